@@ -1,0 +1,26 @@
+"""Join, search and classify messy text: Datalog with a similarity literal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from whirl.errors import WhirlError
+
+if TYPE_CHECKING:
+    from whirl.database import Database
+    from whirl.result import Result
+
+__version__ = "0.1.0"
+__all__ = ["Database", "Result", "WhirlError"]
+
+# Imported on first use, so that `whirl --help` loads neither Arrow nor Numba.
+_HOMES = {"Database": "whirl.database", "Result": "whirl.result"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'whirl' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

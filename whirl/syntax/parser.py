@@ -1,0 +1,75 @@
+"""Parses an input with the Lark grammar."""
+
+import sys
+from functools import cache, lru_cache
+from pathlib import Path
+
+from lark import Lark, UnexpectedInput
+
+from whirl.cache import cache_folder
+from whirl.errors import Source, Span, WhirlError
+from whirl.syntax import nodes
+from whirl.syntax.builder import Builder, current_source
+from whirl.syntax.diagnostics import syntax_error
+
+MAX_NESTING = 100
+MAX_LITERALS = 200
+_REMEMBERED_LENGTH = 10_000
+
+
+@cache
+def grammar() -> Lark:
+    # A wheel carries the grammar beside this file; a checkout keeps it at the top level.
+    packaged = Path(__file__).with_name("whirl.lark")
+    path = packaged if packaged.exists() else Path(__file__).parents[2] / "grammar" / "whirl.lark"
+    folder = cache_folder()
+    return Lark(
+        path.read_text(encoding="utf-8"),
+        parser="lalr",
+        lexer="basic",
+        transformer=Builder(),
+        cache=str(folder / f"parser-{sys.implementation.cache_tag}") if folder else False,
+    )
+
+
+def parse(source: Source) -> tuple[nodes.Statement, ...]:
+    """The statements of an input. A service repeats its queries, so short ones are remembered."""
+    return _parse_remembered(source) if len(source.text) < _REMEMBERED_LENGTH else _parse(source)
+
+
+def _parse(source: Source) -> tuple[nodes.Statement, ...]:
+    try:
+        source.text.encode()
+    except UnicodeEncodeError as error:
+        raise WhirlError("this is not valid Unicode text", Span(source, error.start, error.end)) from None
+    previous = current_source.set(source)
+    try:
+        statements: tuple[nodes.Statement, ...] = grammar().parse(source.text)  # type: ignore[assignment]
+    except UnexpectedInput as error:
+        raise syntax_error(error, source, grammar()) from None
+    finally:
+        current_source.reset(previous)
+    for statement in statements:
+        _check_size(statement.rule if isinstance(statement, nodes.Explain) else statement)
+    return statements
+
+
+_parse_remembered = lru_cache(maxsize=256)(_parse)
+
+
+def _check_size(statement: nodes.Statement) -> None:
+    """Later stages recurse over expressions and literals, so both are bounded here."""
+    if not isinstance(statement, nodes.Rule):
+        return
+    if len(statement.body) > MAX_LITERALS:
+        raise WhirlError(
+            f"a clause may hold at most {MAX_LITERALS} literals",
+            statement.body[MAX_LITERALS].span,
+            "move some of them into a view",
+        )
+    roots = (statement.head, *statement.body, statement.top.by if statement.top else None)
+    level = [node for node in roots if node is not None]
+    for _ in range(MAX_NESTING):
+        level = [child for node in level for child in nodes.children(node)]
+    if level:
+        raise WhirlError(f"an expression may nest at most {MAX_NESTING} deep", level[0].span)
