@@ -1,0 +1,62 @@
+"""Conversions between Arrow and NumPy or Python.
+
+PyArrow's own (`pa.array`, `pa.scalar`, `to_numpy`) import pandas wherever it is installed, which
+would double the time of a small run.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+TEXT = pa.large_string()
+
+
+def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+    """Numbers or booleans as an Arrow array that is null where `valid` is false."""
+    data = _bitmap(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
+    validity = None if valid is None or valid.all() else _bitmap(valid)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def from_strings(texts: Sequence[str | None]) -> pa.Array:
+    builder = pa.lib.StringBuilder()
+    builder.append_values(texts)
+    return builder.finish().cast(TEXT)
+
+
+def scalar(value: str | int | float | bool) -> pa.Scalar:
+    return (from_strings([value]) if isinstance(value, str) else from_numpy(np.array([value])))[0]
+
+
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    """Numbers or booleans as a NumPy array that may be read-only. Nulls become 0 or false."""
+    if pa.types.is_boolean(array.type):
+        flags = _bits(array, 1)
+        return flags & validity(array) if array.null_count else flags
+    dtype = np.dtype(array.type.to_pandas_dtype())
+    if not len(array):
+        return np.empty(0, dtype)
+    values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+    return np.where(validity(array), values, dtype.type(0)) if array.null_count else values
+
+
+def validity(array: pa.Array) -> NDArray[np.bool_]:
+    """True where the array is not null."""
+    if array.null_count in (0, len(array)):
+        return np.full(len(array), not array.null_count)
+    return _bits(array, 0)
+
+
+def _bitmap(flags: NDArray[np.bool_]) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def _bits(array: pa.Array, buffer: int) -> NDArray[np.bool_]:
+    if not len(array):
+        return np.empty(0, np.bool_)
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8)
+    bits = np.unpackbits(packed, count=array.offset + len(array), bitorder="little")
+    return bits[array.offset :].view(np.bool_)

@@ -1,0 +1,1 @@
+"""Inverted indexes over term vectors, and exact top-k search in them."""

@@ -1,0 +1,94 @@
+"""Builds the two kinds of inverted index."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whirl import runtime
+from whirl.arrays import Floats, Ints, group, offsets_of, sort_order
+from whirl.kernels.blocked import BlockedIndex, count_segments, fill_blocks
+from whirl.kernels.ordered import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
+from whirl.kernels.selection import Entries
+from whirl.kernels.simd import LANES
+from whirl.runtime import Strategy
+from whirl.text.weights import WeightedTexts
+
+_TAIL_LEVELS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Items, searchable by text. Key c's entries are `key_starts[c]:key_starts[c + 1]`."""
+
+    texts: WeightedTexts
+    entries: Entries
+    key_starts: Ints
+    least_prior: float
+    postings: OrderedIndex | BlockedIndex
+
+
+def build_index(
+    texts: WeightedTexts,
+    rows: Ints,
+    priors: Floats,
+    keys: Ints | None,
+    strategy: Strategy,
+    least: float = 0.0,
+) -> Index:
+    """Index items 0, 1, ..., whose texts are `rows`, for similarities of at least `least`.
+
+    An item with no terms, a prior of 0 or a key of -1 can never be found, and is left out.
+    """
+    usable = (texts.lengths[rows] > 0) & (priors > 0)
+    items = np.flatnonzero(usable if keys is None else usable & (keys >= 0))
+    if keys is not None:
+        items = items[sort_order([keys[items]])]
+    identity = [texts.twins[rows[items]], priors[items].view(np.int64)]
+    alike = group(identity if keys is None else [*identity, keys[items]], len(items))
+    firsts = items[alike.firsts]
+    members = items if alike.all_distinct else items[sort_order([alike.labels])]
+    entries = Entries(rows[firsts], priors[firsts], offsets_of(np.bincount(alike.labels)), members)
+    entry_keys = np.zeros(len(firsts), np.int64) if keys is None else keys[firsts]
+    key_starts = offsets_of(np.bincount(entry_keys, minlength=1))
+    postings = (
+        _ordered(texts, entries, entry_keys, least) if strategy == "ordered" else _blocked(texts, entries)
+    )
+    return Index(texts, entries, key_starts, float(entries.priors.min(initial=1.0)), postings)
+
+
+def _ordered(texts: WeightedTexts, entries: Entries, keys: Ints, least: float) -> OrderedIndex:
+    room = int(texts.lengths[entries.rows].sum())
+    drafts = Drafts(
+        np.empty(room, POSTING),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint64),
+    )
+    count = draft_postings(texts.vectors, entries, least, drafts)
+    terms, ranks = drafts.terms[:count], drafts.ranks[:count]
+    by_key = [keys[drafts.postings["entry"][:count]]] if keys.any() else []
+    postings = np.empty(count, POSTING)
+    place_postings(drafts, sort_order([terms, *by_key, ranks]), postings)
+    return OrderedIndex(offsets_of(np.bincount(terms, minlength=len(texts.vectors.idf))), postings)
+
+
+def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:
+    term_count, block_bits = len(texts.vectors.idf), runtime.current().tuning.block_bits
+    postings, segments = np.zeros(term_count, np.int64), np.zeros(term_count, np.int64)
+    count_segments(texts.vectors, entries, block_bits, np.full(term_count, -1), postings, segments)
+    posting_starts, term_starts = offsets_of(postings), offsets_of(segments)
+    # Each level leaves behind an equal share of the postings.
+    cutoffs = np.searchsorted(
+        posting_starts, np.linspace(0, posting_starts[-1], _TAIL_LEVELS, endpoint=False)
+    )
+    index = BlockedIndex(
+        block_bits,
+        term_starts,
+        np.empty(term_starts[-1], np.uint32),
+        np.full(term_starts[-1] + 1, posting_starts[-1]),
+        np.empty(posting_starts[-1], np.uint32),
+        cutoffs,
+        np.zeros((_TAIL_LEVELS, len(entries.rows) + LANES), np.uint8),
+    )
+    fill_blocks(texts.vectors, entries, np.full(term_count, -1), posting_starts, term_starts.copy(), index)
+    return index

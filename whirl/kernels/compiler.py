@@ -1,0 +1,63 @@
+"""The `kernel` decorator: Numba, with a cache that is safe to share between versions."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from whirl import runtime
+from whirl.cache import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without Numba's runtime there is no reference counting, whose atomic operations would otherwise
+# dominate inner loops that pass tuples of arrays around.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+@cache
+def _kernel_folder() -> Path | None:
+    """Keyed on all the kernels' sources, as Numba's cache ignores edits to a callee in another file."""
+    folder = cache_folder()
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return folder and folder / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    folder = _kernel_folder()
+    # Numba reads its cache folder while decorating; the host program's own setting is put back.
+    hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    try:
+        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = hosts_folder
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call. It is inlined into them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+def prepare(function: Callable[..., Any], *arguments: Any) -> None:
+    """Load or compile a kernel on this thread, where the wait can be reported and interrupted."""
+    dispatcher: Any = function
+    if not dispatcher.signatures:
+        dispatcher.compile(tuple(numba.typeof(argument) for argument in arguments))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            runtime.current().report("compiling kernels")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

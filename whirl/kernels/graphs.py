@@ -1,0 +1,35 @@
+"""Kernels over lists of edges whose ends are numbered from 0. An end of -1 is missing."""
+
+from whirl.arrays import Ints, Mask
+from whirl.kernels.compiler import kernel, routine
+
+
+@routine
+def _root(parents: Ints, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def label_components(sources: Ints, targets: Ints, parents: Ints) -> None:
+    """Turn `parents`, at first the identity, into the least node of each node's component."""
+    for edge in range(len(sources)):
+        if sources[edge] >= 0 and targets[edge] >= 0:
+            one, other = _root(parents, sources[edge]), _root(parents, targets[edge])
+            parents[max(one, other)] = min(one, other)
+    for node in range(len(parents)):
+        parents[node] = parents[parents[node]]
+
+
+@kernel
+def match_greedily(sources: Ints, targets: Ints, source_taken: Mask, target_taken: Mask, kept: Mask) -> None:
+    """Keep each edge, in order, whose ends are both free."""
+    for edge in range(len(sources)):
+        source, target = sources[edge], targets[edge]
+        kept[edge] = not ((source >= 0 and source_taken[source]) or (target >= 0 and target_taken[target]))
+        if kept[edge] and source >= 0:
+            source_taken[source] = True
+        if kept[edge] and target >= 0:
+            target_taken[target] = True

@@ -1,0 +1,130 @@
+"""The one definition of a pair's score. Search strategies only nominate pairs for it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.arrays import Floats, Ints
+from whirl.kernels.compiler import kernel, routine
+from whirl.kernels.simd import prefetch
+
+# Bounds are compared with this much relative slack, which covers their float32 arithmetic.
+SLACK = 1 - 1e-6
+ALMOST_ONE = 0.999999999
+
+# Not 0.5: products of short decimals land exactly on halves, where the order of multiplication
+# would decide the direction.
+_HALF = 0.4999713
+_DAMPED = 1 + np.log(np.maximum(np.arange(64), 1))
+_LOPSIDED = 16
+
+
+class Vectors(NamedTuple):
+    """Sparse term vectors. Row r holds `terms[offsets[r]:offsets[r + 1]]`, ascending.
+
+    Terms are numbered from rare to frequent. A term weighs `damped(count) * idf[term]`. `norms`
+    holds squared lengths, and includes the terms that the other side cannot have, which are not stored.
+    """
+
+    offsets: Ints
+    terms: NDArray[np.uint32]
+    counts: NDArray[np.uint32]
+    norms: Floats
+    idf: Floats
+
+
+@routine
+def damped(count: int) -> float:
+    return float(_DAMPED[count]) if count < len(_DAMPED) else 1 + math.log(count)
+
+
+@routine
+def weight_at(vectors: Vectors, position: int) -> float:
+    return float(damped(vectors.counts[position]) * vectors.idf[vectors.terms[position]])
+
+
+@routine
+def rounded(score: float) -> float:
+    """Nine significant digits, so that scores which are equal on paper tie here too."""
+    scale = 1e9
+    while score * scale < 1e8 and scale < 1e300:
+        scale *= 10
+    return float(np.floor(score * scale + _HALF) / scale)
+
+
+@routine
+def first_at_least(values: NDArray[np.uint32], start: int, end: int, wanted: int) -> int:
+    while start < end:
+        middle = (start + end) >> 1
+        if values[middle] < wanted:
+            start = middle + 1
+        else:
+            end = middle
+    return start
+
+
+@routine
+def dot(left: Vectors, i: int, left_end: int, right: Vectors, j: int, right_end: int) -> float:
+    """The product of two stretches of terms, summed in term order, the same with sides swapped."""
+    total = 0.0
+    leap_left = left_end - i > _LOPSIDED * (right_end - j)
+    leap_right = right_end - j > _LOPSIDED * (left_end - i)
+    while i < left_end and j < right_end:
+        mine, theirs = left.terms[np.uint64(i)], right.terms[np.uint64(j)]
+        if mine == theirs:
+            idf = left.idf[mine]
+            total += idf * idf * (damped(left.counts[np.uint64(i)]) * damped(right.counts[np.uint64(j)]))
+        elif leap_left and mine < theirs:
+            i = first_at_least(left.terms, i, left_end, theirs)
+            continue
+        elif leap_right and theirs < mine:
+            j = first_at_least(right.terms, j, right_end, mine)
+            continue
+        i += mine <= theirs
+        j += theirs <= mine
+    return total
+
+
+@routine
+def cosine_of(product: float, left_norm: float, right_norm: float) -> float:
+    """Only texts with the same terms score 1, however little the others weigh."""
+    if product == 0:
+        return 0.0
+    exact = product / math.sqrt(left_norm * right_norm)
+    return 1.0 if exact >= 1 - 1e-13 else min(rounded(exact), ALMOST_ONE)
+
+
+@routine
+def cosine(left: Vectors, row: int, right: Vectors, other: int) -> float:
+    product = dot(
+        left, left.offsets[row], left.offsets[row + 1], right, right.offsets[other], right.offsets[other + 1]
+    )
+    return cosine_of(product, left.norms[row], right.norms[other])
+
+
+@kernel
+def score_pairs(left: Vectors, rows: Ints, right: Vectors, others: Ints, scores: Floats) -> None:
+    last = len(rows) - 1
+    for pair in range(len(rows)):
+        later, soon = others[min(pair + 16, last)], right.offsets[others[min(pair + 8, last)]]
+        prefetch(right.offsets, later)
+        prefetch(right.norms, later)
+        prefetch(right.terms, soon)
+        prefetch(right.terms, soon + 16)
+        prefetch(right.counts, soon)
+        prefetch(right.counts, soon + 16)
+        scores[pair] = cosine(left, rows[pair], right, others[pair])
+
+
+@kernel
+def _round_all(scores: Floats, results: Floats) -> None:
+    for position in range(len(scores)):
+        results[position] = rounded(scores[position]) if scores[position] > 0 else 0.0
+
+
+def round_scores(scores: Floats) -> Floats:
+    results = np.empty(len(scores))
+    _round_all(np.require(scores, np.float64, "CW"), results)
+    return results

@@ -1,0 +1,155 @@
+"""What the search strategies share: their inputs, and each probe's heap of best items."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.arrays import Floats, Ints
+from whirl.kernels.compiler import routine
+from whirl.kernels.scores import rounded
+
+SUMMARY_BITS = 7
+POSTINGS_READ, PAIRS_SCORED = 0, 1
+
+
+class Entries(NamedTuple):
+    """What is indexed. Items with the same vector, prior and key are one entry, scored once.
+
+    Entries are ordered by key, then by first item. Entry e's items, ascending, are
+    `items[starts[e]:starts[e + 1]]`. An item is worth its similarity times its prior.
+    """
+
+    rows: Ints
+    priors: Floats
+    starts: Ints
+    items: Ints
+
+
+class Probes(NamedTuple):
+    """Probe p searches entries `firsts[p]:lasts[p]` for items worth at least `floors[p]`.
+
+    It may not take an item whose mark lies in `lows[p]..highs[p]`, which is how `i < j` and `i != j`
+    get inside the search.
+    """
+
+    rows: Ints
+    firsts: Ints
+    lasts: Ints
+    floors: Floats
+    lows: Ints
+    highs: Ints
+
+
+class Marks(NamedTuple):
+    """A mark for each of `Entries.items`, or none at all, with the extremes of each stretch of them."""
+
+    values: Ints
+    least: Ints
+    greatest: Ints
+
+
+class Heaps(NamedTuple):
+    """Probe p owns slots `p * k` onwards: a heap with the worst on top, and finally a list, best first."""
+
+    k: int
+    least_similarity: float
+    sizes: Ints
+    values: Floats
+    similarities: Floats
+    items: Ints
+    work: Ints
+    cancelled: NDArray[np.uint8]
+
+
+@routine
+def bar(heaps: Heaps, probes: Probes, probe: int) -> float:
+    """The value below which an item is of no use to this probe."""
+    return float(heaps.values[probe * heaps.k] if heaps.sizes[probe] == heaps.k else probes.floors[probe])
+
+
+@routine
+def admits(heaps: Heaps, probes: Probes, probe: int, value: float, item: int) -> bool:
+    if heaps.sizes[probe] < heaps.k:
+        return bool(value >= probes.floors[probe] and value > 0)
+    return _beats(value, item, heaps, probe * heaps.k)
+
+
+@routine
+def _beats(value: float, item: int, heaps: Heaps, slot: int) -> bool:
+    return bool(value > heaps.values[slot] or (value == heaps.values[slot] and item < heaps.items[slot]))
+
+
+@routine
+def _put(heaps: Heaps, slot: int, value: float, similarity: float, item: int) -> None:
+    heaps.values[slot] = value
+    heaps.similarities[slot] = similarity
+    heaps.items[slot] = item
+
+
+@routine
+def _move(heaps: Heaps, source: int, target: int) -> None:
+    _put(heaps, target, heaps.values[source], heaps.similarities[source], heaps.items[source])
+
+
+@routine
+def _replace_worst(heaps: Heaps, base: int, size: int, value: float, similarity: float, item: int) -> None:
+    hole = 0
+    while 2 * hole + 1 < size:
+        child = 2 * hole + 1
+        left = base + child
+        if child + 1 < size and _beats(heaps.values[left], heaps.items[left], heaps, left + 1):
+            child += 1
+        if not _beats(value, item, heaps, base + child):
+            break
+        _move(heaps, base + child, base + hole)
+        hole = child
+    _put(heaps, base + hole, value, similarity, item)
+
+
+@routine
+def _push(heaps: Heaps, probe: int, value: float, similarity: float, item: int) -> None:
+    base, hole = probe * heaps.k, heaps.sizes[probe]
+    if hole == heaps.k:
+        _replace_worst(heaps, base, hole, value, similarity, item)
+        return
+    heaps.sizes[probe] += 1
+    while hole and not _beats(value, item, heaps, base + ((hole - 1) >> 1)):
+        _move(heaps, base + ((hole - 1) >> 1), base + hole)
+        hole = (hole - 1) >> 1
+    _put(heaps, base + hole, value, similarity, item)
+
+
+@routine
+def value_of(entries: Entries, entry: int, similarity: float) -> float:
+    prior = entries.priors[entry]
+    return similarity if prior == 1 else rounded(similarity * prior)
+
+
+@routine
+def offer(
+    heaps: Heaps, probes: Probes, probe: int, entries: Entries, marks: Marks, entry: int, similarity: float
+) -> None:
+    """Give the probe those of the entry's items that are allowed and good enough."""
+    if similarity < heaps.least_similarity:
+        return
+    value = value_of(entries, entry, similarity)
+    low, high = probes.lows[probe], probes.highs[probe]
+    position, end = entries.starts[entry], entries.starts[entry + 1]
+    while position < end and admits(heaps, probes, probe, value, entries.items[position]):
+        stretch = position >> SUMMARY_BITS
+        if not len(marks.values) or not low <= marks.values[position] <= high:
+            _push(heaps, probe, value, similarity, entries.items[position])
+        elif low <= marks.least[stretch] and marks.greatest[stretch] <= high:
+            position |= (1 << SUMMARY_BITS) - 1
+        position += 1
+
+
+@routine
+def sort_heap(heaps: Heaps, probe: int) -> None:
+    base = probe * heaps.k
+    for size in range(heaps.sizes[probe] - 1, 0, -1):
+        last = base + size
+        value, similarity, item = heaps.values[last], heaps.similarities[last], heaps.items[last]
+        _move(heaps, base, last)
+        _replace_worst(heaps, base, size, value, similarity, item)

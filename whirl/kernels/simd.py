@@ -1,0 +1,66 @@
+"""The few processor operations that Numba has no spelling for. LLVM lowers them on any target."""
+
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 64
+
+if TYPE_CHECKING:
+
+    def lowest_bit(word: Any) -> int: ...
+    def prefetch(array: Any, index: Any) -> None: ...
+    def reaching(sums: Any, at: Any, tails: Any, tails_at: Any, factor: Any, limit: Any) -> Any: ...
+
+else:
+
+    def _address(context, builder, array_type, array, index):
+        return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+    def _lanes_at(builder, address):
+        return builder.bitcast(address, ir.VectorType(address.type.pointee, LANES).as_pointer())
+
+    def _in_every_lane(builder, value):
+        vector = ir.Constant(ir.VectorType(value.type, LANES), None)
+        first = builder.insert_element(vector, value, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+
+    @intrinsic
+    def lowest_bit(typing_context, word):
+        """The position of the lowest set bit of a word that is not zero."""
+
+        def emit(context, builder, signature, arguments):
+            return builder.cttz(arguments[0], ir.IntType(1)(1))
+
+        return types.int64(types.uint64), emit
+
+    @intrinsic
+    def prefetch(typing_context, array, index):
+        """Start loading `array[index]` into the cache. An index out of range does no harm."""
+
+        def emit(context, builder, signature, arguments):
+            word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+            kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            address = builder.bitcast(_address(context, builder, array, *arguments), pointer)
+            builder.call(function, [address, word(0), word(3), word(1)])
+
+        return types.void(array, types.int64), emit
+
+    @intrinsic
+    def reaching(typing_context, sums, at, tails, tails_at, factor, limit):
+        """Bit i is set if `sums[at + i] + factor * tails[tails_at + i] >= limit`, for 64 lanes of 16 bits."""
+
+        def emit(context, builder, signature, arguments):
+            sums_at = _lanes_at(builder, _address(context, builder, sums, *arguments[:2]))
+            tails_at = _lanes_at(builder, _address(context, builder, tails, *arguments[2:4]))
+            partial = builder.load(sums_at, align=1)
+            wide_tails = builder.zext(builder.load(tails_at, align=1), partial.type)
+            bounds = builder.add(partial, builder.mul(wide_tails, _in_every_lane(builder, arguments[4])))
+            reached = builder.icmp_unsigned(">=", bounds, _in_every_lane(builder, arguments[5]))
+            return builder.bitcast(reached, ir.IntType(LANES))
+
+        return types.uint64(sums, types.int64, tails, types.int64, types.uint16, types.uint16), emit

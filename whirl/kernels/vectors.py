@@ -1,0 +1,128 @@
+"""Kernels that turn lists of words into sorted term vectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.arrays import Ints
+from whirl.kernels.compiler import kernel, routine
+from whirl.kernels.scores import Vectors, damped
+
+_SHORT = 192
+
+
+class Lists(NamedTuple):
+    """List i is `values[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Ints
+    values: NDArray[np.uint32]
+
+
+@kernel
+def count_rows(rows: Lists, words: Lists, last_row: Ints, frequencies: Ints, lengths: Ints) -> None:
+    """Count the rows that hold each term, and each row's distinct terms. `last_row` starts at -1."""
+    for row in range(len(lengths)):
+        length = 0
+        for word in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
+            for term in words.values[words.offsets[word] : words.offsets[word + 1]]:
+                is_new = last_row[term] != row
+                last_row[term] = row
+                frequencies[term] += is_new
+                length += is_new
+        lengths[row] = length
+
+
+@routine
+def _sort_distinct(values: NDArray[np.uint32], count: int, ordered: NDArray[np.uint32]) -> None:
+    """A short list is sorted by counting smaller values, which has no branch and vectorises."""
+    if count <= _SHORT:
+        for position in range(count):
+            value, rank = values[position], np.uint32(0)
+            for other in range(count):
+                rank = np.uint32(rank + (values[other] < value))
+            ordered[rank] = value
+        return
+    for position in range(count):
+        ordered[position] = values[position]
+    gap = 1
+    while gap < count // 3:
+        gap = 3 * gap + 1
+    while gap:  # Shell sort
+        for position in range(gap, count):
+            value = ordered[position]
+            while position >= gap and ordered[position - gap] > value:
+                ordered[position] = ordered[position - gap]
+                position -= gap
+            ordered[position] = value
+        gap //= 3
+
+
+@kernel
+def fill_vectors(
+    rows: Lists,
+    words: Lists,
+    first: int,
+    last: int,
+    tally: NDArray[np.uint32],
+    distinct: NDArray[np.uint32],
+    vectors: Vectors,
+) -> None:
+    """Write the vectors of rows `first:last`. `tally` is zero before and after."""
+    for row in range(first, last):
+        length = 0
+        for word in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
+            for term in words.values[words.offsets[word] : words.offsets[word + 1]]:
+                distinct[length] = term
+                length += tally[term] == 0
+                tally[term] += 1
+        start = vectors.offsets[row]
+        _sort_distinct(distinct, length, vectors.terms[start:])
+        norm = 0.0
+        for position in range(start, start + length):
+            term = vectors.terms[position]
+            count = tally[term]
+            vectors.counts[position] = count
+            tally[term] = 0
+            norm += vectors.idf[term] * vectors.idf[term] * (damped(count) * damped(count))
+        vectors.norms[row] = norm
+
+
+@routine
+def mixed(state: np.uint64, value: np.uint64) -> np.uint64:
+    """One step of a 64-bit hash."""
+    state = (state ^ value) * np.uint64(0x9E3779B97F4A7C15)
+    return state ^ (state >> np.uint64(29))
+
+
+@routine
+def term_word(vectors: Vectors, position: int) -> np.uint64:
+    return np.uint64(vectors.terms[position]) << np.uint64(32) | np.uint64(vectors.counts[position])
+
+
+@routine
+def _equal(vectors: Vectors, row: int, other: int) -> bool:
+    start, other_start = vectors.offsets[row], vectors.offsets[other]
+    length = vectors.offsets[row + 1] - start
+    if vectors.norms[row] != vectors.norms[other] or length != vectors.offsets[other + 1] - other_start:
+        return False
+    step = 0
+    while step < length and term_word(vectors, start + step) == term_word(vectors, other_start + step):
+        step += 1
+    return bool(step == length)
+
+
+@kernel
+def find_twins(vectors: Vectors, table: Ints, twins: Ints) -> None:
+    """For each row, the first row with the same vector. `table` is all -1, a power of two long."""
+    mask = len(table) - 1
+    for row in range(len(twins)):
+        state = mixed(np.uint64(1), np.uint64(vectors.norms[row] * 1e6))
+        for position in range(vectors.offsets[row], vectors.offsets[row + 1]):
+            state = mixed(state, term_word(vectors, position))
+        slot = np.int64(state >> np.uint64(8)) & mask
+        while table[slot] >= 0 and not _equal(vectors, row, table[slot]):
+            slot = (slot + 1) & mask
+        if table[slot] < 0:
+            table[slot] = row
+        twins[row] = table[slot]

@@ -1,0 +1,86 @@
+"""What a running query may use: threads, a progress callback, and the engine's tuning."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+Progress = Callable[[str, int, int], None]
+Strategy = Literal["ordered", "blocked"]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Settings that change the work and never the answer. Tests shrink them to reach every path."""
+
+    strategy: Strategy | None = None
+    batch_rows: int = 2**21
+    widest_beam: int = 2**15
+    block_bits: int = 14
+    chunk_probes: int = 1024
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass
+class Runtime:
+    """One input's resources. Kernels poll `cancelled`, since they cannot see Ctrl-C themselves."""
+
+    threads: int = 1
+    progress: Progress | None = None
+    tuning: Tuning = Tuning()
+    cancelled: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
+
+    def report(self, stage: str, done: int = 0, total: int = 0) -> None:
+        if self.progress is not None:
+            self.progress(stage, done, total)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Make this the runtime that `current()` returns on this thread."""
+        previous = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(previous)
+
+    def map(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
+        """The tasks' outcomes, in order. The calling thread only waits, so it can be interrupted."""
+        if len(tasks) <= 1:
+            yield from map(work, tasks)
+            return
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            yield from pool.map(work, tasks)
+        except BaseException:
+            self.cancelled[0] = 1
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+            self.cancelled[0] = 0
+
+    def run(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
+        for _ in self.map(work, tasks):
+            pass
+
+
+_current: ContextVar[Runtime] = ContextVar("runtime")
+
+
+def current() -> Runtime:
+    return _current.get(None) or Runtime()
+
+
+def slices(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

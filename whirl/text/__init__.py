@@ -1,0 +1,1 @@
+"""Texts to words, words to terms, and terms to weighted vectors."""

@@ -1,0 +1,96 @@
+"""Normalises text and finds its words.
+
+No rule looks across white space. So a column's distinct space-separated chunks can be joined into one
+string and folded by a few calls, with the same result as folding each text.
+"""
+
+import re
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+_APOSTROPHE = re.compile("[’‘ʼ`´]")
+_MARKS = "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f"
+_LATIN_AND_GREEK = "a-z\u00c0-\u02af\u0370-\u03ff\u1e00-\u1fff"
+_ACCENTS = re.compile(f"[{_MARKS}](?<=[{_LATIN_AND_GREEK}].)[{_MARKS}]*")
+# Unicode does not decompose these, but people type them without the stroke all the same.
+_STROKES = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i"}
+
+# The next two run when only word characters, spaces, line breaks, dots and apostrophes are left.
+_INNER_APOSTROPHE = re.compile(r"'(?<=[^ \n.']')(?=[^ \n.'])")
+_INITIALISM_DOT = re.compile(r"\.(?<=[^\W\d]\.)(?<![^ \n.']..)(?=[^\W\d](?![^ \n.']))")
+_ASCII = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+_ASCII.update({ord(kept): kept for kept in "\n.'"} | {ord("`"): "'"})
+
+# Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no space between words.
+_UNSPACED_EDGES = np.array(
+    [
+        *(0x0E00, 0x0F00, 0x1000, 0x10A0, 0x1780, 0x1800, 0x3005, 0x3008, 0x3040, 0x3100, 0x31F0, 0x3200),
+        *(0x3400, 0xA000, 0xF900, 0xFB00, 0x20000, 0x40000),
+    ],
+    np.uint32,
+)
+_SPACE = ord(" ")
+
+
+def words_of(text: str) -> list[str]:
+    """The folded words of one text.
+
+    >>> words_of("O'Brien & Søn, L.L.C.")
+    ['obrien', 'son', 'llc']
+    """
+    return fold(text).split()
+
+
+def fold(text: str) -> str:
+    """The text's words, separated by spaces. Line breaks stay as they are."""
+    is_ascii = text.isascii()
+    text = text.translate(_ASCII) if is_ascii else _blank_non_word_characters(_normalise(text))
+    text = _INITIALISM_DOT.sub("", _INNER_APOSTROPHE.sub("", text)).replace(".", " ").replace("'", " ")
+    return text if is_ascii else _pair_unspaced(text)
+
+
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def _text_of(codes: NDArray[np.uint32]) -> str:
+    return codes.tobytes().decode("utf-32-le")
+
+
+def _normalise(text: str) -> str:
+    text = unicodedata.normalize("NFKD", _APOSTROPHE.sub("'", text))
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    for stroked, plain in _STROKES.items():
+        text = text.replace(stroked, plain)
+    return unicodedata.normalize("NFC", text)
+
+
+def _blank_non_word_characters(text: str) -> str:
+    codes = code_points(text)
+    table = np.zeros(int(codes.max()) + 1, np.uint32)
+    table[codes] = 1
+    alphabet = np.flatnonzero(table)
+    table[alphabet] = [code if _stays(chr(code)) else _SPACE for code in alphabet.tolist()]
+    return _text_of(table[codes])
+
+
+def _stays(character: str) -> bool:
+    return character in "\n.'" or unicodedata.category(character)[0] in "LMN"
+
+
+def _pair_unspaced(text: str) -> str:
+    """Set each run of an unspaced script apart, and rewrite `abcd` there as `ab bc cd`."""
+    codes = code_points(text)
+    unspaced = (np.searchsorted(_UNSPACED_EDGES, codes, "right") & 1).astype(np.bool_)
+    if not unspaced.any():
+        return text
+    padded = np.pad(unspaced, 1)
+    before, after = padded[:-2], padded[2:]
+    inner = unspaced & before & after
+    # Each character may become: a space, itself, a space, itself again.
+    slots = np.full((len(codes), 4), _SPACE, np.uint32)
+    slots[:, 1] = slots[:, 3] = codes
+    used = np.column_stack([unspaced != before, np.ones_like(inner), inner, inner])
+    return _text_of(slots[used])

@@ -1,0 +1,111 @@
+"""Cuts a whole column into terms, working only on its distinct chunks and words."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import Stemmer
+from numpy.lib.stride_tricks import sliding_window_view
+
+from whirl import arrow
+from whirl.arrays import Ints, offsets_of, ranges
+from whirl.kernels.vectors import Lists
+from whirl.text.folding import code_points, fold, words_of
+from whirl.text.options import TermOptions
+
+
+class Tokens(NamedTuple):
+    """Each row's words, each word's terms, and the terms' spellings."""
+
+    rows: Lists
+    words: Lists
+    terms: pa.Array
+
+
+def terms_of(text: str, options: TermOptions) -> list[str]:
+    """The terms of one text, with repeats. `tokenise` gives the same for each cell of a column."""
+    words = words_of(text)
+    words = [word for word in words if word not in options.stop] or words
+    if not options.gram:
+        return _stems(words, options)
+    size = options.gram
+    return [f" {word} "[at : at + size] for word in words for at in range(max(len(word) + 3 - size, 1))]
+
+
+def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
+    rows, words = split_words(texts)
+    if options.stop:
+        rows = _without_stop_words(rows, words, options.stop)
+    if options.gram:
+        return Tokens(rows, *_grams(words, options.gram))
+    numbers, stems = _numbered(arrow.from_strings(_stems(words.to_pylist(), options)))
+    return Tokens(rows, Lists(np.arange(len(words) + 1), numbers), stems)
+
+
+def split_words(texts: pa.Array) -> tuple[Lists, pa.Array]:
+    """Each text's folded words, in order, as positions in an array of the distinct words."""
+    rows, chunks = _split(pc.ascii_lower(texts))
+    # ASCII folds many times faster, so the two kinds of chunk are folded apart.
+    is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
+    parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
+    folded = pa.concat_arrays([_fold_all(chunks.take(arrow.from_numpy(part))) for part in parts])
+    chunk_words, words = _split(folded)
+    places = np.empty(len(chunks), np.int64)
+    places[np.concatenate(parts)] = np.arange(len(chunks))
+    used = places[rows.values]
+    counts = np.diff(chunk_words.offsets)[used]
+    values = chunk_words.values[ranges(chunk_words.offsets[used], counts)]
+    return Lists(offsets_of(counts)[rows.offsets], values), words
+
+
+def _split(texts: pa.Array) -> tuple[Lists, pa.Array]:
+    lists = pc.ascii_split_whitespace(texts)
+    offsets, pieces = arrow.to_numpy(lists.offsets).astype(np.int64), lists.values
+    filled = arrow.to_numpy(pc.binary_length(pieces)) > 0
+    if not filled.all():
+        offsets, pieces = offsets_of(filled)[offsets], pieces.filter(arrow.from_numpy(filled))
+    numbers, distinct = _numbered(pieces)
+    return Lists(offsets, numbers), distinct
+
+
+def _numbered(values: pa.Array) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
+    encoded = pc.dictionary_encode(values)
+    return arrow.to_numpy(encoded.indices).astype(np.uint32), encoded.dictionary
+
+
+def _joined(texts: pa.Array, separator: str) -> str:
+    whole = pa.LargeListArray.from_arrays(arrow.from_numpy(np.array([0, len(texts)])), texts)
+    return str(pc.binary_join(whole, arrow.scalar(separator))[0].as_py())
+
+
+def _fold_all(chunks: pa.Array) -> pa.Array:
+    if not len(chunks):
+        return chunks
+    return pc.split_pattern(arrow.from_strings([fold(_joined(chunks, "\n"))]), "\n").values
+
+
+def _stems(words: list[str], options: TermOptions) -> list[str]:
+    return words if options.stem is None else list(Stemmer.Stemmer(options.stem, 0).stemWords(words))
+
+
+def _without_stop_words(rows: Lists, words: pa.Array, stop: frozenset[str]) -> Lists:
+    kept = ~arrow.to_numpy(pc.is_in(words, arrow.from_strings(sorted(stop))))[rows.values]
+    has_no_others = np.diff(offsets_of(kept)[rows.offsets]) == 0
+    kept |= has_no_others.repeat(np.diff(rows.offsets))
+    return Lists(offsets_of(kept)[rows.offsets], rows.values[kept])
+
+
+def _grams(words: pa.Array, size: int) -> tuple[Lists, pa.Array]:
+    """The n-grams of each padded word. A word too short for one is a term as it stands."""
+    lengths: Ints = arrow.to_numpy(pc.utf8_length(words))
+    counts = np.maximum(lengths + 3 - size, 1)
+    # NULs after each padded word fill the window of a short one, and end a NumPy string.
+    filler = "\0" * max(size - 3, 0)
+    codes = code_points(f" {_joined(words, f' {filler} ')} {filler} ".ljust(size))
+    starts = offsets_of(lengths + 2 + len(filler))[:-1]
+    windows = sliding_window_view(codes, size)[ranges(starts, counts)]
+    fixed = pa.Array.from_buffers(pa.binary(4 * size), len(windows), [None, pa.py_buffer(windows.ravel())])
+    numbers, distinct = _numbered(fixed)
+    spellings = np.frombuffer(distinct.buffers()[1] or b"", f"<U{size}", len(distinct)).tolist()
+    return Lists(offsets_of(counts), numbers), arrow.from_strings(spellings)

@@ -1,0 +1,148 @@
+"""Weighs terms by one column's statistics, and turns texts into vectors."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whirl import arrow, runtime
+from whirl.arrays import Floats, Ints, Mask, offsets_of, sort_order
+from whirl.kernels.compiler import prepare
+from whirl.kernels.scores import Vectors
+from whirl.kernels.vectors import Lists, count_rows, fill_vectors, find_twins
+from whirl.text.options import TermOptions
+from whirl.text.terms import Tokens, terms_of, tokenise
+
+_ROWS_PER_TASK = 2**16
+
+
+@dataclass(eq=False)
+class Vocabulary:
+    """Terms from rare to frequent, with their document frequencies among `documents` texts."""
+
+    options: TermOptions
+    terms: pa.Array
+    frequencies: Ints
+    documents: int
+
+    @cached_property
+    def idf(self) -> Floats:
+        return np.log((self.documents + 1) / np.maximum(self.frequencies, 1))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self.terms.to_pylist(), range(len(self.terms)), strict=True))
+
+    def find(self, terms: pa.Array) -> Ints:
+        """Each term's number, or -1."""
+        found = pc.index_in(self.terms, terms)
+        known = np.flatnonzero(arrow.validity(found))
+        numbers = np.full(len(terms), -1)
+        numbers[arrow.to_numpy(found)[known]] = known
+        return numbers
+
+    def including(self, texts: pa.Array) -> "Vocabulary":
+        """The same statistics, with numbers for the terms that only these texts have."""
+        terms = tokenise(texts, self.options).terms
+        new = terms.filter(arrow.from_numpy(self.find(terms) < 0))
+        frequencies = np.concatenate([np.zeros(len(new), np.int64), self.frequencies])
+        return Vocabulary(self.options, pa.concat_arrays([new, self.terms]), frequencies, self.documents)
+
+
+@dataclass(eq=False)
+class WeightedTexts:
+    """A column as vectors. `present` is false where a cell is missing."""
+
+    vocabulary: Vocabulary
+    vectors: Vectors
+    present: Mask
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return self.vectors.offsets[1:] - self.vectors.offsets[:-1]
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=0))
+
+    @cached_property
+    def frequencies(self) -> Ints:
+        """How many of these texts hold each term."""
+        return np.bincount(self.vectors.terms, minlength=len(self.vectors.idf))
+
+    @cached_property
+    def twins(self) -> Ints:
+        """For each text, the first that has the same vector."""
+        twins = np.zeros(len(self.present), np.int64)
+        if len(twins) > 1:
+            find_twins(self.vectors, np.full(2 << len(twins).bit_length(), -1), twins)
+        return twins
+
+
+def learn(texts: pa.Array, options: TermOptions) -> WeightedTexts:
+    """Weigh a column by its own statistics."""
+    tokens = tokenise(texts, options)
+    frequencies, lengths = _count(tokens)
+    order = sort_order([frequencies])
+    terms = tokens.terms.take(arrow.from_numpy(order))
+    vocabulary = Vocabulary(options, terms, frequencies[order], len(texts) - texts.null_count)
+    numbers = np.empty_like(order)
+    numbers[order] = np.arange(len(order))
+    vectors = _vectors(tokens, numbers, lengths, vocabulary.idf)
+    weighted = WeightedTexts(vocabulary, vectors, arrow.validity(texts))
+    weighted.frequencies = vocabulary.frequencies
+    return weighted
+
+
+def weigh(texts: pa.Array, vocabulary: Vocabulary) -> WeightedTexts:
+    """Weigh a column by another's statistics. Unknown terms match nothing, but lengthen their vector."""
+    tokens = tokenise(texts, vocabulary.options)
+    numbers = vocabulary.find(tokens.terms)
+    known, unknown = len(vocabulary.terms), np.flatnonzero(numbers < 0)
+    numbers[unknown] = known + np.arange(len(unknown))
+    idf = np.concatenate([vocabulary.idf, np.full(len(unknown), math.log(vocabulary.documents + 1))])
+    full = _vectors(tokens, numbers, _count(tokens)[1], idf)
+    kept = full.terms < known
+    offsets = offsets_of(kept)[full.offsets]
+    vectors = Vectors(offsets, full.terms[kept], full.counts[kept], full.norms, vocabulary.idf)
+    return WeightedTexts(vocabulary, vectors, arrow.validity(texts))
+
+
+def weigh_one(text: str | None, vocabulary: Vocabulary) -> WeightedTexts:
+    """`weigh` for a search's constant, in time that does not depend on the vocabulary's size."""
+    known, norm = [], 0.0
+    for term, count in Counter(terms_of(text or "", vocabulary.options)).items():
+        number = vocabulary.numbers.get(term)
+        idf = math.log(vocabulary.documents + 1) if number is None else float(vocabulary.idf[number])
+        norm += (idf * (1 + math.log(count))) ** 2
+        if number is not None:
+            known.append((number, count))
+    terms, counts = np.array(sorted(known), np.uint32).reshape(-1, 2).T.copy()
+    vectors = Vectors(np.array([0, len(known)]), terms, counts, np.array([norm]), vocabulary.idf)
+    return WeightedTexts(vocabulary, vectors, np.array([text is not None]))
+
+
+def _count(tokens: Tokens) -> tuple[Ints, Ints]:
+    frequencies = np.zeros(len(tokens.terms), np.int64)
+    lengths = np.empty(len(tokens.rows.offsets) - 1, np.int64)
+    count_rows(tokens.rows, tokens.words, np.full(len(tokens.terms), -1), frequencies, lengths)
+    return frequencies, lengths
+
+
+def _vectors(tokens: Tokens, numbers: Ints, lengths: Ints, idf: Floats) -> Vectors:
+    offsets = offsets_of(lengths)
+    terms, counts = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.uint32)
+    vectors = Vectors(offsets, terms, counts, np.empty(len(lengths)), idf)
+    words = Lists(tokens.words.offsets, numbers.astype(np.uint32)[tokens.words.values])
+
+    def fill(rows: slice) -> None:
+        tally, distinct = np.zeros(len(idf), np.uint32), np.empty(lengths[rows].max() + 1, np.uint32)
+        fill_vectors(tokens.rows, words, rows.start, rows.stop, tally, distinct, vectors)
+
+    prepare(fill_vectors, tokens.rows, words, 0, 0, terms, terms, vectors)
+    runtime.current().run(fill, runtime.slices(len(lengths), _ROWS_PER_TASK))
+    return vectors
