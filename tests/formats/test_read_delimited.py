@@ -1,0 +1,162 @@
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from whirl import WhirlError
+from whirl.formats.options import ReadOptions
+from whirl.formats.reading import read_table
+
+CLEAN = 'id,name\n00417,"Acme, Inc"\n12345678901234567890,None\n3,Crème\n'
+TABLE = {"id": ["00417", "12345678901234567890", "3"], "name": ["Acme, Inc", "None", "Crème"]}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="firms.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, ReadOptions.of(options)).to_pydict()
+
+    return read
+
+
+def separated_by(mark):
+    return CLEAN.replace(", ", "\0").replace(",", mark).replace("\0", ", ")
+
+
+SAME = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "mark before a quote": '\ufeff"id"' + CLEAN[2:],
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN[:-1],
+    "semicolons": separated_by(";"),
+    "tabs": separated_by("\t"),
+    "pipes": separated_by("|"),
+    "space after separator": separated_by(", "),
+    "blank lines": "\n  \n" + CLEAN.replace("\n", "\n\n \n"),
+    "rows of separators": ",\n" + CLEAN.replace("\n", "\n,\n, ,,\n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in the header only": CLEAN.replace("\n", ",\n", 1),
+    "trailing separator in the rows only": CLEAN.replace("\n", ",\n").replace("name,", "name"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "padded headers": CLEAN.replace("id,name", " id , name "),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_untidy_file_reads_as_the_clean_one(read, variant):
+    assert read(SAME[variant]) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options"),
+    [
+        ("Firms\n" + CLEAN, "line 1: .* title(?s:.*)skip=1", {"skip": 1}),
+        ("Firms\nMarch 2024\n\n" + separated_by(";"), "line 4(?s:.*)skip=3", {"skip": 3}),
+        ("Firms\n\n" + separated_by(", "), "skip=2", {"skip": 2}),
+        ("Firms,\n" + CLEAN, "line 1: column 2 has values but no header(?s:.*)skip=1", {"skip": 1}),
+        ("Firms,\n,\n" + CLEAN, "skip=1", {"skip": 1}),
+        ("Firms, by id, 2024\n" + CLEAN, "line 2(?s:.*)skip=1", {"skip": 1}),
+        ("sep=;\n" + separated_by(";"), "skip=1", {"skip": 1}),
+        (CLEAN.encode("cp1252"), 'line 4(?s:.*)encoding="windows-1252"', {"encoding": "windows-1252"}),
+        (CLEAN.encode("utf-16"), 'line 1(?s:.*)encoding="utf-16"', {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16-le"), "UTF-16", {"encoding": "utf-16-le"}),
+    ],
+)
+def test_message_names_the_option_that_mends_the_file(read, content, message, options):
+    with pytest.raises(WhirlError, match=message):
+        read(content)
+    assert read(content, **options) == TABLE
+
+
+LONG = "id,name\n" + '1,"two\r\nlines"\n' * 6000
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,name\n1,a\n2,b\n3,d,e\n", "line 4: this row has 3 cells, but line 1 has 2"),
+        ("id,name\n1,a\n\n2\n", "line 4: this row has 1 cell,"),
+        (LONG + "2,b,c\n", "line 12002: this row has 3 cells"),
+        ('id,name\n1,a\n2,"b\n3,c\n', "line 3: a quote"),
+        ('id,name\n1,"a\n2,"b"\n', "line 2: a quote"),
+        (LONG + '2,"b\n3,c\n', "line 12002: a quote"),
+        (LONG.encode() + b"2,\xe9\n", "line 12002: this is not UTF-8"),
+        ("id,name\n1,a\0b\n", "line 2(?s:.*)NUL"),
+        ("id,name,name\n1,a,b\n", 'line 1: the header "name" is repeated'),
+        ("id,,name\n1,a,b\n", "line 1: column 2 has values but no header"),
+        ("", "is empty"),
+        ("\ufeff\n , \n", "is empty"),
+        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+    ],
+    ids=lambda value: repr(value[-24:]),
+)
+def test_fault_is_reported_at_its_line(read, content, message):
+    with pytest.raises(WhirlError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "table"),
+    [
+        ('name\nAcme, Inc\n"Apex, ""A"""\nBolt\n', {"name": ["Acme, Inc", 'Apex, "A"', "Bolt"]}),
+        ("name\nLee, Ann\nRoy, Bo\nWu, Cy\n", {"name": ["Lee, Ann", "Roy, Bo", "Wu, Cy"]}),
+        ("name\n\nLee, Ann\n\nRoy, Bo\n\nWu, Cy\n", {"name": ["Lee, Ann", "Roy, Bo", "Wu, Cy"]}),
+        ('"a,b,c";"Zip\nCode"\n1;2\n', {"a,b,c": ["1"], "Zip Code": ["2"]}),
+        ("id;last, first, middle\n1;a, b, c\n", {"id": ["1"], "last, first, middle": ["a, b, c"]}),
+        (",name\n0,a\n", {"column1": ["0"], "name": ["a"]}),
+        ('a,b\n1,\n2,"  "\n3,\u00a0\n4,NA\n', {"a": list("1234"), "b": [None, None, None, "NA"]}),
+        ('a,b\n6" pipe,"x\r\ny"\n', {"a": ['6" pipe'], "b": ["x\r\ny"]}),
+        ("score,top,not\n", {"score": [], "top": [], "not": []}),
+    ],
+)
+def test_cells_are_kept_as_typed(read, content, table):
+    assert read(content) == table
+
+
+def test_options_override_what_would_be_detected(read):
+    assert read("1,a\n2,b\n", header="false") == {"column1": ["1", "2"], "column2": ["a", "b"]}
+    assert read("x\na,b\nc,d\n", separator="none") == {"x": ["a,b", "c,d"]}
+    assert read("a,b:c\n1,2:3\n", separator=":") == {"a,b": ["1,2"], "c": ["3"]}
+    assert read(separated_by("\t"), "firms.txt", separator="tab") == TABLE
+
+
+def test_many_chunks_and_a_huge_cell(read):
+    chance = random.Random(1)
+    rows = [[str(row), "x" + "".join(chance.choices('ab, "\né北', k=20))] for row in range(50_000)]
+    rows[777][1] = "y" * 1_000_000
+    text = io.StringIO()
+    csv.writer(text).writerows([["id", "name"], *rows])
+    assert read(text.getvalue()) == {"id": [row[0] for row in rows], "name": [row[1] for row in rows]}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seperator": ";"}, "did you mean `separator`"),
+        ({"delimiter": ";"}, "did you mean `separator`"),
+        ({"scor": "s"}, "did you mean `score`"),
+        ({"separator": ";;"}, "cannot be a separator"),
+        ({"encoding": "rot13"}, "not a known encoding"),
+        ({"skip": -1}, "number of lines"),
+        ({"skip": True}, "needs a value"),
+        ({"skip": 9}, "empty after its first 9 lines"),
+        ({"header": "maybe"}, "true or false"),
+        ({"sheet": "A"}, "does not apply to a CSV file"),
+    ],
+)
+def test_bad_option(read, options, message):
+    with pytest.raises(WhirlError, match=message):
+        read(CLEAN, **options)
+
+
+def test_missing_file_suggests_its_neighbour(tmp_path):
+    (tmp_path / "firms.csv").write_text(CLEAN, encoding="utf-8")
+    with pytest.raises(WhirlError, match=r"no file(?s:.*)did you mean .*firms\.csv"):
+        read_table(tmp_path / "frims.csv", ReadOptions())

@@ -1,0 +1,42 @@
+"""Read a table or view of a SQLite database."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+
+from whirl.errors import WhirlError, quoted, suggestion
+from whirl.formats.columns import table_of
+from whirl.formats.options import ReadOptions
+from whirl.formats.paths import shown
+from whirl.formats.typed import column_of
+
+_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+
+
+def read(path: str, options: ReadOptions) -> pa.Table:
+    try:
+        with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True)) as connection:
+            table = _choose([name for (name,) in connection.execute(_TABLES)], options.table, path)
+            cursor = connection.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
+            names, rows = [column[0] for column in cursor.description], cursor.fetchall()
+    except sqlite3.Error as error:
+        raise WhirlError(f"cannot read {shown(path)} as a SQLite database: {error}") from None
+    columns = (column_of([row[number] for row in rows]) for number in range(len(names)))
+    return table_of(names, columns, shown(path))
+
+
+def _choose(tables: list[str], wanted: str | None, path: str) -> str:
+    if not tables:
+        raise WhirlError(f"{shown(path)} has no tables")
+    if wanted is None and len(tables) > 1:
+        hint = f"choose one with the option table=: {', '.join(tables)}"
+        raise WhirlError(f"{shown(path)} has several tables", hint=hint)
+    for table in tables:
+        if wanted is None or table.casefold() == wanted.casefold():
+            return table
+    assert wanted is not None
+    raise WhirlError(
+        f"{shown(path)} has no table {quoted(wanted)}", hint=suggestion(wanted, tables, "tables")
+    )

@@ -1,0 +1,116 @@
+"""Write CSV, TSV and JSON Lines, a batch at a time.
+
+Lines are joined by Arrow's string kernels. Its CSV writer would quote every text, scores included.
+"""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+from json.encoder import encode_basestring
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whirl.arrow import from_numpy, from_texts, to_numpy
+from whirl.formats.cell_text import cell_texts
+from whirl.formats.packed import bytes_of, offsets_of
+
+_BATCH_ROWS = 1 << 15
+
+
+def write_csv(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[str]) -> None:
+    _write_delimited(batches, stream, scores, ",")
+
+
+def write_tsv(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[str]) -> None:
+    _write_delimited(batches, stream, scores, "\t")
+
+
+def write_jsonl(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[str]) -> None:
+    names = batches.schema.names
+    keys = [f"{', ' if number else '{'}{encode_basestring(name)}: " for number, name in enumerate(names)]
+    for batch in _small(batches):
+        pieces = []
+        for key, name, column in zip(keys, names, batch.columns, strict=True):
+            pieces += [_text(key), _json_values(column, name in scores).fill_null(_text("null"))]
+        _write_all(stream, bytes_of(_joined(*pieces, _text("}\n"))))
+
+
+def _write_delimited(
+    batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[str], separator: str
+) -> None:
+    names = batches.schema.names
+    # The separator is read from the header, so there any character that could pass for one is quoted.
+    header = _quoted(from_texts(names), ",;|\t").to_pylist()
+    stream.write(f"{separator.join(header)}\n".encode())
+    for batch in _small(batches):
+        pieces = []
+        for name, column in zip(names, batch.columns, strict=True):
+            texts = cell_texts(column, name in scores).fill_null(_text(""))
+            pieces += [texts if _is_bare(column.type) else _quoted(texts, separator), _text(separator)]
+        _write_all(stream, bytes_of(_joined(*pieces[:-1], _text("\n"))))
+
+
+def _quoted(texts: pa.Array, separators: str) -> pa.Array:
+    """Quote the cells that hold a separator, a quote or a line break, or start with a space."""
+    needed = _holding(texts, f'{separators}"\r\n') | to_numpy(pc.starts_with(texts, " "))
+    if not needed.any():
+        return texts
+    mask = from_numpy(needed)
+    doubled = pc.replace_substring(texts.filter(mask), '"', '""')
+    return _replaced(texts, needed, _joined(_text('"'), doubled, _text('"')))
+
+
+def _json_values(column: pa.Array, is_score: bool) -> pa.Array:
+    texts = cell_texts(column, is_score)
+    if not _is_bare(column.type):
+        needed = _holding(texts.fill_null(_text("")), '"\\', controls=True)
+        escaped = from_texts(list(map(encode_basestring, texts.filter(from_numpy(needed)).to_pylist())))
+        return _replaced(_joined(_text('"'), texts, _text('"')), needed, escaped)
+    if pa.types.is_floating(column.type) and pc.any(infinite := pc.is_inf(column)).as_py():
+        return pc.if_else(infinite, _joined(_text('"'), texts, _text('"')), texts)  # JSON has no such number.
+    return texts
+
+
+def _holding(texts: pa.Array, characters: str, controls: bool = False) -> np.ndarray:
+    """Which texts hold one of these ASCII characters. A scan of the bytes is far faster than a regex."""
+    data, offsets = np.frombuffer(bytes_of(texts), np.uint8), offsets_of(texts)
+    hits = data < (0x20 if controls else 0)
+    for code in characters.encode():
+        hits |= data == code
+    found = np.zeros(len(texts), bool)
+    found[np.searchsorted(offsets, np.flatnonzero(hits) + offsets[0], "right") - 1] = True
+    return found
+
+
+def _replaced(texts: pa.Array, where: np.ndarray, replacements: pa.Array) -> pa.Array:
+    return pc.replace_with_mask(texts, from_numpy(where), replacements) if len(replacements) else texts
+
+
+def _is_bare(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    return any(test(kind) for test in tests)
+
+
+def _small(batches: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    """Batches whose texts stay in the processor's cache."""
+    for batch in batches:
+        for start in range(0, len(batch), _BATCH_ROWS):
+            yield batch.slice(start, _BATCH_ROWS)
+
+
+def _write_all(stream: BinaryIO, data: pa.Buffer) -> None:
+    """An unbuffered stream, as under `python -u`, may take only a part at a time."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[stream.write(rest) :]
+
+
+def _joined(*pieces: pa.Array | pa.Scalar) -> pa.Array:
+    return pc.binary_join_element_wise(*pieces, _text(""))
+
+
+@cache
+def _text(value: str) -> pa.Scalar:
+    return from_texts([value])[0]
