@@ -1,0 +1,93 @@
+"""`whirl run`: run a program."""
+
+import click
+
+from whirl.errors import WhirlError
+from whirl.formats.paths import STDIN
+from whirl.shell.exits import exit_on_fault
+from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.messages import show_notices
+from whirl.shell.options import (
+    as_typed,
+    load_option,
+    output_options,
+    param_option,
+    quiet_option,
+    threads_option,
+)
+from whirl.shell.output import Destination, refuse_to_overwrite
+from whirl.shell.program import Program
+from whirl.shell.progress import ProgressBar
+
+
+@click.command(short_help="Run a program.")
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.option(
+    "-e", "--execute", "texts", metavar="TEXT", multiple=True, help="The program itself, in place of FILE."
+)
+@load_option
+@param_option
+@output_options
+@threads_option
+@quiet_option
+def run(
+    file: str | None,
+    texts: tuple[str, ...],
+    loads: dict[str, str],
+    params: dict[str, str],
+    format: str | None,
+    output: str | None,
+    threads: int | None,
+    quiet: bool,
+) -> None:
+    """Run the program in FILE (- is standard input), and output the answer to each of its queries.
+
+    \b
+    Examples:
+      whirl run queries/soft_join.whirl
+      whirl run --load F=firms.csv --param q=acme -e '?- F(name: n), n ~ $q top 5'
+      whirl run --load A=a.csv --load B=b.xlsx -o pairs.parquet \\
+          -e '?- A(name: a), B(name: b), a ~ b top 1 per a'
+    """
+    if (file is None) == (not texts):
+        raise click.UsageError("give one program: a FILE, - for standard input, or -e TEXT")
+    inputs = [*loads.values(), *([file] if file else [])]
+    if inputs.count(STDIN) > 1:
+        raise click.UsageError("standard input can be read only once")
+    progress = ProgressBar(quiet)
+    with exit_on_interrupt(progress.stop), exit_on_fault():
+        destination = Destination(output, format, inputs)
+        program = Program.read(file) if file else Program("\n".join(map(as_typed, texts)))
+        # Parsing a long program twice takes time, so it is done only where a file may be written.
+        if destination.path is not None or "save" in program.text:
+            _check_files(program, params, inputs, destination)
+        with progress:
+            from whirl.database import Database
+
+            database = Database(threads=threads, progress=progress)
+            for name, path in loads.items():
+                progress(f"reading {name}")
+                database.load(name, path)
+            progress("working")
+            outputs = database.run(program.text, params, path=program.path)
+        if destination.path is not None and all(result.plan is not None for result in outputs):
+            raise WhirlError("the program has no answer for -o to write", hint="add a query: `?- R(..)`")
+        destination.send(outputs, progress)
+        if not quiet:
+            show_notices(outputs.notices)
+
+
+def _check_files(
+    program: Program, params: dict[str, str], inputs: list[str], destination: Destination
+) -> None:
+    effects = program.effects(params)
+    for path in effects.saves:
+        refuse_to_overwrite(path, [*inputs, *effects.loads])
+    if destination.path is None:
+        return
+    if effects.queries > 1:
+        raise click.UsageError(
+            f"-o writes one table, but the program has {effects.queries} queries: "
+            'make them views, and write each with `save V to "file"`'
+        )
+    destination.protect(effects.loads)

@@ -1,0 +1,39 @@
+"""Turn the ways in which a command can end into exit statuses. Click gives 2 for wrong usage."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from whirl.errors import WhirlError, printable
+from whirl.shell.messages import show_error
+
+FAULT = 1
+
+
+@contextmanager
+def exit_on_fault() -> Iterator[None]:
+    """A fault becomes a message and status 1. A reader that leaves early, as `head` does, is no fault."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        yield
+        sys.stdout.flush()
+    except WhirlError as error:
+        show_error(error)
+        sys.exit(FAULT)
+    except MemoryError:
+        show_error(WhirlError("out of memory", hint="keep fewer rows, with `top` or a higher threshold"))
+        sys.exit(FAULT)
+    except BrokenPipeError:
+        _drop_unwritten_output()
+    except OSError as error:
+        _drop_unwritten_output()
+        show_error(printable(str(error)))
+        sys.exit(FAULT)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try to flush it at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,101 @@
+"""Where a command's results go: a file, a pipe or the terminal."""
+
+import os
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from whirl.errors import WhirlError, printable
+from whirl.formats.paths import STDIN, StrPath, shown
+from whirl.formats.writing import check_destination, format_named_by, write_file, write_stream
+from whirl.shell.progress import ProgressBar
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from whirl.result import Result
+
+_GLANCE_ROWS = 50
+_ASKED_ROWS = 1000
+
+
+class Destination:
+    """What `-o` and `--format` ask for. Make it before the work, so that a bad choice fails at once."""
+
+    def __init__(self, path: str | None, format: str | None, inputs: Iterable[StrPath] = ()) -> None:
+        self.path = None if path == "-" else path
+        self._table_rows = _ASKED_ROWS if format == "table" else _GLANCE_ROWS
+        if self.path is None:
+            self.format = format or ("table" if sys.stdout.isatty() else "csv")
+            return
+        if format == "table":
+            raise click.UsageError("--format table is for the screen: leave it out with -o")
+        if format and format_named_by(self.path) not in (None, format):
+            raise click.UsageError(f"--format {format} contradicts the name {printable(shown(self.path))}")
+        with _as_wrong_usage():
+            self.format = check_destination(self.path, format)
+        self.protect(inputs)
+
+    def protect(self, inputs: Iterable[StrPath]) -> None:
+        """Refuse to write over any of these."""
+        if self.path is not None:
+            with _as_wrong_usage():
+                refuse_to_overwrite(self.path, inputs)
+
+    def send(self, results: Sequence["Result"], progress: ProgressBar, scores: Collection[str] = ()) -> None:
+        """Write the results in order; a file takes one. Plans always go to standard output."""
+        for number, result in enumerate(results):
+            if number and self.path is None and self.format != "jsonl":
+                print()
+            if result.plan is not None:
+                print(result.plan.rstrip("\n"))
+            elif self.path is not None:
+                with progress:
+                    write_file(_reported(result, progress), self.path, self.format, scores=scores)
+            elif self.format == "table":
+                from whirl.shell.table import show_table
+
+                show_table(result.head(self._table_rows).to_arrow(), len(result), scores)
+            else:
+                sys.stdout.flush()
+                write_stream(result.batches(), sys.stdout.buffer, self.format, scores=scores)
+        sys.stdout.flush()
+
+
+def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Links and other spellings of an input's path count as that input."""
+    target = os.path.expanduser(path)
+    if not os.path.isfile(target):
+        return
+    for source in map(os.path.expanduser, inputs):
+        status = os.fstat(0) if source == STDIN else os.stat(source) if os.path.exists(source) else None
+        if status is not None and os.path.samestat(status, os.stat(target)):
+            raise WhirlError(
+                f"{shown(path)} is an input, and would be overwritten", hint="write to another file"
+            )
+
+
+@contextmanager
+def _as_wrong_usage() -> Iterator[None]:
+    try:
+        yield
+    except WhirlError as error:
+        raise click.UsageError(str(error)) from None
+
+
+def _reported(result: "Result", progress: ProgressBar) -> "pa.RecordBatchReader":
+    import pyarrow as pa
+
+    reader = result.batches()
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        done = 0
+        for batch in reader:
+            progress("writing", done, len(result))
+            done += len(batch)
+            yield batch
+
+    return pa.RecordBatchReader.from_batches(reader.schema, batches())
