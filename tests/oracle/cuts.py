@@ -1,0 +1,80 @@
+"""Which derivations a clause keeps."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.oracle.expressions import is_constant
+from tests.oracle.heads import has_aggregate, outputs
+from tests.oracle.scores import ALLOWANCE
+from tests.oracle.values import as_date, as_number
+
+DEFAULT_COUNT = 30
+
+
+@dataclass
+class Kept:
+    derivations: list  # in the cut's order
+    reached_default: bool = False
+
+
+def cut(clause):
+    rule, scope = clause.rule, clause.scope
+    derivations = sorted(clause.derivations(), key=lambda derivation: -derivation.score)
+    if rule.minimum is not None:
+        least = scope.constant(rule.minimum) - ALLOWANCE
+        derivations = [derivation for derivation in derivations if derivation.score >= least]
+    if _takes_default(clause):
+        kept, largest = _best(derivations, DEFAULT_COUNT, _default_group(clause))
+        return Kept(kept, largest >= DEFAULT_COUNT)
+    if rule.top is None:
+        return Kept(derivations)
+    if rule.top.by is not None:
+        derivations.sort(key=lambda derivation: _highest_first(scope.value(rule.top.by, derivation.values)))
+    if rule.top.count is None:
+        return Kept(derivations)
+    group = [variable for name in rule.top.per for variable in _per(clause, name.name)]
+    return Kept(_best(derivations, scope.constant(rule.top.count), group)[0])
+
+
+def _best(ranked, count, group):
+    """The first `count` derivations of each group, and the size of the largest group."""
+    seen, kept = Counter(), []
+    for derivation in ranked:
+        key = tuple(derivation.values[variable] for variable in group)
+        seen[key] += 1
+        if seen[key] <= count:
+            kept.append(derivation)
+    return kept, max(seen.values(), default=0)
+
+
+def _highest_first(value):
+    if value is None:
+        return (1, 0)
+    number = as_number(value)
+    return (0, -(number if isinstance(number, int | float) else as_date(value).toordinal()))
+
+
+def _per(clause, name):
+    if name in clause.variables():
+        return [name]
+    return next(atom.variables for atom in clause.atoms if atom.name == name)
+
+
+def _takes_default(clause):
+    rule = clause.rule
+    open_ended = any(resemblance.node.threshold is None for resemblance in clause.resemblances)
+    return open_ended and rule.top is None and rule.minimum is None and not has_aggregate(rule)
+
+
+def _default_group(clause):
+    scope = clause.scope
+    pairs = [[scope.resolved(side) for side in resemblance.sides] for resemblance in clause.resemblances]
+    if all(any(map(is_constant, pair)) for pair in pairs):
+        return []
+    shown = [variable for _, node in outputs(clause) if (variable := scope.variable_of(node))]
+    compared = {scope.variable_of(side) for pair in pairs for side in pair}
+    for wanted in (compared.intersection(shown), set(shown[:1])):
+        for atom in clause.atoms:
+            if wanted.intersection(atom.variables):
+                return atom.variables
+    return clause.atoms[0].variables

@@ -1,0 +1,96 @@
+"""Relation literals and similarity literals: what each matches, and with what score."""
+
+from dataclasses import dataclass
+
+from tests.oracle.expressions import is_constant
+from tests.oracle.graphs import BUILT_IN
+from tests.oracle.scores import ALLOWANCE
+from tests.oracle.similarity import Space, larger, term_options
+from tests.oracle.tables import COMPUTED, Column
+from tests.oracle.values import equal
+from whirl.syntax.nodes import Name
+
+
+def relation_read(call):
+    """The name of the stored relation or view that a literal reads."""
+    return call.arguments[0].value.name if call.function.name in BUILT_IN else call.function.name
+
+
+@dataclass
+class Slot:
+    """A column that a literal uses, and the variable or else the constant that stands there."""
+
+    column: Column
+    variable: str | None
+    constant: object = None
+
+
+class Atom:
+    def __init__(self, call, tables, scope):
+        self.call, self.name = call, call.function.name
+        self.table, arguments = tables(relation_read(call)), call.arguments
+        if self.name in BUILT_IN:
+            self.table, arguments = BUILT_IN[self.name](self.table), arguments[1:]
+        self.slots, unlisted = [], list(self.table.columns)
+        positions = iter(self.table.columns)
+        for argument in arguments:
+            if argument.is_row:
+                numbers = list(range(1, len(self.table.rows) + 1))
+                column = Column(self.name, "@row", numbers, frozenset([COMPUTED]))
+            elif argument.label:
+                column = self.table.columns[self.table.place_of(argument.label.name)]
+            else:
+                column = next(positions)
+            unlisted = [other for other in unlisted if other is not column]
+            if is_constant(argument.value):
+                self.slots.append(Slot(column, None, scope.value(argument.value, {})))
+            elif argument.value.name != "_":
+                self.slots.append(Slot(column, argument.value.name))
+        self.rest = [Slot(column, column.name) for column in unlisted] if call.rest else []
+        self.slots += self.rest
+
+    @property
+    def variables(self):
+        return [slot.variable for slot in self.slots if slot.variable]
+
+    def distinct_rows(self):
+        """The scores of the rows behind each distinct tuple of used cells, in order of first row."""
+        rows = {}
+        for place, score in enumerate(self.table.scores):
+            rows.setdefault(tuple(slot.column.cells[place] for slot in self.slots), []).append(score)
+        return rows
+
+    def match(self, cells, values):
+        """`values` with this literal's new variables added, or None if the cells disagree with them."""
+        values = dict(values)
+        for slot, value in zip(self.slots, cells, strict=True):
+            if slot.variable and slot.variable not in values:
+                values[slot.variable] = value
+            elif not equal(value, values[slot.variable] if slot.variable else slot.constant):
+                return None
+        return values
+
+
+class Resemblance:
+    def __init__(self, node, scope):
+        self.node, self.scope, self.sides = node, scope, (node.left, node.right)
+        options = scope.options(node.options)
+        sources = [Name(node.span, options["idf"])] if "idf" in options else self.sides
+        statistics = larger(filter(None, map(scope.column_of, sources)))
+        self.space = Space(statistics.texts, term_options(options))
+        self.weight = options.get("weight")
+        self._scores = {}
+
+    def score(self, values):
+        """0 where the threshold is not met."""
+        pair = tuple(self.scope.value(self.scope.resolved(side), values) for side in self.sides)
+        if pair not in self._scores:
+            self._scores[pair] = self._thresholded(self.space.score(*pair, self.weight))
+        return self._scores[pair]
+
+    def _thresholded(self, score):
+        if self.node.threshold is None:
+            return score
+        threshold = self.scope.constant(self.node.threshold)
+        passes = score > threshold if self.node.strict else score >= threshold - ALLOWANCE
+        return score if passes else 0.0

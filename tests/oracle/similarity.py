@@ -1,0 +1,58 @@
+"""The cosine of two texts, straight from its definition."""
+
+import math
+from collections import Counter
+
+from tests.oracle.scores import ALMOST_ONE, rounded
+from tests.oracle.values import as_text
+from whirl.text.folding import words_of
+from whirl.text.options import TermOptions
+from whirl.text.terms import terms_of
+
+
+def term_options(options):
+    """From the options of a `~`, where one written with no value is None."""
+    stop = frozenset(words_of(options.get("stop", "")))
+    if "chars" in options:
+        return TermOptions(gram=options["chars"] or 3, stem=None, stop=stop)
+    stem = options.get("stem", "english")
+    return TermOptions(gram=0, stem=None if stem == "none" else stem, stop=stop)
+
+
+def larger(columns):
+    """Which of the compared columns supplies the statistics."""
+    return min(
+        (column.statistics for column in columns),
+        key=lambda column: (-sum(map(len, column.texts)), column.relation, column.name),
+    )
+
+
+class Space:
+    """Unit vectors of texts, weighed by the statistics of one column's texts."""
+
+    def __init__(self, texts, options):
+        self.options = options
+        self.size = len(texts)
+        self.frequency = Counter(term for text in texts for term in set(terms_of(text, options)))
+        self._vectors = {}
+
+    def vector(self, text):
+        if text not in self._vectors:
+            weights = {
+                term: (1 + math.log(count)) * math.log((self.size + 1) / max(self.frequency[term], 1))
+                for term, count in Counter(terms_of(text, self.options)).items()
+            }
+            norm = math.hypot(*weights.values())
+            self._vectors[text] = {term: weight / norm for term, weight in weights.items() if weight}
+        return self._vectors[text]
+
+    def cosine(self, left, right):
+        first, second = self.vector(left), self.vector(right)
+        exact = math.fsum(weight * second.get(term, 0) for term, weight in first.items())
+        return 1.0 if exact >= 1 - 1e-13 else min(rounded(exact), ALMOST_ONE)
+
+    def score(self, left, right, weight=None):
+        if left is None or right is None:
+            return 0.0 if weight is None else rounded(1 - weight / 2)
+        cosine = self.cosine(as_text(left), as_text(right))
+        return cosine if weight is None else rounded(1 - weight + weight * cosine)

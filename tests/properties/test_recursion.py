@@ -1,0 +1,48 @@
+"""Recursive views over graphs with cycles, loops, repeated edges and scores."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.properties.harness import check, examples
+from tests.properties.tables import databases
+
+EDGES = [
+    "Edge(a, b) ?- A(id: i, size: b) ∧ a = i % 5.",
+    "Edge(a, b) ?- A(name: a, note: b).",
+    "Edge(a, b) ?- A(id: a, name: x) ∧ A(id: b, name: y) ∧ a != b ∧ x ~ y top 2 per a.",
+    "Edge(a, b) ?- A(id: a, key: k) ∧ B(id: b, key: k) ∧ a < b top 1 per a.",
+]
+BASE = "Path(a, b) ?- Edge(a, b).\n"
+RULES = {
+    "left-linear": BASE + "Path(a, c) ?- Path(a, b) ∧ Edge(b, c) {}.",
+    "right-linear": "Path(a, c) ?- Edge(a, b) ∧ Path(b, c) {}.\n" + BASE,
+    "non-linear": BASE + "Path(a, c) ?- Path(a, b) ∧ Path(b, c) {}.",
+    "symmetric": BASE + "Path(b, a) ?- Path(a, b).\nPath(a, c) ?- Path(a, b) ∧ Edge(b, c) {}.",
+    "mutual": BASE + "Path(a, c) ?- Even(a, b) ∧ Edge(b, c).\nEven(a, c) ?- Path(a, b) ∧ Edge(b, c) {}.",
+    "with a dropped column": BASE + "Path(a, c) ?- Path(_, a) ∧ Edge(a, b) ∧ Edge(b, c) {}.",
+    "same generation": BASE + "Path(a, c) ?- Edge(p, a) ∧ Path(p, q) ∧ Edge(q, c) {}.",
+    "with no base": "Path(a, c) ?- Path(a, b) ∧ Edge(b, c) {}.",
+}
+EXTRAS = ["", "", "∧ a != c", "min 0.3", "∧ not Edge(c, a)", "∧ not missing(c) min 0.05"]
+
+
+@pytest.mark.parametrize("kind", RULES)
+@examples(5)
+@given(databases(12), st.sampled_from(EDGES), st.sampled_from(EXTRAS))
+def test_recursion(kind, tables, edges, extra):
+    program = f"{edges}\n{RULES[kind].format(extra)}\n?- Path(a, b).\n?- Path(a, _)."
+    check(program, tables, ties_in_order=False)
+
+
+@examples(6)
+@given(databases(12))
+def test_recursion_from_scored_facts_and_a_search(tables):
+    program = """
+        0.5 :: Reached(1). 0.25 :: Reached(1). Reached(3).
+        Reached(i) ?- B(id: i, name: n) ∧ n ~ "red horse" top 3.
+        Reached(j) ?- Reached(i) ∧ A(size: i, id: j).
+        ?- Reached(i).
+        ?- A(id: i) ∧ not Reached(i).
+    """
+    check(program, tables, ties_in_order=False)
