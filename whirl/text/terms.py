@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from whirl import arrow
 from whirl.arrays import Ints, offsets_of, ranges
 from whirl.kernels.vectors import Lists
+from whirl.text import mixed
 from whirl.text.folding import code_points, fold, words_of
 from whirl.text.options import TermOptions
 
@@ -25,32 +26,44 @@ class Tokens(NamedTuple):
 
 def terms_of(text: str, options: TermOptions) -> list[str]:
     """The terms of one text, with repeats. `tokenise` gives the same for each cell of a column."""
-    words = words_of(text)
+    words = mixed.units_of(text) if options.mixed else words_of(text)
     words = [word for word in words if word not in options.stop] or words
-    if not options.gram:
-        return _stems(words, options)
-    size = options.gram
-    return [f" {word} "[at : at + size] for word in words for at in range(max(len(word) + 3 - size, 1))]
+    if options.mixed:
+        return [
+            term
+            for unit in words
+            for term in _grams_of(mixed.solid_of(unit), mixed.GRAM) + mixed.heads_of(unit)
+        ]
+    if options.gram:
+        return [gram for word in words for gram in _grams_of(word, options.gram)]
+    return _stems(words, options)
 
 
 def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
-    rows, words = split_words(texts)
+    rows, words = split_words(texts, tie_codes=options.mixed)
     if options.stop:
         rows = _without_stop_words(rows, words, options.stop)
+    if options.mixed:
+        return Tokens(rows, *_grams_and_heads(words))
     if options.gram:
         return Tokens(rows, *_grams(words, options.gram))
     numbers, stems = _numbered(arrow.from_strings(_stems(words.to_pylist(), options)))
     return Tokens(rows, Lists(np.arange(len(words) + 1), numbers), stems)
 
 
-def split_words(texts: pa.Array) -> tuple[Lists, pa.Array]:
+def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Array]:
     """Each text's folded words, in order, as positions in an array of the distinct words."""
-    rows, chunks = _split(pc.ascii_lower(texts))
+    # A code ends at any space. For words alone the cheaper split will do, as folding finds the other spaces.
+    split = pc.utf8_split_whitespace if tie_codes else pc.ascii_split_whitespace
+    rows, chunks = _pieces(split(pc.ascii_lower(texts)))
     # ASCII folds many times faster, so the two kinds of chunk are folded apart.
     is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
     parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
-    folded = pa.concat_arrays([_fold_all(chunks.take(arrow.from_numpy(part))) for part in parts])
-    chunk_words, words = _split(folded)
+    kinds = [chunks.take(arrow.from_numpy(part)) for part in parts]
+    folded = pa.concat_arrays([_fold_all(kind) for kind in kinds])
+    if tie_codes:
+        folded = mixed.tie_codes(pa.concat_arrays(kinds), folded)
+    chunk_words, words = _pieces(pc.ascii_split_whitespace(folded))
     places = np.empty(len(chunks), np.int64)
     places[np.concatenate(parts)] = np.arange(len(chunks))
     used = places[rows.values]
@@ -59,8 +72,7 @@ def split_words(texts: pa.Array) -> tuple[Lists, pa.Array]:
     return Lists(offsets_of(counts)[rows.offsets], values), words
 
 
-def _split(texts: pa.Array) -> tuple[Lists, pa.Array]:
-    lists = pc.ascii_split_whitespace(texts)
+def _pieces(lists: pa.Array) -> tuple[Lists, pa.Array]:
     offsets, pieces = arrow.to_numpy(lists.offsets).astype(np.int64), lists.values
     filled = arrow.to_numpy(pc.binary_length(pieces)) > 0
     if not filled.all():
@@ -94,6 +106,19 @@ def _without_stop_words(rows: Lists, words: pa.Array, stop: frozenset[str]) -> L
     has_no_others = np.diff(offsets_of(kept)[rows.offsets]) == 0
     kept |= has_no_others.repeat(np.diff(rows.offsets))
     return Lists(offsets_of(kept)[rows.offsets], rows.values[kept])
+
+
+def _grams_of(word: str, size: int) -> list[str]:
+    return [f" {word} "[at : at + size] for at in range(max(len(word) + 3 - size, 1))]
+
+
+def _grams_and_heads(units: pa.Array) -> tuple[Lists, pa.Array]:
+    grams, gram_spellings = _grams(mixed.solids(units), mixed.GRAM)
+    head_offsets, heads = mixed.heads(units)
+    numbers, head_spellings = _numbered(heads)
+    ends = grams.offsets[1:].repeat(np.diff(head_offsets))
+    values = np.insert(grams.values, ends, numbers + np.uint32(len(gram_spellings)))
+    return Lists(grams.offsets + head_offsets, values), pa.concat_arrays([gram_spellings, head_spellings])
 
 
 def _grams(words: pa.Array, size: int) -> tuple[Lists, pa.Array]:

@@ -14,6 +14,7 @@ from whirl.arrays import Floats, Ints, Mask, offsets_of, sort_order
 from whirl.kernels.compiler import prepare
 from whirl.kernels.scores import Vectors
 from whirl.kernels.vectors import Lists, count_rows, fill_vectors, find_twins
+from whirl.text import mixed
 from whirl.text.options import TermOptions
 from whirl.text.terms import Tokens, terms_of, tokenise
 
@@ -31,7 +32,16 @@ class Vocabulary:
 
     @cached_property
     def idf(self) -> Floats:
-        return np.log((self.documents + 1) / np.maximum(self.frequencies, 1))
+        return self.idf_of(self.terms, self.frequencies)
+
+    def idf_of(self, terms: pa.Array, frequencies: Ints) -> Floats:
+        """What one occurrence of each term weighs."""
+        idf: Floats = np.log((self.documents + 1) / np.maximum(frequencies, 1))
+        return idf**mixed.IDF_POWER * mixed.emphases(terms) if self.options.mixed else idf
+
+    def idf_of_unknown(self, term: str) -> float:
+        idf = math.log(self.documents + 1)
+        return math.pow(idf, mixed.IDF_POWER) * mixed.emphasis_of(term) if self.options.mixed else idf
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -104,7 +114,8 @@ def weigh(texts: pa.Array, vocabulary: Vocabulary) -> WeightedTexts:
     numbers = vocabulary.find(tokens.terms)
     known, unknown = len(vocabulary.terms), np.flatnonzero(numbers < 0)
     numbers[unknown] = known + np.arange(len(unknown))
-    idf = np.concatenate([vocabulary.idf, np.full(len(unknown), math.log(vocabulary.documents + 1))])
+    unknown_idf = vocabulary.idf_of(tokens.terms.take(arrow.from_numpy(unknown)), np.zeros_like(unknown))
+    idf = np.concatenate([vocabulary.idf, unknown_idf])
     full = _vectors(tokens, numbers, _count(tokens)[1], idf)
     kept = full.terms < known
     offsets = offsets_of(kept)[full.offsets]
@@ -117,7 +128,7 @@ def weigh_one(text: str | None, vocabulary: Vocabulary) -> WeightedTexts:
     known, norm = [], 0.0
     for term, count in Counter(terms_of(text or "", vocabulary.options)).items():
         number = vocabulary.numbers.get(term)
-        idf = math.log(vocabulary.documents + 1) if number is None else float(vocabulary.idf[number])
+        idf = vocabulary.idf_of_unknown(term) if number is None else float(vocabulary.idf[number])
         norm += (idf * (1 + math.log(count))) ** 2
         if number is not None:
             known.append((number, count))
