@@ -45,7 +45,6 @@ SAME = {
     "trailing separator in the rows only": CLEAN.replace("\n", ",\n").replace("name,", "name"),
     "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
     "padded headers": CLEAN.replace("id,name", " id , name "),
-    "gzip": gzip.compress(CLEAN.encode()),
 }
 
 
@@ -93,7 +92,7 @@ LONG = "id,name\n" + '1,"two\r\nlines"\n' * 6000
         ("id,,name\n1,a,b\n", "line 1: column 2 has values but no header"),
         ("", "is empty"),
         ("\ufeff\n , \n", "is empty"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "must end in .gz"),
     ],
     ids=lambda value: repr(value[-24:]),
 )
@@ -118,6 +117,13 @@ def test_fault_is_reported_at_its_line(read, content, message):
 )
 def test_cells_are_kept_as_typed(read, content, table):
     assert read(content) == table
+
+
+def test_gzip(read):
+    packed = gzip.compress(CLEAN.encode())
+    assert read(packed, "firms.CSV.gz") == TABLE
+    with pytest.raises(WhirlError, match="damaged"):
+        read(packed[:-9], "firms.csv.gz")
 
 
 def test_options_override_what_would_be_detected(read):

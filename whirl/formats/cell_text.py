@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.arrow import from_numpy, from_texts, to_numpy
+from whirl.arrow import from_numpy, from_strings, to_numpy
 
 _SMALL = 0.001
 _WIDTH = len("0.123456")
@@ -43,7 +43,7 @@ def score_texts(column: pa.Array) -> pa.Array:
     texts = pa.Array.from_buffers(pa.large_string(), len(scores), buffers)
     if not usual.all():
         distinct, positions = np.unique(scores[~usual], return_inverse=True)
-        printed = from_texts(list(map(score_text, distinct.tolist()))).take(from_numpy(positions))
+        printed = from_strings(list(map(score_text, distinct.tolist()))).take(from_numpy(positions))
         texts = pc.replace_with_mask(texts, from_numpy(~usual), printed)
     return pc.if_else(column.is_valid(), texts, pa.nulls(1, texts.type)[0]) if column.null_count else texts
 

@@ -47,7 +47,8 @@ def _detect(rows: list[str], path: str, options: ReadOptions) -> str:
     if separator == NO_SEPARATOR and (above := title_lines(rows)):
         skip = options.skip + above
         raise WhirlError(
-            f"{shown(path)}, line {options.skip + 1}: this looks like a title above the header on line {skip + 1}",
+            f"{shown(path)}, line {options.skip + 1}: "
+            f"this looks like a title above the header on line {skip + 1}",
             hint=f"give the option skip={skip}; or, if the file has one column, separator=none",
         )
     return separator

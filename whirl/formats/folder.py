@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from whirl.arrow import from_texts
+from whirl.arrow import from_strings
 from whirl.errors import WhirlError
 from whirl.formats.columns import blanks_to_null
 from whirl.formats.options import ReadOptions
@@ -23,7 +23,7 @@ def read(path: str, options: ReadOptions) -> pa.Table:
         raise WhirlError(f"the folder {shown(path)} holds no files")
     names = [os.fsencode(file.relative_to(path).as_posix()).decode(errors="replace") for file in files]
     texts = [_text_of(file, options.encoding) for file in files]
-    return pa.Table.from_arrays([from_texts(names), blanks_to_null(from_texts(texts))], ["file", "text"])
+    return pa.Table.from_arrays([from_strings(names), blanks_to_null(from_strings(texts))], ["file", "text"])
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

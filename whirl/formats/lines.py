@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from whirl.arrow import from_texts
+from whirl.arrow import from_strings
 from whirl.errors import WhirlError
 from whirl.formats import delimited
 from whirl.formats.options import ReadOptions
@@ -18,4 +18,4 @@ def read(path: str, options: ReadOptions) -> pa.Table:
         lines = [line.rstrip("\r\n") for line in text if not line.isspace()]
     if not lines:
         raise WhirlError(f"{shown(path)} is empty")
-    return pa.Table.from_arrays([from_texts(lines)], ["text"])
+    return pa.Table.from_arrays([from_strings(lines)], ["text"])

@@ -17,7 +17,7 @@ def outline(sample: str) -> list[str]:
 
 def separator_of(rows: list[str]) -> str:
     """The commonest candidate in the first row of an outline that holds a value."""
-    header = next((row for row in rows if row.strip(_CANDIDATES + " ")), "")
+    header = next((row for row in rows if row.strip(_CANDIDATES + " ")), "".join(rows))
     commonest = max(_CANDIDATES, key=lambda mark: (_tight_count(header, mark), header.count(mark)))
     return commonest if commonest in header else NO_SEPARATOR
 

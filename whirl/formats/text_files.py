@@ -1,6 +1,5 @@
 """Open a file as text, with messages that name the line where it is not."""
 
-import codecs
 import gzip
 import io
 import sys
@@ -12,9 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from whirl.errors import WhirlError
-from whirl.formats.paths import STDIN, shown
-
-_GZIP_MAGIC = b"\x1f\x8b"
+from whirl.formats.paths import STDIN, is_gzip_name, shown
 
 
 @contextmanager
@@ -41,17 +38,18 @@ def open_text(path: str, encoding: str | None, skip: int = 0) -> Iterator[TextIO
 def _read_bytes(path: str) -> bytes:
     data = sys.stdin.buffer.read() if path == STDIN else Path(path).read_bytes()
     try:
-        return gzip.decompress(data) if data.startswith(_GZIP_MAGIC) else data
+        return gzip.decompress(data) if is_gzip_name(path) else data
     except (OSError, EOFError, zlib.error) as error:
-        raise WhirlError(f"{shown(path)} is a damaged gzip file: {error}") from None
+        raise WhirlError(f"{shown(path)} is not gzipped, or is damaged: {error}") from None
 
 
 def _not_text(path: str, data: bytes, offset: int, encoding: str | None) -> WhirlError:
     line = data.count(b"\n", 0, offset) + 1
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and encoding is None:
-        hint = 'it starts like UTF-16: give the option encoding="utf-16"'
-    elif b"\0" in data:
-        hint = 'it holds NUL bytes: if it is UTF-16, give encoding="utf-16"; else check its extension'
+    if b"\0" in data:
+        hint = (
+            'it holds NUL bytes: if it is UTF-16, give the option encoding="utf-16"; '
+            "if it is gzipped or a workbook, its name must end in .gz or .xlsx"
+        )
     else:
         hint = 'name its encoding with an option; Excel on Windows often writes encoding="windows-1252"'
     return WhirlError(f"{shown(path)}, line {line}: this is not {encoding or 'UTF-8'} text", hint=hint)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.arrow import from_numpy, from_texts, to_numpy
+from whirl.arrow import from_numpy, from_strings, to_numpy
 from whirl.formats.cell_text import cell_texts
 from whirl.formats.packed import bytes_of, offsets_of
 
@@ -42,7 +42,7 @@ def _write_delimited(
 ) -> None:
     names = batches.schema.names
     # The separator is read from the header, so there any character that could pass for one is quoted.
-    header = _quoted(from_texts(names), ",;|\t").to_pylist()
+    header = _quoted(from_strings(names), ",;|\t").to_pylist()
     stream.write(f"{separator.join(header)}\n".encode())
     for batch in _small(batches):
         pieces = []
@@ -66,7 +66,7 @@ def _json_values(column: pa.Array, is_score: bool) -> pa.Array:
     texts = cell_texts(column, is_score)
     if not _is_bare(column.type):
         needed = _holding(texts.fill_null(_text("")), '"\\', controls=True)
-        escaped = from_texts(list(map(encode_basestring, texts.filter(from_numpy(needed)).to_pylist())))
+        escaped = from_strings(list(map(encode_basestring, texts.filter(from_numpy(needed)).to_pylist())))
         return _replaced(_joined(_text('"'), texts, _text('"')), needed, escaped)
     if pa.types.is_floating(column.type) and pc.any(infinite := pc.is_inf(column)).as_py():
         return pc.if_else(infinite, _joined(_text('"'), texts, _text('"')), texts)  # JSON has no such number.
@@ -113,4 +113,4 @@ def _joined(*pieces: pa.Array | pa.Scalar) -> pa.Array:
 
 @cache
 def _text(value: str) -> pa.Scalar:
-    return from_texts([value])[0]
+    return from_strings([value])[0]

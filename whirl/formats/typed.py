@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.arrow import from_texts
+from whirl.arrow import from_strings
 from whirl.formats.columns import blanks_to_null, is_text, null_where
 
 _KEPT = (
@@ -63,7 +63,7 @@ def column_of(values: Sequence[Any]) -> pa.Array:
             pass  # Too many digits for Arrow's types: text keeps them all.
     if kinds != {str}:
         values = [None if value is None else text_of(value) for value in values]
-    return blanks_to_null(from_texts(values))
+    return blanks_to_null(from_strings(values))
 
 
 def record_columns(records: Sequence[Mapping[Any, Any]]) -> tuple[list[Any], Iterable[pa.Array]]:

@@ -1,7 +1,8 @@
 """End the process at once on Ctrl-C.
 
 KeyboardInterrupt cannot promise that: Python raises it only between the main thread's bytecodes, which
-LLVM and long array operations hold up, and Numba's callbacks swallow it. So another thread waits for the signal.
+LLVM and long array operations hold up, and Numba's callbacks swallow it. So another thread waits for
+the signal.
 """
 
 import os
