@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 TEXT = pa.large_string()
@@ -48,6 +49,11 @@ def validity(array: pa.Array) -> NDArray[np.bool_]:
     if array.null_count in (0, len(array)):
         return np.full(len(array), not array.null_count)
     return _bits(array, 0)
+
+
+def keep(array: pa.Array, kept: NDArray[np.bool_]) -> pa.Array:
+    """The array, with null where `kept` is false."""
+    return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(1, array.type)[0])
 
 
 def _bitmap(flags: NDArray[np.bool_]) -> pa.Buffer:

@@ -1,6 +1,8 @@
 """What a running query may use: threads, a progress callback, and the engine's tuning."""
 
+import math
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +12,8 @@ from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from whirl.errors import WhirlError
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -40,11 +44,17 @@ class Runtime:
     threads: int = 1
     progress: Progress | None = None
     tuning: Tuning = Tuning()
+    deadline: float = math.inf
     cancelled: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
 
     def report(self, stage: str, done: int = 0, total: int = 0) -> None:
+        self.check_time()
         if self.progress is not None:
             self.progress(stage, done, total)
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise WhirlError("the query ran out of time", hint="give it a longer `timeout`, or a tighter cut")
 
     @contextmanager
     def active(self) -> Iterator[None]:

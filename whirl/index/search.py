@@ -63,7 +63,7 @@ class Searcher:
         found = self._search_all(probes, room, limit, advance)
         while room < k and len(full := np.flatnonzero(found.counts == room)):
             room = min(k, room * _ROOM_GROWTH)
-            more = self._search_all(Probes(*(column[full] for column in probes)), room, limit, None)
+            more = self._search_all(probes.take(full), room, limit, None)
             found.starts[full], found.counts[full] = more.starts + len(found.items), more.counts
             found = found._replace(
                 items=np.concatenate([found.items, more.items]),
@@ -79,7 +79,7 @@ class Searcher:
         chunks = runtime.slices(count, size) or [slice(0, 0)]
 
         def arguments(chunk: slice) -> tuple[Heaps, tuple[Any, ...]]:
-            part = probes if len(chunks) == 1 else Probes(*(column[chunk] for column in probes))
+            part = probes if len(chunks) == 1 else probes.take(chunk)
             heaps = self._heaps(len(part.rows), k, run)
             index, texts = self.index, (self.index.texts.vectors, self.queries.vectors)
             return heaps, (
@@ -97,7 +97,8 @@ class Searcher:
         kernel: Callable[..., None] = search_blocked if blocked else search_ordered
         if len(chunks) > 1:
             prepare(kernel, *arguments(slice(0, 0))[1])
-        parts, total = [], 0
+        parts: list[list[Any]] = []
+        total = 0
         for chunk, (*part, work) in zip(chunks, run.map(search_chunk, chunks), strict=True):
             parts.append(part)
             self.work += work

@@ -8,10 +8,11 @@ from whirl.kernels.scores import rounded
 
 
 class Streams(NamedTuple):
-    """Stream s extends a partial derivation by `items[cursors[s]:ends[s]]`, each worth `bases[s] * value`.
+    """Stream s extends a partial derivation by `items[cursors[s]:ends[s]]`, which are in order of worth.
 
-    Ties go by `rows[s] + item_rows[item]`: each has a column for every relation literal, and zeros
-    in the other's. `heads` is room for each stream's current worth.
+    An item is worth the stream's base, times its similarity, times its prior. Ties go by
+    `rows[s] + item_rows[item]`: each has a column for every relation literal, and zeros in the other's.
+    `heads` is room for each stream's current worth.
     """
 
     bases: Floats
@@ -19,7 +20,8 @@ class Streams(NamedTuple):
     ends: Ints
     rows: Ints
     items: Ints
-    values: Floats
+    similarities: Floats
+    priors: Floats
     item_rows: Ints
     heads: Floats
 
@@ -55,7 +57,9 @@ def _sift_down(streams: Streams, heap: Ints, size: int, hole: int) -> None:
 def _has_head(streams: Streams, stream: int) -> bool:
     if streams.cursors[stream] == streams.ends[stream]:
         return False
-    streams.heads[stream] = rounded(streams.bases[stream] * streams.values[streams.cursors[stream]])
+    at = streams.cursors[stream]
+    value = streams.similarities[at] * streams.priors[streams.items[at]]
+    streams.heads[stream] = rounded(streams.bases[stream] * value)
     return True
 
 

@@ -126,5 +126,5 @@ def _round_all(scores: Floats, results: Floats) -> None:
 
 def round_scores(scores: Floats) -> Floats:
     results = np.empty(len(scores))
-    _round_all(np.require(scores, np.float64, "CW"), results)
+    _round_all(np.require(scores, np.float64, ["C", "W"]), results)
     return results

@@ -40,6 +40,9 @@ class Probes(NamedTuple):
     lows: Ints
     highs: Ints
 
+    def take(self, places: Ints | slice) -> "Probes":
+        return Probes._make(column[places] for column in self)
+
 
 class Marks(NamedTuple):
     """A mark for each of `Entries.items`, or none at all, with the extremes of each stretch of them."""

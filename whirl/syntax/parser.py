@@ -1,5 +1,6 @@
 """Parses an input with the Lark grammar."""
 
+import re
 import sys
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,6 +16,8 @@ from whirl.syntax.diagnostics import syntax_error
 MAX_NESTING = 100
 MAX_LITERALS = 200
 _REMEMBERED_LENGTH = 10_000
+_NAME = re.compile(r"[^\W\d]\w*")
+_RESERVED = ("and", "or", "not", "as", "top", "min", "load", "save", "explain", "null")
 
 
 @cache
@@ -35,6 +38,11 @@ def grammar() -> Lark:
 def parse(source: Source) -> tuple[nodes.Statement, ...]:
     """The statements of an input. A service repeats its queries, so short ones are remembered."""
     return _parse_remembered(source) if len(source.text) < _REMEMBERED_LENGTH else _parse(source)
+
+
+def is_name(text: str) -> bool:
+    """Whether a program can refer to a relation by this name."""
+    return _NAME.fullmatch(text) is not None and text not in _RESERVED
 
 
 def _parse(source: Source) -> tuple[nodes.Statement, ...]:

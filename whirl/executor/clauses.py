@@ -1,0 +1,95 @@
+"""Plans one clause and runs it, up to the values of its head."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whirl.arrays import Floats, Ints, sort_order
+from whirl.errors import describe
+from whirl.executor.context import Context
+from whirl.executor.cuts import Collector
+from whirl.executor.search import Search
+from whirl.expressions.aggregates import Aggregation
+from whirl.expressions.derivations import Derivations
+from whirl.logical.plan import Cell, Clause, has_aggregate
+from whirl.planner.joins import Planner, searched_similarity
+from whirl.planner.plan import Checks, Join
+from whirl.storage.column import Column
+
+
+@dataclass(frozen=True)
+class HeadRows:
+    """A row of the head for each derivation, or for each group of them, which `groups` then tells."""
+
+    columns: list[Column]
+    scores: Floats
+    derivations: Derivations
+    groups: Ints | None = None
+
+
+class ClauseRun:
+    def __init__(self, context: Context) -> None:
+        self.context, self.clause = context, context.clause
+        self._collector = Collector(context, self.clause.cut)
+        # Compiled first, so that a fault in the head shows before the work is done.
+        self._outputs = [
+            context.compiler.value(output) for output in self.clause.outputs if not has_aggregate(output)
+        ]
+        self.plan = self._choose_plan()
+        self.notices = list(self.clause.notices)
+
+    def _choose_plan(self) -> Join:
+        context, agenda = self.context, self.context.agenda()
+        planner = Planner(self.clause, agenda, context)
+        if (similarity := searched_similarity(self.clause, agenda)) is not None:
+            return planner.search(context.scan(0, Checks()), similarity)
+        scans = [context.scan(atom, agenda.take(frozenset([atom]))) for atom in range(len(self.clause.atoms))]
+        return planner.join(scans, self._collector.grouped_atoms)
+
+    def derive(self) -> Derivations:
+        """The derivations that the cut keeps, in no set order."""
+        Search(self.context, self.plan, self._collector).run()
+        found = self._collector.finish()
+        self.context.work["cut"].rows = len(found)
+        if self.clause.cut.is_default and self._collector.was_reached:
+            self.notices.append(_default_notice(self.clause))
+        return found
+
+    def ranking(self, found: Derivations) -> list[Ints]:
+        return self._collector.ranking(found)
+
+    @property
+    def rows_are_distinct(self) -> bool:
+        """Whether the head shows enough to tell any two derivations apart."""
+        shown = {(output.atom, output.column) for output in self.clause.outputs if isinstance(output, Cell)}
+        return not self.clause.aggregates and all(
+            all((place, column) in shown for column in atom.columns)
+            or any(
+                self.context.compiler.value(Cell(atom.span, place, column)).values.is_key
+                for where, column in shown
+                if where == place
+            )
+            for place, atom in enumerate(self.clause.atoms)
+        )
+
+    def head_rows(self, found: Derivations) -> HeadRows:
+        if not self.clause.aggregates:
+            return HeadRows([term.over(found) for term in self._outputs], found.scores, found)
+        copies = np.ones(len(found), np.int64)
+        for atom, distinct in enumerate(self.context.distinct):
+            if distinct.copies is not None:
+                copies *= distinct.copies[found.rows[atom]]
+        aggregation = Aggregation(self.context.compiler, self.clause.outputs, found, copies)
+        return HeadRows(aggregation.columns, np.ones(aggregation.count), found, aggregation.groups.labels)
+
+
+def in_row_order(found: Derivations) -> Derivations:
+    return found.take(sort_order(found.row_order))
+
+
+def _default_notice(clause: Clause) -> str:
+    cut = clause.cut.text
+    return describe(
+        f"{clause.span.place}: the default cut `{cut}` was reached, so weaker matches may be left out",
+        hint=f"end the clause with `{cut}` to say so yourself, or with another number, or `top all`",
+    )

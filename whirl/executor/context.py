@@ -1,0 +1,127 @@
+"""A clause together with its data: rows, terms and vectors. It tests derivations and informs the planner."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from whirl.executor.atoms import distinct_rows
+from whirl.executor.spaces import mean_length, space_of
+from whirl.expressions.comparisons import KeyTable
+from whirl.expressions.compiler import Compiler, Pairing
+from whirl.expressions.derivations import Derivations
+from whirl.logical.plan import Absence, Clause, Table
+from whirl.planner.agenda import Agenda, Needs
+from whirl.planner.plan import Checks, Scan
+from whirl.planner.statistics import Affinity
+from whirl.storage.relation import Relation
+
+Tables = Callable[[Table], Relation]
+
+
+@dataclass(slots=True)
+class Work:
+    """What one operator did, for `explain analyze`."""
+
+    rows: int = 0
+    postings: int = 0
+    pairs: int = 0
+    seconds: float = 0.0
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds += time.perf_counter() - started
+
+
+class Context:
+    """`relations` has one for each atom. Equal rows of the views in `cycle` count as the best of them."""
+
+    def __init__(
+        self, clause: Clause, relations: list[Relation], tables: Tables, cycle: Collection[str] = ()
+    ) -> None:
+        self.clause, self.relations = clause, relations
+        self.work: dict[object, Work] = defaultdict(Work)
+        self.distinct = [
+            distinct_rows(relation, atom.columns, atom.table.name in cycle)
+            for atom, relation in zip(clause.atoms, relations, strict=True)
+        ]
+        self.compiler = Compiler(relations, [rows.scores for rows in self.distinct], clause.similarities)
+        self.conditions = [
+            self.compiler.absence(condition, tables(condition.table))
+            if isinstance(condition, Absence)
+            else self.compiler.condition(condition)
+            for condition in clause.conditions
+        ]
+        with self.work["weigh"].timed():
+            self.spaces = [space_of(similarity, self.compiler) for similarity in clause.similarities]
+        self.scanned: dict[int, Derivations] = {}
+        self._agreements: dict[tuple[int, ...], float] = {}
+
+    def agenda(self) -> Agenda:
+        needs = [
+            Needs(
+                found.holds.atoms,
+                bool(found.holds.similarities),
+                found.pairing.sign if found.pairing else None,
+            )
+            for found in self.conditions
+        ]
+        return Agenda(needs, [similarity.atoms for similarity in self.clause.similarities])
+
+    def pairing(self, condition: int) -> Pairing:
+        pairing = self.conditions[condition].pairing
+        assert pairing is not None
+        return pairing
+
+    def scan(self, atom: int, checks: Checks) -> Scan:
+        """Scans run before the joins are planned, so that the planner knows their true sizes."""
+        work = Work()
+        with work.timed():
+            self.scanned[atom] = self.check(self.distinct[atom].derivations(atom), checks, work)
+        work.rows = len(self.scanned[atom])
+        scan = Scan(atom, checks, work.rows)
+        self.work[scan] = work
+        return scan
+
+    def check(self, batch: Derivations, checks: Checks, work: Work) -> Derivations:
+        """The derivations that pass, with the similarities' scores multiplied in."""
+        for index in checks.early:
+            batch = batch.where(self.conditions[index].holds.over(batch))
+        for index in checks.similarities:
+            work.pairs += len(batch)
+            scores = self.spaces[index].scores(batch)
+            named = {index: scores} if self.clause.similarities[index].is_named else {}
+            batch = Derivations(batch.scores * scores, batch.rows, batch.similarities | named, batch.tags)
+            batch = batch.where(scores > 0)
+        for index in checks.late:
+            batch = batch.where(self.conditions[index].holds.over(batch))
+        return batch
+
+    def agreement(self, equalities: tuple[int, ...]) -> float:
+        if equalities not in self._agreements:
+            atoms = self.pairing(equalities[0]).right.atoms
+            pairings = [self.pairing(index).towards(atoms) for index in equalities]
+            left, right = (self.scanned[min(side.atoms)] for side in (pairings[0].left, pairings[0].right))
+            table = KeyTable([pairing.right.over(right) for pairing in pairings], len(right))
+            keys = table.look_up([pairing.left.over(left) for pairing in pairings], len(left))
+            self._agreements[equalities] = float(np.sum(table.sizes()[keys]) / max(len(left) * len(right), 1))
+        return self._agreements[equalities]
+
+    def affinity(self, similarity: int) -> Affinity:
+        return self.spaces[similarity].affinity
+
+    def terms_per_text(self, similarity: int) -> float:
+        """A constant does not count, so that all searches of a column share one index."""
+        space = self.spaces[similarity]
+        return min(mean_length(side.texts) for side in (space.left, space.right) if side.atom is not None)
+
+    def longest_shared(self, similarity: int) -> int:
+        space = self.spaces[similarity]
+        return min(space.left.texts.longest, space.right.texts.longest)

@@ -1,0 +1,86 @@
+"""Gathers a clause's derivations, and keeps those that its cut asks for."""
+
+import numpy as np
+
+from whirl import runtime
+from whirl.arrays import Ints, best_first, group, rank_in_run, run_starts, sort_order
+from whirl.executor.context import Context
+from whirl.executor.memory import require_room
+from whirl.expressions.comparisons import number_ranks
+from whirl.expressions.derivations import Derivations
+from whirl.expressions.readings import as_ranking
+from whirl.logical.plan import Cut
+
+
+class Collector:
+    """Cuts as it goes, so that memory follows what is kept. `floor` is the least score still of use."""
+
+    def __init__(self, context: Context, cut: Cut) -> None:
+        self._context, self._cut = context, cut
+        self._per = [context.compiler.value(key) for key in cut.per]
+        self._by = as_ranking(context.compiler.value(cut.by), cut.by.span) if cut.by else None
+        self._settled: list[Derivations] = []
+        self._open: list[Derivations] = []
+        self._held = self._open_rows = self._open_after_cut = 0
+        self.is_global = cut.count is not None and not cut.per and cut.by is None
+        self.floor = cut.least
+        self.was_reached = False
+
+    @property
+    def grouped_atoms(self) -> frozenset[int] | None:
+        """The atoms whose rows decide a derivation's group, if rows alone do."""
+        if any(term.similarities for term in self._per):
+            return None
+        return frozenset[int]().union(*(term.atoms for term in self._per))
+
+    def separates(self, roots: Derivations) -> bool:
+        """Whether each of these rows is a group of its own."""
+        return group(self._group_keys(roots), len(roots)).all_distinct
+
+    def add(self, batch: Derivations, share_done: float, is_settled: bool = False) -> None:
+        """A settled batch holds whole groups that are already cut."""
+        batch.tags = {}
+        batch = batch.where(batch.scores >= self.floor if self.floor else batch.scores > 0)
+        self._held += len(batch)
+        if is_settled or self._cut.count is None:
+            self._settled.append(batch)
+        else:
+            self._open.append(batch)
+            self._open_rows += len(batch)
+            patience = self._cut.count if self.is_global else runtime.current().tuning.batch_rows
+            if self._open_rows >= max(patience, 2 * self._open_after_cut):
+                self._apply_cut()
+        held = self._held - self._open_rows + self._open_after_cut
+        require_room(
+            held, len(batch.rows) + len(batch.similarities) + 1, share_done, self._context.clause.span
+        )
+
+    def finish(self) -> Derivations:
+        if self._open_rows > self._open_after_cut:
+            self._apply_cut()
+        parts, self._settled, self._open = [*self._settled, *self._open], [], []
+        return Derivations.concatenate(parts)
+
+    def ranking(self, batch: Derivations) -> list[Ints]:
+        """The sort keys that put the best derivation first."""
+        by = [] if self._by is None else [-number_ranks(self._by.over(batch))]
+        return [*by, best_first(batch.scores), *batch.row_order]
+
+    def _group_keys(self, batch: Derivations) -> list[Ints]:
+        return [term.over(batch).codes for term in self._per]
+
+    def _apply_cut(self) -> None:
+        batch, count = Derivations.concatenate(self._open), self._cut.count or 0
+        with self._context.work["cut"].timed():
+            keys = self._group_keys(batch)
+            order = sort_order([*keys, *self.ranking(batch)])
+            labels = (
+                run_starts([key[order] for key in keys]).cumsum() if keys else np.zeros(len(order), np.int64)
+            )
+            ranks = rank_in_run(labels)
+            kept = batch.take(order[ranks < count])
+        self.was_reached |= bool((ranks == count - 1).any())
+        if self.is_global and len(kept) == count:
+            self.floor = float(kept.scores[-1])
+        self._held -= len(batch) - len(kept)
+        self._open, self._open_rows, self._open_after_cut = [kept], len(kept), len(kept)

@@ -1,0 +1,102 @@
+"""Prints a clause's plan, and for `explain analyze` what each operator did."""
+
+from dataclasses import dataclass, field
+
+from whirl.errors import Span, printable
+from whirl.executor.clauses import ClauseRun
+from whirl.executor.context import Work
+from whirl.logical.plan import Apply, Cell
+from whirl.planner.plan import Checks, Join, Scan, Step
+
+
+@dataclass
+class _Printer:
+    run: ClauseRun
+    analyze: bool
+    lines: list[str] = field(default_factory=list)
+
+    def operator(
+        self, depth: int, title: str, work: Work, estimate: float | None = None, counts: bool = True
+    ) -> None:
+        figures = (
+            []
+            if estimate is None
+            else [f"estimated {estimate:,.0f}" if estimate < 1e15 else f"estimated {estimate:.0e}"]
+        )
+        if self.analyze:
+            figures += [f"rows {work.rows:,}"] if counts else []
+            figures += [f"postings read {work.postings:,}"] if work.postings else []
+            figures += [f"pairs scored {work.pairs:,}"] if work.pairs else []
+            figures.append(f"{work.seconds * 1000:,.1f} ms")
+        self.note(depth, f"{title}  [{', '.join(figures)}]" if figures else title)
+
+    def note(self, depth: int, text: str) -> None:
+        self.lines.append("  " * depth + printable(text))
+
+    def source(self, depth: int, source: Scan | Join) -> None:
+        if isinstance(source, Join):
+            self.source(depth, source.root)
+            for step in source.steps:
+                self.step(depth, step)
+        elif source.atom is not None:
+            atom = self.run.clause.atoms[source.atom]
+            title = f"scan {_text(atom.span)}" if atom.table.name else "one row"
+            self.operator(depth, title, self.run.context.work[source], source.estimate)
+            self.checks(depth + 1, source.checks)
+
+    def step(self, depth: int, step: Step) -> None:
+        title = "join" if step.keys else "cross product"
+        if step.similarity is not None:
+            title = (
+                f"search {_text(self.run.clause.similarities[step.similarity].span)}, {step.strategy} kernel"
+            )
+        self.operator(depth, title, self.run.context.work[step], step.estimate)
+        for key in step.keys:
+            self.note(depth + 1, f"key {self.condition(key)}")
+        if step.order is not None:
+            self.note(depth + 1, f"inside the search {self.condition(step.order)}")
+        if step.parent is not None:
+            self.note(depth + 1, "searched ahead, to guide the steps before it")
+        self.source(depth + 1, step.source)
+        self.checks(depth + 1, step.checks)
+
+    def checks(self, depth: int, checks: Checks) -> None:
+        for index in checks.early:
+            self.note(depth, f"filter {self.condition(index)}")
+        for index in checks.similarities:
+            self.note(depth, f"score {_text(self.run.clause.similarities[index].span)}")
+        for index in checks.late:
+            self.note(depth, f"filter {self.condition(index)}")
+
+    def condition(self, index: int) -> str:
+        condition = self.run.clause.conditions[index]
+        if not isinstance(condition, Apply):
+            return f"not {_text(condition.span)}"
+        first = condition.operands[0]
+        if isinstance(first, Cell) and first.span == condition.span:
+            # A constant or a repeated variable in a relation literal.
+            return f"{self.run.context.compiler.value(first).values.label} = {_text(condition.span)}"
+        return _text(condition.span)
+
+
+def _text(span: Span) -> str:
+    return " ".join(span.text.split())
+
+
+def describe_plan(run: ClauseRun, rows: int | None) -> str:
+    """The operators in the order in which they act. `rows` is the answer's size, if it was run."""
+    printer, clause, work = _Printer(run, rows is not None), run.clause, run.context.work
+    if clause.similarities:
+        printer.operator(0, "weigh", work["weigh"], counts=False)
+    for space in run.context.spaces:
+        terms, label = space.similarity.terms, space.statistics.label
+        printer.note(1, f"{_text(space.similarity.span)}: {terms}, statistics of {label}")
+    printer.source(0, run.plan)
+    if clause.cut.text:
+        printer.operator(
+            0, f"cut {' '.join(clause.cut.text.split())}{' (default)' * clause.cut.is_default}", work["cut"]
+        )
+    work["project"].rows = rows or 0
+    verb = "aggregate" if clause.aggregates else "project"
+    printer.operator(0, f"{verb} {', '.join(clause.names)}".rstrip(), work["project"])
+    return "\n".join(printer.lines)

@@ -1,0 +1,43 @@
+"""Stops a query whose answer cannot fit in memory, before the system does."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from whirl.errors import Span, WhirlError
+
+# Sorting and projecting need the derivations about this many times over.
+_COPIES = 3
+# Once an answer has this share of the room, its growth so far is taken to predict its size.
+_TELLING_SHARE = 1 / 16
+_PREDICTION_MARGIN = 4
+_SMALL = 2**24
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+@cache
+def memory_limit() -> float:
+    """The bytes that this process may use: the machine's, its container's, or its own limit."""
+    if not hasattr(os, "sysconf"):
+        return float("inf")
+    import resource
+
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    texts = (Path(path).read_text().strip() for path in _CGROUP_LIMITS if os.access(path, os.R_OK))
+    return min(limit for limit in (*limits, *(int(text) for text in texts if text.isdecimal())) if limit > 0)
+
+
+def require_room(rows: int, columns: int, share_done: float, span: Span) -> None:
+    needed = rows * columns * 8 * _COPIES
+    if needed < _SMALL:
+        return
+    room = memory_limit() / 2
+    is_heading_over = needed > _TELLING_SHARE * room and needed > _PREDICTION_MARGIN * room * share_done > 0
+    if needed > room or is_heading_over:
+        size = f"about {rows / share_done:,.0f}" if is_heading_over else f"over {rows:,}"
+        raise WhirlError(
+            f"this would keep {size} derivations, more than fit in memory",
+            span,
+            "link its relations by `~` or a shared variable, raise a threshold, or cut it: `top 10 per x`",
+        )

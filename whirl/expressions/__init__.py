@@ -1,0 +1,1 @@
+"""Evaluates expressions and conditions over whole columns and batches of derivations."""

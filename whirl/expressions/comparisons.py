@@ -1,0 +1,117 @@
+"""Compares two sides that are of one kind. A missing value fails every comparison but `!=`."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whirl import arrow
+from whirl.arrays import Ints, Mask, find
+from whirl.expressions.strings import broadcast
+from whirl.storage.column import Column
+from whirl.storage.numbers import Numbers, comparable
+
+Side = TypeVar("Side", Column, Numbers)
+
+_SIGNS: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
+    "=": (operator.eq, "equal"),
+    "<": (operator.lt, "less"),
+    "<=": (operator.le, "less_equal"),
+    ">": (operator.gt, "greater"),
+    ">=": (operator.ge, "greater_equal"),
+}
+
+
+def compare(sign: str, left: Side, right: Side) -> Mask:
+    if sign == "!=":
+        return ~compare("=", left, right)
+    if isinstance(left, Column):
+        return arrow.to_numpy(pc.call_function(_SIGNS[sign][1], broadcast(left, right)))
+    holds: Mask = _SIGNS[sign][0](*comparable(left, right))
+    return holds & left.valid & right.valid
+
+
+def compare_codes(sign: str, left: Ints, right: Ints) -> Mask:
+    if sign == "!=":
+        return ~compare_codes("=", left, right)
+    holds: Mask = _SIGNS[sign][0](left, right)
+    return holds & (left >= 0) & (right >= 0)
+
+
+def shared_codes(left: Side, right: Side) -> tuple[Ints, Ints]:
+    """Small numbers that are equal across the sides where the values are. -1 equals nothing."""
+    if isinstance(left, Numbers):
+        return shared_ranks(left, right)
+    if left.base is right.base:
+        return left.codes, right.codes
+    if len(left.base) > len(right.base):
+        return shared_codes(right, left)[::-1]
+    translated = left.base.memo.get(("codes in", right.base.serial), lambda: _codes_in(left.base, right.base))
+    return translated if left.rows is None else translated[left.rows], right.codes
+
+
+def _codes_in(small: Column, large: Column) -> Ints:
+    found = pc.index_in(large.distinct, small.distinct)
+    known = np.flatnonzero(arrow.validity(found))
+    codes = np.full(len(small.distinct) + 1, -1)
+    codes[arrow.to_numpy(found)[known]] = known
+    return codes[small.codes]
+
+
+def shared_ranks(left: Side, right: Side) -> tuple[Ints, Ints]:
+    """Small numbers that are ordered across the sides as the values are. A missing value has -1."""
+    if isinstance(left, Column):
+        both = text_ranks(Column(pa.concat_arrays([left.texts, right.texts])))
+    else:
+        both = number_ranks(
+            Numbers(np.concatenate(comparable(left, right)), np.concatenate([left.valid, right.valid]))
+        )
+    return both[: len(left)], both[len(left) :]
+
+
+def text_ranks(column: Column) -> Ints:
+    ranks = arrow.to_numpy(pc.rank(column.texts, tiebreaker="dense")).astype(np.int64)
+    return np.where(column.present, ranks, -1)
+
+
+def number_ranks(numbers: Numbers) -> Ints:
+    values = numbers.values
+    if values.dtype == np.int64 and numbers.magnitude <= 2 * len(values):
+        ranks = values - values.min(initial=0)
+    else:
+        ranks = np.unique(values, return_inverse=True)[1]
+    return np.where(numbers.valid, ranks, -1)
+
+
+class KeyTable:
+    """Numbers the distinct tuples of codes in some rows. A tuple that holds -1 has the key -1."""
+
+    def __init__(self, codes: Sequence[Ints], rows: int) -> None:
+        self.keys: Ints = codes[0] if codes else np.zeros(rows, np.int64)
+        self._first_count = int(self.keys.max(initial=-1)) + 1
+        self._levels: list[tuple[int, Ints]] = []
+        for column in codes[1:]:
+            radix = int(column.max(initial=-1)) + 1
+            pairs = self._paired(self.keys, column, radix)
+            self._levels.append((radix, np.unique(pairs[pairs >= 0])))
+            self.keys = find(self._levels[-1][1], pairs)
+        self.count = len(self._levels[-1][1]) if self._levels else self._first_count
+
+    def look_up(self, codes: Sequence[Ints], rows: int) -> Ints:
+        """The keys of other rows: each is below `count`, or -1."""
+        keys = codes[0] if codes else np.zeros(rows, np.int64)
+        keys = np.where(keys < self._first_count, keys, -1)
+        for column, (radix, known) in zip(codes[1:], self._levels, strict=True):
+            keys = find(known, self._paired(keys, column, radix))
+        return keys
+
+    def sizes(self) -> Ints:
+        """The rows that each key has; the last entry, for -1, is 0."""
+        return np.bincount(self.keys[self.keys >= 0], minlength=self.count + 1)
+
+    @staticmethod
+    def _paired(keys: Ints, codes: Ints, radix: int) -> Ints:
+        return np.where((keys >= 0) & (codes >= 0) & (codes < radix), keys * radix + codes, -1)

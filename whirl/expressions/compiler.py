@@ -1,0 +1,200 @@
+"""Turns a clause's expressions into terms over its relations, checking their kinds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from whirl import arrow
+from whirl.arrays import Floats, Ints, Mask
+from whirl.errors import WhirlError
+from whirl.expressions import arithmetic, strings
+from whirl.expressions.comparisons import KeyTable, compare, compare_codes, shared_codes, shared_ranks
+from whirl.expressions.readings import as_moments, as_numbers, as_texts, spells_numbers
+from whirl.expressions.terms import PerBatch, Term, Whole, lift
+from whirl.logical.plan import ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
+from whirl.logical.scope import COMPARISONS
+from whirl.storage.column import Column, column_of
+from whirl.storage.relation import Relation
+
+_ON_TEXT: dict[str, Callable[..., Column]] = {
+    "text": strings.text,
+    "lower": strings.lower,
+    "trim": strings.trim,
+    "length": strings.length,
+    "concat": strings.concat,
+    "replace": strings.replace,
+    "number": lambda column: Column(column.numbers.to_arrow()),
+}
+_ON_NUMBERS: dict[str, Callable[..., Column]] = {
+    "abs": arithmetic.absolute,
+    "round": arithmetic.round_half_away,
+}
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A comparison between two atoms, as codes. A search can apply it before any pair is formed."""
+
+    sign: str
+    left: Whole[Ints]
+    right: Whole[Ints]
+
+    def towards(self, atoms: frozenset[int]) -> "Pairing":
+        """Written so that the right side reads one of these atoms."""
+        return self if self.right.atom in atoms else Pairing(COMPARISONS[self.sign], self.right, self.left)
+
+
+@dataclass(frozen=True)
+class Condition:
+    holds: Term[Mask]
+    pairing: Pairing | None = None
+
+
+def column_in(relation: Relation, column: int) -> Column:
+    return relation.row_numbers if column == ROW else relation.columns[column]
+
+
+class Compiler:
+    """`scores[a]` has the score of each row of atom a's relation. `known` holds the terms made so far."""
+
+    def __init__(
+        self, relations: Sequence[Relation], scores: Sequence[Floats], similarities: Sequence[Similarity]
+    ) -> None:
+        self._relations, self._scores, self._similarities = relations, scores, similarities
+        self.known: dict[Expression, Term[Column]] = {}
+
+    def value(self, expression: Expression) -> Term[Column]:
+        if expression not in self.known:
+            try:
+                self.known[expression] = self._value(expression)
+            except WhirlError as error:
+                raise error.at(expression.span) from None
+        return self.known[expression]
+
+    def _value(self, expression: Expression) -> Term[Column]:
+        match expression:
+            case Cell(atom=atom, column=column):
+                return Whole(column_in(self._relations[atom], column), atom)
+            case Literal(value=value):
+                return Whole(column_of([value]))
+            case ScoreOf(kind="atom", index=atom):
+                return Whole(Column(arrow.from_numpy(self._scores[atom])), atom)
+            case ScoreOf(index=index):
+                atoms, named = self._similarities[index].atoms, frozenset([index])
+                return PerBatch(
+                    lambda batch: Column(arrow.from_numpy(batch.similarities[index])), atoms, named
+                )
+        name, operands = expression.function, expression.operands
+        if name in _ON_TEXT:
+            return lift(_ON_TEXT[name], map(self.value, operands))
+        if name in _ON_NUMBERS:
+            return lift(_ON_NUMBERS[name], map(self._numbers, operands))
+        if name == "substr":
+            return lift(strings.substr, [self.value(operands[0]), *map(self._numbers, operands[1:])])
+        if name == "date":
+            form = self._constant(operands[1], "a date's format") if len(operands) > 1 else None
+            return lift(partial(strings.date, form=form), [self.value(operands[0])])
+        return self._arithmetic(name, *operands)
+
+    def _numbers(self, expression: Expression) -> Term[Any]:
+        return as_numbers(self.value(expression), expression.span)
+
+    def _moments(self, expression: Expression) -> Term[Any]:
+        return as_moments(self.value(expression), expression.span)
+
+    def _constant(self, expression: Expression, what: str) -> str:
+        term = self.value(expression)
+        if term.atoms or not term.values.present.all():
+            raise WhirlError(f"{what} is a constant text", expression.span)
+        return str(term.values.texts[0].as_py())
+
+    def _arithmetic(self, sign: str, left: Expression, right: Expression) -> Term[Column]:
+        one, other = self.value(left).values, self.value(right).values
+        if "date" not in (one.kind, other.kind):
+            return lift(partial(arithmetic.calculate, sign), [self._numbers(left), self._numbers(right)])
+        if sign == "+" and other.kind == "date":
+            left, right, one, other = right, left, other, one
+        if sign == "-" and other.kind != "number" and not other.numbers.valid.any():
+            return lift(arithmetic.days_between, [self._moments(left), self._moments(right)])
+        if sign not in "+-" or other.kind == "date":
+            raise WhirlError("a date can only gain or lose days, or be subtracted from a date")
+        shift = partial(arithmetic.add_days, direction=int(f"{sign}1"), keeps_time=one.type.bit_width > 32)
+        return lift(shift, [self._moments(left), self._numbers(right)])
+
+    def condition(self, expression: Expression) -> Condition:
+        assert isinstance(expression, Apply)
+        name, operands = expression.function, expression.operands
+        if name in COMPARISONS:
+            return self._comparison(name, *operands)
+        if name in ("and", "or", "not"):
+            parts = [self.condition(operand).holds for operand in operands]
+            join = np.logical_and if name == "and" else np.logical_or
+            return Condition(lift(lambda *masks: ~masks[0] if name == "not" else reduce(join, masks), parts))
+        terms = [self.value(operand) for operand in operands]
+        if name == "missing":
+            return Condition(lift(lambda column: ~column.present, terms))
+        if name == "contains":
+            return Condition(lift(strings.contains, terms))
+        try:
+            pattern = self._constant(operands[1], "a pattern")
+            return Condition(lift(partial(strings.matches, pattern=pattern), terms[:1]))
+        except WhirlError as error:
+            raise error.at(operands[1].span) from None
+
+    def _comparison(self, sign: str, left: Expression, right: Expression) -> Condition:
+        one, other = self._alike(sign, left, right)
+        if isinstance(one, Whole) and isinstance(other, Whole) and len(one.atoms | other.atoms) == 2:
+            codes = (shared_codes if sign in ("=", "!=") else shared_ranks)(one.values, other.values)
+            pairing = Pairing(sign, Whole(codes[0], one.atom), Whole(codes[1], other.atom))
+            return Condition(lift(partial(compare_codes, sign), [pairing.left, pairing.right]), pairing)
+        return Condition(lift(partial(compare, sign), [one, other]))
+
+    def _alike(self, sign: str, *sides: Expression) -> list[Term[Any]]:
+        """Both sides as one kind: text gives way to a date or a number beside it."""
+        terms = [self.value(side) for side in sides]
+        kinds = {term.values.kind for term in terms}
+        if any(isinstance(side, Apply) and side.function == "text" for side in sides):
+            return [as_texts(term) for term in terms]
+        if sign in ("=", "!="):
+            # Two atoms' columns of one type join by their cached codes.
+            atoms = {term.atom for term in terms if isinstance(term, Whole)} - {None}
+            if len(atoms) == 2 and terms[0].values.type == terms[1].values.type:
+                return list(terms)
+        elif kinds == {"text"}:
+            spelled = [spells_numbers(term, side.span) for term, side in zip(terms, sides, strict=True)]
+            numeric = (
+                ok or (not t.atoms and t.values.numbers.valid.all())
+                for ok, t in zip(spelled, terms, strict=True)
+            )
+            if any(spelled) and all(numeric):
+                kinds = {"number"}
+        if "date" in kinds:
+            return [self._moments(side) for side in sides]
+        return [self._numbers(side) if "number" in kinds else as_texts(self.value(side)) for side in sides]
+
+    def absence(self, absence: Absence, relation: Relation) -> Condition:
+        """No row of the relation has the values."""
+        candidates = np.ones(len(relation), np.bool_)
+        wanted, held = [], []
+        for column, expression in absence.values:
+            cell = Cell(expression.span, -1, column)
+            self.known[cell] = Whole(column_in(relation, column), -1)
+            mine, theirs = self._alike("=", expression, cell)
+            if mine.atoms:
+                wanted.append(mine)
+                held.append(theirs.values)
+            else:
+                candidates &= compare("=", mine.values, theirs.values)
+        rows = np.flatnonzero(candidates)
+
+        def is_absent(*sides: Any) -> Mask:
+            count = len(sides[0]) if sides else 1
+            codes = [shared_codes(side, cells) for side, cells in zip(sides, held, strict=True)]
+            table = KeyTable([theirs[rows] for _, theirs in codes], len(rows))
+            absent: Mask = table.sizes()[table.look_up([mine for mine, _ in codes], count)] == 0
+            return absent
+
+        return Condition(lift(is_absent, wanted))

@@ -1,0 +1,57 @@
+"""A batch of derivations, whole or partial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.arrays import Floats, Ints
+
+
+@dataclass(slots=True)
+class Derivations:
+    """`rows[a]` is the row that each gives atom a. `similarities` holds the scores that `as` names.
+
+    While a search runs, `tags` carries its own numbers for each derivation.
+    """
+
+    scores: Floats
+    rows: dict[int, Ints] = field(default_factory=dict)
+    similarities: dict[int, Floats] = field(default_factory=dict)
+    tags: dict[int, Ints] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def take(self, places: Ints | slice) -> "Derivations":
+        return Derivations(
+            self.scores[places],
+            {atom: rows[places] for atom, rows in self.rows.items()},
+            {index: scores[places] for index, scores in self.similarities.items()},
+            {tag: values[places] for tag, values in self.tags.items()},
+        )
+
+    def where(self, kept: NDArray[np.bool_]) -> "Derivations":
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    @property
+    def row_order(self) -> list[Ints]:
+        """The sort keys that break ties: each atom's row, left to right."""
+        return [self.rows[atom] for atom in sorted(self.rows)]
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Derivations"]) -> "Derivations":
+        """The batches are used up, a column at a time, so that memory does not double."""
+        if len(parts) == 1:
+            return parts[0]
+
+        def joined(columns: list[dict[int, NDArray[Any]]]) -> dict[int, NDArray[Any]]:
+            return {key: np.concatenate([part.pop(key) for part in columns]) for key in list(columns[0])}
+
+        return cls(
+            np.concatenate([part.scores for part in parts]),
+            joined([part.rows for part in parts]),
+            joined([part.similarities for part in parts]),
+        )

@@ -1,0 +1,70 @@
+"""Reads a term as numbers or as dates, and refuses one that is neither."""
+
+from typing import Literal
+
+import numpy as np
+
+from whirl.errors import Span, WhirlError, quoted
+from whirl.expressions.terms import PerBatch, Term, Whole, lift
+from whirl.storage.column import Column
+from whirl.storage.numbers import Numbers
+
+_SAMPLE = 64
+
+
+def as_numbers(term: Term[Column], span: Span) -> Term[Numbers]:
+    hint = f"`number({span.text})` is missing for such cells; `text({span.text})` compares as text"
+    _require(term, "number", span, hint)
+    return lift(lambda column: column.numbers, [term])
+
+
+def as_moments(term: Term[Column], span: Span) -> Term[Numbers]:
+    _require(term, "date", span, f'give the format, as in `date({span.text}, "%d/%m/%Y")`')
+    return lift(lambda column: column.moments, [term])
+
+
+def as_texts(term: Term[Column]) -> Term[Column]:
+    return term if term.values.kind == "text" else lift(lambda column: Column(column.texts), [term])
+
+
+def spells_numbers(term: Term[Column], span: Span) -> bool:
+    """Whether a text column is ordered by number: if all its cells are numbers, and not if none is."""
+    column = term.values
+    if not (
+        isinstance(term, Whole) and column.kind == "text" and column.label and column.numbers.valid.any()
+    ):
+        return False
+    as_numbers(term, span)
+    return True
+
+
+def as_ranking(term: Term[Column], span: Span) -> Term[Numbers]:
+    """What `by` takes: numbers or dates, or text that spells either."""
+    column = term.values
+    if column.kind == "text" and not column.numbers.valid.any():
+        first = Column(column.array.drop_null()[:_SAMPLE])
+        if first.moments.valid.any():
+            return as_moments(term, span)
+    return as_moments(term, span) if column.kind == "date" else as_numbers(term, span)
+
+
+def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hint: str) -> None:
+    column = term.values
+    if column.kind == kind:
+        return
+    if isinstance(term, PerBatch):
+        raise WhirlError(f"this is computed as {column.kind}, but a {kind} is needed", span, hint)
+    read = column.numbers if kind == "number" else column.moments
+    if not len(wrong := np.flatnonzero(column.present & ~read.valid)):
+        return
+    cell = column.texts[int(wrong[0])].as_py()
+    if term.atom is None:
+        raise WhirlError(f"{quoted(cell)} is not a {kind}", span)
+    if kind == "number" and _has_decimal_comma(cell):
+        hint = f'for a decimal comma, write `replace({span.text}, ",", ".")`; for thousands, replace it by ""'
+    where = f"row {wrong[0] + 1} of {column.label}" if column.label else f"row {wrong[0] + 1}"
+    raise WhirlError(f"a {kind} is needed, but {where} holds {quoted(cell)}", span, hint)
+
+
+def _has_decimal_comma(cell: str) -> bool:
+    return "," in cell and cell.strip(" +-").replace(",", "").replace(".", "").isdecimal()

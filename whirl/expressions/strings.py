@@ -1,0 +1,119 @@
+"""Functions and tests on text. A result that is blank is missing."""
+
+import datetime
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from whirl import arrow
+from whirl.arrays import Mask
+from whirl.errors import WhirlError, quoted
+from whirl.expressions.arithmetic import dates
+from whirl.storage.column import Column
+from whirl.storage.numbers import Numbers, moments_by
+
+_TIME_OF_DAY = re.compile("%[HIMSfXc]")
+_LONGEST = 2**31
+
+
+def broadcast(*columns: Column) -> list[pa.Array | pa.Scalar]:
+    """The columns' texts, as Arrow's functions take them: a constant is a scalar."""
+    has_rows = any(len(column) != 1 for column in columns)
+    return [column.texts[0] if has_rows and len(column) == 1 else column.texts for column in columns]
+
+
+def _filled(texts: pa.Array) -> Column:
+    blank = arrow.to_numpy(pc.utf8_is_space(texts)) | (arrow.to_numpy(pc.binary_length(texts)) == 0)
+    return Column(arrow.keep(texts, ~blank))
+
+
+def _in_numpy(column: Column) -> NDArray[Any]:
+    """Arrow's string functions take one pattern for all rows; NumPy's take one for each."""
+    return np.array(pc.fill_null(column.texts, arrow.scalar("")).to_pylist(), np.dtypes.StringDType())
+
+
+def _from_numpy(texts: NDArray[Any], valid: Mask) -> Column:
+    return _filled(arrow.keep(arrow.from_strings(texts.tolist()), valid))
+
+
+def _constant(column: Column) -> str | None:
+    return column.texts[0].as_py() if len(column) == 1 else None
+
+
+def text(column: Column) -> Column:
+    return _filled(column.texts)
+
+
+def lower(column: Column) -> Column:
+    return _filled(pc.utf8_lower(column.texts))
+
+
+def trim(column: Column) -> Column:
+    return _filled(pc.utf8_trim_whitespace(column.texts))
+
+
+def length(column: Column) -> Column:
+    return Column(pc.utf8_length(column.texts))
+
+
+def concat(*columns: Column) -> Column:
+    return _filled(
+        pc.binary_join_element_wise(*broadcast(*columns), arrow.scalar(""), null_handling="replace")
+    )
+
+
+def replace(column: Column, old: Column, new: Column) -> Column:
+    pattern, replacement = _constant(old), _constant(new)
+    if pattern and replacement is not None:
+        return _filled(pc.replace_substring(column.texts, pattern, replacement))
+    texts, patterns = _in_numpy(column), _in_numpy(old)
+    replaced = np.where(patterns == "", texts, np.strings.replace(texts, patterns, _in_numpy(new)))
+    return _from_numpy(replaced, column.present & old.present & new.present)
+
+
+def substr(column: Column, start: Numbers, count: Numbers | None = None) -> Column:
+    """Positions count from 1; those before the first character are empty."""
+    if count is None:
+        count = Numbers(np.array([2 * _LONGEST]), np.ones(1, np.bool_))
+    first = np.clip(start.values, -_LONGEST, _LONGEST).astype(np.int64) - 1
+    stop = np.maximum(first + np.clip(count.values, 0, 2 * _LONGEST).astype(np.int64), 0)
+    first, valid = np.maximum(first, 0), start.valid & count.valid
+    if len(stop) == 1 and valid[0]:
+        return _filled(pc.utf8_slice_codeunits(column.texts, int(first[0]), int(stop[0])))
+    return _from_numpy(np.strings.slice(_in_numpy(column), first, stop), column.present & valid)
+
+
+def contains(column: Column, part: Column) -> Mask:
+    if (pattern := _constant(part)) is not None:
+        return arrow.to_numpy(pc.match_substring(column.texts, pattern))
+    found: Mask = np.strings.find(_in_numpy(column), _in_numpy(part)) >= 0
+    return found & column.present & part.present
+
+
+def matches(column: Column, pattern: str) -> Mask:
+    """Arrow uses RE2, whose time is linear in the text."""
+    try:
+        pc.match_substring_regex(arrow.from_strings([""]), pattern)
+    except pa.ArrowInvalid as error:
+        hint = "patterns are RE2's, which has no look-around and no back-references"
+        raise WhirlError(
+            f"{quoted(pattern)} is not a pattern: {str(error).partition(': ')[2]}", hint=hint
+        ) from None
+    return arrow.to_numpy(pc.match_substring_regex(column.texts, pattern))
+
+
+def date(column: Column, form: str | None = None) -> Column:
+    """Without a format: the day of a date, a time or an ISO text."""
+    if form is None or column.kind == "date":
+        return dates(column.moments, keeps_time=False)
+    try:
+        datetime.datetime.strptime(datetime.datetime(2001, 2, 3, tzinfo=datetime.UTC).strftime(form), form)
+    except (ValueError, re.error):
+        raise WhirlError(f"{quoted(form)} is not a date format", hint='write one like "%d/%m/%Y"') from None
+    # Arrow's own strptime reads 31 February as a day in March.
+    moments = moments_by(column.texts, lambda cell: datetime.datetime.strptime(cell, form))
+    return dates(moments, keeps_time=bool(_TIME_OF_DAY.search(form)))

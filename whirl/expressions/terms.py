@@ -1,0 +1,77 @@
+"""Terms: expressions that are ready to be evaluated.
+
+What reads a single atom is computed once, for its whole relation. So a fault in the data shows
+whatever the plan is, and a computed value can serve as a join key.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from whirl.arrays import Ints, Mask
+from whirl.expressions.derivations import Derivations
+from whirl.storage.column import Column
+from whirl.storage.numbers import Numbers
+
+Values = TypeVar("Values", Column, Numbers, Mask, Ints)
+
+
+@dataclass(frozen=True, eq=False)
+class Whole(Generic[Values]):
+    """A value for each row of an atom's relation, or a single constant if `atom` is None."""
+
+    values: Values
+    atom: int | None = None
+    similarities: frozenset[int] = frozenset()
+
+    @property
+    def atoms(self) -> frozenset[int]:
+        return frozenset(() if self.atom is None else (self.atom,))
+
+    def over(self, batch: Derivations) -> Values:
+        rows = np.zeros(len(batch), np.int64) if self.atom is None else batch.rows[self.atom]
+        return self.values.take(rows)
+
+
+@dataclass(eq=False)
+class PerBatch(Generic[Values]):
+    """`values` is the outcome for no derivations. It shows the term's type."""
+
+    compute: Callable[[Derivations], Values]
+    atoms: frozenset[int]
+    similarities: frozenset[int]
+    values: Values = field(init=False)
+    _last: tuple[Derivations, Values] | None = None
+
+    def __post_init__(self) -> None:
+        rows = dict.fromkeys(self.atoms, np.empty(0, np.int64))
+        self.values = self.compute(
+            Derivations(np.empty(0), rows, dict.fromkeys(self.similarities, np.empty(0)))
+        )
+
+    def over(self, batch: Derivations) -> Values:
+        if not len(batch):
+            return self.values
+        # A definition that is used twice, by another that is used twice, must not cost four times.
+        if self._last is None or self._last[0] is not batch:
+            self._last = (batch, self.compute(batch))
+        return self._last[1]
+
+
+Term = Whole[Values] | PerBatch[Values]
+
+
+def lift(function: Callable[..., Values], operands: Iterable[Term[Any]]) -> Term[Values]:
+    """Apply a function row by row. It gets each constant as a single value, and must broadcast that."""
+    terms = list(operands)
+    atoms = frozenset[int]().union(*(term.atoms for term in terms))
+    if len(atoms) <= 1 and all(isinstance(term, Whole) for term in terms):
+        return Whole(function(*(term.values for term in terms)), next(iter(atoms), None))
+    similarities = frozenset[int]().union(*(term.similarities for term in terms))
+    return PerBatch(
+        lambda batch: function(*(term.over(batch) if term.atoms else term.values for term in terms)),
+        atoms,
+        similarities,
+    )

@@ -1,0 +1,1 @@
+"""Resolves names and checks a program, turning rules into clauses."""

@@ -1,0 +1,112 @@
+"""Matches a relation literal's arguments to the relation's columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from whirl.errors import WhirlError, counted, suggestion
+from whirl.logical.plan import ROW, Table
+from whirl.logical.scope import AGGREGATES, FUNCTIONS, TESTS
+from whirl.storage.relation import find_column
+from whirl.syntax import nodes
+
+Schemas = Mapping[str, Sequence[str]]
+
+BUILT_IN = ("components", "one_to_one")
+COMPONENT_COLUMNS = ("node", "group")
+RESERVED = (*BUILT_IN, *TESTS)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What stands in each column that a literal lists, and the columns that its `..` supplies."""
+
+    call: nodes.Call
+    table: Table
+    listed: list[tuple[int, nodes.Expression]]
+    rest: list[tuple[int, str]]
+
+
+def relation_literal(node: nodes.Expression) -> tuple[nodes.Call, bool] | None:
+    """The call, and whether it is negated, if this literal of a body reads a relation."""
+    negated = isinstance(node, nodes.Operation) and node.operator == "not"
+    call = nodes.children(node)[0] if negated else node
+    return (call, negated) if isinstance(call, nodes.Call) and call.function.name not in TESTS else None
+
+
+def relation_named(call: nodes.Call) -> nodes.Name:
+    if call.function.name not in BUILT_IN:
+        return call.function
+    if not call.arguments or call.arguments[0].label or not isinstance(call.arguments[0].value, nodes.Name):
+        name = call.function.name
+        raise WhirlError(f"`{name}` takes a relation's name first", call.span, f"write `{name}(R, a, b)`")
+    return call.arguments[0].value
+
+
+def columns_of(name: nodes.Name, schemas: Schemas) -> Sequence[str]:
+    if name.name in schemas:
+        return schemas[name.name]
+    if name.name in (*FUNCTIONS, *AGGREGATES):
+        raise WhirlError(
+            f"`{name.name}` gives a value, not a condition", name.span, "compare it, or bind it with `=`"
+        )
+    hint = (
+        suggestion(name.name, schemas, "relations") or f'load it first: `load {name.name} from "file.csv".`'
+    )
+    raise WhirlError(f"there is no relation `{name.name}`", name.span, hint)
+
+
+def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
+    relation, title = relation_named(call), call.function.name
+    names, arguments = columns_of(relation, schemas), call.arguments
+    table = Table(relation.name, title if title in BUILT_IN else None)
+    if table.via:
+        if len(names) < 2:
+            raise WhirlError(
+                f"`{title}` needs pairs, but {table.name} has {counted(len(names), 'column')}", call.span
+            )
+        names, arguments = COMPONENT_COLUMNS if title == "components" else names, arguments[1:]
+    by_position = [argument for argument in arguments if argument.label is None]
+    by_name = [argument for argument in arguments if argument.label is not None and not argument.is_row]
+    is_pair = title == "one_to_one" and len(by_position) == 2
+    partial = call.rest is not None or is_pair or (not by_position and bool(arguments))
+    if by_position and by_name and call.rest is None and len(by_position) + len(by_name) != len(names):
+        raise WhirlError(
+            "these arguments mix positions and names",
+            call.span,
+            "label each, as in `name: n`, or list every column",
+        )
+    if len(by_position) > len(names) or not (partial or len(by_position) + len(by_name) == len(names)):
+        example = f"{title}({names[0]}: x)" if names and names[0].isidentifier() else f"{title}(..)"
+        raise WhirlError(
+            f"{title} has {counted(len(names), 'column')} ({', '.join(names[:20])}), "
+            f"but {counted(len(by_position), 'argument')} here",
+            call.span,
+            f"list every column, with `_` for those to ignore, or name the ones you need: `{example}`",
+        )
+    listed: dict[int, nodes.Expression] = {}
+    positions = iter(range(len(names)))
+    for argument in arguments:
+        column = (
+            next(positions) if argument.label is None else _labelled(title, names, argument, argument.label)
+        )
+        if column in listed:
+            raise WhirlError("this column is listed twice", argument.span)
+        if not isinstance(argument.value, nodes.Name | nodes.Constant | nodes.Parameter):
+            raise WhirlError(
+                "a relation's argument is a variable or a constant",
+                argument.value.span,
+                f"put a variable here, and add `z = {argument.value.span.text}`",
+            )
+        listed[column] = argument.value
+    rest = [(column, name) for column, name in enumerate(names) if call.rest and column not in listed]
+    used = [
+        (c, value) for c, value in listed.items() if not (isinstance(value, nodes.Name) and value.name == "_")
+    ]
+    return Reading(call, table, used, rest)
+
+
+def _labelled(relation: str, names: Sequence[str], argument: nodes.Argument, label: nodes.Name) -> int:
+    try:
+        return ROW if argument.is_row else find_column(relation, names, label.name)
+    except WhirlError as error:
+        raise error.at(label.span) from None

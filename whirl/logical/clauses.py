@@ -1,0 +1,220 @@
+"""Turns a rule into a clause, and refuses one that is unsafe."""
+
+from collections import Counter
+from dataclasses import replace
+
+from whirl.errors import WhirlError, closest, describe
+from whirl.logical.atoms import Reading, Schemas, read_literal, relation_literal
+from whirl.logical.constants import Constants
+from whirl.logical.cuts import Variables, bind_cut
+from whirl.logical.heads import bind_head, column_names
+from whirl.logical.plan import (
+    ALLOWANCE,
+    NO_TABLE,
+    Absence,
+    Apply,
+    Atom,
+    Cell,
+    Clause,
+    Expression,
+    Literal,
+    ScoreOf,
+    Similarity,
+)
+from whirl.logical.scope import Scope, applied
+from whirl.logical.similarity import bind_similarity
+from whirl.syntax import nodes
+
+_SHORTEST_TYPO = 4
+
+
+def bind_rule(rule: nodes.Rule, schemas: Schemas, constants: Constants) -> Clause:
+    return _Binder(rule, schemas, constants).clause()
+
+
+def _names_in(*roots: nodes.Expression) -> list[nodes.Name]:
+    return [node for root in roots for node in nodes.walk(root) if isinstance(node, nodes.Name)]
+
+
+class _Binder:
+    def __init__(self, rule: nodes.Rule, schemas: Schemas, constants: Constants) -> None:
+        self.rule, self.scope = rule, Scope(constants)
+        self.readings: list[Reading] = []
+        self.negated: list[Reading] = []
+        self.similar: list[nodes.Similarity] = []
+        self.filters: list[nodes.Expression] = []
+        self.conditions: list[Expression | Absence] = []
+        self.variables: list[Variables] = []
+        for node in rule.body:
+            if found := relation_literal(node):
+                (self.negated if found[1] else self.readings).append(read_literal(found[0], schemas))
+            elif isinstance(node, nodes.Similarity):
+                self.similar.append(node)
+            else:
+                self.filters.append(node)
+
+    def clause(self) -> Clause:
+        rule, scope = self.rule, self.scope
+        self._find_clashes()
+        atoms = [self._atom(index, reading) for index, reading in enumerate(self.readings)]
+        for index, reading in enumerate(self.readings):
+            self._name_score(reading.call.score, ScoreOf(reading.call.span, "atom", index))
+        for index, node in enumerate(self.similar):
+            self._name_score(node.score, ScoreOf(node.span, "similarity", index))
+        singles = self._singles()
+        scope.singles = [name.name for name in singles]
+        while self._take_definition():
+            pass
+        similarities = [bind_similarity(node, scope) for node in self.similar]
+        self.conditions += [*map(scope.condition, self.filters), *map(self._absence, self.negated)]
+        if rule.head is None:
+            names = self._in_order_of_appearance()
+            outputs = tuple(scope.variables[name] for name in names)
+        else:
+            names, outputs = column_names(rule.head), bind_head(rule.head, scope)
+        return Clause(
+            span=rule.span,
+            names=names,
+            outputs=outputs,
+            atoms=tuple(atoms) or (Atom(rule.span, NO_TABLE, ()),),
+            conditions=tuple(self.conditions),
+            similarities=tuple(_tightened(similarities, self.conditions)),
+            cut=bind_cut(rule, scope, self.variables, similarities, outputs),
+            notices=tuple(self._typos(singles)),
+        )
+
+    def _find_clashes(self) -> None:
+        suppliers: dict[str, list[str]] = {}
+        for reading in self.readings:
+            for _, name in reading.rest:
+                suppliers.setdefault(name, []).append(reading.call.function.name)
+        self.scope.ambiguous = {name: found for name, found in suppliers.items() if len(found) > 1}
+
+    def _atom(self, index: int, reading: Reading) -> Atom:
+        scope, relation, span = self.scope, reading.call.function.name, reading.call.span
+        slots = list(reading.listed)
+        for column, name in reading.rest:
+            if name in scope.ambiguous:
+                repeats = sum(other.relation == relation for other in self.variables)
+                name = (
+                    f"{relation}_{repeats + 1}.{name}"
+                    if f"{relation}.{name}" in scope.variables
+                    else f"{relation}.{name}"
+                )
+            slots.append((column, nodes.Name(reading.call.rest or span, name)))
+        for column, node in slots:
+            cell = Cell(node.span, index, column)
+            if isinstance(node, nodes.Name) and node.name not in scope.variables:
+                scope.refuse_ambiguous(node)
+                scope.variables[node.name] = cell
+            else:
+                self.conditions.append(applied(node.span, "=", (cell, scope.value(node))))
+        self.variables.append(
+            Variables(relation, [node.name for _, node in slots if isinstance(node, nodes.Name)])
+        )
+        return Atom(span, reading.table, tuple(column for column, _ in slots))
+
+    def _name_score(self, name: nodes.Name | None, score: ScoreOf) -> None:
+        if name is None or name.name == "_":
+            return
+        if name.name in self.scope.variables or name.name in self.scope.ambiguous:
+            raise WhirlError(f"`{name.name}` is already bound", name.span, "`as` takes a new variable")
+        self.scope.variables[name.name] = score
+
+    def _take_definition(self) -> bool:
+        """Turn the first `z = e` with a new z and a known e from a filter into a definition."""
+        known = self.scope.variables
+        for node in self.filters:
+            if not (isinstance(node, nodes.Operation) and node.operator == "="):
+                continue
+            for new, value in (node.operands, node.operands[::-1]):
+                is_new = isinstance(new, nodes.Name) and new.name not in (*known, *self.scope.ambiguous, "_")
+                if (
+                    is_new
+                    and isinstance(new, nodes.Name)
+                    and all(name.name in known for name in _names_in(value))
+                ):
+                    known[new.name] = self.scope.value(value)
+                    self.filters.remove(node)
+                    return True
+        return False
+
+    def _absence(self, reading: Reading) -> Absence:
+        call = reading.call
+        if call.rest or call.score:
+            raise WhirlError("a negated relation binds nothing, so it takes no `..` or `as`", call.span)
+        for _, node in reading.listed:
+            if isinstance(node, nodes.Name) and node.name not in (
+                *self.scope.variables,
+                *self.scope.ambiguous,
+            ):
+                match = closest(node.name, self.scope.variables)
+                raise WhirlError(
+                    f"the variable `{node.name}` appears only under `not`",
+                    node.span,
+                    f"did you mean `{match}`?"
+                    if match
+                    else "bind it in another literal, or write `_` for any value",
+                )
+        return Absence(
+            call.span, reading.table, tuple((c, self.scope.value(node)) for c, node in reading.listed)
+        )
+
+    def _in_order_of_appearance(self) -> tuple[str, ...]:
+        supplied = {id(r.call): atom.names for r, atom in zip(self.readings, self.variables, strict=True)}
+        names: list[str] = []
+        for node in self.rule.body:
+            names += supplied[id(node)] if id(node) in supplied else [name.name for name in _names_in(node)]
+            if isinstance(node, nodes.Call | nodes.Similarity) and node.score:
+                names.append(node.score.name)
+        return tuple(name for name in dict.fromkeys(names) if name in self.scope.variables)
+
+    def _singles(self) -> list[nodes.Name]:
+        """The variables of relation literals that the rule names only once."""
+        rule, top = self.rule, self.rule.top
+        roots = [*rule.body, *([rule.head] if rule.head else []), *(top.per if top else [])]
+        roots += [top.by] if top and top.by else []
+        roots += [option.value for node in self.similar for option in node.options if option.value]
+        uses = Counter(name.name for name in _names_in(*roots))
+        listed = (
+            node for reading in self.readings for _, node in reading.listed if isinstance(node, nodes.Name)
+        )
+        return [name for name in listed if uses[name.name] == 1 and not name.name.startswith("_")]
+
+    def _typos(self, singles: list[nodes.Name]) -> list[str]:
+        notices: list[str] = []
+        for name in singles:
+            others = [other for other in self.scope.variables if _is_slip(name.name, other)]
+            if others and not any(f"`{name.name}`?" in notice for notice in notices):
+                message = f"the variable `{name.name}` is used only once"
+                notices.append(describe(message, name.span, f"did you mean `{others[0]}`?"))
+        return notices
+
+
+def _is_slip(name: str, other: str) -> bool:
+    """One letter swapped, dropped or added. Names that differ at an end, as `name1`, do so on purpose."""
+    if name == other or min(len(name), len(other)) < _SHORTEST_TYPO:
+        return False
+    if len(name) == len(other):
+        swaps = (name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in range(len(name) - 1))
+        return name.casefold() == other.casefold() or other in swaps
+    short, long = sorted((name, other), key=len)
+    return any(long[:at] + long[at + 1 :] == short and long[at].isalpha() for at in range(1, len(long) - 1))
+
+
+def _tightened(similarities: list[Similarity], conditions: list[Expression | Absence]) -> list[Similarity]:
+    """`x ~ y as s ∧ s > 0.8` searches as fast as a threshold does. The condition still decides."""
+    for condition in conditions:
+        if not (isinstance(condition, Apply) and condition.function in (">", ">=")):
+            continue
+        match condition.operands:
+            case (
+                ScoreOf(kind="similarity", index=index),
+                Literal(value=int() | float() as bound)
+                | Apply(
+                    function="-", operands=(Literal(value=int() | float() as bound), Literal(value=1e-6))
+                ),
+            ):
+                least = max(similarities[index].least, min(max(bound, 0), 1) - ALLOWANCE)
+                similarities[index] = replace(similarities[index], least=least)
+    return similarities

@@ -1,0 +1,97 @@
+"""Constants and parameters as values, and as the numbers that cuts and options need."""
+
+import datetime
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from whirl.errors import WhirlError, quoted, suggestion
+from whirl.logical.plan import Value
+from whirl.syntax import nodes
+
+Given = nodes.Constant | nodes.Parameter
+
+_MOST = 2**62
+
+
+def blank_to_missing(value: Value) -> Value:
+    return None if isinstance(value, str) and not value.strip() else value
+
+
+def _plain(name: str, value: object) -> Value:
+    if isinstance(value, str):
+        return str(value).encode("utf-8", "replace").decode()
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if hasattr(value, "__fspath__"):
+        return str(value)
+    raise WhirlError(
+        f"the parameter `${name}` is a {type(value).__name__}",
+        hint="a parameter is a text, a number, a date or None; load a list of values as a relation",
+    )
+
+
+@dataclass(frozen=True)
+class Constants:
+    params: Mapping[str, Value]
+
+    @classmethod
+    def of(cls, params: Mapping[str, object] | None) -> "Constants":
+        if not isinstance(params, Mapping | None):
+            raise WhirlError('parameters are given by name, as in params={"q": "acme"}')
+        return cls({name: _plain(name, value) for name, value in (params or {}).items()})
+
+    def value(self, node: Given) -> Value:
+        if isinstance(node, nodes.Constant):
+            return node.value
+        if node.name not in self.params:
+            hint = suggestion(f"${node.name}", [f"${name}" for name in self.params], "parameters")
+            how = f'give it with --param {node.name}=..., or params={{"{node.name}": ...}} in Python'
+            raise WhirlError(f"the parameter `${node.name}` has no value", node.span, hint or how)
+        return self.params[node.name]
+
+    def text(self, node: Given | nodes.Name, what: str) -> str:
+        """A bare word is its own text."""
+        value = node.name if isinstance(node, nodes.Name) else self.value(node)
+        if not isinstance(value, str):
+            raise WhirlError(f"{what} is a text, not {_shown(value)}", node.span)
+        return value
+
+    def count(self, node: Given | nodes.Name, what: str, least: int = 1, most: int | None = None) -> int:
+        value = self._number(node)
+        if value is None or value != int(value) or value < least or value > (most or value):
+            limits = f"from {least} to {most}" if most else f"of at least {least}"
+            raise WhirlError(f"{what} is a whole number {limits}, not {self._given(node)}", node.span)
+        return min(int(value), _MOST)
+
+    def share(self, node: Given | nodes.Name, what: str) -> float:
+        value = self._number(node)
+        if value is None or not 0 <= value <= 1:
+            hint = f"for {value:g}%, write {value / 100:g}" if value and 1 < value <= 100 else None
+            raise WhirlError(f"{what} is a number from 0 to 1, not {self._given(node)}", node.span, hint)
+        return float(value)
+
+    def _number(self, node: Given | nodes.Name) -> int | float | None:
+        """Parameters from a command line are texts, so a text may spell the number."""
+        value = None if isinstance(node, nodes.Name) else self.value(node)
+        if not isinstance(value, str):
+            return value
+        try:
+            return float(value) if math.isfinite(float(value)) else None
+        except ValueError:
+            return None
+
+    def _given(self, node: Given | nodes.Name) -> str:
+        return f"`{node.name}`" if isinstance(node, nodes.Name) else _shown(self.value(node))
+
+
+def _shown(value: Value) -> str:
+    return "null" if value is None else quoted(value) if isinstance(value, str) else str(value)[:60]

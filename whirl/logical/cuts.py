@@ -1,0 +1,76 @@
+"""A clause's cuts: those written, or else the default."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from whirl.errors import WhirlError, closest
+from whirl.logical.plan import ALLOWANCE, DEFAULT_COUNT, Cell, Cut, Expression, Similarity, has_aggregate
+from whirl.logical.scope import Scope
+from whirl.syntax import nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Variables:
+    """A relation literal's name and variables."""
+
+    relation: str
+    names: list[str]
+
+
+def bind_cut(
+    rule: nodes.Rule,
+    scope: Scope,
+    atoms: Sequence[Variables],
+    similarities: Sequence[Similarity],
+    outputs: Sequence[Expression],
+) -> Cut:
+    top, constants = rule.top, scope.constants
+    if top is None and rule.minimum is None:
+        is_open = any(isinstance(node, nodes.Similarity) and node.threshold is None for node in rule.body)
+        takes_default = is_open and not any(map(has_aggregate, outputs))
+        return _default(scope, atoms, similarities, outputs) if takes_default else Cut()
+    least, words = 0.0, [top.span.text] if top else []
+    if rule.minimum is not None:
+        least = max(constants.share(rule.minimum, "`min`") - ALLOWANCE, 0.0)
+        words.append(f"min {rule.minimum.span.text}")
+    if top is None:
+        return Cut(least=least, text=" ".join(words))
+    count = None if top.count is None else constants.count(top.count, "`top`")
+    per = tuple(key for name in top.per for key in _group(name, scope, atoms))
+    return Cut(count, per, scope.value(top.by) if top.by else None, least, " ".join(words))
+
+
+def _group(name: nodes.Name, scope: Scope, atoms: Sequence[Variables]) -> list[Expression]:
+    if name.name not in scope.variables:
+        for atom in atoms:
+            if atom.relation == name.name:
+                return [scope.variables[variable] for variable in atom.names]
+        if not closest(name.name, scope.variables) and (
+            match := closest(name.name, (a.relation for a in atoms))
+        ):
+            raise WhirlError(f"the body has no `{name.name}`", name.span, f"did you mean `{match}`?")
+    return [scope.lookup(name)]
+
+
+def _default(
+    scope: Scope,
+    atoms: Sequence[Variables],
+    similarities: Sequence[Similarity],
+    outputs: Sequence[Expression],
+) -> Cut:
+    sides = [(similarity.left, similarity.right) for similarity in similarities]
+    if not any(isinstance(left, Cell) and isinstance(right, Cell) for left, right in sides):
+        return Cut(DEFAULT_COUNT, text=f"top {DEFAULT_COUNT}", is_default=True)
+    shown = [output for output in outputs if any(output is value for value in scope.variables.values())]
+    compared = {side for pair in sides for side in pair}
+    choices = (
+        atom
+        for wanted in (compared.intersection(shown), set(shown[:1]))
+        for atom in atoms
+        if any(scope.variables[name] in wanted for name in atom.names)
+    )
+    atom = next(choices, atoms[0])
+    is_nameable = next(other for other in atoms if other.relation == atom.relation) is atom
+    group = atom.relation if is_nameable and atom.relation not in scope.variables else ", ".join(atom.names)
+    per = tuple(scope.variables[name] for name in atom.names)
+    return Cut(DEFAULT_COUNT, per, text=f"top {DEFAULT_COUNT} per {group}", is_default=True)

@@ -1,0 +1,143 @@
+"""A clause's variables, and the expressions and conditions that are written with them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from whirl.errors import Span, WhirlError, closest, counted, suggestion
+from whirl.logical.constants import Constants, blank_to_missing
+from whirl.logical.plan import ALLOWANCE, Apply, Expression, Literal, ScoreOf, has_aggregate
+from whirl.syntax import nodes
+
+# The least and the greatest number of arguments.
+FUNCTIONS = {
+    **dict.fromkeys(("number", "text", "abs", "lower", "trim", "length"), (1, 1)),
+    **dict.fromkeys(("date", "round"), (1, 2)),
+    "substr": (2, 3),
+    "replace": (3, 3),
+    "concat": (1, 1000),
+}
+TESTS = {"contains": (2, 2), "matches": (2, 2), "missing": (1, 1)}
+AGGREGATES = {"count": (0, 0), **dict.fromkeys(("sum", "avg", "min", "max"), (1, 1))}
+COMPARISONS = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}  # each with its mirror image
+
+_CONNECTIVES = ("and", "or", "not")
+_MAX_DEPTH = 120
+
+
+def applied(span: Span, function: str, operands: Iterable[Expression]) -> Apply:
+    given = tuple(operands)
+    depth = 1 + max((operand.depth for operand in given if isinstance(operand, Apply)), default=0)
+    if depth > _MAX_DEPTH:
+        raise WhirlError(
+            f"this value is computed in more than {_MAX_DEPTH} steps", span, "split the rule into views"
+        )
+    return Apply(span, function, given, depth, function in AGGREGATES or any(map(has_aggregate, given)))
+
+
+@dataclass
+class Scope:
+    """`ambiguous` gives the relations that supply a name through `..`; `singles` are the names used once."""
+
+    constants: Constants
+    variables: dict[str, Expression] = field(default_factory=dict)
+    ambiguous: dict[str, list[str]] = field(default_factory=dict)
+    singles: list[str] = field(default_factory=list)
+
+    def lookup(self, name: nodes.Name) -> Expression:
+        self.refuse_ambiguous(name)
+        if name.name in self.variables:
+            return self.variables[name.name]
+        if name.name == "_":
+            raise WhirlError("`_` stands for an ignored column, and has no value", name.span)
+        hint = f"a variable gets its values from a relation, as in `R({name.name})`; a text needs quotes"
+        if match := closest(name.name, self.variables):
+            hint = f"did you mean `{match}`?"
+        elif 0 < len(self.singles) <= 3:
+            hint = f"did you mean `{'` or `'.join(self.singles)}`, which is not used elsewhere?"
+        raise WhirlError(f"nothing binds the variable `{name.name}`", name.span, hint)
+
+    def refuse_ambiguous(self, name: nodes.Name) -> None:
+        if relations := self.ambiguous.get(name.name):
+            raise WhirlError(
+                f"`{name.name}` is a column of both {relations[0]} and {relations[1]}",
+                name.span,
+                f"name the one you mean, as in `{relations[0]}({name.name}: my_{name.name}, ..)`",
+            )
+
+    def value(self, node: nodes.Expression, in_head: bool = False) -> Expression:
+        match node:
+            case nodes.Name():
+                return self.lookup(node)
+            case nodes.Constant() | nodes.Parameter():
+                return Literal(node.span, blank_to_missing(self.constants.value(node)))
+            case nodes.Operation() if node.operator not in (*COMPARISONS, *_CONNECTIVES):
+                return applied(
+                    node.span, node.operator, (self.value(part, in_head) for part in node.operands)
+                )
+            case nodes.Call() if node.function.name in AGGREGATES:
+                if not in_head:
+                    raise WhirlError(
+                        f"`{node.function.name}` is an aggregate, and belongs in a head, outside any other",
+                        node.span,
+                        f"compute it in a view, as in `V(x, n: {node.span.text}) ?- ...`, and use that",
+                    )
+                return self._call(node, AGGREGATES, False)
+            case nodes.Call() if node.function.name in FUNCTIONS:
+                return self._call(node, FUNCTIONS, in_head)
+            case nodes.Call() if node.function.name not in TESTS:
+                hint = suggestion(
+                    node.function.name, [*FUNCTIONS, *(AGGREGATES if in_head else ())], "functions"
+                )
+                raise WhirlError(f"there is no function `{node.function.name}`", node.function.span, hint)
+        hint = "bind its score with `x ~ y as s`, and use `s`" if isinstance(node, nodes.Similarity) else None
+        raise WhirlError("a value is needed here, not a condition", node.span, hint)
+
+    def condition(self, node: nodes.Expression) -> Apply:
+        match node:
+            case nodes.Operation() if node.operator in _CONNECTIVES:
+                return applied(node.span, node.operator, map(self.condition, node.operands))
+            case nodes.Operation() if node.operator in COMPARISONS:
+                return _comparison(node.span, node.operator, *map(self.value, node.operands))
+            case nodes.Call() if node.function.name in TESTS:
+                return self._call(node, TESTS, False)
+            case nodes.Similarity():
+                raise WhirlError(
+                    "a similarity cannot stand under `∨` or `not`",
+                    node.span,
+                    "for a scored disjunction, write two rules; to exclude pairs, negate a view of them",
+                )
+            case nodes.Call() if node.function.name not in (*FUNCTIONS, *AGGREGATES):
+                raise WhirlError(
+                    "only comparisons and tests can be combined with `∨` or `not (...)`",
+                    node.span,
+                    suggestion(node.function.name, TESTS, "tests")
+                    if closest(node.function.name, TESTS)
+                    else "for a disjunction of relations, write two rules with the same head",
+                )
+        raise WhirlError("a condition is needed here, not a value", node.span, "compare it, as in `x > 0`")
+
+    def _call(self, node: nodes.Call, arities: dict[str, tuple[int, int]], in_head: bool) -> Apply:
+        name, count = node.function.name, len(node.arguments)
+        least, most = arities[name]
+        if node.rest or node.score or any(argument.label for argument in node.arguments):
+            raise WhirlError(f"`{name}` takes plain arguments: no labels, `..` or `as`", node.span)
+        if not least <= count <= most:
+            wanted = counted(most, "argument") if least == most else f"{least} to {most} arguments"
+            raise WhirlError(f"`{name}` takes {wanted}, not {count}", node.span)
+        # A blank that is written out, as in replace(x, " ", ""), stays a text.
+        operands = (
+            Literal(part.span, self.constants.value(part))
+            if isinstance(part, nodes.Constant | nodes.Parameter) and name != "missing"
+            else self.value(part, in_head)
+            for part in nodes.children(node)
+        )
+        return applied(node.span, name, operands)
+
+
+def _comparison(span: Span, sign: str, left: Expression, right: Expression) -> Apply:
+    """A score stands on the left, and `s >= c` has the allowance of a threshold."""
+    if isinstance(left, Literal) and isinstance(right, ScoreOf):
+        sign, left, right = COMPARISONS[sign], right, left
+    if sign == ">=" and isinstance(left, ScoreOf) and isinstance(right, Literal) and right.value is not None:
+        right = applied(right.span, "-", (right, Literal(right.span, ALLOWANCE)))
+    return applied(span, sign, (left, right))

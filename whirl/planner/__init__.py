@@ -1,0 +1,1 @@
+"""Chooses, from statistics of the data, how a clause's atoms are joined."""

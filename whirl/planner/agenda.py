@@ -1,0 +1,53 @@
+"""Hands out a clause's conditions and similarities, each as early as it can be tested."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from whirl.planner.plan import Checks
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What a condition reads. `sign` is set for a plain comparison between two atoms."""
+
+    atoms: frozenset[int]
+    reads_score: bool
+    sign: str | None
+
+
+class Agenda:
+    def __init__(self, conditions: Sequence[Needs], similarities: Sequence[frozenset[int]]) -> None:
+        self.conditions = dict(enumerate(conditions))
+        self.similarities = dict(enumerate(similarities))
+
+    def copy(self) -> "Agenda":
+        copy = Agenda((), ())
+        copy.conditions, copy.similarities = dict(self.conditions), dict(self.similarities)
+        return copy
+
+    def take(self, atoms: frozenset[int]) -> Checks:
+        """All that reads only these atoms."""
+        ready = {index: needs for index, needs in self.conditions.items() if needs.atoms <= atoms}
+        similarities = tuple(index for index, read in self.similarities.items() if read <= atoms)
+        self.strike(ready, similarities)
+        late = tuple(index for index, needs in ready.items() if needs.reads_score)
+        return Checks(tuple(index for index in ready if index not in late), similarities, late)
+
+    def strike(self, conditions: Iterable[int | None], similarities: Iterable[int | None] = ()) -> None:
+        for index in conditions:
+            if index is not None:
+                del self.conditions[index]
+        for index in similarities:
+            if index is not None:
+                del self.similarities[index]
+
+    def comparisons(self, left: frozenset[int], right: frozenset[int], *signs: str) -> tuple[int, ...]:
+        """The plain comparisons between two sets of atoms."""
+        return tuple(
+            index
+            for index, needs in self.conditions.items()
+            if needs.sign in signs and needs.atoms & left and needs.atoms & right
+        )
+
+    def similar(self, left: frozenset[int], right: frozenset[int]) -> list[int]:
+        return [index for index, atoms in self.similarities.items() if atoms & left and atoms & right]

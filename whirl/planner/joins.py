@@ -1,0 +1,167 @@
+"""Orders a clause's joins by their estimated size, whatever order they were written in."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from whirl.logical.plan import Clause
+from whirl.planner.agenda import Agenda
+from whirl.planner.plan import ROOT, Join, Scan, Step
+from whirl.planner.statistics import Statistics
+from whirl.planner.strategies import choose_strategy
+
+Source = Scan | Join
+
+_ROOTS_TRIED = 4
+# An equality join is done first, and whole, if it is at most this many times its larger side.
+_MERGE_GROWTH = 2
+# Without a look ahead, a search takes about this many times the candidates that it keeps.
+_BLIND_WIDENING = 8
+# Indexing a row costs about this share of searching with one.
+_INDEXING_COST = 0.05
+
+
+def searched_similarity(clause: Clause, agenda: Agenda) -> int | None:
+    """The similarity to a constant that an index can answer with no pass over the relation."""
+    if (
+        len(clause.atoms) > 1
+        or clause.cut.per
+        or any(not needs.reads_score for needs in agenda.conditions.values())
+    ):
+        return None
+    choices = [
+        (-similarity.least, similarity.terms.gram, index)
+        for index, similarity in enumerate(clause.similarities)
+        if similarity.weight is None and type(similarity.left) is not type(similarity.right)
+    ]
+    return min(choices)[-1] if choices else None
+
+
+@dataclass
+class Planner:
+    clause: Clause
+    agenda: Agenda
+    statistics: Statistics
+
+    def search(self, scan: Scan, similarity: int) -> Join:
+        root = Scan(None, self.agenda.take(frozenset()), 1)
+        self.agenda.strike((), [similarity])
+        estimate = min(scan.estimate, self._count or math.inf)
+        step = Step(scan, (), self.agenda.take(scan.atoms), estimate, similarity)
+        return Join(root, (self._with_strategy(step, 1.0),), self._count)
+
+    def join(self, scans: Sequence[Scan], grouped: frozenset[int] | None) -> Join:
+        """`grouped` holds the atoms that `per` reads, or is None if it also reads a similarity's score."""
+        sources = sorted(self._merge(list(scans)), key=lambda source: source.estimate)
+        holders = [source for source in sources if grouped is not None and grouped <= source.atoms]
+        width = self._count if holders else None
+        roots = (holders if width else sources)[:_ROOTS_TRIED]
+        return min((self._from(root, sources, width) for root in roots), key=lambda found: found[0])[1]
+
+    @property
+    def _count(self) -> int | None:
+        """`by` does not rank by score, so scores cannot bound it."""
+        return None if self.clause.cut.by else self.clause.cut.count
+
+    def _merge(self, sources: list[Source]) -> list[Source]:
+        """Do the small equality joins first: their filters and scores then act inside the searches."""
+        while True:
+            choices = []
+            for one, other, keys in self._keyed_pairs(sources):
+                size = one.estimate * other.estimate * self._agreement(keys)
+                if size <= _MERGE_GROWTH * max(one.estimate, other.estimate):
+                    choices.append((size, one, other, keys))
+            if not choices:
+                return sources
+            size, one, other, keys = min(choices, key=lambda choice: choice[0])
+            small, large = sorted((one, other), key=lambda source: source.estimate)
+            self.agenda.strike(keys)
+            step = Step(small, keys, self.agenda.take(one.atoms | other.atoms), size)
+            sources = [*(source for source in sources if source not in (one, other)), Join(large, (step,))]
+
+    def _keyed_pairs(self, sources: list[Source]) -> list[tuple[Source, Source, tuple[int, ...]]]:
+        places = {atom: place for place, source in enumerate(sources) for atom in source.atoms}
+        pairs: dict[tuple[int, ...], list[int]] = {}
+        for index, needs in self.agenda.conditions.items():
+            if needs.sign == "=":
+                pairs.setdefault(tuple(sorted(places[atom] for atom in needs.atoms)), []).append(index)
+        return [(sources[one], sources[other], tuple(keys)) for (one, other), keys in pairs.items()]
+
+    def _agreement(self, keys: tuple[int, ...]) -> float:
+        by_atoms: dict[frozenset[int], list[int]] = {}
+        for key in keys:
+            by_atoms.setdefault(self.agenda.conditions[key].atoms, []).append(key)
+        return math.prod(self.statistics.agreement(tuple(together)) for together in by_atoms.values())
+
+    def _from(self, root: Source, sources: list[Source], width: int | None) -> tuple[float, Join]:
+        """The cost and the plan that result from always taking the step that multiplies the rows least."""
+        agenda, bound, rows, cost = self.agenda.copy(), root.atoms, root.estimate, 0.0
+        waiting, steps = [source for source in sources if source is not root], list[Step]()
+        while waiting:
+            touched = [
+                atoms
+                for atoms in (*agenda.similarities.values(), *(n.atoms for n in agenda.conditions.values()))
+                if atoms & bound
+            ]
+            near = frozenset[int]().union(*touched)
+            choices = [self._link(agenda, bound, source) for source in waiting if source.atoms & near]
+            step = min(choices or [self._link(agenda, bound, waiting[0])], key=lambda step: step.estimate)
+            waiting.remove(step.source)
+            agenda.strike([*step.keys, step.order], [step.similarity])
+            bound |= step.source.atoms
+            cost += rows + _INDEXING_COST * step.source.estimate
+            rows = min(rows * step.estimate, root.estimate * (width or math.inf), 1e300) if rows else 0.0
+            cost += _INDEXING_COST * rows
+            parent = self._parent(step, root, steps, width) if width and steps else None
+            steps.append(replace(step, checks=agenda.take(bound), estimate=rows, parent=parent))
+        return cost, Join(root, tuple(steps), width)
+
+    def _link(self, agenda: Agenda, bound: frozenset[int], source: Source) -> Step:
+        """A step whose estimate is the rows that it gives for each that it takes."""
+        keys = agenda.comparisons(bound, source.atoms, "=")
+        agreement = self._agreement(keys)
+        step = Step(source, keys, agenda.take(frozenset()), source.estimate * agreement)
+        if not (similarities := agenda.similar(bound, source.atoms)):
+            return step
+        driver = min(similarities, key=self._looseness) if len(similarities) > 1 else similarities[0]
+        similarity = self.clause.similarities[driver]
+        step = self._with_strategy(replace(step, similarity=driver), agreement)
+        if similarity.weight is not None:
+            return step
+        passing = min(self.statistics.affinity(driver).overlap, 1) * (1 - similarity.least) ** 8
+        orders = (
+            *agenda.comparisons(bound, source.atoms, "<", "<=", ">", ">="),
+            *agenda.comparisons(bound, source.atoms, "!="),
+        )
+        estimate = max(step.estimate * passing, min(step.estimate, 1))
+        return replace(step, order=next(iter(orders), None), estimate=estimate)
+
+    def _looseness(self, index: int) -> tuple[bool, float]:
+        """The similarity under which random pairs score least leaves the fewest candidates."""
+        similarity = self.clause.similarities[index]
+        if similarity.weight is not None:
+            return True, -similarity.weight - similarity.least
+        return False, self.statistics.affinity(index).closeness * (1 - similarity.least) ** 8
+
+    def _with_strategy(self, step: Step, agreement: float) -> Step:
+        assert step.similarity is not None
+        strategy = choose_strategy(
+            self.statistics.terms_per_text(step.similarity),
+            self.statistics.longest_shared(step.similarity),
+            max(self.clause.similarities[step.similarity].least, self.clause.cut.least),
+            step.source.estimate * agreement,
+        )
+        return replace(step, strategy=strategy)
+
+    def _parent(self, step: Step, root: Source, earlier: list[Step], width: int) -> int | None:
+        """The source from which a step is searched ahead, if that costs less than searching blind."""
+        conditions = (
+            self.agenda.conditions[index] for index in (*step.keys, step.order) if index is not None
+        )
+        read = frozenset[int]().union(*(needs.atoms for needs in conditions))
+        if step.similarity is not None:
+            read |= self.clause.similarities[step.similarity].atoms
+        for place, source in enumerate([root, *(before.source for before in earlier)], ROOT):
+            if read - step.source.atoms <= source.atoms:
+                return place if root.estimate * width * _BLIND_WIDENING >= source.estimate else None
+        return None

@@ -1,0 +1,69 @@
+"""The physical plan. Atoms, similarities and conditions are numbered as in the clause."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from whirl.runtime import Strategy
+
+ROOT = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Checks:
+    """What is tested on formed derivations: `early` conditions, similarities, then `late` conditions."""
+
+    early: tuple[int, ...] = ()
+    similarities: tuple[int, ...] = ()
+    late: tuple[int, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.early or self.similarities or self.late)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scan:
+    """An atom's distinct rows that pass its own checks. With no atom, one empty derivation."""
+
+    atom: int | None
+    checks: Checks
+    estimate: float
+
+    @property
+    def atoms(self) -> frozenset[int]:
+        return frozenset(() if self.atom is None else (self.atom,))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    """Extends each derivation by the rows of `source` that agree on `keys` and pass the `order` test.
+
+    `similarity` drives the search, if there is one. If `parent` is set, the step reads only the source
+    of that earlier step, or the ROOT: it is searched ahead, and its best scores guide the steps before it.
+    """
+
+    source: Scan | Join
+    keys: tuple[int, ...]
+    checks: Checks
+    estimate: float
+    similarity: int | None = None
+    strategy: Strategy | None = None
+    order: int | None = None
+    parent: int | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Join:
+    """With a `width`, only that many of the best derivations of each row of the root are needed."""
+
+    root: Scan | Join
+    steps: tuple[Step, ...]
+    width: int | None = None
+
+    @property
+    def atoms(self) -> frozenset[int]:
+        return self.root.atoms.union(*(step.source.atoms for step in self.steps))
+
+    @property
+    def estimate(self) -> float:
+        return self.steps[-1].estimate if self.steps else self.root.estimate

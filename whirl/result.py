@@ -1,0 +1,130 @@
+"""The answer to a query."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+import pyarrow as pa
+
+from whirl.arrays import Floats
+from whirl.errors import counted, printable
+from whirl.storage.relation import Relation, arrays_of
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+Row = tuple[Any, ...]
+
+_SHOWN_ROWS = 10
+_SHOWN_CHARACTERS = 60
+
+
+class Result:
+    """Rows, best first. Each is a tuple of the values of `columns`, the last of which is the score.
+
+    `notices` holds what a careful user would want to know, such as a default cut that was reached.
+    The result of `explain` has the text in `plan`, and its lines as rows.
+    """
+
+    def __init__(self, relation: Relation, notices: Iterable[str] = (), plan: str | None = None) -> None:
+        self._relation = relation
+        self.notices = list(dict.fromkeys(notices))
+        self.plan = plan
+
+    @classmethod
+    def of(cls, table: pa.Table, scores: Floats, notices: Iterable[str] = ()) -> "Result":
+        """A result from a table that has no score column. A score of NaN shows as blank."""
+        return cls(Relation.stored("", table.column_names, arrays_of(table), scores), notices)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self._relation.names, self._relation.score_name]
+
+    def __len__(self) -> int:
+        return len(self._relation)
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._relation.tuples()
+
+    @overload
+    def __getitem__(self, place: int) -> Row: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Row]: ...
+    def __getitem__(self, place: int | slice) -> Row | list[Row]:
+        if isinstance(place, slice):
+            return list(self._relation.take(np.arange(*place.indices(len(self)))).tuples())
+        return next(self._relation.take(np.array([range(len(self))[place]])).tuples())
+
+    def head(self, count: int = _SHOWN_ROWS) -> "Result":
+        """The first rows."""
+        return Result(self._relation.take(np.arange(min(count, len(self)))), self.notices, self.plan)
+
+    def batches(self) -> pa.RecordBatchReader:
+        """The rows as a stream, which needs little memory however long it is."""
+        return self._relation.batches()
+
+    def to_arrow(self) -> pa.Table:
+        return self.batches().read_all()
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> "polars.DataFrame":
+        import polars
+
+        return polars.DataFrame(self.to_arrow())
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        if self.plan is not None:
+            return self.plan
+        rows = self._glance()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([*lines, f"({self._size()})"])
+
+    def _repr_html_(self) -> str:
+        if self.plan is not None:
+            return f"<pre>{escape(self.plan)}</pre>"
+        header, *rows = self._glance()
+        body = "".join(_html_row("td", row) for row in rows)
+        notes = "".join(f"<pre>{escape(notice)}</pre>" for notice in self.notices)
+        # The class keeps a notebook from reading dollar signs in the cells as mathematics.
+        table = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{_html_row("th", header)}</thead>'
+        return f"{table}<tbody>{body}</tbody></table><p>{self._size()}</p>{notes}"
+
+    def _glance(self) -> list[list[str]]:
+        rows = [[*row[:-1], row[-1] and f"{row[-1]:.6g}"] for row in self[:_SHOWN_ROWS]]
+        return [[_shortened(cell) for cell in row] for row in (self.columns, *rows)]
+
+    def _size(self) -> str:
+        return f"first {_SHOWN_ROWS} of " * (len(self) > _SHOWN_ROWS) + counted(len(self), "row")
+
+
+def _shortened(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    return printable(text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…")
+
+
+def _html_row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+class Outputs(list[Result]):
+    """The results of one input, with all its notices, the names it defined, and those of them it replaced."""
+
+    def __init__(
+        self,
+        results: Iterable[Result],
+        notices: Iterable[str],
+        defined: Iterable[str],
+        replaced: Iterable[str],
+    ) -> None:
+        super().__init__(results)
+        self.notices = list(dict.fromkeys(notices))
+        self.defined = list(defined)
+        self.replaced = list(replaced)
