@@ -11,7 +11,7 @@ from whirl.syntax import nodes
 from whirl.text.folding import words_of
 from whirl.text.options import TermOptions
 
-KINDS = ("words", "chars")
+KINDS = ("words", "chars", "mixed")
 OPTIONS = (*KINDS, "stem", "stop", "idf", "weight")
 
 _LONGEST_GRAM = 16
@@ -81,13 +81,16 @@ def _terms(options: _Options, scope: Scope) -> TermOptions:
     stop = frozenset(
         words_of(scope.constants.text(_value(options["stop"]), "`stop`")) if "stop" in options else ()
     )
-    if "words" in options and (extra := options["words"].value) is not None:
-        raise WhirlError("`words` takes no value", extra.span)
-    if "chars" in options:
-        if "stem" in options:
-            raise WhirlError(
-                "`chars` cuts unstemmed words, so `stem` does not apply", options["stem"].name.span
-            )
+    kind = next((kind for kind in KINDS if kind in options), "words")
+    if kind != "chars" and kind in options and (extra := options[kind].value) is not None:
+        raise WhirlError(f"`{kind}` takes no value", extra.span)
+    if kind != "words" and "stem" in options:
+        raise WhirlError(
+            f"`{kind}` cuts unstemmed words, so `stem` does not apply", options["stem"].name.span
+        )
+    if kind == "mixed":
+        return TermOptions(stop=stop, mixed=True)
+    if kind == "chars":
         size = options["chars"].value
         gram = 3 if size is None else scope.constants.count(size, "`chars`", 1, _LONGEST_GRAM)
         return TermOptions(gram=gram, stem=None, stop=stop)
