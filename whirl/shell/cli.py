@@ -3,6 +3,8 @@
 import click
 
 from whirl import __version__
+from whirl.shell.commands.dedupe import dedupe
+from whirl.shell.commands.join import join
 from whirl.shell.commands.run import run
 
 
@@ -13,6 +15,8 @@ def main() -> None:
 
     \b
     Examples:
+      whirl join invoices.csv suppliers.csv --on payee=name
+      whirl dedupe customers.csv --on name
       whirl run queries/soft_join.whirl
       whirl run --load F=firms.csv -e '?- F(name: n), n ~ "acme corp" top 5'
       whirl run --help
@@ -20,3 +24,5 @@ def main() -> None:
 
 
 main.add_command(run)
+main.add_command(join)
+main.add_command(dedupe)

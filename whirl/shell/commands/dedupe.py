@@ -1,0 +1,77 @@
+"""`whirl dedupe`: group the duplicates in a file."""
+
+import click
+
+from whirl.errors import counted
+from whirl.shell.exits import exit_on_fault
+from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.options import output_options, quiet_option, threads_option
+from whirl.shell.output import Destination
+from whirl.shell.progress import ProgressBar
+from whirl.shell.reports import show_program, show_summary
+from whirl.shell.task_options import Share, criteria_options, file_options, read_inputs, show_query_option
+
+
+@click.command(short_help="Group the duplicates in a file.")
+@click.argument("file")
+@criteria_options("COL")
+@click.option(
+    "--min",
+    "least",
+    metavar="S",
+    type=Share(),
+    default=0.8,
+    help="The least score that links two rows, up to 1. Default: 0.8.",
+)
+@show_query_option
+@output_options
+@file_options
+@threads_option
+@quiet_option
+def dedupe(
+    file: str,
+    on: tuple[str, ...],
+    weights: dict[str, float],
+    exact: tuple[str, ...],
+    similarity: str,
+    least: float,
+    show_query: bool,
+    format: str | None,
+    output: str | None,
+    threads: int | None,
+    quiet: bool,
+    **reading: tuple[str, ...],
+) -> None:
+    """Output every row of FILE, in order, with its group, the group's size and representative, and a score.
+
+    A group is all the rows that links connect. Its representative is its commonest text in the first --on
+    column, and a row's score is against that text.
+
+    \b
+    Examples:
+      whirl dedupe customers.csv --on name
+      whirl dedupe customers.xlsx --on name --on street --exact zip --min 0.7 -o groups.xlsx
+    """
+    if not least:
+        raise click.BadParameter("0 would link nearly all rows; give a score such as 0.8", param_hint="--min")
+    progress = ProgressBar(quiet)
+    with exit_on_interrupt(progress.stop), exit_on_fault():
+        destination = Destination(output, format, [file])
+        with progress:
+            from whirl.tasks.criteria import Criteria
+            from whirl.tasks.dedupe import Dedupe
+
+            [rows] = read_inputs({"Table": file}, reading, progress)
+            job = Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), least)
+            result = None if show_query else job.result(threads, progress)
+        if result is None:
+            show_program(job.program)
+            return
+        destination.send([result], progress)
+        if not quiet:
+            shared = job.sizes[job.sizes > 1]
+            headline = f"{counted(len(result), 'row')} in {counted(len(job.sizes), 'group')}: "
+            headline += counted(job.tally.total, "duplicate")
+            if len(shared):
+                headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
+            show_summary(headline, job.tally.counts.tolist(), "score")

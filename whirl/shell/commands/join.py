@@ -1,0 +1,109 @@
+"""`whirl join`: match the rows of two files."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from whirl.errors import counted
+from whirl.formats.writing import write_file, write_stream
+from whirl.shell.exits import exit_on_fault
+from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.messages import show_notices
+from whirl.shell.options import output_options, quiet_option, threads_option
+from whirl.shell.output import Destination
+from whirl.shell.progress import ProgressBar
+from whirl.shell.reports import show_program, show_summary
+from whirl.shell.task_options import Share, criteria_options, file_options, read_inputs, show_query_option
+
+if TYPE_CHECKING:
+    from whirl.tasks.join import Join
+
+
+@click.command(short_help="Find each row's best match in another file.")
+@click.argument("left")
+@click.argument("right")
+@criteria_options("COL[=COL]")
+@click.option(
+    "--top",
+    metavar="K",
+    type=click.IntRange(min=1),
+    help="Matches for each left row. Default: 1. With --one-to-one, candidates for each.",
+)
+@click.option("--min", "least", metavar="S", type=Share(), default=0.0, help="The least score, from 0 to 1.")
+@click.option("--one-to-one", is_flag=True, help="Use no row twice. The best pairs are settled first.")
+@click.option(
+    "--keep-unmatched", is_flag=True, help="Also output left rows with no match, with a blank score."
+)
+@show_query_option
+@output_options
+@file_options
+@threads_option
+@quiet_option
+def join(
+    left: str,
+    right: str,
+    on: tuple[str, ...],
+    weights: dict[str, float],
+    exact: tuple[str, ...],
+    similarity: str,
+    top: int | None,
+    least: float,
+    one_to_one: bool,
+    keep_unmatched: bool,
+    show_query: bool,
+    format: str | None,
+    output: str | None,
+    threads: int | None,
+    quiet: bool,
+    **reading: tuple[str, ...],
+) -> None:
+    """For each row of LEFT, in order, output its best match in RIGHT: the columns of both, and a score.
+
+    An option for reading, such as --skip 2, holds for both files; --skip right=2 is for one.
+
+    \b
+    Examples:
+      whirl join invoices.csv suppliers.csv --on payee=name
+      whirl join a.csv b.xlsx --on name --on city --exact country --min 0.6 -o pairs.xlsx
+      whirl join a.csv b.csv --on name --one-to-one --keep-unmatched
+    """
+    progress = ProgressBar(quiet)
+    with exit_on_interrupt(progress.stop), exit_on_fault():
+        destination = Destination(output, format, [left, right])
+        with progress:
+            from whirl.tasks.criteria import Criteria
+            from whirl.tasks.join import Join
+
+            one, other = read_inputs({"Left": left, "Right": right}, reading, progress)
+            criteria = Criteria.of(one, other, on, exact, weights, similarity)
+            job = Join(criteria, top, least, one_to_one, keep_unmatched)
+        if show_query:
+            show_program(job.program)
+            return
+        _send(job, destination, threads, progress)
+        if not quiet:
+            rows, matched = len(one.table), job.tally.total
+            headline = f"{counted(rows, 'left row')}: {matched:,} matched, {rows - matched:,} unmatched"
+            if matched < rows and not keep_unmatched:
+                headline += " (--keep-unmatched shows them)"
+            show_summary(headline, job.tally.counts.tolist(), "best score")
+            show_notices(job.notices)
+
+
+def _send(job: "Join", destination: Destination, threads: int | None, progress: ProgressBar) -> None:
+    """Only the table needs the whole answer, to count it. Any other output is written batch by batch."""
+    if destination.format == "table":
+        with progress:
+            result = job.result(threads, progress)
+        destination.send([result], progress, job.score_names)
+        return
+    with progress:
+        batches = job.batches(threads, progress)
+        if destination.path is not None:
+            write_file(batches, destination.path, destination.format, scores=job.score_names)
+            return
+        if sys.stdout.isatty():
+            progress.stop(patience=None)
+        write_stream(batches, sys.stdout.buffer, destination.format, scores=job.score_names)
+        sys.stdout.flush()

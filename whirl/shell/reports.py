@@ -1,0 +1,35 @@
+"""What the task commands show besides their answer: the program, or a summary."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from whirl.errors import printable
+
+_BAR = 30
+
+
+def show_program(program: str) -> None:
+    """Byte for byte, so that it runs; but a terminal gets control characters spelled out."""
+    if sys.stdout.isatty():
+        sys.stdout.write("\n".join(map(printable, program.split("\n"))))
+    else:
+        sys.stdout.buffer.write(program.encode(errors="surrogateescape"))
+
+
+def show_summary(headline: str, tenths: Sequence[int], title: str) -> None:
+    """On standard error. `tenths` counts the scores from 0, from 0.1, and so on up to 1."""
+    lines = [headline]
+    if any(tenths):
+        width = max(len(f"{sum(tenths):,}"), len("rows"))
+        block = "█" if "utf" in (sys.stderr.encoding or "").lower() else "#"
+        lines.append(f"  {title:<10}  {'rows':>{width}}  {'in all':>{width + 2}}")
+        lowest = next(tenth for tenth, count in enumerate(tenths) if count)
+        for tenth in range(10, lowest - 1, -1):
+            count, label = tenths[tenth], "1" if tenth == 10 else f"from {tenth / 10}"
+            bar = block * -(-_BAR * count // max(tenths))
+            lines.append(
+                f"  {label:<10}  {count:>{width},}  {sum(tenths[tenth:]):>{width + 2},}  {bar}".rstrip()
+            )
+    click.echo("\n".join(lines), err=True)

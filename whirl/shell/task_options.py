@@ -1,0 +1,148 @@
+"""Options that the task commands share."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from whirl.errors import WhirlError, printable
+from whirl.formats.options import ReadOptions
+from whirl.formats.paths import STDIN
+from whirl.shell.options import as_typed
+from whirl.shell.progress import ProgressBar
+
+if TYPE_CHECKING:
+    from whirl.tasks.inputs import Input
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+FileOptions = Mapping[str, tuple[str, ...]]
+
+_FILE_OPTIONS = {
+    "separator": ("CHAR", "A character, or comma, semicolon, tab, pipe, space, none. Default: detected."),
+    "encoding": ("NAME", "Such as windows-1252. Default: UTF-8."),
+    "skip": ("N", "Lines to pass over before the header."),
+    "header": ("BOOL", "false if the first row is data; the columns are then column1, column2, ..."),
+    "sheet": ("NAME", "A workbook's sheet, or its position from 1."),
+    "table": ("NAME", "A SQLite table or view."),
+}
+
+
+class Share(click.ParamType):  # type: ignore[type-arg]
+    """A number from 0 to 1. Click's own range lets `nan` through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            number = float(value)
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= 1:
+            self.fail(f"`{printable(str(value))}` is not a number from 0 to 1, such as 0.8", param, ctx)
+        return number
+
+
+def _texts(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(as_typed, given))
+
+
+def _weights(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
+    weights = {}
+    for assignment in map(as_typed, given):
+        column, _, weight = assignment.rpartition("=")
+        if not column:
+            raise click.BadParameter(f"write COL=W, not `{printable(assignment)}`")
+        weights[column] = Share().convert(weight, option, context)
+    return weights
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def criteria_options(column: str) -> Callable[[_Command], _Command]:
+    """The arguments of `Criteria.of`. `column` is how the help writes one."""
+    columns: dict[str, Any] = {"metavar": column, "multiple": True, "callback": _texts}
+    return _together(
+        click.option(
+            "--on", required=True, help="The column to compare. Repeat it for further evidence.", **columns
+        ),
+        click.option(
+            "--weight",
+            "weights",
+            metavar="COL=W",
+            multiple=True,
+            callback=_weights,
+            help="How much an --on column counts, from 0 to 1. Default: the further columns share 0.3.",
+        ),
+        click.option("--exact", help="A column that must be equal. Repeatable.", **columns),
+        click.option(
+            "--similarity",
+            metavar="OPTIONS",
+            default="mixed",
+            callback=lambda context, option, text: as_typed(text),
+            help='mixed (the default), words, chars or chars=N; also stem=german, stop="inc ltd".',
+        ),
+    )
+
+
+show_query_option = click.option(
+    "--show-query", is_flag=True, help="Print the WHIRL program that does this job, and stop."
+)
+
+# The options of `load`. A command takes them as `**file_options`, and hands them to `read_inputs`.
+file_options = _together(
+    *(
+        click.option(f"--{name}", metavar=metavar, multiple=True, callback=_texts, help=text)
+        for name, (metavar, text) in _FILE_OPTIONS.items()
+    )
+)
+
+
+def read_inputs(paths: Mapping[str, str], given: FileOptions, progress: ProgressBar) -> list["Input"]:
+    """Read each relation's file. A value such as `left=2` is for that file alone."""
+    from whirl.tasks.inputs import Input
+
+    if list(paths.values()).count(STDIN) > 1:
+        raise click.UsageError("standard input can be read only once")
+    inputs = []
+    for relation, options in _by_file(paths, given).items():
+        progress(f"reading {printable(paths[relation])}")
+        try:
+            inputs.append(Input.read(relation, paths[relation], options))
+        except WhirlError as error:
+            only = f"{relation.lower()}=" if len(paths) > 1 else ""
+            hint = error.hint and re.sub(rf"\b({'|'.join(_FILE_OPTIONS)})=", rf"--\1 {only}", error.hint)
+            raise WhirlError(error.message, hint=hint) from None
+    progress("working")
+    return inputs
+
+
+def _by_file(paths: Mapping[str, str], given: FileOptions) -> dict[str, dict[str, str]]:
+    """A value that names no file goes to each whose format has the option, or else to all, to be refused."""
+    from whirl.formats.reading import reader_for
+
+    relations = {relation.lower(): relation for relation in paths}
+    shared: dict[str, dict[str, str]] = {relation: {} for relation in paths}
+    own: dict[str, dict[str, str]] = {relation: {} for relation in paths}
+    for name, values in given.items():
+        takers = [relation for relation, path in paths.items() if name in reader_for(path).options]
+        for value in values:
+            file, equals, rest = value.partition("=")
+            if equals and file in relations and len(paths) > 1:
+                own[relations[file]][name] = value = rest
+            else:
+                for relation in takers or paths:
+                    shared[relation][name] = value
+            try:
+                ReadOptions.of({name: value})
+            except WhirlError as error:
+                raise click.BadParameter(str(error), param_hint=f"--{name}") from None
+    return {relation: shared[relation] | own[relation] for relation in paths}

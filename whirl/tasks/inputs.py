@@ -1,0 +1,65 @@
+"""A table that a task works on, and the statement that would load it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Self
+
+import pyarrow as pa
+
+from whirl.errors import WhirlError
+from whirl.formats.options import ReadOptions
+from whirl.formats.paths import STDIN, shown
+from whirl.formats.reading import read_table
+from whirl.storage.relation import arrays_of, find_column
+from whirl.syntax.quoting import quote
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """`relation` is its name in the program. `path` is None for a table that was given in memory."""
+
+    relation: str
+    table: pa.Table
+    path: str | None
+    options: ReadOptions
+
+    @classmethod
+    def read(cls, relation: str, source: object, options: Mapping[str, object] | None = None) -> Self:
+        if options and "score" in options:
+            raise WhirlError("the option `score` does not apply here: every row counts in full")
+        checked = ReadOptions.of(options or {})
+        table = read_table(source, checked)
+        path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+        return cls(relation, pa.Table.from_arrays(arrays_of(table), table.column_names), path, checked)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.table.column_names)
+
+    def find(self, column: str) -> int:
+        """A column's position, by the language's rule for names."""
+        if self.path is not None:
+            return find_column(shown(self.path), self.names, column)
+        title = "the table" if self.relation == "Table" else f"the {self.relation.lower()} table"
+        return find_column(title, self.names, column)
+
+    def has(self, column: str) -> bool:
+        try:
+            self.find(column)
+        except WhirlError:
+            return False
+        return True
+
+    @property
+    def statement(self) -> str:
+        """Its path is absolute, so that the program runs wherever it is saved."""
+        if self.path is None:
+            return f"# Load your table as {self.relation}."
+        path = self.path if self.path == STDIN else os.path.abspath(os.path.expanduser(self.path))
+        options = ", ".join(
+            f"{field.name}={quote(value) if isinstance(value, str) else str(value).lower()}"
+            for field in fields(self.options)
+            if (value := getattr(self.options, field.name)) != field.default
+        )
+        return f"load {self.relation} from {quote(path)}{f' [{options}]' if options else ''}."
