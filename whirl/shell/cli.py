@@ -5,13 +5,27 @@ import click
 from whirl import __version__
 from whirl.shell.commands.dedupe import dedupe
 from whirl.shell.commands.join import join
+from whirl.shell.commands.repl import repl
 from whirl.shell.commands.run import run
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _PromptByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = [flag for option in self.get_params(ctx) for flag in option.opts]
+        names_no_command = not args or (args[0].startswith("-") and args[0] not in own)
+        if names_no_command and not ctx.resilient_parsing:
+            args = ["repl", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_PromptByDefault, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, message="whirl %(version)s")
 def main() -> None:
     """Join, search and classify messy text: Datalog with a similarity literal.
+
+    With no command, it opens the interactive prompt.
 
     \b
     Examples:
@@ -23,6 +37,7 @@ def main() -> None:
     """
 
 
+main.add_command(repl)
 main.add_command(run)
 main.add_command(join)
 main.add_command(dedupe)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from whirl.errors import WhirlError, printable
+from whirl.errors import WhirlError
 from whirl.shell.messages import show_error
 
 FAULT = 1
@@ -20,18 +20,19 @@ def exit_on_fault() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except WhirlError as error:
-        show_error(error)
-        sys.exit(FAULT)
-    except MemoryError:
-        show_error(WhirlError("out of memory", hint="keep fewer rows, with `top` or a higher threshold"))
-        sys.exit(FAULT)
     except BrokenPipeError:
         _drop_unwritten_output()
-    except OSError as error:
-        _drop_unwritten_output()
-        show_error(printable(str(error)))
+    except (WhirlError, MemoryError, OSError) as error:
+        if isinstance(error, OSError):
+            _drop_unwritten_output()
+        show_error(as_fault(error))
         sys.exit(FAULT)
+
+
+def as_fault(error: WhirlError | MemoryError | OSError) -> WhirlError:
+    if isinstance(error, MemoryError):
+        return WhirlError("out of memory", hint="keep fewer rows, with `top` or a higher threshold")
+    return error if isinstance(error, WhirlError) else WhirlError(str(error))
 
 
 def _drop_unwritten_output() -> None:

@@ -14,8 +14,6 @@ from whirl.formats.writing import check_destination, format_named_by, write_file
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from whirl.result import Result
 
 _GLANCE_ROWS = 50
@@ -53,16 +51,37 @@ class Destination:
             if result.plan is not None:
                 print(result.plan.rstrip("\n"))
             elif self.path is not None:
-                with progress:
-                    write_file(_reported(result, progress), self.path, self.format, scores=scores)
+                write_result(result, self.path, progress, self.format, scores)
             elif self.format == "table":
                 from whirl.shell.table import show_table
 
-                show_table(result.head(self._table_rows).to_arrow(), len(result), scores)
+                show_table(result, self._table_rows, scores)
             else:
                 sys.stdout.flush()
                 write_stream(result.batches(), sys.stdout.buffer, self.format, scores=scores)
         sys.stdout.flush()
+
+
+def write_result(
+    result: "Result",
+    path: str,
+    progress: ProgressBar,
+    format: str | None = None,
+    scores: Collection[str] = (),
+) -> None:
+    import pyarrow as pa
+
+    reader = result.batches()
+
+    def reported() -> Iterator[pa.RecordBatch]:
+        done = 0
+        for batch in reader:
+            progress("writing", done, len(result))
+            done += len(batch)
+            yield batch
+
+    with progress:
+        write_file(pa.RecordBatchReader.from_batches(reader.schema, reported()), path, format, scores=scores)
 
 
 def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath]) -> None:
@@ -84,18 +103,3 @@ def _as_wrong_usage() -> Iterator[None]:
         yield
     except WhirlError as error:
         raise click.UsageError(str(error)) from None
-
-
-def _reported(result: "Result", progress: ProgressBar) -> "pa.RecordBatchReader":
-    import pyarrow as pa
-
-    reader = result.batches()
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        done = 0
-        for batch in reader:
-            progress("writing", done, len(result))
-            done += len(batch)
-            yield batch
-
-    return pa.RecordBatchReader.from_batches(reader.schema, batches())

@@ -1,5 +1,7 @@
 """`whirl run`: run a program."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from whirl.errors import WhirlError
@@ -15,9 +17,11 @@ from whirl.shell.options import (
     quiet_option,
     threads_option,
 )
-from whirl.shell.output import Destination, refuse_to_overwrite
-from whirl.shell.program import Program
+from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
+
+if TYPE_CHECKING:
+    from whirl.shell.program import Program
 
 
 @click.command(short_help="Run a program.")
@@ -57,16 +61,15 @@ def run(
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, inputs)
-        program = Program.read(file) if file else Program("\n".join(map(as_typed, texts)))
-        # Parsing a long program twice takes time, so it is done only where a file may be written.
-        if destination.path is not None or "save" in program.text:
-            _check_files(program, params, inputs, destination)
+        from whirl.shell.program import Program
+
+        program = Program.read(file, params) if file else Program("\n".join(map(as_typed, texts)), params)
+        _check_files(program, inputs, destination)
         with progress:
             from whirl.database import Database
 
             database = Database(threads=threads, progress=progress)
             for name, path in loads.items():
-                progress(f"reading {name}")
                 database.load(name, path)
             progress("working")
             outputs = database.run(program.text, params, path=program.path)
@@ -77,17 +80,12 @@ def run(
             show_notices(outputs.notices)
 
 
-def _check_files(
-    program: Program, params: dict[str, str], inputs: list[str], destination: Destination
-) -> None:
-    effects = program.effects(params)
-    for path in effects.saves:
-        refuse_to_overwrite(path, [*inputs, *effects.loads])
-    if destination.path is None:
-        return
-    if effects.queries > 1:
+def _check_files(program: "Program", inputs: list[str], destination: Destination) -> None:
+    """This also finds a syntax error before a long `--load` would."""
+    program.protect(inputs)
+    if destination.path is not None and program.queries > 1:
         raise click.UsageError(
-            f"-o writes one table, but the program has {effects.queries} queries: "
+            f"-o writes one table, but the program has {program.queries} queries: "
             'make them views, and write each with `save V to "file"`'
         )
-    destination.protect(effects.loads)
+    destination.protect(program.loaded_files)

@@ -1,0 +1,1 @@
+"""The interactive prompt. Only `loop` and `prompt` need a terminal."""

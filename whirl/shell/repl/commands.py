@@ -1,0 +1,205 @@
+"""The dot commands. This one registry drives dispatch, help and completion."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import click
+from rich.text import Text
+
+from whirl.errors import WhirlError, closest, counted, quoted, suggestion
+from whirl.formats.atomic import replacing, require_writable
+from whirl.formats.paths import shown
+from whirl.samples import DEMO, SUGGESTED
+from whirl.shell.messages import show_notices
+from whirl.shell.output import refuse_to_overwrite, write_result
+from whirl.shell.program import Program
+from whirl.shell.repl import listings
+from whirl.shell.repl.entries import ALSO
+from whirl.shell.repl.highlighting import as_text
+from whirl.shell.repl.results import page
+from whirl.shell.repl.workspace import Workspace
+from whirl.shell.screen import note, show, show_plain
+
+Action = Callable[[Workspace, str], None]
+
+_WRITTEN = "# Written by .write in the WHIRL prompt.\n"
+# What users of SQL shells will try.
+_ELSEWHERE = {
+    **dict.fromkeys((".exit", ".q"), "did you mean `.quit`?"),
+    ".tables": "did you mean `.relations`?",
+    ".save": "`.output FILE` writes the last result, and `.write FILE` the definitions",
+    **dict.fromkeys((".load", ".import", ".open"), 'write `load R from "file.csv"`, with no dot'),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """`argument` is in square brackets if it may be left out."""
+
+    name: str
+    argument: str
+    summary: str
+    action: Action
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name} {self.argument}".rstrip()
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def dispatch(workspace: Workspace, name: str, argument: str) -> None:
+    if (command := COMMANDS.get(name)) is None:
+        match = closest(name, COMMANDS)
+        hint = _ELSEWHERE.get(name) or (f"did you mean `{match}`?" if match else ".help lists the commands")
+        raise WhirlError(f"there is no command `{name}`", hint=hint)
+    argument = argument.strip()
+    if argument and not command.argument:
+        raise WhirlError(f"`{name}` takes no argument")
+    if not argument and command.argument[:1].isalpha():
+        raise WhirlError(f"`{name}` needs an argument", hint=f"write `{command.usage}`")
+    command.action(workspace, argument)
+
+
+def _command(name: str, argument: str, summary: str) -> Callable[[Action], Action]:
+    def register(action: Action) -> Action:
+        COMMANDS[name] = Command(name, argument, summary, action)
+        return action
+
+    return register
+
+
+@_command(".help", "[tour|commands]", "the tour, or these commands")
+def _help(_: Workspace, topic: str) -> None:
+    if topic in ("", "tour"):
+        listings.show_tour(list(COMMANDS))
+    elif topic == "commands":
+        listings.show_commands([(command.usage, command.summary) for command in COMMANDS.values()])
+    elif command := COMMANDS.get("." + topic.lstrip(".")):
+        show(Text(f"{command.usage}  {command.summary}"))
+    else:
+        raise WhirlError(f"there is no help on {quoted(topic)}", hint="try `.help` or `.help commands`")
+
+
+@_command(".demo", "", "load sample tables, and suggest queries")
+def _demo(workspace: Workspace, _: str) -> None:
+    workspace.run(Program.read(DEMO, workspace.params))
+    show(Text(), Text("Try these; the Up key brings them back. Then ask .why 1", "bold"))
+    for purpose, query in SUGGESTED.items():
+        show(as_text(f"# {purpose}\n{query}"))
+    workspace.offered += reversed(SUGGESTED.values())
+
+
+@_command(".relations", "", "list the tables and views")
+def _relations(workspace: Workspace, _: str) -> None:
+    listings.show_relations(workspace)
+
+
+@_command(".schema", "R", "show a relation's columns and definition")
+def _schema(workspace: Workspace, name: str) -> None:
+    listings.show_schema(workspace, _known(workspace, name))
+
+
+@_command(".rules", "", "show the rules of every view")
+def _rules(workspace: Workspace, _: str) -> None:
+    rules = [info.definition for info in workspace.database.relations.values() if info.definition]
+    if rules:
+        show(as_text("\n".join(rules)))
+    else:
+        note("There are no rules yet.")
+
+
+@_command(ALSO, "RULE", "add a rule or a fact to those that its head has")
+def _also(workspace: Workspace, text: str) -> None:
+    workspace.extend(text)
+
+
+@_command(".drop", "R", "forget a relation")
+def _drop(workspace: Workspace, name: str) -> None:
+    workspace.database.drop(name)
+    workspace.definitions.forget(name)
+    note(f"Dropped {name}.")
+    if readers := workspace.definitions.readers_of(name):
+        show_notices([f"until {name} is defined again, what reads it will fail: {', '.join(readers)}"])
+
+
+@_command(".more", "", "page through the whole of the last result")
+def _more(workspace: Workspace, _: str) -> None:
+    page(workspace.last_result)
+
+
+@_command(".why", "N", "show how row N of the last result got its score")
+def _why(workspace: Workspace, number: str) -> None:
+    result = workspace.last_result
+    if not (number.isdecimal() and len(number) < 20 and 1 <= int(number) <= len(result)):
+        hint = f"the last result has {counted(len(result), 'row')}, numbered from 1"
+        raise WhirlError(f"there is no row {quoted(number)}", hint=hint)
+    with workspace.progress:
+        explanation = result.why(int(number) - 1)
+    show_plain(str(explanation))
+
+
+@_command(".output", "FILE", "write the last result as .csv, .tsv, .jsonl, .parquet or .xlsx")
+def _output(workspace: Workspace, argument: str) -> None:
+    result, path = workspace.last_result, _path(argument)
+    refuse_to_overwrite(path, workspace.definitions.files)
+    write_result(result, path, workspace.progress)
+    note(f"Wrote {counted(len(result), 'row')} to {shown(path)}.")
+
+
+@_command(".read", "FILE", "run a program")
+def _read(workspace: Workspace, argument: str) -> None:
+    workspace.run(Program.read(_path(argument), workspace.params))
+
+
+@_command(".write", "FILE", "save the loads, facts and rules as a program")
+def _write(workspace: Workspace, argument: str) -> None:
+    path, count = _path(argument), len(workspace.database.relations)
+    if not count:
+        raise WhirlError("nothing is defined yet")
+    require_writable(path)
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            if file.read(len(_WRITTEN)) not in (b"", _WRITTEN.encode()):
+                hint = "choose another name, or remove the file first"
+                raise WhirlError(f"{shown(path)} exists, and `.write` did not make it", hint=hint)
+    with replacing(path) as stream:
+        stream.write(f"{_WRITTEN}\n{workspace.definitions.as_program(os.path.dirname(path))}".encode())
+    note(f"Wrote {counted(count, 'relation')} to {shown(path)}.")
+
+
+@_command(".edit", "[R]", "open the last entry, or R's definition, in your editor")
+def _edit(workspace: Workspace, name: str) -> None:
+    text = workspace.definitions.text_of(_known(workspace, name)) if name else workspace.last_input
+    try:
+        edited = click.edit(text, extension=".whirl", require_save=False)
+    except (click.ClickException, UnicodeError) as error:
+        raise WhirlError(str(error), hint="name an editor that saves UTF-8 in the variable EDITOR") from None
+    workspace.draft = (edited or "").strip()
+
+
+@_command(".timer", "[on|off]", "show how long each entry takes")
+def _timer(workspace: Workspace, state: str) -> None:
+    if state not in ("", "on", "off"):
+        raise WhirlError(f"`.timer` is on or off, not {quoted(state)}")
+    workspace.is_timed = state == "on" if state else not workspace.is_timed
+    note(f"The timer is {'on' if workspace.is_timed else 'off'}.")
+
+
+@_command(".quit", "", "leave; so does Ctrl-D")
+def _quit(workspace: Workspace, _: str) -> None:
+    workspace.has_quit = True
+
+
+def _known(workspace: Workspace, name: str) -> str:
+    if name not in (known := workspace.columns):
+        raise WhirlError(f"there is no relation `{name}`", hint=suggestion(name, known, "relations"))
+    return name
+
+
+def _path(argument: str) -> str:
+    """The rest of the line is the path, spaces included, so quotes round it are optional."""
+    is_quoted = len(argument) > 1 and argument[0] == argument[-1] and argument[0] in "\"'"
+    return os.path.expanduser(argument[1:-1] if is_quoted else argument)

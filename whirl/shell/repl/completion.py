@@ -1,0 +1,172 @@
+"""What may be typed next. It depends only on the text before the cursor and the names that are known."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from itertools import pairwise
+from typing import NamedTuple
+
+import Stemmer
+
+from whirl.formats.options import ReadOptions
+from whirl.logical.scope import AGGREGATES, FUNCTIONS, TESTS
+from whirl.logical.similarity import KINDS, OPTIONS
+from whirl.shell.repl.commands import COMMANDS
+from whirl.shell.repl.entries import pieces_of
+from whirl.shell.repl.tokens import OPEN_STRING, Token, open_brackets, tokens_of
+from whirl.shell.repl.workspace import label
+
+Columns = Mapping[str, Sequence[str]]
+_Choices = dict[str, str]
+
+_WORD_END = re.compile(r"@?\w*\Z")
+_COMMAND_START = re.compile(r"^[ \t]*(\.\w*)\Z", re.MULTILINE)
+_GRAPHS = ("components", "one_to_one")
+_LOAD_OPTIONS = (*(field.name for field in fields(ReadOptions)), "score")
+_OPTION_VALUES = {
+    "stem": ["none", *Stemmer.algorithms()],
+    "separator": ["comma", "semicolon", "tab", "pipe", "space", "none"],
+    "header": ["true", "false"],
+    "encoding": ['"utf-8"', '"utf-16"', '"windows-1252"'],
+}
+_KEYWORDS_AFTER = {"TOP": ["all"], "EXPLAIN": ["analyze"], "LOAD": [], "FROM": [], "TO": [], "_AS": []}
+_ENDS_A_VALUE = ("NAME", "CLOSE", "STRING", "NUMBER", "PARAMETER", "NULL", "ALL")
+
+
+class Suggestion(NamedTuple):
+    """`text` takes the place of the last `replaces` characters."""
+
+    text: str
+    replaces: int
+    note: str
+
+
+def suggestions(before: str, relations: Columns) -> list[Suggestion]:
+    """
+    >>> [found.text for found in suggestions("?- Firm(id: i, n", {"Firm": ["id", "name"]})]
+    ['name: ']
+    """
+    if command := _COMMAND_START.search(before):
+        return _starting(command[1], {name: entry.summary for name, entry in COMMANDS.items()})
+    piece = [None, *pieces_of(before)][-1]
+    if piece is None or piece.start + len(piece.text) < len(before):
+        return _in_input("", relations)
+    if piece.is_whirl:
+        return _in_input(piece.text, relations)
+    argument = COMMANDS[piece.command].argument.strip("[]") if piece.command in COMMANDS else ""
+    if argument == "FILE":
+        return _paths(piece.text)
+    words = relations if argument == "R" else argument.split("|") if "|" in argument else ()
+    return _starting(piece.text, dict.fromkeys(words, ""))
+
+
+def _in_input(text: str, relations: Columns) -> list[Suggestion]:
+    tokens = tokens_of(text)
+    if "#" in text[tokens[-1].end if tokens else 0 :].rpartition("\n")[2]:
+        return []
+    if tokens and tokens[-1].kind == OPEN_STRING:
+        typed, earlier = tokens[-1].text, tokens[:-1]
+        if earlier and earlier[-1].kind in ("FROM", "TO"):
+            return _paths(typed[1:], closing=typed[0])
+    else:
+        typed = _WORD_END.search(text[-200:]).group()  # type: ignore[union-attr]
+        earlier = [token for token in tokens if token.end <= len(text) - len(typed)]
+    periods = [position for position, token in enumerate(earlier) if token.kind == "_PERIOD"]
+    return _starting(typed, _choices(earlier[periods[-1] + 1 :] if periods else earlier, relations))
+
+
+def _choices(tokens: list[Token], relations: Columns) -> _Choices:
+    """What may follow these tokens of one statement, each with a note."""
+    literals = {f"{name}(": ", ".join(columns) for name, columns in relations.items()}
+    if not tokens:
+        return _words(["load", "save", "explain"], "keyword") | literals
+    last, brackets = tokens[-1], open_brackets(tokens)
+    variables = _words(_variables(tokens, relations), "variable")
+    functions = _words((f"{name}(" for name in (*FUNCTIONS, *TESTS)), "function")
+    if brackets and tokens[brackets[-1]].kind == "OPEN_OPTIONS":
+        return _options(tokens, brackets[-1], variables)
+    if brackets and brackets[-1] and (owner := tokens[brackets[-1] - 1]).kind == "NAME":
+        if owner.text in _GRAPHS and last.kind == "OPEN":
+            return _words(relations, "relation")
+        if not any(token.kind in ("QUERY", "IF") for token in tokens):
+            return _words((f"{name}(" for name in AGGREGATES), "aggregate")
+        if last.kind in _ENDS_A_VALUE:
+            return {}
+        if owner.text not in relations:
+            return variables | functions
+        columns = _labels(relations[owner.text], tokens[brackets[-1] :])
+        return variables if last.kind == "_COLON" else columns | variables
+    if last.kind in _KEYWORDS_AFTER:
+        return _words(_KEYWORDS_AFTER[last.kind], "keyword")
+    if last.kind == "SAVE":
+        return _words(relations, "relation")
+    if tokens[0].kind in ("LOAD", "SAVE"):
+        return _words(["from" if tokens[0].kind == "LOAD" else "to"], "keyword") if len(tokens) == 2 else {}
+    has_cut = any(token.kind == "TOP" for token in tokens)
+    if last.kind in _ENDS_A_VALUE:
+        return _words(["per", "by", "min"] if has_cut else ["and", "or", "as", "top", "min"], "keyword")
+    if has_cut:
+        return variables | _words((token.text for token in tokens if token.text in relations), "relation")
+    if last.kind in ("SIMILAR", "CLOSE_OPTIONS"):
+        return variables
+    if last.kind in ("COMPARE", "PLUS", "MINUS", "TIMES"):
+        return variables | functions
+    graphs = _words((f"{name}(" for name in _GRAPHS), "literal")
+    return variables | literals | functions | graphs | {"not": "keyword"}
+
+
+def _options(tokens: list[Token], opening: int, variables: _Choices) -> _Choices:
+    if tokens[-1].kind == "COMPARE":
+        name = tokens[-2].text
+        return variables if name == "idf" else _words(_OPTION_VALUES.get(name, ()), "")
+    given = {token.text for token in tokens[opening:]}
+    names = OPTIONS if tokens[opening - 1].kind == "SIMILAR" else _LOAD_OPTIONS
+    return _words((name if name in KINDS else f"{name}=" for name in names if name not in given), "option")
+
+
+def _labels(columns: Sequence[str], arguments: list[Token]) -> _Choices:
+    used = {token.text for token, after in pairwise(arguments) if after.kind == "_COLON"}
+    choices = _words((f"{name}: " for name in map(label, columns) if name not in used), "column")
+    return (
+        choices | {"..": "all other columns"} | ({} if "@row" in used else {"@row: ": "the row's position"})
+    )
+
+
+def _variables(tokens: list[Token], relations: Columns) -> Iterable[str]:
+    owner = ""
+    for token, after in pairwise([*tokens, Token("", "", 0)]):
+        if after.kind == "OPEN":
+            owner = token.text
+        elif token.kind == "REST":
+            yield from filter(str.isidentifier, relations.get(owner, ()))
+        elif token.kind == "NAME" and token.text not in ("_", *OPTIONS, *relations):
+            yield token.text
+
+
+def _paths(typed: str, closing: str = "") -> list[Suggestion]:
+    folder, name = os.path.split(typed)
+    try:
+        with os.scandir(os.path.expanduser(folder) or ".") as entries:
+            found = [
+                entry.name + (os.sep if entry.is_dir() else closing)
+                for entry in entries
+                if entry.name.isprintable() and (name.startswith(".") or not entry.name.startswith("."))
+            ]
+    except (OSError, ValueError):
+        return []
+    return _starting(name, _words(sorted(found), ""))
+
+
+def _words(words: Iterable[str], note: str) -> _Choices:
+    return dict.fromkeys(words, note)
+
+
+def _starting(typed: str, choices: _Choices) -> list[Suggestion]:
+    """The choices that begin as typed, in any case. A label's opening quote need not be typed."""
+    folded = typed.casefold()
+    return [
+        Suggestion(text, len(typed), note)
+        for text, note in choices.items()
+        if text != typed and any(form.casefold().startswith(folded) for form in (text, text.lstrip('"')))
+    ]

@@ -1,0 +1,77 @@
+"""The statements that made each relation, so that they can be extended and written out again."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from whirl.shell.program import Program
+from whirl.syntax import nodes
+from whirl.syntax.quoting import quote
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """`file` is absolute; `options` is the statement's text after the path."""
+
+    file: str
+    options: str
+
+
+@dataclass
+class Definitions:
+    loads: dict[str, Loaded] = field(default_factory=dict)
+    clauses: dict[str, list[nodes.Rule | nodes.Fact]] = field(default_factory=dict)
+
+    def record(self, program: Program) -> None:
+        """Take in a program that has run."""
+        fresh = Definitions()
+        for statement in program.statements:
+            if isinstance(statement, nodes.Load):
+                options = statement.span.source.text[statement.path.span.end : statement.span.end]
+                file = os.path.abspath(program.file_of(statement))
+                fresh.loads[statement.relation.name] = Loaded(file, options)
+            elif isinstance(statement, nodes.Rule | nodes.Fact) and statement.head:
+                fresh.clauses.setdefault(statement.head.function.name, []).append(statement)
+        for name in (*fresh.loads, *fresh.clauses):
+            self.forget(name)
+        self.loads |= fresh.loads
+        self.clauses |= fresh.clauses
+
+    def forget(self, name: str) -> None:
+        self.loads.pop(name, None)
+        self.clauses.pop(name, None)
+
+    @property
+    def files(self) -> list[str]:
+        return [loaded.file for loaded in self.loads.values()]
+
+    def readers_of(self, name: str) -> list[str]:
+        """The other views whose rules mention a relation."""
+        return [
+            view
+            for view, clauses in self.clauses.items()
+            if view != name
+            and any(name in _mentions(rule) for rule in clauses if isinstance(rule, nodes.Rule))
+        ]
+
+    def text_of(self, name: str, folder: str = ".") -> str:
+        """A relation's statements, as they must be written in a file in `folder`."""
+        if (loaded := self.loads.get(name)) is None:
+            return "\n".join(f"{clause.span.text}." for clause in self.clauses[name])
+        # A file within the working directory is likely to move with the program.
+        is_near = Path(loaded.file).is_relative_to(Path.cwd())
+        file = os.path.relpath(loaded.file, os.path.realpath(folder)) if is_near else loaded.file
+        return f"load {name} from {quote(file)}{loaded.options}."
+
+    def as_program(self, folder: str) -> str:
+        loads = "\n".join(self.text_of(name, folder) for name in self.loads)
+        return "\n\n".join(filter(None, [loads, *map(self.text_of, self.clauses)])) + "\n"
+
+
+def _mentions(rule: nodes.Rule) -> Iterator[str]:
+    for node in (node for literal in rule.body for node in nodes.walk(literal)):
+        if isinstance(node, nodes.Call):
+            yield node.function.name
+        elif isinstance(node, nodes.Name):
+            yield node.name

@@ -1,0 +1,70 @@
+"""Read an entry, carry it out, and survive whatever it does."""
+
+import time
+from collections.abc import Mapping
+
+from rich.text import Text
+
+from whirl import __version__
+from whirl.errors import WhirlError
+from whirl.shell.exits import as_fault
+from whirl.shell.messages import show_error
+from whirl.shell.program import Program
+from whirl.shell.repl.cancelling import cancellable
+from whirl.shell.repl.commands import dispatch
+from whirl.shell.repl.entries import ALSO, Piece, pieces_of
+from whirl.shell.repl.prompt import editor
+from whirl.shell.repl.workspace import Workspace
+from whirl.shell.screen import note, show
+from whirl.syntax.quoting import quote
+
+# None of these is a program, so taking them as commands hides nothing.
+_BARE_WORDS = {"help": ".help", "?": ".help", "quit": ".quit", "exit": ".quit"}
+_TIMED = (None, ALSO, ".read", ".why", ".output")
+_GREETING = "  .help is a tour, .demo loads sample tables, Ctrl-D leaves."
+
+
+def converse(loads: Mapping[str, str], params: Mapping[str, str], threads: int | None) -> None:
+    workspace = Workspace(params, threads)
+    prompt = editor(lambda: workspace.columns)
+    show(Text.assemble((f"WHIRL {__version__}", "bold"), (_GREETING, "dim")))
+    for name, path in loads.items():
+        carry_out(workspace, f"load {name} from {quote(path)}")
+    while not workspace.has_quit:
+        draft, workspace.draft = workspace.draft, ""
+        while workspace.offered:
+            prompt.history.append_string(workspace.offered.pop(0))
+        try:
+            carry_out(workspace, prompt.prompt(default=draft))
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+
+
+def carry_out(workspace: Workspace, entry: str) -> None:
+    """The entry's pieces in turn, up to the first that fails."""
+    try:
+        with cancellable():
+            for piece in pieces_of(_BARE_WORDS.get(entry.strip(), entry)):
+                if not workspace.has_quit:
+                    _perform(workspace, piece)
+    except KeyboardInterrupt:
+        print()
+        note("Cancelled.")
+    except (WhirlError, MemoryError, OSError) as error:
+        show_error(as_fault(error))
+
+
+def _perform(workspace: Workspace, piece: Piece) -> None:
+    started = time.perf_counter()
+    if piece.is_whirl:
+        workspace.last_input = f"{piece.command or ''} {piece.text}".strip()
+    if piece.command:
+        dispatch(workspace, piece.command, piece.text)
+    elif (name := piece.text.strip()) in workspace.columns:
+        workspace.run(Program(f"?- {name}(..)", workspace.params))
+    else:
+        workspace.run(Program(piece.text, workspace.params))
+    if workspace.is_timed and piece.command in _TIMED:
+        note(f"Time: {time.perf_counter() - started:.3f} s")

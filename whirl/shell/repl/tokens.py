@@ -1,0 +1,55 @@
+"""The grammar's tokens of a text that is still being typed."""
+
+from typing import NamedTuple
+
+from lark import UnexpectedCharacters
+
+from whirl.syntax.parser import grammar
+
+# Two kinds that the grammar lacks.
+OPEN_STRING, STRAY = "OPEN_STRING", "STRAY"
+_SOFT_KEYWORDS = ("ALL", "ANALYZE", "BY", "FROM", "PER", "TO")
+_OPENING, _CLOSING = ("OPEN", "OPEN_OPTIONS"), ("CLOSE", "CLOSE_OPTIONS")
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def tokens_of(text: str) -> list[Token]:
+    """Never fails. Only spaces and comments lie between the tokens.
+
+    >>> [token.kind for token in tokens_of('R(to) ; "ab')]
+    ['NAME', 'OPEN', 'NAME', 'CLOSE', 'STRAY', 'OPEN_STRING']
+    """
+    tokens, start, depth = [], 0, 0
+    while True:
+        try:
+            for token in grammar().lex(text[start:]):
+                depth = max(depth + (token.type in _OPENING) - (token.type in _CLOSING), 0)
+                kind = "NAME" if depth and token.type in _SOFT_KEYWORDS else token.type
+                tokens.append(Token(kind, str(token), start + (token.start_pos or 0)))
+            return tokens
+        except UnexpectedCharacters as error:
+            start += error.pos_in_stream or 0
+            if text[start] in "\"'":
+                return [*tokens, Token(OPEN_STRING, text[start:], start)]
+            tokens.append(Token(STRAY, text[start], start))
+            start += 1
+
+
+def open_brackets(tokens: list[Token]) -> list[int]:
+    """The positions of the brackets that are not closed, outermost first."""
+    opened = []
+    for position, token in enumerate(tokens):
+        if token.kind in _OPENING:
+            opened.append(position)
+        elif token.kind in _CLOSING and opened:
+            opened.pop()
+    return opened

@@ -1,0 +1,112 @@
+"""What the prompt holds between entries, and how it runs an input."""
+
+from collections.abc import Mapping
+
+from whirl.database import Database
+from whirl.errors import Source, Span, WhirlError, counted, suggestion
+from whirl.result import Outputs, Result
+from whirl.shell.messages import show_notices
+from whirl.shell.program import Program
+from whirl.shell.progress import ProgressBar
+from whirl.shell.repl.definitions import Definitions
+from whirl.shell.repl.results import show_result
+from whirl.shell.screen import note
+from whirl.syntax import nodes
+from whirl.syntax.quoting import quote
+
+_LISTED_COLUMNS = 12
+
+
+class Workspace:
+    def __init__(self, params: Mapping[str, str] | None = None, threads: int | None = None) -> None:
+        self.progress = ProgressBar()
+        self.database = Database(threads=threads, progress=self.progress)
+        self.params = params or {}
+        self.definitions = Definitions()
+        self.last_input = ""
+        self.is_timed = False
+        self.has_quit = False
+        # For the line editor: text to start the next entry with, and entries to offer under the Up key.
+        self.draft = ""
+        self.offered: list[str] = []
+        self._last_result: Result | None = None
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        return {name: info.columns for name, info in self.database.relations.items()}
+
+    @property
+    def last_result(self) -> Result:
+        if self._last_result is None:
+            raise WhirlError("there is no result yet", hint="run a query first")
+        return self._last_result
+
+    def run(self, program: Program) -> None:
+        """Run an input, and show what it answered and defined."""
+        outputs = self._apply(program)
+        self._show(outputs, outputs.replaced)
+
+    def extend(self, text: str) -> None:
+        """Add rules or facts to those that their heads already have."""
+        names = dict.fromkeys(map(self._extensible, Program(text, self.params).statements))
+        known = "".join(f"{self.definitions.text_of(name)}\n" for name in names)
+        try:
+            outputs = self._apply(Program(known + text, self.params))
+        except WhirlError as error:
+            span = error.span
+            if span is None or span.source.text != known + text or span.start < len(known):
+                raise
+            typed = Span(Source(text), span.start - len(known), span.end - len(known))
+            raise WhirlError(error.message, typed, error.hint) from None
+        self._show(outputs, [])
+
+    def _extensible(self, statement: nodes.Statement) -> str:
+        if not isinstance(statement, nodes.Rule | nodes.Fact) or statement.head is None:
+            raise WhirlError("`.also` takes a rule or a fact", statement.span)
+        name = statement.head.function
+        if name.name in self.definitions.loads:
+            hint = "copy it into a view with a rule, and add to that view"
+            raise WhirlError(f"{name.name} is loaded from a file, so it takes no rules", name.span, hint)
+        if name.name not in self.definitions.clauses:
+            hint = suggestion(name.name, self.definitions.clauses, "views") or "type the rule without `.also`"
+            raise WhirlError(f"there is no view `{name.name}` to add to", name.span, hint)
+        return name.name
+
+    def _apply(self, program: Program) -> Outputs:
+        with self.progress:
+            program.protect(self.definitions.files)
+            outputs = self.database.run(program.text, self.params, path=program.path)
+            self.definitions.record(program)
+        return outputs
+
+    def _show(self, outputs: Outputs, replaced: list[str]) -> None:
+        for result in outputs:
+            if result.plan is None:
+                self._last_result = result
+            show_result(result)
+        for name in outputs.defined:
+            note(self._news(name, name in replaced))
+        show_notices(outputs.notices)
+
+    def _news(self, name: str, is_replaced: bool) -> str:
+        info, clauses = self.database.relations[name], self.definitions.clauses.get(name, [])
+        size = counted(len(clauses), "rule") if info.rows is None else counted(info.rows, "row")
+        verb = "Replaced" if is_replaced else "Defined" if clauses else "Loaded"
+        news = f"{verb} {signature(name, info.columns)}: {size}."
+        if is_replaced and clauses:
+            news += f" To add to it instead, use .also {'RULE' if info.rows is None else 'FACT'}."
+        return news
+
+
+def signature(name: str, columns: list[str]) -> str:
+    """
+    >>> signature("R", ["id", "Zip Code"])
+    'R(id, "Zip Code")'
+    """
+    shown = [*map(label, columns[:_LISTED_COLUMNS]), *["…"] * (len(columns) > _LISTED_COLUMNS)]
+    return f"{name}({', '.join(shown)})"
+
+
+def label(column: str) -> str:
+    """A column's name as it is written in a literal."""
+    return column if column.isidentifier() else quote(column)
