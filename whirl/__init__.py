@@ -7,16 +7,18 @@ from whirl.errors import WhirlError
 
 if TYPE_CHECKING:
     from whirl.database import Database
+    from whirl.explanations.structure import Explanation
     from whirl.result import Result
     from whirl.tasks.dedupe import dedupe
     from whirl.tasks.join import join
 
 __version__ = "0.1.0"
-__all__ = ["Database", "Result", "WhirlError", "dedupe", "join"]
+__all__ = ["Database", "Explanation", "Result", "WhirlError", "dedupe", "join"]
 
 # Imported on first use, so that `whirl --help` loads neither Arrow nor Numba.
 _HOMES = {
     "Database": "whirl.database",
+    "Explanation": "whirl.explanations.structure",
     "Result": "whirl.result",
     "dedupe": "whirl.tasks.dedupe",
     "join": "whirl.tasks.join",

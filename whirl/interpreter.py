@@ -1,8 +1,10 @@
 """Carries out one input: first its definitions, then its outputs, and last its saves."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from whirl.errors import Source, WhirlError
 from whirl.executor.catalog import Catalog
 from whirl.executor.explain import describe_plan
 from whirl.executor.projection import project
+from whirl.explanations.tracing import Tracer
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN
 from whirl.formats.reading import read_table
@@ -19,9 +22,9 @@ from whirl.formats.writing import check_destination, write_file
 from whirl.logical.atoms import columns_of
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
-from whirl.logical.plan import Clause
+from whirl.logical.plan import Clause, Table
 from whirl.logical.views import View, gather, require_free_name
-from whirl.result import Outputs, Result
+from whirl.result import Origin, Outputs, Result
 from whirl.storage.relation import Relation, relation_from
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
@@ -72,8 +75,7 @@ class Interpreter:
         ]
         heads = [rule.head.function.name for rule in statements if isinstance(rule, nodes.Rule) and rule.head]
         if heads and not asked and not saves:
-            notices = self.catalog.evaluate(heads[-1:])
-            results.append(Result(self.catalog.evaluated(heads[-1]).relation, notices))
+            results.append(self._view(heads[-1]))
         notices = [notice for result in results for notice in result.notices]
         notices += self.catalog.evaluate(save.relation.name for save, _ in saves)
         for save, path in saves:
@@ -125,14 +127,23 @@ class Interpreter:
     def _answer(self, clause: Clause) -> Result:
         notices = self.catalog.evaluate(table.name for table in clause.tables)
         run = self.catalog.prepare(clause)
-        relation = project("", clause.names, [run]).relation
-        return Result(relation, [*notices, *run.notices])
+        relation = project("", clause.names, [run])
+        origin = Origin(lambda: [clause], partial(self._tracer().answer, relation, clause))
+        return Result(relation, [*notices, *run.notices], origin=origin)
+
+    def _view(self, name: str) -> Result:
+        notices = self.catalog.evaluate([name])
+        origin = Origin(lambda: self.catalog.clauses([name])[name], partial(self._tracer().row, Table(name)))
+        return Result(self.catalog.evaluated(name).relation, notices, origin=origin)
+
+    def _tracer(self) -> Tracer:
+        return Tracer(self.catalog, replace(runtime.current(), deadline=math.inf))
 
     def _explain(self, clause: Clause, analyze: bool) -> Result:
         """The views that the clause reads are evaluated, since the plan depends on their rows."""
         notices = self.catalog.evaluate(table.name for table in clause.tables)
         run = self.catalog.prepare(clause)
-        plan = describe_plan(run, len(project("", clause.names, [run]).relation) if analyze else None)
+        plan = describe_plan(run, len(project("", clause.names, [run])) if analyze else None)
         lines = plan.split("\n")
         relation = Relation.stored("", ["plan"], [arrow.from_strings(lines)], np.ones(len(lines)))
         return Result(relation, [*notices, *run.notices], plan)

@@ -1,6 +1,7 @@
 """The answer to a query."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, overload
 
@@ -8,8 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.arrays import Floats
-from whirl.errors import counted, printable
+from whirl.errors import WhirlError, counted, printable
+from whirl.explanations.structure import Explanation
+from whirl.logical.plan import Clause, Literal
 from whirl.storage.relation import Relation, arrays_of
+from whirl.text.options import TermOptions
 
 if TYPE_CHECKING:
     import pandas
@@ -21,6 +25,14 @@ _SHOWN_ROWS = 10
 _SHOWN_CHARACTERS = 60
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The clauses that made a result, and what explains each of its rows."""
+
+    clauses: Callable[[], Sequence[Clause]]
+    explain: Callable[[int], Explanation]
+
+
 class Result:
     """Rows, best first. Each is a tuple of the values of `columns`, the last of which is the score.
 
@@ -28,8 +40,14 @@ class Result:
     The result of `explain` has the text in `plan`, and its lines as rows.
     """
 
-    def __init__(self, relation: Relation, notices: Iterable[str] = (), plan: str | None = None) -> None:
-        self._relation = relation
+    def __init__(
+        self,
+        relation: Relation,
+        notices: Iterable[str] = (),
+        plan: str | None = None,
+        origin: Origin | None = None,
+    ) -> None:
+        self._relation, self._origin = relation, origin
         self.notices = list(dict.fromkeys(notices))
         self.plan = plan
 
@@ -59,7 +77,33 @@ class Result:
 
     def head(self, count: int = _SHOWN_ROWS) -> "Result":
         """The first rows."""
-        return Result(self._relation.take(np.arange(min(count, len(self)))), self.notices, self.plan)
+        return Result(
+            self._relation.take(np.arange(min(count, len(self)))), self.notices, self.plan, self._origin
+        )
+
+    def why(self, place: int) -> Explanation:
+        """How row `self[place]` got its score."""
+        if self._origin is None:
+            raise WhirlError("only the rows of a query or a view can be explained")
+        if not isinstance(place, int | np.integer) or not -len(self) <= place < len(self):
+            raise WhirlError(
+                f"there is no row {place!r} in a result of {counted(len(self), 'row')}",
+                hint="rows count from 0",
+            )
+        return self._origin.explain(int(place) % len(self))
+
+    @property
+    def _compared(self) -> list[tuple[int | str, int | str, TermOptions]]:
+        """The similarities whose two sides are shown: each is a column's position, or a constant."""
+        compared = []
+        for clause in self._origin.clauses() if self._origin else ():
+            shown: dict[object, int | str] = {output: place for place, output in enumerate(clause.outputs)}
+            for similarity in clause.similarities:
+                sides = (similarity.left, similarity.right)
+                shown |= {side: str(side.value or "") for side in sides if isinstance(side, Literal)}
+                if all(side in shown for side in sides):
+                    compared.append((shown[sides[0]], shown[sides[1]], similarity.terms))
+        return list(dict.fromkeys(compared))
 
     def batches(self) -> pa.RecordBatchReader:
         """The rows as a stream, which needs little memory however long it is."""

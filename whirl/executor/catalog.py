@@ -99,7 +99,7 @@ class Catalog:
             return
         view = self.views[stratum[0]]
         runs = [self.prepare(clause) for clause in clauses[view.name]]
-        relation = project(view.name, view.names, runs, view.facts).relation
+        relation = project(view.name, view.names, runs, view.facts)
         self._slots[view.name].evaluated = Evaluated(
             relation, [notice for run in runs for notice in run.notices]
         )

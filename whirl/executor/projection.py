@@ -1,12 +1,11 @@
 """Projects the derivations of a view's clauses on its head, and ranks the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from whirl import runtime
-from whirl.arrays import Ints, best_first, group, sort_order
+from whirl.arrays import best_first, group, sort_order
 from whirl.executor.clauses import ClauseRun, HeadRows, in_row_order
 from whirl.executor.noisy_or import noisy_or
 from whirl.expressions.derivations import Derivations
@@ -14,21 +13,9 @@ from whirl.storage.column import concatenate
 from whirl.storage.relation import Relation
 
 
-@dataclass(frozen=True)
-class Projection:
-    """`parts` are the facts and then each clause's head rows, and `targets` gives each of them its row.
-
-    `targets` is None where they are the rows themselves.
-    """
-
-    relation: Relation
-    parts: list[HeadRows]
-    targets: Ints | None
-
-
 def project(
     name: str, names: Sequence[str], runs: Sequence[ClauseRun], facts: Relation | None = None
-) -> Projection:
+) -> Relation:
     is_alone = len(runs) == 1 and facts is None
     follows_cut = (
         is_alone
@@ -43,7 +30,7 @@ def project(
             found = found.take(sort_order(run.ranking(found))) if follows_cut else in_row_order(found)
             parts.append(run.head_rows(found))
     if follows_cut and runs[0].rows_are_distinct:
-        return Projection(Relation.of(name, names, parts[0].columns, parts[0].scores), parts, None)
+        return Relation.of(name, names, parts[0].columns, parts[0].scores)
 
     with runs[-1].context.work["project"].timed():
         columns = [concatenate(pieces) for pieces in zip(*(part.columns for part in parts), strict=True)]
@@ -53,8 +40,5 @@ def project(
         order = np.arange(len(groups.firsts))
         if not follows_cut:
             order = sort_order([best_first(combined.scores), best_first(combined.evidence)])
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
         rows = groups.firsts[order]
-        relation = Relation.of(name, names, [column.take(rows) for column in columns], combined.scores[order])
-    return Projection(relation, parts, places[groups.labels])
+        return Relation.of(name, names, [column.take(rows) for column in columns], combined.scores[order])

@@ -1,0 +1,80 @@
+"""An explanation, as data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+Combination = Literal["stored", "noisy-or", "best", "aggregate", "components"]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Row number `row`, from 1, of `relation`, which is "" for a query.
+
+    `how` tells what makes its score: it is "stored"; it is the "noisy-or" of its derivations, or in a
+    recursive view the "best" of them; or it is 1, for an "aggregate" of them or a row of "components".
+    """
+
+    relation: str
+    row: int
+    values: dict[str, Any]
+    score: float
+    how: Combination
+    _derive: Callable[[], list[Derivation]] = field(default=list, repr=False, compare=False)
+
+    @cached_property
+    def derivations(self) -> list[Derivation]:
+        """Best first."""
+        return self._derive()
+
+    def __str__(self) -> str:
+        from whirl.explanations.rendering import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from whirl.explanations.rendering import as_html
+
+        return as_html(self)
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """Its score is the product of its literals' scores. A fact has no literals."""
+
+    clause: str
+    score: float
+    _find: Callable[[], list[RowMatch | TextMatch]] = field(default=list, repr=False, compare=False)
+
+    @cached_property
+    def literals(self) -> list[RowMatch | TextMatch]:
+        return self._find()
+
+
+@dataclass(frozen=True)
+class RowMatch:
+    """A relation literal. Several `rows` agree on its `columns`, and its score is their noisy-or."""
+
+    literal: str
+    score: float
+    columns: list[str]
+    rows: list[Explanation]
+
+
+@dataclass(frozen=True)
+class TextMatch:
+    """A similarity literal. The contributions in `terms`, largest first, add up to `cosine`.
+
+    The score is the cosine itself, unless the literal has a `weight`. A missing text is None.
+    """
+
+    literal: str
+    score: float
+    left: str | None
+    right: str | None
+    cosine: float
+    weight: float | None
+    terms: list[tuple[str, float]]

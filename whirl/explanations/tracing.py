@@ -1,0 +1,201 @@
+"""Finds a row's derivations by running its clauses again, narrowed to that row."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from whirl.arrays import Ints, Mask, best_first, sort_order
+from whirl.errors import Span
+from whirl.executor.catalog import Catalog
+from whirl.executor.clauses import ClauseRun, in_row_order
+from whirl.executor.context import Context
+from whirl.executor.graphs import matched_rows
+from whirl.executor.spaces import Side, Space, cosines
+from whirl.explanations.structure import Combination, Derivation, Explanation, RowMatch, TextMatch
+from whirl.expressions.compiler import Condition
+from whirl.expressions.derivations import Derivations
+from whirl.expressions.terms import Whole
+from whirl.logical.plan import NO_TABLE, ROW, Cell, Clause, Literal, Table
+from whirl.logical.strata import strata
+from whirl.runtime import Runtime
+from whirl.storage.column import Column, concatenate
+from whirl.storage.relation import Relation
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """What made a relation. `cycle` names the views that it is recursive with."""
+
+    relation: Relation
+    clauses: Sequence[Clause]
+    facts: Relation | None = None
+    cycle: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """`catalog` is the one that gave the answer, whatever its database has become since."""
+
+    catalog: Catalog
+    runtime: Runtime
+
+    def answer(self, relation: Relation, clause: Clause, row: int) -> Explanation:
+        return self._derived(_Origin(relation, [clause]), row)
+
+    def row(self, table: Table, row: int) -> Explanation:
+        relation = self.catalog.table(table)
+        if table.via == "one_to_one":
+            pairs = self.catalog.table(Table(table.name))
+            return self.row(
+                Table(table.name), int(pairs.memo.get("matched", lambda: matched_rows(pairs))[row])
+            )
+        if table.via or table.name not in self.catalog.views:
+            return _explanation(relation, row, "components" if table.via else "stored")
+        stratum = strata([table.name], self.catalog.views)[-1]
+        cycle = stratum if self.catalog.evaluated(table.name).rounds is not None else ()
+        clauses = self.catalog.clauses(stratum)[table.name]
+        return self._derived(_Origin(relation, clauses, self.catalog.views[table.name].facts, cycle), row)
+
+    def _derived(self, origin: _Origin, row: int) -> Explanation:
+        aggregates = any(clause.aggregates for clause in origin.clauses)
+        how: Combination = "aggregate" if aggregates else "best" if origin.cycle else "noisy-or"
+        return replace(
+            _explanation(origin.relation, row, how), _derive=partial(self._derivations, origin, row)
+        )
+
+    def _derivations(self, origin: _Origin, row: int) -> list[Derivation]:
+        wanted = [column.take(np.array([row])) for column in origin.relation.columns]
+        found: list[tuple[Derivation, int]] = []
+        if (facts := origin.facts) is not None:
+            scores = facts.scores[_all_equal(facts.columns, wanted, len(facts))]
+            found += [(Derivation(f"a fact of {facts.name}", score), -1) for score in scores.tolist()]
+        for clause in origin.clauses:
+            with self.runtime.active():
+                context, batch = self._rerun(clause, wanted, origin.cycle)
+            ages = np.full(len(batch), -1)
+            for atom, literal in enumerate(clause.atoms):
+                if literal.table.name in origin.cycle:
+                    ages = np.maximum(
+                        ages, self._rounds(literal.table)[self._best_rows(context, atom)[batch.rows[atom]]]
+                    )
+            text = _written(clause.span)
+            found += [
+                (Derivation(text, score, partial(self._literals, context, batch, place, origin.cycle)), age)
+                for place, (score, age) in enumerate(zip(batch.scores.tolist(), ages.tolist(), strict=True))
+            ]
+        # Among equals, the derivation from the oldest rows cannot lead round in a circle.
+        found.sort(key=lambda pair: (-pair[0].score, pair[1]))
+        return [derivation for derivation, _ in (found[:1] if origin.cycle else found)]
+
+    def _rerun(
+        self, clause: Clause, wanted: list[Column], cycle: Sequence[str]
+    ) -> tuple[Context, Derivations]:
+        tables = self.catalog.table
+        context = Context(clause, [tables(atom.table) for atom in clause.atoms], tables, cycle)
+        for output, cell in zip(clause.outputs, wanted, strict=True):
+            # A filter on a column that `per` names drops whole groups, and so leaves the cut as it was.
+            if isinstance(output, Cell) and (clause.cut.count is None or output in clause.cut.per):
+                is_equal = _equal(context.compiler.value(output).values, cell)
+                context.conditions.append(Condition(Whole(is_equal, output.atom)))
+        run = ClauseRun(context)
+        head = run.head_rows(in_row_order(run.derive()))
+        is_wanted = _all_equal(head.columns, wanted, len(head.scores))
+        return context, head.derivations.where(is_wanted if head.groups is None else is_wanted[head.groups])
+
+    def _rounds(self, table: Table) -> Ints:
+        rounds = self.catalog.evaluated(table.name).rounds
+        assert rounds is not None
+        return rounds
+
+    def _best_rows(self, context: Context, atom: int) -> Ints:
+        """For each row of a recursive view, the best and oldest of those that the literal takes as equal."""
+        relation, labels = context.relations[atom], context.distinct[atom].labels
+        if labels is None:
+            return np.arange(len(relation))
+        order = sort_order(
+            [labels, best_first(relation.scores), self._rounds(context.clause.atoms[atom].table)]
+        )
+        return order[np.searchsorted(labels[order], labels)]
+
+    def _literals(
+        self, context: Context, batch: Derivations, place: int, cycle: Sequence[str]
+    ) -> list[RowMatch | TextMatch]:
+        one, clause = batch.take(slice(place, place + 1)), context.clause
+        matches: list[tuple[Span, RowMatch | TextMatch]] = []
+        for index, atom in enumerate(clause.atoms):
+            if atom.table == NO_TABLE:
+                continue
+            row, distinct = int(one.rows[index][0]), context.distinct[index]
+            rows = (
+                [row]
+                if distinct.labels is None
+                else np.flatnonzero(distinct.labels == distinct.labels[row]).tolist()
+            )
+            if atom.table.name in cycle:
+                rows = [int(self._best_rows(context, index)[row])]
+            columns = [context.relations[index].names[column] for column in atom.columns if column != ROW]
+            sources = [self.row(atom.table, source) for source in rows]
+            matches.append(
+                (atom.span, RowMatch(_written(atom.span), float(distinct.scores[row]), columns, sources))
+            )
+        matches += [(space.similarity.span, _text_match(context, space, one)) for space in context.spaces]
+        return [match for _, match in sorted(matches, key=lambda pair: pair[0].start)]
+
+
+def _explanation(relation: Relation, row: int, how: Combination) -> Explanation:
+    *cells, score = next(relation.take(np.array([row])).tuples())
+    return Explanation(relation.name, row + 1, dict(zip(relation.names, cells, strict=True)), score, how)
+
+
+def _written(span: Span) -> str:
+    return " ".join(span.text.split())
+
+
+def _equal(column: Column, cell: Column) -> Mask:
+    """Missing cells are equal here, as they are in a projection."""
+    codes = concatenate([column, cell]).codes
+    is_equal: Mask = codes[:-1] == codes[-1]
+    return is_equal
+
+
+def _all_equal(columns: Sequence[Column], cells: Sequence[Column], count: int) -> Mask:
+    masks = [_equal(column, cell) for column, cell in zip(columns, cells, strict=True)]
+    return np.asarray(np.all([np.ones(count, np.bool_), *masks], axis=0))
+
+
+def _text_match(context: Context, space: Space, one: Derivations) -> TextMatch:
+    def text(side: Cell | Literal) -> str | None:
+        value: str | None = context.compiler.value(side).over(one).texts[0].as_py()
+        return value
+
+    similarity, left, right = space.similarity, _unit_vector(space.left, one), _unit_vector(space.right, one)
+    spellings = space.left.texts.vocabulary.terms
+    terms = [
+        (spellings[term].as_py(), weight * right[term]) for term, weight in left.items() if term in right
+    ]
+    cosine = cosines(space.left.texts, space.left.over(one), space.right.texts, space.right.over(one))
+    return TextMatch(
+        literal=_written(similarity.span),
+        score=float(space.scores(one)[0]),
+        left=text(similarity.left),
+        right=text(similarity.right),
+        cosine=float(cosine[0]),
+        weight=similarity.weight,
+        terms=sorted(terms, key=lambda term: (-term[1], term[0])),
+    )
+
+
+def _unit_vector(side: Side, one: Derivations) -> dict[int, float]:
+    vectors, row = side.texts.vectors, side.over(one)[0]
+    part = slice(vectors.offsets[row], vectors.offsets[row + 1])
+    weights = (1 + np.log(vectors.counts[part])) * vectors.idf[vectors.terms[part]]
+    return dict(
+        zip(
+            vectors.terms[part].tolist(),
+            (weights / (math.sqrt(vectors.norms[row]) or 1)).tolist(),
+            strict=True,
+        )
+    )
