@@ -1,0 +1,1 @@
+"""Text classification, with unlabeled background texts or without."""

@@ -1,0 +1,42 @@
+"""The list of methods. It imports nothing heavy, since the commands' help reads it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from whirl.errors import WhirlError, suggestion
+
+if TYPE_CHECKING:
+    from whirl.tasks.classification.model import Model
+
+
+class Method(NamedTuple):
+    """`home` is the module and the name of a subclass of `Model`."""
+
+    home: str
+    background: Literal["unused", "optional", "needed"] = "unused"
+
+    @property
+    def model(self) -> type["Model"]:
+        module, _, name = self.home.partition(":")
+        model: type[Model] = getattr(import_module(module, __package__), name)
+        return model
+
+
+METHODS = {
+    "auto": Method(".auto:Auto", "optional"),
+    "nn": Method(".rules:Direct"),
+    "bg": Method(".rules:Bridged", "needed"),
+    "dis": Method(".rules:Disjunction", "needed"),
+    "1nn": Method(".neighbours:Nearest"),
+    "knn-sum": Method(".neighbours:Summed"),
+    "knn-vote": Method(".neighbours:Counted"),
+    "nb": Method(".bayes:NaiveBayes"),
+    "svm": Method(".svm:LinearSvm"),
+    "em": Method(".bayes:ExpectationMaximisation", "needed"),
+}
+
+
+def method_named(name: object) -> Method:
+    if not isinstance(name, str) or name not in METHODS:
+        raise WhirlError(f"there is no method `{name}`", hint=suggestion(str(name), METHODS, "methods"))
+    return METHODS[name]
