@@ -7,7 +7,7 @@ from whirl import arrow
 from whirl.arrays import Groups, Ints, group, sort_order
 from whirl.expressions import arithmetic
 from whirl.expressions.comparisons import number_ranks, text_ranks
-from whirl.expressions.compiler import Compiler
+from whirl.expressions.compiler import Compiler, stays_text
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.readings import as_moments, as_numbers, as_texts, spells_numbers
 from whirl.expressions.terms import Whole, lift
@@ -71,7 +71,7 @@ class Aggregation:
 
     def _extreme(self, operand: Expression, is_greatest: bool) -> Column:
         term = self._compiler.value(operand)
-        if term.values.kind == "number" or spells_numbers(term, operand.span):
+        if term.values.kind == "number" or (not stays_text(operand) and spells_numbers(term, operand.span)):
             ranking = lift(number_ranks, [as_numbers(term, operand.span)])
         elif term.values.kind == "date":
             ranking = lift(number_ranks, [as_moments(term, operand.span)])

@@ -62,7 +62,8 @@ def round_half_away(numbers: Numbers, digits: Numbers | None = None) -> Column:
     values, scale = _floats(numbers), 10.0 ** np.abs(places)
     with np.errstate(all="ignore"):
         scaled = np.where(places >= 0, np.abs(values) * scale, np.abs(values) / scale)
-        whole = np.floor(scaled + 0.5)
+        # 1.005 is stored a hair below itself, and is a half all the same.
+        whole = np.floor(scaled + np.minimum(scaled * 2**-51, 2**-10) + 0.5)
         result = np.where(
             scaled < 2**52, np.copysign(np.where(places >= 0, whole / scale, whole * scale), values), values
         )

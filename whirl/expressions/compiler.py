@@ -53,6 +53,10 @@ class Condition:
     pairing: Pairing | None = None
 
 
+def stays_text(expression: Expression) -> bool:
+    return isinstance(expression, Apply) and expression.function == "text"
+
+
 def column_in(relation: Relation, column: int) -> Column:
     return relation.row_numbers if column == ROW else relation.columns[column]
 
@@ -99,8 +103,8 @@ class Compiler:
             return lift(partial(strings.date, form=form), [self.value(operands[0])])
         return self._arithmetic(name, *operands)
 
-    def _numbers(self, expression: Expression) -> Term[Any]:
-        return as_numbers(self.value(expression), expression.span)
+    def _numbers(self, expression: Expression, otherwise: str = "") -> Term[Any]:
+        return as_numbers(self.value(expression), expression.span, otherwise)
 
     def _moments(self, expression: Expression) -> Term[Any]:
         return as_moments(self.value(expression), expression.span)
@@ -114,7 +118,9 @@ class Compiler:
     def _arithmetic(self, sign: str, left: Expression, right: Expression) -> Term[Column]:
         one, other = self.value(left).values, self.value(right).values
         if "date" not in (one.kind, other.kind):
-            return lift(partial(arithmetic.calculate, sign), [self._numbers(left), self._numbers(right)])
+            otherwise = "`concat(a, b)` joins texts" if sign == "+" else ""
+            sides = [self._numbers(side, otherwise) for side in (left, right)]
+            return lift(partial(arithmetic.calculate, sign), sides)
         if sign == "+" and other.kind == "date":
             left, right, one, other = right, left, other, one
         if sign == "-" and other.kind != "number" and not other.numbers.valid.any():
@@ -156,7 +162,7 @@ class Compiler:
         """Both sides as one kind: text gives way to a date or a number beside it."""
         terms = [self.value(side) for side in sides]
         kinds = {term.values.kind for term in terms}
-        if any(isinstance(side, Apply) and side.function == "text" for side in sides):
+        if any(map(stays_text, sides)):
             return [as_texts(term) for term in terms]
         if sign in ("=", "!="):
             # Two atoms' columns of one type join by their cached codes.

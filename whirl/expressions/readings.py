@@ -1,5 +1,6 @@
 """Reads a term as numbers or as dates, and refuses one that is neither."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -10,10 +11,13 @@ from whirl.storage.column import Column
 from whirl.storage.numbers import Numbers
 
 _SAMPLE = 64
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def as_numbers(term: Term[Column], span: Span) -> Term[Numbers]:
-    hint = f"`number({span.text})` is missing for such cells; `text({span.text})` compares as text"
+def as_numbers(term: Term[Column], span: Span, otherwise: str = "") -> Term[Numbers]:
+    """`otherwise` is what to advise a user who did not mean numbers."""
+    otherwise = otherwise or f"`text({span.text})` compares as text"
+    hint = f"`number({span.text})` is missing for such cells; {otherwise}"
     _require(term, "number", span, hint)
     return lift(lambda column: column.numbers, [term])
 
@@ -30,9 +34,7 @@ def as_texts(term: Term[Column]) -> Term[Column]:
 def spells_numbers(term: Term[Column], span: Span) -> bool:
     """Whether a text column is ordered by number: if all its cells are numbers, and not if none is."""
     column = term.values
-    if not (
-        isinstance(term, Whole) and column.kind == "text" and column.label and column.numbers.valid.any()
-    ):
+    if not (isinstance(term, Whole) and term.atoms and column.kind == "text" and column.numbers.valid.any()):
         return False
     as_numbers(term, span)
     return True
@@ -45,7 +47,9 @@ def as_ranking(term: Term[Column], span: Span) -> Term[Numbers]:
         first = Column(column.array.drop_null()[:_SAMPLE])
         if first.moments.valid.any():
             return as_moments(term, span)
-    return as_moments(term, span) if column.kind == "date" else as_numbers(term, span)
+    if column.kind == "date":
+        return as_moments(term, span)
+    return as_numbers(term, span, f'for dates, give the format: `date({span.text}, "%d/%m/%Y")`')
 
 
 def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hint: str) -> None:
@@ -58,10 +62,14 @@ def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hi
     if not len(wrong := np.flatnonzero(column.present & ~read.valid)):
         return
     cell = column.texts[int(wrong[0])].as_py()
-    if term.atom is None:
-        raise WhirlError(f"{quoted(cell)} is not a {kind}", span)
-    if kind == "number" and _has_decimal_comma(cell):
+    if kind == "number" and column.kind == "text" and _ISO_DAY.match(cell):
+        hint = f"to read it as a date, write `date({span.text})`"
+    elif term.atom is None:
+        hint = 'write a date as "2024-03-01"' if kind == "date" else ""
+    elif kind == "number" and _has_decimal_comma(cell):
         hint = f'for a decimal comma, write `replace({span.text}, ",", ".")`; for thousands, replace it by ""'
+    if term.atom is None:
+        raise WhirlError(f"{quoted(cell)} is not a {kind}", span, hint or None)
     where = f"row {wrong[0] + 1} of {column.label}" if column.label else f"row {wrong[0] + 1}"
     raise WhirlError(f"a {kind} is needed, but {where} holds {quoted(cell)}", span, hint)
 

@@ -110,10 +110,16 @@ def date(column: Column, form: str | None = None) -> Column:
     """Without a format: the day of a date, a time or an ISO text."""
     if form is None or column.kind == "date":
         return dates(column.moments, keeps_time=False)
-    try:
-        datetime.datetime.strptime(datetime.datetime(2001, 2, 3, tzinfo=datetime.UTC).strftime(form), form)
-    except (ValueError, re.error):
-        raise WhirlError(f"{quoted(form)} is not a date format", hint='write one like "%d/%m/%Y"') from None
+    if not _is_date_format(form):
+        raise WhirlError(f"{quoted(form)} is not a date format", hint='write one like "%d/%m/%Y"')
     # Arrow's own strptime reads 31 February as a day in March.
     moments = moments_by(column.texts, lambda cell: datetime.datetime.strptime(cell, form))
     return dates(moments, keeps_time=bool(_TIME_OF_DAY.search(form)))
+
+
+def _is_date_format(form: str) -> bool:
+    try:
+        datetime.datetime.strptime(datetime.datetime(2001, 2, 3, tzinfo=datetime.UTC).strftime(form), form)
+    except (ValueError, re.error):
+        return False
+    return "%" in form

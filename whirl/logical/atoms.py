@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from whirl.errors import WhirlError, counted, suggestion
+from whirl.errors import WhirlError, closest, counted, suggestion
 from whirl.logical.plan import ROW, Table
 from whirl.logical.scope import AGGREGATES, FUNCTIONS, TESTS
 from whirl.storage.relation import find_column
@@ -18,12 +18,13 @@ RESERVED = (*BUILT_IN, *TESTS)
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What stands in each column that a literal lists, and the columns that its `..` supplies."""
+    """What stands in each column that a literal lists. Its `..` supplies the others, or they are ignored."""
 
     call: nodes.Call
     table: Table
     listed: list[tuple[int, nodes.Expression]]
     rest: list[tuple[int, str]]
+    ignored: list[tuple[int, str]]
 
 
 def relation_literal(node: nodes.Expression) -> tuple[nodes.Call, bool] | None:
@@ -49,9 +50,9 @@ def columns_of(name: nodes.Name, schemas: Schemas) -> Sequence[str]:
         raise WhirlError(
             f"`{name.name}` gives a value, not a condition", name.span, "compare it, or bind it with `=`"
         )
-    hint = (
-        suggestion(name.name, schemas, "relations") or f'load it first: `load {name.name} from "file.csv".`'
-    )
+    hint = suggestion(name.name, schemas, "relations") or f'load it: `load {name.name} from "file.csv".`'
+    if not closest(name.name, schemas) and (match := closest(name.name, RESERVED)):
+        hint = f"did you mean `{match}`?"
     raise WhirlError(f"there is no relation `{name.name}`", name.span, hint)
 
 
@@ -76,7 +77,14 @@ def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
             "label each, as in `name: n`, or list every column",
         )
     if len(by_position) > len(names) or not (partial or len(by_position) + len(by_name) == len(names)):
+        if table.via:
+            pair = "node, group" if title == "components" else "a, b"
+            also = f", or list all {len(names)} columns of {table.name}" if len(names) > 2 else ""
+            message = f"`{title}` has the wrong number of arguments"
+            raise WhirlError(message, call.span, f"write `{title}({table.name}, {pair})`{also}")
         example = f"{title}({names[0]}: x)" if names and names[0].isidentifier() else f"{title}(..)"
+        if meant := [name.name for name in nodes.names_in(call) if name.name in names]:
+            example = f"{title}({', '.join(f'{name}: {name}' for name in meant)})"
         raise WhirlError(
             f"{title} has {counted(len(names), 'column')} ({', '.join(names[:20])}), "
             f"but {counted(len(by_position), 'argument')} here",
@@ -98,11 +106,11 @@ def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
                 f"put a variable here, and add `z = {argument.value.span.text}`",
             )
         listed[column] = argument.value
-    rest = [(column, name) for column, name in enumerate(names) if call.rest and column not in listed]
+    others = [(column, name) for column, name in enumerate(names) if column not in listed]
     used = [
         (c, value) for c, value in listed.items() if not (isinstance(value, nodes.Name) and value.name == "_")
     ]
-    return Reading(call, table, used, rest)
+    return Reading(call, table, used, others if call.rest else [], [] if call.rest else others)
 
 
 def _labelled(relation: str, names: Sequence[str], argument: nodes.Argument, label: nodes.Name) -> int:

@@ -1,9 +1,8 @@
 """Turns a rule into a clause, and refuses one that is unsafe."""
 
-from collections import Counter
 from dataclasses import replace
 
-from whirl.errors import WhirlError, closest, describe
+from whirl.errors import WhirlError, closest
 from whirl.logical.atoms import Reading, Schemas, read_literal, relation_literal
 from whirl.logical.constants import Constants
 from whirl.logical.cuts import Variables, bind_cut
@@ -23,22 +22,29 @@ from whirl.logical.plan import (
 )
 from whirl.logical.scope import Scope, applied
 from whirl.logical.similarity import bind_similarity
+from whirl.logical.slips import Slips
 from whirl.syntax import nodes
-
-_SHORTEST_TYPO = 4
 
 
 def bind_rule(rule: nodes.Rule, schemas: Schemas, constants: Constants) -> Clause:
     return _Binder(rule, schemas, constants).clause()
 
 
-def _names_in(*roots: nodes.Expression) -> list[nodes.Name]:
-    return [node for root in roots for node in nodes.walk(root) if isinstance(node, nodes.Name)]
+def _require_brackets(rule: nodes.Rule) -> None:
+    """`∧` binds tighter than `∨`, so a bare `∨` takes in the whole body."""
+    match rule.body:
+        case [nodes.Operation(operator="or", operands=operands) as body]:
+            parts = [
+                [part for part in nodes.conjuncts(operand) if relation_literal(part)] for operand in operands
+            ]
+            if any(parts) and not all(parts):
+                hint = "put the alternatives in brackets, as in `R(x) ∧ (x = 1 ∨ x = 2)`"
+                raise WhirlError("this `∨` splits the whole body in two", body.span, hint)
 
 
 class _Binder:
     def __init__(self, rule: nodes.Rule, schemas: Schemas, constants: Constants) -> None:
-        self.rule, self.scope = rule, Scope(constants)
+        self.rule = rule
         self.readings: list[Reading] = []
         self.negated: list[Reading] = []
         self.similar: list[nodes.Similarity] = []
@@ -50,21 +56,25 @@ class _Binder:
                 (self.negated if found[1] else self.readings).append(read_literal(found[0], schemas))
             elif isinstance(node, nodes.Similarity):
                 self.similar.append(node)
+            elif isinstance(node, nodes.Name) and node.name in schemas:
+                raise WhirlError(
+                    "a relation needs its arguments", node.span, f"`{node.name}(..)` reads every column"
+                )
             else:
                 self.filters.append(node)
+        self.slips = Slips(rule, [(r.call, [name for _, name in r.ignored]) for r in self.readings])
+        self.scope = Scope(constants, self.slips)
 
     def clause(self) -> Clause:
         rule, scope = self.rule, self.scope
+        _require_brackets(rule)
         self._find_clashes()
         atoms = [self._atom(index, reading) for index, reading in enumerate(self.readings)]
         for index, reading in enumerate(self.readings):
             self._name_score(reading.call.score, ScoreOf(reading.call.span, "atom", index))
         for index, node in enumerate(self.similar):
             self._name_score(node.score, ScoreOf(node.span, "similarity", index))
-        singles = self._singles()
-        scope.singles = [name.name for name in singles]
-        while self._take_definition():
-            pass
+        defined = list(iter(self._take_definition, None))
         similarities = [bind_similarity(node, scope) for node in self.similar]
         self.conditions += [*map(scope.condition, self.filters), *map(self._absence, self.negated)]
         if rule.head is None:
@@ -80,7 +90,7 @@ class _Binder:
             conditions=tuple(self.conditions),
             similarities=tuple(_tightened(similarities, self.conditions)),
             cut=bind_cut(rule, scope, self.variables, similarities, outputs),
-            notices=tuple(self._typos(singles)),
+            notices=tuple(self.slips.notices(scope.variables, defined)),
         )
 
     def _find_clashes(self) -> None:
@@ -121,33 +131,27 @@ class _Binder:
             raise WhirlError(f"`{name.name}` is already bound", name.span, "`as` takes a new variable")
         self.scope.variables[name.name] = score
 
-    def _take_definition(self) -> bool:
+    def _take_definition(self) -> tuple[nodes.Name, nodes.Operation] | None:
         """Turn the first `z = e` with a new z and a known e from a filter into a definition."""
         known = self.scope.variables
         for node in self.filters:
             if not (isinstance(node, nodes.Operation) and node.operator == "="):
                 continue
             for new, value in (node.operands, node.operands[::-1]):
-                is_new = isinstance(new, nodes.Name) and new.name not in (*known, *self.scope.ambiguous, "_")
-                if (
-                    is_new
-                    and isinstance(new, nodes.Name)
-                    and all(name.name in known for name in _names_in(value))
-                ):
+                if not isinstance(new, nodes.Name) or new.name in (*known, *self.scope.ambiguous, "_"):
+                    continue
+                if all(name.name in known for name in nodes.names_in(value)):
                     known[new.name] = self.scope.value(value)
                     self.filters.remove(node)
-                    return True
-        return False
+                    return new, node
+        return None
 
     def _absence(self, reading: Reading) -> Absence:
         call = reading.call
         if call.rest or call.score:
             raise WhirlError("a negated relation binds nothing, so it takes no `..` or `as`", call.span)
-        for _, node in reading.listed:
-            if isinstance(node, nodes.Name) and node.name not in (
-                *self.scope.variables,
-                *self.scope.ambiguous,
-            ):
+        for node in nodes.names_in(*(node for _, node in reading.listed)):
+            if node.name not in (*self.scope.variables, *self.scope.ambiguous):
                 match = closest(node.name, self.scope.variables)
                 raise WhirlError(
                     f"the variable `{node.name}` appears only under `not`",
@@ -157,49 +161,19 @@ class _Binder:
                     else "bind it in another literal, or write `_` for any value",
                 )
         return Absence(
-            call.span, reading.table, tuple((c, self.scope.value(node)) for c, node in reading.listed)
+            call.span, reading.table, tuple((c, self.scope.operand(node)) for c, node in reading.listed)
         )
 
     def _in_order_of_appearance(self) -> tuple[str, ...]:
         supplied = {id(r.call): atom.names for r, atom in zip(self.readings, self.variables, strict=True)}
         names: list[str] = []
         for node in self.rule.body:
-            names += supplied[id(node)] if id(node) in supplied else [name.name for name in _names_in(node)]
+            names += (
+                supplied[id(node)] if id(node) in supplied else [name.name for name in nodes.names_in(node)]
+            )
             if isinstance(node, nodes.Call | nodes.Similarity) and node.score:
                 names.append(node.score.name)
         return tuple(name for name in dict.fromkeys(names) if name in self.scope.variables)
-
-    def _singles(self) -> list[nodes.Name]:
-        """The variables of relation literals that the rule names only once."""
-        rule, top = self.rule, self.rule.top
-        roots = [*rule.body, *([rule.head] if rule.head else []), *(top.per if top else [])]
-        roots += [top.by] if top and top.by else []
-        roots += [option.value for node in self.similar for option in node.options if option.value]
-        uses = Counter(name.name for name in _names_in(*roots))
-        listed = (
-            node for reading in self.readings for _, node in reading.listed if isinstance(node, nodes.Name)
-        )
-        return [name for name in listed if uses[name.name] == 1 and not name.name.startswith("_")]
-
-    def _typos(self, singles: list[nodes.Name]) -> list[str]:
-        notices: list[str] = []
-        for name in singles:
-            others = [other for other in self.scope.variables if _is_slip(name.name, other)]
-            if others and not any(f"`{name.name}`?" in notice for notice in notices):
-                message = f"the variable `{name.name}` is used only once"
-                notices.append(describe(message, name.span, f"did you mean `{others[0]}`?"))
-        return notices
-
-
-def _is_slip(name: str, other: str) -> bool:
-    """One letter swapped, dropped or added. Names that differ at an end, as `name1`, do so on purpose."""
-    if name == other or min(len(name), len(other)) < _SHORTEST_TYPO:
-        return False
-    if len(name) == len(other):
-        swaps = (name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in range(len(name) - 1))
-        return name.casefold() == other.casefold() or other in swaps
-    short, long = sorted((name, other), key=len)
-    return any(long[:at] + long[at + 1 :] == short and long[at].isalpha() for at in range(1, len(long) - 1))
 
 
 def _tightened(similarities: list[Similarity], conditions: list[Expression | Absence]) -> list[Similarity]:

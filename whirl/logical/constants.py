@@ -75,7 +75,7 @@ class Constants:
     def share(self, node: Given | nodes.Name, what: str) -> float:
         value = self._number(node)
         if value is None or not 0 <= value <= 1:
-            hint = f"for {value:g}%, write {value / 100:g}" if value and 1 < value <= 100 else None
+            hint = f"for {value:g}%, write {value / 100:g}" if value and 5 <= value <= 100 else None
             raise WhirlError(f"{what} is a number from 0 to 1, not {self._given(node)}", node.span, hint)
         return float(value)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from whirl.errors import WhirlError, closest
+from whirl.errors import WhirlError, suggestion
 from whirl.logical.plan import ALLOWANCE, DEFAULT_COUNT, Cell, Cut, Expression, Similarity, has_aggregate
 from whirl.logical.scope import Scope
 from whirl.syntax import nodes
@@ -37,7 +37,7 @@ def bind_cut(
         return Cut(least=least, text=" ".join(words))
     count = None if top.count is None else constants.count(top.count, "`top`")
     per = tuple(key for name in top.per for key in _group(name, scope, atoms))
-    return Cut(count, per, scope.value(top.by) if top.by else None, least, " ".join(words))
+    return Cut(count, per, scope.operand(top.by) if top.by else None, least, " ".join(words))
 
 
 def _group(name: nodes.Name, scope: Scope, atoms: Sequence[Variables]) -> list[Expression]:
@@ -45,10 +45,13 @@ def _group(name: nodes.Name, scope: Scope, atoms: Sequence[Variables]) -> list[E
         for atom in atoms:
             if atom.relation == name.name:
                 return [scope.variables[variable] for variable in atom.names]
-        if not closest(name.name, scope.variables) and (
-            match := closest(name.name, (a.relation for a in atoms))
-        ):
-            raise WhirlError(f"the body has no `{name.name}`", name.span, f"did you mean `{match}`?")
+        scope.refuse_ambiguous(name)
+        known = dict.fromkeys([*scope.variables, *(atom.relation for atom in atoms)])
+        raise WhirlError(
+            f"the body has no variable or relation `{name.name}`",
+            name.span,
+            suggestion(name.name, known, "choices"),
+        )
     return [scope.lookup(name)]
 
 

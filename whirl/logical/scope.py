@@ -1,11 +1,12 @@
 """A clause's variables, and the expressions and conditions that are written with them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from whirl.errors import Span, WhirlError, closest, counted, suggestion
 from whirl.logical.constants import Constants, blank_to_missing
-from whirl.logical.plan import ALLOWANCE, Apply, Expression, Literal, ScoreOf, has_aggregate
+from whirl.logical.plan import ALLOWANCE, Apply, Cell, Expression, Literal, ScoreOf, has_aggregate
+from whirl.logical.slips import Slips
 from whirl.syntax import nodes
 
 # The least and the greatest number of arguments.
@@ -36,12 +37,12 @@ def applied(span: Span, function: str, operands: Iterable[Expression]) -> Apply:
 
 @dataclass
 class Scope:
-    """`ambiguous` gives the relations that supply a name through `..`; `singles` are the names used once."""
+    """`ambiguous` gives the relations that supply a name through `..`."""
 
     constants: Constants
+    slips: Slips
     variables: dict[str, Expression] = field(default_factory=dict)
     ambiguous: dict[str, list[str]] = field(default_factory=dict)
-    singles: list[str] = field(default_factory=list)
 
     def lookup(self, name: nodes.Name) -> Expression:
         self.refuse_ambiguous(name)
@@ -49,11 +50,7 @@ class Scope:
             return self.variables[name.name]
         if name.name == "_":
             raise WhirlError("`_` stands for an ignored column, and has no value", name.span)
-        hint = f"a variable gets its values from a relation, as in `R({name.name})`; a text needs quotes"
-        if match := closest(name.name, self.variables):
-            hint = f"did you mean `{match}`?"
-        elif 0 < len(self.singles) <= 3:
-            hint = f"did you mean `{'` or `'.join(self.singles)}`, which is not used elsewhere?"
+        hint = self.slips.unbound(name, self.variables)
         raise WhirlError(f"nothing binds the variable `{name.name}`", name.span, hint)
 
     def refuse_ambiguous(self, name: nodes.Name) -> None:
@@ -64,6 +61,11 @@ class Scope:
                 f"name the one you mean, as in `{relations[0]}({name.name}: my_{name.name}, ..)`",
             )
 
+    def operand(self, node: nodes.Expression, in_head: bool = False) -> Expression:
+        """A value to compute with. A fault in it is shown here, not where its variable was bound."""
+        value = self.value(node, in_head)
+        return replace(value, span=node.span) if isinstance(value, Cell | Literal) else value
+
     def value(self, node: nodes.Expression, in_head: bool = False) -> Expression:
         match node:
             case nodes.Name():
@@ -72,23 +74,21 @@ class Scope:
                 return Literal(node.span, blank_to_missing(self.constants.value(node)))
             case nodes.Operation() if node.operator not in (*COMPARISONS, *_CONNECTIVES):
                 return applied(
-                    node.span, node.operator, (self.value(part, in_head) for part in node.operands)
+                    node.span, node.operator, (self.operand(part, in_head) for part in node.operands)
                 )
             case nodes.Call() if node.function.name in AGGREGATES:
+                aggregate = self._call(node, AGGREGATES, False)
                 if not in_head:
                     raise WhirlError(
-                        f"`{node.function.name}` is an aggregate, and belongs in a head, outside any other",
+                        f"`{node.function.name}` belongs in a head, and not inside another aggregate",
                         node.span,
                         f"compute it in a view, as in `V(x, n: {node.span.text}) ?- ...`, and use that",
                     )
-                return self._call(node, AGGREGATES, False)
+                return aggregate
             case nodes.Call() if node.function.name in FUNCTIONS:
                 return self._call(node, FUNCTIONS, in_head)
             case nodes.Call() if node.function.name not in TESTS:
-                hint = suggestion(
-                    node.function.name, [*FUNCTIONS, *(AGGREGATES if in_head else ())], "functions"
-                )
-                raise WhirlError(f"there is no function `{node.function.name}`", node.function.span, hint)
+                raise _unknown_function(node.function, [*FUNCTIONS, *(AGGREGATES if in_head else ())])
         hint = "bind its score with `x ~ y as s`, and use `s`" if isinstance(node, nodes.Similarity) else None
         raise WhirlError("a value is needed here, not a condition", node.span, hint)
 
@@ -97,7 +97,7 @@ class Scope:
             case nodes.Operation() if node.operator in _CONNECTIVES:
                 return applied(node.span, node.operator, map(self.condition, node.operands))
             case nodes.Operation() if node.operator in COMPARISONS:
-                return _comparison(node.span, node.operator, *map(self.value, node.operands))
+                return _comparison(node.span, node.operator, *map(self.operand, node.operands))
             case nodes.Call() if node.function.name in TESTS:
                 return self._call(node, TESTS, False)
             case nodes.Similarity():
@@ -112,7 +112,7 @@ class Scope:
                     node.span,
                     suggestion(node.function.name, TESTS, "tests")
                     if closest(node.function.name, TESTS)
-                    else "for a disjunction of relations, write two rules with the same head",
+                    else "for `∨`, write two rules with one head; for `not`, negate a view of these literals",
                 )
         raise WhirlError("a condition is needed here, not a value", node.span, "compare it, as in `x > 0`")
 
@@ -122,16 +122,30 @@ class Scope:
         if node.rest or node.score or any(argument.label for argument in node.arguments):
             raise WhirlError(f"`{name}` takes plain arguments: no labels, `..` or `as`", node.span)
         if not least <= count <= most:
-            wanted = counted(most, "argument") if least == most else f"{least} to {most} arguments"
-            raise WhirlError(f"`{name}` takes {wanted}, not {count}", node.span)
+            wanted = (
+                counted(most, "argument")
+                if least == most
+                else f"{least} {'or' if most == least + 1 else 'to'} {most} arguments"
+            )
+            hint = "`count()` counts rows; to count distinct values, put them in a view first"
+            raise WhirlError(
+                f"`{name}` takes {wanted}, not {count}", node.span, hint if name == "count" else None
+            )
         # A blank that is written out, as in replace(x, " ", ""), stays a text.
         operands = (
             Literal(part.span, self.constants.value(part))
             if isinstance(part, nodes.Constant | nodes.Parameter) and name != "missing"
-            else self.value(part, in_head)
+            else self.operand(part, in_head)
             for part in nodes.children(node)
         )
         return applied(node.span, name, operands)
+
+
+def _unknown_function(function: nodes.Name, known: list[str]) -> WhirlError:
+    """A function of another language is no misspelling, so a guess must begin as the name does."""
+    match = closest(function.name, (name for name in known if name[0] == function.name[0].lower()))
+    hint = f"did you mean `{match}`?" if match else f"the functions are {', '.join(sorted(known))}"
+    return WhirlError(f"there is no function `{function.name}`", function.span, hint)
 
 
 def _comparison(span: Span, sign: str, left: Expression, right: Expression) -> Apply:

@@ -1,10 +1,11 @@
 """Orders views so that each comes after those it reads, and checks the recursive ones."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from whirl.errors import Span, WhirlError
+from whirl.errors import Span, WhirlError, describe
 from whirl.logical.plan import ROW, Absence, Cell, Clause, Literal
-from whirl.logical.views import View
+from whirl.logical.views import View, relations_read
 from whirl.syntax import nodes
 
 
@@ -42,11 +43,11 @@ def is_recursive(stratum: Sequence[str], views: Mapping[str, View]) -> bool:
 
 def check_recursive(
     name: str, rule: nodes.Rule, clause: Clause, stratum: Sequence[str], views: Mapping[str, View]
-) -> None:
-    """Refuse a clause of a recursive view that would have no fixed point."""
+) -> Clause:
+    """Refuse a clause of a recursive view that would have no fixed point. It may gain a notice."""
     inside = [table.name for table in clause.tables if table.name in stratum]
     if not inside:
-        return
+        return clause
 
     def refuse(
         what: str, span: Span, hint: str = "put that in another view", read: str = inside[0]
@@ -77,6 +78,15 @@ def check_recursive(
         if not isinstance(output, Cell | Literal):
             what = "an aggregate" if clause.aggregates else "a computed value"
             raise refuse(f"a recursive rule's head cannot hold {what}", output.span)
+    if rule is views[stratum[0]].rules[0] and not any(_has_start(views[view], stratum) for view in stratum):
+        hint = f"a definition replaces the earlier {name}: give all its rules in one input, or use a new name"
+        notice = describe(f"{name} is made only from itself, so it has no rows", rule.span, hint)
+        return replace(clause, notices=(*clause.notices, notice))
+    return clause
+
+
+def _has_start(view: View, stratum: Sequence[str]) -> bool:
+    return view.facts is not None or any(set(relations_read(rule)).isdisjoint(stratum) for rule in view.rules)
 
 
 def _way(start: str, goal: str, views: Mapping[str, View]) -> list[str]:

@@ -102,7 +102,7 @@ def _cell(node: nodes.Expression, constants: Constants) -> Value:
         raise WhirlError(
             "a fact holds only constants",
             node.span,
-            "a text needs quotes; a query starts with `?-`; a rule has `?-` after its head",
+            "a text needs quotes; a query starts with `?-`; literals are joined with `∧`",
         )
     return blank_to_missing(constants.value(node))
 

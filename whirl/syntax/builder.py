@@ -1,8 +1,10 @@
 """Turns each grammar rule into its node as the parser reduces it."""
 
 import math
+import re
 from contextvars import ContextVar
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from lark import Token, Transformer, v_args
@@ -14,6 +16,7 @@ from whirl.syntax import nodes
 current_source: ContextVar[Source] = ContextVar("current_source")
 
 _MAX_DIGITS = 4000
+_ISO_DAY = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d")
 
 Value = nodes.Constant | nodes.Parameter
 Options = tuple[Span, tuple[nodes.Option, ...]]
@@ -30,20 +33,27 @@ def _unquoted(token: Token) -> str:
     return token[1:-1].replace(quote * 2, quote)
 
 
-def _conjuncts(body: nodes.Expression) -> tuple[nodes.Expression, ...]:
-    if isinstance(body, nodes.Operation) and body.operator == "and":
-        return body.operands
-    return (body,)
-
-
 def _rule(start: Span, head: nodes.Call | None, body: nodes.Expression, cuts: Cuts) -> nodes.Rule:
     top, minimum = cuts
-    return nodes.Rule(start.through((minimum or top or body).span), head, _conjuncts(body), top, minimum)
+    return nodes.Rule(start.through((minimum or top or body).span), head, nodes.conjuncts(body), top, minimum)
+
+
+def _require_apart(rule: Span, fact: Span) -> None:
+    """A last literal that lost its `∧` would read as a fact, and replace the relation."""
+    if not {".", "\n"}.intersection(rule.source.text[rule.end : fact.start]):
+        raise WhirlError(
+            "this is not joined to the clause before it",
+            fact,
+            "write `∧` before a literal, or a period before a fact",
+        )
 
 
 @v_args(inline=True)
 class Builder(Transformer[Token, Any]):
     def start(self, *statements: nodes.Statement) -> tuple[nodes.Statement, ...]:
+        for rule, fact in pairwise(statements):
+            if isinstance(rule, nodes.Rule | nodes.Explain) and isinstance(fact, nodes.Fact):
+                _require_apart(rule.span, fact.span)
         return statements
 
     def load(
@@ -101,7 +111,7 @@ class Builder(Transformer[Token, Any]):
         return nodes.Operation(operands[0].span.through(operands[-1].span), "or", operands)
 
     def conjunction(self, *operands: nodes.Expression) -> nodes.Operation:
-        flat = tuple(part for operand in operands for part in _conjuncts(operand))
+        flat = tuple(part for operand in operands for part in nodes.conjuncts(operand))
         return nodes.Operation(operands[0].span.through(operands[-1].span), "and", flat)
 
     def negation(self, keyword: Token, operand: nodes.Expression) -> nodes.Operation:
@@ -110,7 +120,12 @@ class Builder(Transformer[Token, Any]):
     def comparison(self, left: nodes.Expression, sign: Token, right: nodes.Expression) -> nodes.Operation:
         return nodes.Operation(left.span.through(right.span), str(sign), (left, right))
 
-    arithmetic = comparison
+    def arithmetic(self, left: nodes.Expression, sign: Token, right: nodes.Expression) -> nodes.Operation:
+        operation = self.comparison(left, sign, right)
+        span = operation.span
+        if _ISO_DAY.fullmatch(span.source.text, span.start, span.end):
+            raise WhirlError("this is a subtraction, not a date", span, f'a date needs quotes: "{span.text}"')
+        return operation
 
     def negative(self, sign: Token, operand: nodes.Expression) -> nodes.Expression:
         span = span_of(sign).through(operand.span)

@@ -140,6 +140,10 @@ def children(node: Expression) -> tuple[Expression, ...]:
     return ()
 
 
+def conjuncts(node: Expression) -> tuple[Expression, ...]:
+    return node.operands if isinstance(node, Operation) and node.operator == "and" else (node,)
+
+
 def walk(node: Expression) -> Iterator[Expression]:
     """The node and all below it, in the order written."""
     pending = [node]
@@ -147,3 +151,7 @@ def walk(node: Expression) -> Iterator[Expression]:
         current = pending.pop()
         yield current
         pending.extend(reversed(children(current)))
+
+
+def names_in(*roots: Expression) -> list[Name]:
+    return [node for root in roots for node in walk(root) if isinstance(node, Name)]

@@ -12,12 +12,12 @@ from whirl.errors import Source, Span, WhirlError
 from whirl.syntax import nodes
 from whirl.syntax.builder import Builder, current_source
 from whirl.syntax.diagnostics import syntax_error
+from whirl.syntax.slips import RESERVED
 
 MAX_NESTING = 100
 MAX_LITERALS = 200
 _REMEMBERED_LENGTH = 10_000
 _NAME = re.compile(r"[^\W\d]\w*")
-_RESERVED = ("and", "or", "not", "as", "top", "min", "load", "save", "explain", "null")
 
 
 @cache
@@ -42,7 +42,7 @@ def parse(source: Source) -> tuple[nodes.Statement, ...]:
 
 def is_name(text: str) -> bool:
     """Whether a program can refer to a relation by this name."""
-    return _NAME.fullmatch(text) is not None and text not in _RESERVED
+    return _NAME.fullmatch(text) is not None and text not in RESERVED
 
 
 def _parse(source: Source) -> tuple[nodes.Statement, ...]:
