@@ -1,9 +1,9 @@
 """Arithmetic, functions and tests on values that are not missing."""
 
-import math
 import operator
 import re
 from datetime import date, datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal
 
 from tests.oracle.values import as_date, as_number, as_text
 
@@ -27,8 +27,8 @@ def arithmetic(sign, left, right):
 
 
 def _round(value, digits=0):
-    value = as_number(value)
-    return math.copysign(math.floor(abs(value) * 10**digits + 0.5) / 10**digits, value)
+    written = Decimal(f"{as_number(value):.15g}")
+    return float(written.quantize(Decimal(10) ** -digits, ROUND_HALF_UP))
 
 
 def _substr(text, start, length=None):

@@ -13,6 +13,8 @@ from whirl.text.terms import terms_of
 def term_options(options):
     """From the options of a `~`, where one written with no value is None."""
     stop = frozenset(words_of(options.get("stop", "")))
+    if "mixed" in options:
+        return TermOptions(mixed=True, stop=stop)
     if "chars" in options:
         return TermOptions(gram=options["chars"] or 3, stem=None, stop=stop)
     stem = options.get("stem", "english")
@@ -36,10 +38,17 @@ class Space:
         self.frequency = Counter(term for text in texts for term in set(terms_of(text, options)))
         self._vectors = {}
 
+    def _importance(self, term):
+        rarity = math.log((self.size + 1) / max(self.frequency[term], 1))
+        if not self.options.mixed:
+            return rarity
+        is_head, has_digit = term.startswith("="), not set(term).isdisjoint("0123456789")
+        return rarity**0.75 * 1.5 ** (is_head + has_digit)
+
     def vector(self, text):
         if text not in self._vectors:
             weights = {
-                term: (1 + math.log(count)) * math.log((self.size + 1) / max(self.frequency[term], 1))
+                term: (1 + math.log(count)) * self._importance(term)
                 for term, count in Counter(terms_of(text, self.options)).items()
             }
             norm = math.hypot(*weights.values())

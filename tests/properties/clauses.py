@@ -44,7 +44,10 @@ TWO_ROW_FILTERS = [
 ]
 COMPUTED = ["size0 % 2", "concat(key0, key1)", "size0 + size1", "length(name0)", "key0"]
 RANKINGS = ["size0", "code0", "day0", "-id0", "size0 - size1", "length(name0)"]
-_TERMS = ["", "", "", "words", "chars", "chars", "chars=2", "stem=none", 'stop="inc red"', 'chars stop="inc"']
+_TERMS = [
+    *("", "", "", "words", "stem=none", 'stop="inc red"'),
+    *("chars", "chars", "chars=2", 'chars stop="inc"', "mixed", 'mixed stop="inc kx"'),
+]
 _THRESHOLDS = [">= 0.3", "> 0.5", ">= 0.5", ">= 0.8", ">= 1", "> 0", ">= 0.707107"]
 _COLUMN = re.compile(r"\b(id|name|note|key|size|code|day|row)([01])\b")
 

@@ -18,7 +18,7 @@ TYPES = {
 NAMES = ("A", "B", "C")
 WORDS = [
     *("red", "horse", "inc", "blue", "horses", "cat", "reed", "k7"),
-    *("Crème", "creme", "o'hara", "北京银行", "riding", "rides", "банк", "x"),
+    *("Crème", "creme", "o'hara", "北京银行", "riding", "kx-tg", "банк", "a10-b"),
 ]
 _SCORES = [None, None, [1.0, 0.5], [1.0, 0.9, 0.5, 0.25, 0.001], [n / 97 for n in range(1, 98)]]
 

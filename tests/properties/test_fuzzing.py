@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import whirl
 from tests.properties.harness import examples
+from whirl.logical import scope
 
 TABLES = {
     "R": {"name": ["red fox", "blue fox", None], "size": [1, 2, 2]},
@@ -15,26 +16,15 @@ TABLES = {
     "E": {"a": [1, 2], "b": [2, 1]},
 }
 # `load` and `save` are left out: the tests of files cover them, and a fuzzer should write none.
-PUNCTUATION = (
-    "?- :- :: : . .. , ( ) [ ] ∧ ∨ ¬ & ~ ∼ = != < <= > >= + - * / % @row # \" ' $ ; \n \\ \x00".split(" ")
-)
-KEYWORDS = "and or not as top min all per by explain analyze from to".split()
-NAMES = "R S E V components one_to_one x y n s _ name size code score chars words stem stop idf weight none".split()
-FUNCTIONS = "count sum avg max number text date abs round lower trim length substr concat replace".split()
-TESTS = ["contains", "matches", "missing"]
+PUNCTUATION = [*re.split(" ", "?- :- :: : . .. , ( ) [ ] ∧ ∨ ¬ & ~ ∼ = != < <= > >= + - * / %"), "@row"]
+PUNCTUATION += "#\"'$;\n\\\x00"
+KEYWORDS = re.split(" ", "and or not as top min all per by explain analyze from to")
+NAMES = re.split(" ", "R S E V components one_to_one x y n s _ name size code score")
+NAMES += ["chars", "words", "mixed", "stem", "stop", "idf", "weight", "none"]
+FUNCTIONS = [*scope.AGGREGATES, *scope.FUNCTIONS]
+TESTS = list(scope.TESTS)
 CONSTANTS = [
-    *(
-        "0",
-        "1",
-        "2",
-        "-1",
-        "0.5",
-        "1e308",
-        "1e-320",
-        "9223372036854775807",
-        "99999999999999999999999",
-        "null",
-    ),
+    *("0", "1", "2", "-1", "0.5", "1e308", "1e-320", str(2**63 - 1), "9" * 23, "null"),
     *('"fox"', '""', '"("', '"7"', '"%Y"', '"2020-01-01"', "$q", "$n", "$unset"),
 ]
 KINDS = [PUNCTUATION, KEYWORDS, NAMES, FUNCTIONS + TESTS, CONSTANTS]

@@ -19,7 +19,7 @@ SETUPS = [
     (3, Tuning(strategy="blocked", block_bits=7, chunk_probes=16)),
     (1, Tuning(strategy="blocked", block_bits=9, widest_beam=16, batch_rows=20_000)),
 ]
-SYLLABLES = ["ba", "ker", "son", "tra", "li", "mo", "net", "co", "ex", "ul", "an", "dor"]
+SYLLABLES = ["ba", "ker", "son", "tra", "li", "mo", "net", "co", "ex", "ul", "an", "dor", "-7"]
 FILTERS = {
     "": lambda a, b: True,
     "∧ i < j": lambda a, b: np.less.outer(a["id"], b["id"]),
@@ -29,7 +29,7 @@ FILTERS = {
     "∧ n = 1": lambda a, b: np.equal(b["size"], 1),
     "∧ (i + j) % 7 = 0": lambda a, b: np.add.outer(a["id"], b["id"]) % 7 == 0,
 }
-terms = st.sampled_from(["words", "chars"])
+terms = st.sampled_from(["words", "chars", "mixed"])
 seeds = st.integers(0, 9999)
 counts = st.sampled_from([1, 3, 10, 40])
 
@@ -63,7 +63,7 @@ def scores(left, right, column, kind, weight=None):
 
 
 def check(program, tables, literals, expected, width):
-    """`expected` holds row numbers, one for each literal. Each literal's id is `width` columns after the last."""
+    """`expected` holds a row number for each literal. The literals' ids are `width` columns apart."""
     [(_, rows)], _ = answers(program, tables, SETUPS)
     ids = [tables[name]["id"] for name in literals]
     assert_same_rows(
