@@ -119,6 +119,11 @@ def test_cells_are_kept_as_typed(read, content, table):
     assert read(content) == table
 
 
+def test_title_is_seen_despite_a_footnote(read):
+    with pytest.raises(WhirlError, match="skip=1"):
+        read(f"Firms\n{CLEAN}Printed in March\n")
+
+
 def test_gzip(read):
     packed = gzip.compress(CLEAN.encode())
     assert read(packed, "firms.CSV.gz") == TABLE

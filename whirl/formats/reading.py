@@ -57,6 +57,8 @@ def read_table(source: object, options: ReadOptions) -> pa.Table:
         return read(source, options)
     path = os.path.expanduser(os.fsdecode(source))
     _require_present(path)
+    if path != STDIN and os.path.isfile(path) and not os.path.getsize(path):
+        raise WhirlError(f"{shown(path)} is empty")
     try:
         return read(path, options)
     except OSError as error:

@@ -25,8 +25,8 @@ def separator_of(rows: list[str]) -> str:
 def title_lines(rows: list[str]) -> int:
     """How many rows of an outline stand above what looks like the real header; 0 if none do.
 
-    That header has more cells than any row above it, and as many as each row below. Names such as
-    `Smith, John` don't pass for one: their separator is followed by a space.
+    That header has more cells than any row above it, and as many as each row below but the last, which may be
+    a footnote. Names such as `Smith, John` don't pass for one: their separator is followed by a space.
     """
     filled = [(number, row) for number, row in enumerate(rows) if row.strip(_CANDIDATES + " ")]
     for position, (number, row) in enumerate(filled[1:_TITLE_REACH], 1):
@@ -37,7 +37,7 @@ def title_lines(rows: list[str]) -> int:
         if not mark or not below or not (_tight_count(row, mark) or set_apart):
             continue
         wider = all(_named_cells(other, mark) < _named_cells(row, mark) for _, other in above)
-        if wider and all(other.count(mark) == row.count(mark) for _, other in below):
+        if wider and all(other.count(mark) == row.count(mark) for _, other in below[:-1] or below):
             return number
     return 0
 

@@ -4,12 +4,14 @@ import os
 import sys
 from collections.abc import Iterable
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from whirl.errors import printable
 
 _PIPE_WIDTH = 1000
+_HANG = 4
 
 
 def screen() -> Console:
@@ -38,4 +40,19 @@ def note(text: str) -> None:
 
 
 def show_plain(text: str) -> None:
-    show(*(Text(printable(line)) for line in text.rstrip("\n").split("\n")))
+    """Text whose margins mean something, such as a tree. On a terminal, long lines keep clear of them."""
+    console = screen()
+    for line in map(printable, text.rstrip("\n").split("\n")):
+        print(*_wrapped(line, console) if console.is_terminal else [line], sep="\n")
+
+
+def _wrapped(line: str, console: Console) -> list[str]:
+    body = line.lstrip(" │├└─")
+    margin = line[: len(line) - len(body)]
+    if cell_len(line) <= console.width or len(margin) + _HANG >= console.width // 2:
+        return [line]
+    first, *rest = (
+        part.plain.rstrip() for part in Text(body).wrap(console, console.width - len(margin) - _HANG)
+    )
+    below = margin.translate(str.maketrans("├└─", "│  ")) + " " * _HANG
+    return [margin + first, *(below + part for part in rest)]

@@ -18,7 +18,7 @@ from whirl.shell.shared_words import counterparts, shared_spans
 
 _GAP = "  "
 _NARROWEST = 10
-_NARROWEST_SCROLLED = 24
+_NARROWEST_SCROLLED = 40
 _BAR_CELLS = 6
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SHARED = "bold green"
@@ -29,12 +29,16 @@ class _Column:
     place: int
     name: str
     is_text: bool
+    is_compared: bool
     widest_cell: int
 
     def width(self, cap: int) -> int:
-        """A number cut short would be another number, so only text and headers are."""
+        """A number cut short would be another number, so only text and headers are.
+
+        Compared texts are what the reader came to see, so they get twice the room.
+        """
         whole = max(cell_len(self.name), self.widest_cell)
-        return max(min(whole, cap), 0 if self.is_text else self.widest_cell)
+        return max(min(whole, cap * (1 + self.is_compared)), 0 if self.is_text else self.widest_cell)
 
 
 class Layout:
@@ -56,14 +60,15 @@ class Layout:
     ) -> None:
         head = result.head(rows).to_arrow()
         self._scores = {*scores, head.column_names[-1]}
-        self._compared = getattr(result, "_compared", []) if console.is_terminal else []
+        self._compared = result._compared
         self._is_ascii = console.options.ascii_only
         # Marks take no width, so a few times as many characters as fit are looked at.
         self._reach = 4 * console.width
         self._head = [row for batch in head.to_batches() for row in self._texts(batch)]
         self._number_width = len(str(len(result) if scrolls else len(head))) if ranked else 0
+        sides = {side for comparison in self._compared for side in comparison[:2]}
         columns = [
-            _Column(place, printable(field.name), is_text(field.type), self._widest(place))
+            _Column(place, printable(field.name), is_text(field.type), place in sides, self._widest(place))
             for place, field in enumerate(head.schema)
         ]
         room = console.width - (self._number_width + len(_GAP) + _BAR_CELLS + 1 if ranked else 0)
@@ -143,15 +148,15 @@ def score_bar(score: float, is_ascii: bool = False) -> str:
 
 
 def _those_that_fit(columns: list[_Column], room: int) -> list[_Column]:
-    """The first columns, and always the score."""
+    """Always the score; then the compared columns, and the first of the others."""
     room -= columns[-1].width(_NARROWEST)
     shown: list[_Column] = []
-    for column in columns[:-1]:
+    for column in sorted(columns[:-1], key=lambda column: not column.is_compared):
         room -= column.width(_NARROWEST) + len(_GAP)
         if room < 0 and shown:
             break
         shown.append(column)
-    return [*shown, columns[-1]]
+    return [*sorted(shown, key=lambda column: column.place), columns[-1]]
 
 
 def _widest_cap(columns: list[_Column], room: int) -> int:

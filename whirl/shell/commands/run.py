@@ -1,5 +1,7 @@
 """`whirl run`: run a program."""
 
+import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -21,7 +23,10 @@ from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
+    from whirl.result import Result
     from whirl.shell.program import Program
+
+_EXPLAINED_ON_SCREEN = 10
 
 
 @click.command(short_help="Run a program.")
@@ -31,6 +36,7 @@ if TYPE_CHECKING:
 )
 @load_option
 @param_option
+@click.option("--why", is_flag=True, help="Print how each row got its score, in place of the rows.")
 @output_options
 @threads_option
 @quiet_option
@@ -39,6 +45,7 @@ def run(
     texts: tuple[str, ...],
     loads: dict[str, str],
     params: dict[str, str],
+    why: bool,
     format: str | None,
     output: str | None,
     threads: int | None,
@@ -55,6 +62,8 @@ def run(
     """
     if (file is None) == (not texts):
         raise click.UsageError("give one program: a FILE, - for standard input, or -e TEXT")
+    if why and format and output in (None, "-"):
+        raise click.UsageError("--why prints text: use --format only with -o FILE")
     inputs = [*loads.values(), *([file] if file else [])]
     if inputs.count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")
@@ -75,9 +84,28 @@ def run(
             outputs = database.run(program.text, params, path=program.path)
         if destination.path is not None and all(result.plan is not None for result in outputs):
             raise WhirlError("the program has no answer for -o to write", hint="add a query: `?- R(..)`")
-        destination.send(outputs, progress)
+        shown = [result for result in outputs if not why or destination.path or result.plan is not None]
+        destination.send(shown, progress)
+        notices = outputs.notices + (_explain(outputs) if why else [])
         if not quiet:
-            show_notices(outputs.notices)
+            show_notices(notices)
+
+
+def _explain(results: Sequence["Result"]) -> list[str]:
+    """Print the rows' explanations, and return a notice for each result that has more."""
+    from whirl.shell.screen import show_plain
+
+    notices = []
+    for result in (result for result in results if result.plan is None):
+        count = min(len(result), _EXPLAINED_ON_SCREEN) if sys.stdout.isatty() else len(result)
+        for row in range(count):
+            show_plain(str(result.why(row)))
+            print()
+        if count < len(result):
+            notices.append(
+                f"explained the first {count} of {len(result):,} rows; a pipe gets all, as in `| less`"
+            )
+    return notices
 
 
 def _check_files(program: "Program", inputs: list[str], destination: Destination) -> None:

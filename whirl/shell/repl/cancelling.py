@@ -15,20 +15,23 @@ _RETRY_SECONDS = 0.01
 @contextmanager
 def cancellable() -> Iterator[None]:
     """Within the block, Ctrl-C raises KeyboardInterrupt at the first moment that it is safe to."""
-    retries: list[threading.Timer] = []
+    retry: threading.Timer | None = None
 
     def interrupt(_: int, frame: FrameType | None) -> None:
+        nonlocal retry
+        if retry is not None:
+            retry.cancel()
         if not _is_fragile(frame):
             raise KeyboardInterrupt
-        retries.append(threading.Timer(_RETRY_SECONDS, signal.raise_signal, [signal.SIGINT]))
-        retries[-1].start()
+        retry = threading.Timer(_RETRY_SECONDS, signal.raise_signal, [signal.SIGINT])
+        retry.start()
 
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for retry in retries:
+        signal.signal(signal.SIGINT, lambda *_: None)
+        if retry is not None:
             retry.cancel()
             retry.join()
         signal.signal(signal.SIGINT, previous)

@@ -141,7 +141,7 @@ def _why(workspace: Workspace, number: str) -> None:
     show_plain(str(explanation))
 
 
-@_command(".output", "FILE", "write the last result as .csv, .tsv, .jsonl, .parquet or .xlsx")
+@_command(".output", "FILE", "write the last result: .csv, .xlsx, .parquet, .jsonl")
 def _output(workspace: Workspace, argument: str) -> None:
     result, path = workspace.last_result, _path(argument)
     refuse_to_overwrite(path, workspace.definitions.files)

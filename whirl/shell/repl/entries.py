@@ -69,7 +69,7 @@ def is_complete(entry: str) -> bool:
 
 
 def _parses(text: str) -> bool:
-    """`]` may end a `load`, and a word such as `to` may be a variable."""
+    """`]` may end a `load`, and a word such as `by` may be a variable."""
     try:
         parse(Source(text))
     except WhirlError:

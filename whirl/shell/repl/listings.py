@@ -65,7 +65,7 @@ def show_schema(workspace: Workspace, name: str) -> None:
     info = workspace.database.relations[name]
     if info.rows is None:
         show(as_text(f"{info.definition}"))
-        note(f"A view with the columns {', '.join(map(label, info.columns))}.")
+        note(f"It is a view. Columns: {', '.join(map(label, info.columns))}.")
         return
     # The row number keeps equal rows apart. Its variable must not be a column's name.
     row = "_".join(["row", *filter(str.isidentifier, info.columns)])

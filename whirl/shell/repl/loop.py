@@ -1,6 +1,7 @@
 """Read an entry, carry it out, and survive whatever it does."""
 
 import time
+import traceback
 from collections.abc import Mapping
 
 from rich.text import Text
@@ -15,7 +16,8 @@ from whirl.shell.repl.commands import dispatch
 from whirl.shell.repl.entries import ALSO, Piece, pieces_of
 from whirl.shell.repl.prompt import editor
 from whirl.shell.repl.workspace import Workspace
-from whirl.shell.screen import note, show
+from whirl.shell.screen import note, show, show_plain
+from whirl.syntax.parser import is_name
 from whirl.syntax.quoting import quote
 
 # None of these is a program, so taking them as commands hides nothing.
@@ -54,6 +56,10 @@ def carry_out(workspace: Workspace, entry: str) -> None:
         note("Cancelled.")
     except (WhirlError, MemoryError, OSError) as error:
         show_error(as_fault(error))
+    except Exception:
+        # A bug of ours must not cost the user their definitions.
+        show_error("this is a bug in WHIRL; your relations are unharmed")
+        show_plain(traceback.format_exc())
 
 
 def _perform(workspace: Workspace, piece: Piece) -> None:
@@ -62,7 +68,7 @@ def _perform(workspace: Workspace, piece: Piece) -> None:
         workspace.last_input = f"{piece.command or ''} {piece.text}".strip()
     if piece.command:
         dispatch(workspace, piece.command, piece.text)
-    elif (name := piece.text.strip()) in workspace.columns:
+    elif is_name(name := piece.text.strip()):
         workspace.run(Program(f"?- {name}(..)", workspace.params))
     else:
         workspace.run(Program(piece.text, workspace.params))

@@ -64,6 +64,8 @@ def _keys() -> KeyBindings:
         buffer = event.current_buffer
         if buffer.complete_state and buffer.complete_state.current_completion:
             buffer.complete_state = None
+            if buffer.document.char_before_cursor in ("(", "=", os.sep):
+                buffer.start_completion()
         elif is_complete(buffer.text) and not _is_pasting(event):
             buffer.validate_and_handle()
         else:

@@ -10,7 +10,7 @@ from whirl.shell.screen import drawn, screen, show, show_plain
 from whirl.shell.table import Layout
 
 # The entry, the header, the footer and the next prompt with its menu also need room.
-_OTHER_LINES = 12
+_OTHER_LINES = 10
 _FEWEST_ROWS, _MOST_ROWS = 10, 40
 _SAMPLE_ROWS = 1000
 _PAGE_ROWS = 100

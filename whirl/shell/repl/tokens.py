@@ -8,7 +8,6 @@ from whirl.syntax.parser import grammar
 
 # Two kinds that the grammar lacks.
 OPEN_STRING, STRAY = "OPEN_STRING", "STRAY"
-_SOFT_KEYWORDS = ("ALL", "ANALYZE", "BY", "FROM", "PER", "TO")
 _OPENING, _CLOSING = ("OPEN", "OPEN_OPTIONS"), ("CLOSE", "CLOSE_OPTIONS")
 
 
@@ -33,7 +32,7 @@ def tokens_of(text: str) -> list[Token]:
         try:
             for token in grammar().lex(text[start:]):
                 depth = max(depth + (token.type in _OPENING) - (token.type in _CLOSING), 0)
-                kind = "NAME" if depth and token.type in _SOFT_KEYWORDS else token.type
+                kind = "NAME" if _is_variable(token.type, tokens, depth) else token.type
                 tokens.append(Token(kind, str(token), start + (token.start_pos or 0)))
             return tokens
         except UnexpectedCharacters as error:
@@ -42,6 +41,13 @@ def tokens_of(text: str) -> list[Token]:
                 return [*tokens, Token(OPEN_STRING, text[start:], start)]
             tokens.append(Token(STRAY, text[start], start))
             start += 1
+
+
+def _is_variable(kind: str, earlier: list[Token], depth: int) -> bool:
+    """Some words are keywords only where one is expected."""
+    if kind in ("FROM", "TO"):
+        return len(earlier) < 2 or earlier[-2].kind not in ("LOAD", "SAVE")
+    return kind in ("ALL", "ANALYZE", "BY", "PER") and depth > 0
 
 
 def open_brackets(tokens: list[Token]) -> list[int]:

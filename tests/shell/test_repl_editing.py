@@ -1,0 +1,118 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from whirl.shell.repl.completion import suggestions
+from whirl.shell.repl.entries import is_complete, pieces_of
+from whirl.shell.repl.highlighting import coloured
+
+RELATIONS = {"Firm": ["id", "name", "Zip Code"], "Bill": ["payee"]}
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *("", "?- R(a)", "?- R(a) # and,", 'load R from "f" [skip=1]', "?- E(from, to), from != to", "R(1)"),
+        *("?- R(a.", "?- R(a))", "?- R(a),\n", '?- R("a\n', ".read it's.whirl", '?- R("(")', ".also"),
+    ],
+)
+def test_enter_runs(entry):
+    assert is_complete(entry)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *(
+            "?- R(a) ∧",
+            "?- R(a), # more",
+            "?- R(a) and",
+            "?- R(a",
+            "?- R('it''s",
+            "V(a) ?-",
+            "?- R(a), a ~[chars]",
+        ),
+        *(
+            "?- R(a) top 3 per",
+            "load R from",
+            'load R from "f" [skip=1',
+            ".demo\n?- R(a),",
+            ".also V(a) ?- R(a),",
+        ),
+    ],
+)
+def test_enter_continues(entry):
+    assert not is_complete(entry)
+
+
+def test_commands_cut_a_block_except_inside_a_string():
+    entry = 'A("x\n.quit").\nA(2).\n  .drop A\n.also V(a) ?- A(a)\n top 1\n.rules'
+    assert [(command, text.strip()) for command, text, _ in pieces_of(entry)] == [
+        (None, 'A("x\n.quit").\nA(2).'),
+        (".drop", "A"),
+        (".also", "V(a) ?- A(a)\n top 1"),
+        (".rules", ""),
+    ]
+
+
+def test_colours_follow_the_grammar():
+    entry = '.also V(to) ?- R(top: to, "a b": 1) ; top 3 per to # "why\n"open'
+    assert [(role, text.strip()) for role, text in coloured(entry) if role] == [
+        *[("keyword", ".also"), ("relation", "V"), ("operator", "?-"), ("relation", "R"), ("label", "top")],
+        *[("label", '"a b"'), ("number", "1"), ("stray", ";"), ("keyword", "top"), ("number", "3")],
+        *[("keyword", "per"), ("comment", '# "why'), ("string", '"open')],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        (".r", [".relations", ".rules", ".read"]),
+        (".schema f", ["Firm"]),
+        (".timer o", ["on", "off"]),
+        ("l", ["load"]),
+        ("?- fi", ["Firm("]),
+        (".also V(x) ?- B", ["Bill("]),
+        ("?- Firm(", ["id: ", "name: ", '"Zip Code": ', "..", "@row: "]),
+        ("?- Firm(id: i,\n ", ["name: ", '"Zip Code": ', "..", "@row: ", "i"]),
+        ("?- Firm(z", ['"Zip Code": ']),
+        ('?- Firm("Z', ['"Zip Code": ']),
+        ("?- Firm(name: nom), Bill(payee: ", ["nom"]),
+        ("?- Firm(..), Bill(p), p ~ ", ["id", "name", "p"]),
+        ("?- Bill(old). ?- Bill(other), other ~ o", ["other"]),
+        ("?- Bill(p), p ~[c", ["chars"]),
+        ("?- Bill(p), p ~[stem=ger", ["german"]),
+        ("?- Bill(p), con", ["concat(", "contains("]),
+        ("?- Bill(p) t", ["top"]),
+        ("?- Bill(p) top 1 p", ["per"]),
+        ("?- Bill(p) top 1 per ", ["p", "Bill"]),
+        ("V(p, n: co", ["count("]),
+        ("?- one_to_one(B", ["Bill"]),
+        ("load R f", ["from"]),
+        ("save F", ["Firm"]),
+        ('load R from "f.csv" [skip=1, s', ["separator=", "sheet=", "score="]),
+        ('load R from "fi', ['firms.csv"']),
+        (".output my", ["my data/"]),
+        (".read my data/", ["q.whirl"]),
+        (".read absent/", []),
+        ('?- Bill(p), p ~ "F', []),
+        ("?- Bill(p) # F", []),
+    ],
+)
+def test_completion(folder, before, expected):
+    Path("my data").mkdir()
+    Path("my data/q.whirl").touch()
+    assert [found.text for found in suggestions(before, RELATIONS)] == expected
+
+
+PARTS = [*"()[]\"',.:~=#\n ;∧1\0", "?-", "..", "Firm", "top", "load", "from", ".also", ".read", ".x", "@row"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PARTS), max_size=12).map("".join))
+def test_any_half_typed_entry_is_handled(entry):
+    assert "".join(text for _, text in coloured(entry)) == entry
+    assert all(found.replaces <= len(entry) for found in suggestions(entry, RELATIONS))
+    assert is_complete(entry) or is_complete(entry + "\n")
