@@ -82,6 +82,7 @@ def test_a_chain_is_one_group_and_its_far_end_scores_low():
     found = whirl.dedupe({"name": ["a b", "b c", "c d"]}, on="name", min=0.2, similarity="words")
     assert [row[1:4] for row in found] == [(1, 3, "a b")] * 3
     assert found[2][-1] == 0
+    assert found.notices[0].startswith("chains of links put 1 row in a group")
 
 
 def test_copies_take_one_link_each():

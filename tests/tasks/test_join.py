@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -192,6 +193,28 @@ def test_the_default_tells_product_codes_apart():
     right = {"name": ["Phone KX-TG 1033", "Phone KXTG1032", "Phone KX-TG 2032", "Fax KX-FP 1032"]}
     found = whirl.join({"name": ["phone KX-TG 1032", "phone KX-TG1032"]}, right, on="name")
     assert [row[1] for row in found] == ["Phone KXTG1032"] * 2
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("York ", ["york", "\u00a0York"]),
+        (7, [7.5, 7.0]),
+        (True, [False, True]),
+        (date(2024, 1, 2), ["2024-01-01", "2024-01-02 "]),
+    ],
+)
+def test_what_counts_as_exact(ours, theirs):
+    right = {"name": ["acme"] * 2, "key": theirs}
+    [row] = whirl.join({"name": ["acme"], "key": [ours]}, right, on="name", exact="key", top=2)
+    assert row[3] == theirs[1]
+
+
+def test_an_ambiguous_date_is_refused():
+    with pytest.raises(whirl.WhirlError, match=r'"day" of the right table .* row 1 holds "01/02/2024"'):
+        whirl.join(
+            {"n": ["a"], "day": [date(2024, 1, 2)]}, {"n": ["a"], "day": ["01/02/2024"]}, "n", exact="day"
+        )
 
 
 def test_frames_keep_their_types_and_numbers_block_beside_text():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple, Self
 
-import pyarrow as pa
+import numpy as np
 
 from whirl.database import Database
 from whirl.errors import Source, WhirlError, quoted
@@ -15,7 +15,7 @@ from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 from whirl.syntax.quoting import quote
 from whirl.tasks.inputs import Input
-from whirl.tasks.programs import Side, answers
+from whirl.tasks.programs import Side, answers, call
 
 Columns = str | Sequence[str | tuple[str, str]] | Mapping[str, str]
 
@@ -62,7 +62,11 @@ class Criteria:
             raise WhirlError(f"`weights` is a dict from columns to numbers, not {weights!r}")
         for name, weight in (weights or {}).items():
             compared |= dict.fromkeys(_named(name, pairings, left, right), share(weight, "a weight"))
-        return cls(left, right, compared, _pairings(exact, left, right, "exact"), _options(similarity))
+        equal = _pairings(exact, left, right, "exact")
+        for one, other in equal:
+            _require_dates(left, one, beside=right.column(other))
+            _require_dates(right, other, beside=left.column(one))
+        return cls(left, right, compared, equal, _options(similarity))
 
     @property
     def first(self) -> Pairing:
@@ -88,12 +92,13 @@ class Criteria:
         ]
 
     def equalities(self, one: Side, other: Side) -> list[str]:
-        """Beside numbers, a text that is none equals nothing, where a plain `=` would refuse its column."""
+        """Stray spaces don't count. Beside numbers, a text that is none equals nothing, and is no fault."""
         literals = []
         for left, right in self.exact:
-            kinds = _kind(self.left.table, left), _kind(self.right.table, right)
+            kinds = self.left.column(left).kind, self.right.column(right).kind
+            function = "number" if "number" in kinds else "trim"
             sides = [
-                f"number({variable})" if kind == "text" and "number" in kinds else variable
+                call(function, [variable]) if kind == "text" else variable
                 for variable, kind in zip((one.variable(left), other.variable(right)), kinds, strict=True)
             ]
             literals.append(" = ".join(sides))
@@ -106,8 +111,15 @@ def share(value: object, what: str) -> float:
     return abs(float(value))
 
 
-def _kind(table: pa.Table, column: int) -> str:
-    return Column(table.column(column).chunk(0)).kind
+def _require_dates(table: Input, place: int, beside: Column) -> None:
+    """01/02/2024 could be either of two days, so it is refused rather than guessed or left unmatched."""
+    column = table.column(place)
+    if beside.kind == "date" and len(wrong := np.flatnonzero(column.present & ~column.moments.valid)):
+        raise WhirlError(
+            f"the column {quoted(table.names[place])} of {table.title} must equal dates, "
+            f"but its row {wrong[0] + 1} holds {quoted(column.texts[int(wrong[0])].as_py())}",
+            hint="write dates as 2024-01-31, and leave an unknown one blank",
+        )
 
 
 def _pairings(columns: Columns, left: Input, right: Input, argument: str) -> list[Pairing]:

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from whirl import arrow
-from whirl.arrays import Ints
+from whirl.arrays import Floats, Ints
 from whirl.database import Database
-from whirl.errors import WhirlError
+from whirl.errors import WhirlError, counted
 from whirl.runtime import Progress
 from whirl.tasks.criteria import DEFAULT_SIMILARITY, Criteria, share
 from whirl.tasks.inputs import Input
-from whirl.tasks.matched import Matched
+from whirl.tasks.matched import Matched, Sides
 from whirl.tasks.programs import Side, answers, call, fresh_names, labelled, positions, rule
 from whirl.tasks.tally import Tally
 
@@ -99,7 +99,7 @@ class Dedupe:
         order[members.rows] = np.arange(len(table))
         groups, sizes, chosen = (column.take(arrow.from_numpy(order)) for column in members.columns)
         representatives = positions(chosen)
-        names = table.column(self._name).chunk(0)
+        names = self._input.column(self._name).array
 
         # The program has no row for a score of 0. A text that does not even resemble itself gets a blank.
         is_duplicate = representatives != np.arange(len(table))
@@ -108,7 +108,18 @@ class Dedupe:
         self.sizes = np.bincount(positions(groups))
         self.tally.add(scores[is_duplicate])
         columns = [*table.columns, groups, sizes, names.take(arrow.from_numpy(representatives))]
-        return Matched.made_by(self.program, pa.Table.from_arrays(columns, self.names), scores)
+        group, size, representative = range(table.num_columns, len(columns))
+        sides: list[Sides] = [(self._name, representative), (group, ""), (size, "")]
+        output = pa.Table.from_arrays(columns, self.names)
+        return Matched(output, scores, self._notices(scores), self.program, sides)
+
+    def _notices(self, scores: Floats) -> list[str]:
+        strays = int((scores < self.least / 2).sum())
+        notice = (
+            f"chains of links put {counted(strays, 'row')} in a group whose representative scores under "
+            f"{self.least / 2:g}; a higher `min`, or more columns, will break them"
+        )
+        return [notice] if strays else []
 
     def _scoring(self, head: str, columns: list[int] | None) -> str:
         one, other = self._sides

@@ -11,6 +11,7 @@ from whirl.errors import WhirlError
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, shown
 from whirl.formats.reading import read_table
+from whirl.storage.column import Column
 from whirl.storage.relation import arrays_of, find_column
 from whirl.syntax.quoting import quote
 
@@ -37,12 +38,18 @@ class Input:
     def names(self) -> list[str]:
         return list(self.table.column_names)
 
+    @property
+    def title(self) -> str:
+        if self.path is not None:
+            return shown(self.path)
+        return "the table" if self.relation == "Table" else f"the {self.relation.lower()} table"
+
+    def column(self, place: int) -> Column:
+        return Column(self.table.column(place).chunk(0))
+
     def find(self, column: str) -> int:
         """A column's position, by the language's rule for names."""
-        if self.path is not None:
-            return find_column(shown(self.path), self.names, column)
-        title = "the table" if self.relation == "Table" else f"the {self.relation.lower()} table"
-        return find_column(title, self.names, column)
+        return find_column(self.title, self.names, column)
 
     def has(self, column: str) -> bool:
         try:

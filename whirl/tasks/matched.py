@@ -1,20 +1,29 @@
 """The result of a matching task."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
 from whirl.arrays import Floats
 from whirl.result import Result
+from whirl.storage.relation import Relation, arrays_of
+from whirl.text.options import TermOptions
+
+# The positions of two output columns that were compared. Against "", a column is merely kept on screen.
+Sides = tuple[int | str, int | str]
 
 
 class Matched(Result):
     """Rows in the input's order. `query` is the text of a program that gives the same matches."""
 
-    query: str
+    def __init__(
+        self, table: pa.Table, scores: Floats, notices: Iterable[str], query: str, sides: Sequence[Sides]
+    ) -> None:
+        super().__init__(Relation.stored("", table.column_names, arrays_of(table), scores), notices)
+        self.query = query
+        self._sides = sides
 
-    @classmethod
-    def made_by(cls, query: str, table: pa.Table, scores: Floats, notices: Iterable[str] = ()) -> "Matched":
-        matched = cls(Result.of(table, scores)._relation, notices)
-        matched.query = query
-        return matched
+    @property
+    def _compared(self) -> list[tuple[int | str, int | str, TermOptions]]:
+        """A narrow screen keeps these columns, and marks their shared words. Mixed terms will do for that."""
+        return [(one, other, TermOptions(mixed=True)) for one, other in self._sides]

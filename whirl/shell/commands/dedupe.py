@@ -5,6 +5,7 @@ import click
 from whirl.errors import counted
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.messages import show_notices
 from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
@@ -75,3 +76,4 @@ def dedupe(
             if len(shared):
                 headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
             show_summary(headline, job.tally.counts.tolist(), "score")
+            show_notices(result.notices)
