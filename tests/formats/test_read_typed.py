@@ -161,6 +161,22 @@ def test_workbook(tmp_path):
             read(path, **options)
 
 
+def test_cover_sheet_is_not_taken_for_the_table(tmp_path):
+    with Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet("Read me").write_column("A1", ["Exported", "in March"])
+        book.add_worksheet("Firms").write_row("A1", ["id", "name"])
+    with pytest.raises(WhirlError, match=r"cover(?s:.*)sheet=: Read me, Firms"):
+        read(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx", sheet=1) == {"Exported": ["in March"]}
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.sqlite", "t.jsonl", "t.csv.gz"])
+def test_empty_file(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(WhirlError, match="is empty"):
+        read(tmp_path / name)
+
+
 def test_sqlite(tmp_path):
     path = tmp_path / "what? #1.db"
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:

@@ -57,6 +57,14 @@ def test_program_from_a_file_or_a_pipe_and_data_from_a_pipe():
     assert whirl("run", "--load", "F=-", "-e", "?- F(c)", input="city\nHull\n").stdout == expected
 
 
+def test_awkward_headers_and_a_decimal_comma():
+    Path("t.csv").write_text("Zip Code;score;TOP;not\n00417;1,5;NA;None\n")
+    query = ["run", "--load", "T=t.csv", "-e"]
+    done = whirl(*query, "?- T(zip_code: z, score: score, top: t, not: n)")
+    assert done.stdout == 'z,score,t,n,_score\n00417,"1,5",NA,None,1.000000\n'
+    assert "decimal comma" in whirl(*query, "?- T(score: s), s > 1").stderr
+
+
 def test_notices_go_to_standard_error_unless_quiet():
     Path("many.csv").write_text("name\n" + "".join(f"firm {number}\n" for number in range(40)))
     arguments = ["run", "--load", "M=many.csv", "-e", '?- M(n), n ~ "firm"']

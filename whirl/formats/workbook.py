@@ -20,6 +20,8 @@ def read(path: str, options: ReadOptions) -> pa.Table:
         with CalamineWorkbook.from_path(path) as book:
             sheet = _choose(book, options.sheet, path)
             grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            if options.sheet is None:
+                _refuse_cover(book, sheet, path)
     except CalamineError as error:
         raise WhirlError(f"cannot read {shown(path)} as a workbook: {error}") from None
     place = f"{shown(path)}, sheet {quoted(sheet)}"
@@ -40,10 +42,9 @@ def _choose(book: CalamineWorkbook, wanted: str | None, path: str) -> str:
     """The sheet of that name, else at that position; by default the first that is visible."""
     names = book.sheet_names
     if wanted is None:
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         if not names:
             raise WhirlError(f"{shown(path)} has no sheets")
-        return (visible or names)[0]
+        return (_visible(book) or names)[0]
     known = {str(number): name for number, name in enumerate(names, 1)}
     known |= {name.strip().casefold(): name for name in names}
     if (name := known.get(wanted.strip().casefold())) is None:
@@ -51,6 +52,21 @@ def _choose(book: CalamineWorkbook, wanted: str | None, path: str) -> str:
             f"{shown(path)} has no sheet {quoted(wanted)}", hint=suggestion(wanted, names, "sheets")
         )
     return name
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    return [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+
+
+def _refuse_cover(book: CalamineWorkbook, first: str, path: str) -> None:
+    """One column in front of a wider sheet is as likely to be notes as to be the table."""
+    names = _visible(book)
+    widths = (book.get_sheet_by_name(name).width for name in names)
+    if len(names) > 1 and next(widths) == 1 and any(width > 1 for width in widths):
+        raise WhirlError(
+            f"{shown(path)}: its first sheet, {quoted(first)}, has one column and may be only a cover",
+            hint=f"choose one with the option sheet=: {', '.join(names)}",
+        )
 
 
 def _value(cell: Any) -> Any:

@@ -27,7 +27,8 @@ def tokens_of(text: str) -> list[Token]:
     >>> [token.kind for token in tokens_of('R(to) ; "ab')]
     ['NAME', 'OPEN', 'NAME', 'CLOSE', 'STRAY', 'OPEN_STRING']
     """
-    tokens, start, depth = [], 0, 0
+    tokens: list[Token] = []
+    start = depth = 0
     while True:
         try:
             for token in grammar().lex(text[start:]):
