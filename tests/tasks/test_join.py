@@ -272,6 +272,7 @@ def test_a_readers_hint_names_the_flag():
         (["--similarity", "stem=klingon", "--show-query"], 1, "error: there is no stemmer"),
         (["--sheet", "2"], 1, "does not apply to a CSV file"),
         (["--skip", "middle=1"], 2, "--skip"),
+        (["--show-query", "-o", "out.csv"], 2, "add `> FILE`"),
         (["-o", "right.csv"], 2, "would be overwritten"),
     ],
 )
@@ -279,6 +280,18 @@ def test_faults(arguments, status, message):
     done = run(*arguments)
     assert (done.exit_code, done.stdout) == (status, "")
     assert message in done.stderr
+
+
+def test_the_examples_in_queries_do_what_they_say(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "queries")
+    joined = invoke("join", "data/invoices.csv", "data/suppliers.csv", "--on", "payee=name", "--min", "0.5")
+    one, other = (
+        sorted((row["payee"], row["id"], row["score"]) for row in rows(done))
+        for done in (joined, invoke("run", "best_match.whirl"))
+    )
+    assert one == other
+    links = [row["one"] + row["other"] for row in rows(invoke("run", "further_evidence.whirl"))]
+    assert sorted(links) == ["C1C3", "C2C7", "C5C7"]
 
 
 @pytest.mark.parametrize(

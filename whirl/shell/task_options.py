@@ -106,6 +106,11 @@ file_options = _together(
 )
 
 
+def refuse_query_to_file(show_query: bool, output: str | None) -> None:
+    if show_query and output not in (None, "-"):
+        raise click.UsageError("--show-query writes no answer for -o; to keep the program, add `> FILE`")
+
+
 def read_inputs(paths: Mapping[str, str], given: FileOptions, progress: ProgressBar) -> list["Input"]:
     """Read each relation's file. A value such as `left=2` is for that file alone."""
     from whirl.tasks.inputs import Input

@@ -121,7 +121,8 @@ class Join:
 
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         tables, scores = zip(*self._lines(threads, progress), strict=True)
-        sides = [(left, len(self._left.names) + right) for left, right in self.criteria.compared]
+        left, right = self.criteria.first
+        sides = [(left, len(self._left.names) + right)]
         return Matched(pa.concat_tables(tables), np.concatenate(scores), self.notices, self.program, sides)
 
     def batches(self, threads: int | None = None, progress: Progress | None = None) -> pa.RecordBatchReader:

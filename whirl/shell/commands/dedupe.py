@@ -10,7 +10,14 @@ from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.reports import show_program, show_summary
-from whirl.shell.task_options import Share, criteria_options, file_options, read_inputs, show_query_option
+from whirl.shell.task_options import (
+    Share,
+    criteria_options,
+    file_options,
+    read_inputs,
+    refuse_query_to_file,
+    show_query_option,
+)
 
 
 @click.command(short_help="Group the duplicates in a file.")
@@ -55,6 +62,7 @@ def dedupe(
     """
     if not least:
         raise click.BadParameter("0 would link nearly all rows; give a score such as 0.8", param_hint="--min")
+    refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [file])

@@ -14,7 +14,14 @@ from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.reports import show_program, show_summary
-from whirl.shell.task_options import Share, criteria_options, file_options, read_inputs, show_query_option
+from whirl.shell.task_options import (
+    Share,
+    criteria_options,
+    file_options,
+    read_inputs,
+    refuse_query_to_file,
+    show_query_option,
+)
 
 if TYPE_CHECKING:
     from whirl.tasks.join import Join
@@ -68,6 +75,7 @@ def join(
       whirl join a.csv b.xlsx --on name --on city --exact country --min 0.6 -o pairs.xlsx
       whirl join a.csv b.csv --on name --one-to-one --keep-unmatched
     """
+    refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [left, right])
