@@ -98,8 +98,10 @@ class Compiler:
             return lift(_ON_NUMBERS[name], map(self._numbers, operands))
         if name == "substr":
             return lift(strings.substr, [self.value(operands[0]), *map(self._numbers, operands[1:])])
+        if name == "date" and len(operands) == 1:
+            return lift(partial(arithmetic.dates, keeps_time=False), [self._moments(operands[0])])
         if name == "date":
-            form = self._constant(operands[1], "a date's format") if len(operands) > 1 else None
+            form = self._constant(operands[1], "a date's format")
             return lift(partial(strings.date, form=form), [self.value(operands[0])])
         return self._arithmetic(name, *operands)
 

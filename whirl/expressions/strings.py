@@ -106,9 +106,9 @@ def matches(column: Column, pattern: str) -> Mask:
     return arrow.to_numpy(pc.match_substring_regex(column.texts, pattern))
 
 
-def date(column: Column, form: str | None = None) -> Column:
-    """Without a format: the day of a date, a time or an ISO text."""
-    if form is None or column.kind == "date":
+def date(column: Column, form: str) -> Column:
+    """A text that does not fit the format is missing."""
+    if column.kind == "date":
         return dates(column.moments, keeps_time=False)
     if not _is_date_format(form):
         raise WhirlError(f"{quoted(form)} is not a date format", hint='write one like "%d/%m/%Y"')
