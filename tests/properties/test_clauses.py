@@ -80,7 +80,8 @@ def test_a_join_with_soft_evidence(data):
     check_clause(data, clause)
 
 
-@pytest.mark.parametrize("least", [0.3, 0.5, 0.6, 0.75])
+@examples(4)
+@given(st.sampled_from([0.5, 0.3, 0.6, 0.75]))
 def test_min_bounds_the_weighted_score_and_not_the_cosine(least):
     tables = {"A": {"name": ["red"]}, "B": {"name": ["red", None, "red", "horse", "inc", "red", "red blue"]}}
     check(f"?- A(name: a) ∧ B(name: b) ∧ a ~[weight=0.5] b top 3 per A min {least}.", tables)
