@@ -24,6 +24,7 @@ def read(source, **options):
     return read_table(source, ReadOptions.of(options)).to_pydict()
 
 
+@pytest.mark.filterwarnings("ignore:Arrow output on a DB-API result")
 @pytest.mark.parametrize(
     "make",
     [
@@ -65,6 +66,16 @@ def test_tables_in_memory(make):
 def test_python_values_lose_nothing(values, expected):
     assert read({"x": values}) == {"x": expected}
     assert read(pd.DataFrame({"x": pd.Series(values, dtype=object)})) == {"x": expected}
+
+
+@pytest.mark.parametrize(
+    "make", [dict, pa.table, pl.DataFrame, lambda lists: pd.DataFrame(lists, copy=False)]
+)
+def test_table_does_not_follow_later_changes_to_its_source(make):
+    numbers = np.array([1, 2])
+    table = read_table(make({"n": numbers}), ReadOptions())
+    numbers[0] = 7
+    assert table.to_pydict() == {"n": [1, 2]}
 
 
 def test_types_that_arrow_lacks_or_nests():

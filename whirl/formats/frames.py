@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from whirl.errors import WhirlError, quoted
-from whirl.formats.columns import table_of
+from whirl.formats.columns import is_text, table_of
 from whirl.formats.options import ReadOptions
 from whirl.formats.typed import column_of, plain, record_columns
 
@@ -16,11 +16,19 @@ _Columns = tuple[Iterable[Any], Iterable[pa.Array]]
 
 def read(source: Any, options: ReadOptions) -> pa.Table:
     try:
-        return table_of(*_columns(source), "the table")
+        names, columns = _columns(source)
+        return table_of(names, map(_owned, columns), "the table")
     except UnicodeError:
         raise WhirlError("the table holds text that is not valid Unicode") from None
     except pa.ArrowException as error:
         raise WhirlError(f"cannot read this {type(source).__name__}: {error}") from None
+
+
+def _owned(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Numbers and times may be a view of a NumPy array, which its owner can still change."""
+    if is_text(column.type) or not len(column):
+        return column
+    return pa.concat_arrays(column.chunks if isinstance(column, pa.ChunkedArray) else [column])
 
 
 def _columns(source: Any) -> _Columns:

@@ -14,6 +14,7 @@ from prompt_toolkit.formatted_text.utils import split_lines
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
+from prompt_toolkit.layout.processors import TabsProcessor
 from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.styles import Style
 
@@ -36,6 +37,7 @@ def editor(relations: Callable[[], Columns]) -> PromptSession[str]:
         lexer=_Colours(),
         style=Style.from_dict(colours),
         include_default_pygments_style=False,
+        input_processors=[TabsProcessor(char1=" ", char2=" ")],
         completer=_Menu(relations),
         reserve_space_for_menu=_MENU_LINES,
         history=_history(),
