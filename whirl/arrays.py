@@ -57,6 +57,18 @@ def _packed_digits(keys: Sequence[NDArray[Any]], room: int) -> list[NDArray[np.u
     return digits
 
 
+def precedes(left: Sequence[Ints], right: Sequence[Ints]) -> Mask:
+    """Whether each row of the keys `left` sorts before that of `right`, or equals it."""
+    holds: Mask = left[-1] <= right[-1]
+    for one, other in zip(left[-2::-1], right[-2::-1], strict=True):
+        holds = (one < other) | ((one == other) & holds)
+    return holds
+
+
+def is_sorted(keys: Sequence[Ints]) -> bool:
+    return bool(precedes([key[:-1] for key in keys], [key[1:] for key in keys]).all())
+
+
 def best_first(scores: Floats) -> Ints:
     """A sort key for non-negative floats of nine significant digits: the greatest sorts first."""
     return -(scores.view(np.int64) >> 21)

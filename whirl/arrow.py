@@ -51,6 +51,17 @@ def validity(array: pa.Array) -> NDArray[np.bool_]:
     return _bits(array, 0)
 
 
+def bytes_of(array: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """The bytes of texts, or of binaries of one size, and where each value starts and the last one ends."""
+    data = np.frombuffer(array.buffers()[-1] or b"", np.uint8)
+    if array.type == TEXT:
+        offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
+    else:
+        offsets = np.arange(array.offset, array.offset + len(array) + 1) * array.type.byte_width
+    data.flags.writeable = offsets.flags.writeable = False
+    return data, offsets
+
+
 def keep(array: pa.Array, kept: NDArray[np.bool_]) -> pa.Array:
     """The array, with null where `kept` is false."""
     return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(1, array.type)[0])

@@ -160,6 +160,8 @@ class Interpreter:
     def _save(self, save: nodes.Save, path: str) -> None:
         runtime.current().report(f"saving {save.relation.name}")
         try:
-            write_file(self.catalog.evaluated(save.relation.name).relation.batches(), path)
+            write_file(
+                self.catalog.evaluated(save.relation.name).relation.batches(runtime.current().threads), path
+            )
         except WhirlError as error:
             raise error.at(save.span) from None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pyarrow as pa
 
+from whirl import runtime
 from whirl.arrays import Floats
 from whirl.errors import WhirlError, counted, printable
 from whirl.explanations.structure import Explanation
@@ -50,6 +51,7 @@ class Result:
         self._relation, self._origin = relation, origin
         self.notices = list(dict.fromkeys(notices))
         self.plan = plan
+        self._threads = runtime.current().threads
 
     @classmethod
     def of(cls, table: pa.Table, scores: Floats, notices: Iterable[str] = ()) -> "Result":
@@ -107,7 +109,7 @@ class Result:
 
     def batches(self) -> pa.RecordBatchReader:
         """The rows as a stream, which needs little memory however long it is."""
-        return self._relation.batches()
+        return self._relation.batches(self._threads)
 
     def to_arrow(self) -> pa.Table:
         return self.batches().read_all()

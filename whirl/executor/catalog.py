@@ -74,8 +74,8 @@ class Catalog:
         for name in stratum:
             view = self.views[name]
             for rule in view.rules:
-                bound[name].append(bind_rule(rule, self.schemas, view.constants))
-                check_recursive(name, rule, bound[name][-1], stratum, self.views)
+                clause = bind_rule(rule, self.schemas, view.constants)
+                bound[name].append(check_recursive(name, rule, clause, stratum, self.views))
         return bound
 
     def evaluate(self, names: Iterable[str]) -> list[str]:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whirl.arrays import Floats, Ints, sort_order
+from whirl import runtime
+from whirl.arrays import Floats, Ints, is_sorted, sort_order
 from whirl.errors import describe
 from whirl.executor.context import Context
 from whirl.executor.cuts import Collector
@@ -15,6 +16,8 @@ from whirl.logical.plan import Cell, Clause, has_aggregate
 from whirl.planner.joins import Planner, searched_similarity
 from whirl.planner.plan import Checks, Join
 from whirl.storage.column import Column
+
+_MANY = 2**16
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,13 @@ class ClauseRun:
             self.notices.append(_default_notice(self.clause))
         return found
 
-    def ranking(self, found: Derivations) -> list[Ints]:
-        return self._collector.ranking(found)
+    def ranked(self, found: Derivations) -> Derivations:
+        """Best first. Rows mostly come in order already, and then a stable sort by score is enough."""
+        keys = self._collector.ranking(found)
+        if len(found) > _MANY and is_sorted(found.row_order[:1]):
+            found = _gathered(found, sort_order(keys[: -len(found.rows)]))
+            keys = self._collector.ranking(found)
+        return found if is_sorted(keys) else _gathered(found, sort_order(keys))
 
     @property
     def rows_are_distinct(self) -> bool:
@@ -84,7 +92,14 @@ class ClauseRun:
 
 
 def in_row_order(found: Derivations) -> Derivations:
-    return found.take(sort_order(found.row_order))
+    return found if is_sorted(found.row_order) else _gathered(found, sort_order(found.row_order))
+
+
+def _gathered(found: Derivations, order: Ints) -> Derivations:
+    """`take`, on threads: it waits on memory."""
+    size = max(-(-len(order) // runtime.current().threads), _MANY)
+    parts = [order[part] for part in runtime.slices(len(order), size)]
+    return Derivations.concatenate(list(runtime.current().map(found.take, parts)))
 
 
 def _default_notice(clause: Clause) -> str:

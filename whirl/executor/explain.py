@@ -53,6 +53,10 @@ class _Printer:
         self.operator(depth, title, self.run.context.work[step], step.estimate)
         for key in step.keys:
             self.note(depth + 1, f"key {self.condition(key)}")
+        if step.companion is not None:
+            self.note(
+                depth + 1, f"inside the search {_text(self.run.clause.similarities[step.companion].span)}"
+            )
         if step.order is not None:
             self.note(depth + 1, f"inside the search {self.condition(step.order)}")
         if step.parent is not None:

@@ -27,7 +27,7 @@ def project(
         found = run.derive()
         runtime.current().report("ranking")
         with run.context.work["project"].timed():
-            found = found.take(sort_order(run.ranking(found))) if follows_cut else in_row_order(found)
+            found = run.ranked(found) if follows_cut else in_row_order(found)
             parts.append(run.head_rows(found))
     if follows_cut and runs[0].rows_are_distinct:
         return Relation.of(name, names, parts[0].columns, parts[0].scores)

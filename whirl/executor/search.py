@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from whirl import runtime
-from whirl.arrays import Floats, Ints, Mask, best_first, rank_in_run, sort_order
+from whirl.arrays import Floats, Ints, Mask, best_first, is_sorted, precedes, rank_in_run, sort_order
 from whirl.executor.context import Context
 from whirl.executor.cuts import Collector
 from whirl.executor.links import Advance
@@ -47,19 +47,16 @@ class Search:
         self._run = runtime.current()
         self._roots = rows_of(context, join.root)
         self._k = join.width or 0
-        self._first_width = self._k
-        if any(step.checks for step in join.steps):
-            self._first_width = 2 * self._k + 2
-        elif len(join.steps) > 1:
-            self._first_width += 1
+        self._first_width = 2 * self._k + 2 if any(step.checks for step in join.steps) else self._k + 1
         self._steps = self._prepare(context)
-        if (
-            len(self._steps) == 1
-            and len(self._roots) > 1
-            and self._roots.scores.min() < 1
-            and not self._steps[0].is_even
-        ):
-            self._first_width += 1
+        # One search with nothing after it ranks by the score itself, so its lists are the answer.
+        self._is_direct = (
+            len(join.steps) == 1
+            and not join.steps[0].checks
+            and (self._steps[0].is_even or bool((self._roots.scores == 1).all()))
+            and self._steps[0].ranks_by_prior
+        )
+        self._first_width = self._k if self._is_direct else self._first_width
         self._is_grouped = bool(self._k) and collector.separates(self._roots)
         self._done = 0
 
@@ -149,14 +146,10 @@ class Search:
             needed = np.maximum(floors[batch.tags[ORIGIN]], self._collector.floor)
             try:
                 first_try = advance if batch is roots else None
-                pending.append(
-                    (
-                        self._steps[place].extend(batch, self._bases(batch, place), needed, None, first_try)[
-                            0
-                        ],
-                        place + 1,
-                    )
+                extended = self._steps[place].extend(
+                    batch, self._bases(batch, place), needed, None, first_try
                 )
+                pending.append((extended, place + 1))
             except BatchTooLarge:
                 pending += [(batch.take(part), place) for part in reversed(list(_quarters(len(batch))))]
             if batch is not roots and advance is not None:
@@ -196,35 +189,25 @@ class Search:
     ) -> tuple[Derivations, list[Frontier]]:
         """Each root's k best among those that a beam of this width reaches."""
         self._run.check_time()
-        batch, frontiers = roots, []
+        batch, frontiers = roots, list[Frontier]()
         batch.tags[ORIGIN] = np.arange(len(roots))
         for place, step in enumerate(self._steps):
             needed = floors[batch.tags[ORIGIN]]
-            batch, frontier = step.extend(
-                batch, self._bases(batch, place), needed, width, None if place else advance
-            )
-            frontiers += [frontier] if frontier else []
+            bases, told = self._bases(batch, place), None if place else advance
+            batch = step.extend(batch, bases, needed, width, told, None if self._is_direct else frontiers)
         batch.scores = round_scores(batch.scores)
         if floors.any():
             batch = batch.where(batch.scores >= floors[batch.tags[ORIGIN]])
+        if self._is_direct:
+            return batch, frontiers
         keys = [batch.tags[ORIGIN], best_first(batch.scores), *batch.row_order]
-        if not _precedes([key[:-1] for key in keys], [key[1:] for key in keys]).all():
+        if not is_sorted(keys):
             batch = batch.take(sort_order(keys))
-        return batch if width == self._k else batch.where(
-            rank_in_run(batch.tags[ORIGIN]) < self._k
-        ), frontiers
+        return batch.where(rank_in_run(batch.tags[ORIGIN]) < self._k), frontiers
 
 
 def _quarters(count: int) -> Iterator[slice]:
     return iter(runtime.slices(count, -(-count // _SPLIT)))
-
-
-def _precedes(left: list[Ints], right: list[Ints]) -> Mask:
-    """Whether each tuple of `left` is at most that of `right`."""
-    holds: Mask = left[-1] <= right[-1]
-    for one, other in zip(left[-2::-1], right[-2::-1], strict=True):
-        holds = (one < other) | ((one == other) & holds)
-    return holds
 
 
 def _is_beaten(frontier: Frontier, found: Derivations, kth: Ints, floors: Floats) -> Mask:
@@ -234,5 +217,5 @@ def _is_beaten(frontier: Frontier, found: Derivations, kth: Ints, floors: Floats
     last, atoms, unbound = kth[frontier.origins[full]], sorted(found.rows), np.full(len(full), -1)
     mine = [-found.scores[last].view(np.int64), *(found.rows[atom][last] for atom in atoms)]
     theirs = [frontier.rows[atom][full] if atom in frontier.rows else unbound for atom in atoms]
-    beaten[full] |= _precedes(mine, [-frontier.bounds[full].view(np.int64), *theirs])
+    beaten[full] |= precedes(mine, [-frontier.bounds[full].view(np.int64), *theirs])
     return beaten

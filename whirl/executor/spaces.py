@@ -67,7 +67,7 @@ class Space:
         terms = small.vectors.terms[:: len(small.vectors.terms) // _SAMPLED_TERMS + 1]
         shares, masses = large.frequencies[terms] / len(large.present), large.vectors.idf[terms] ** 2
         return Affinity(
-            float(shares.mean()) * mean_length(small), float((shares * masses).sum() / masses.sum())
+            float(shares.mean()) * mean_length(small), float((shares * masses).sum() / (masses.sum() or 1))
         )
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from whirl import runtime
 from whirl.arrays import Floats, Ints, ranges, run_starts
 from whirl.executor.context import Context
-from whirl.executor.links import ALL, BELOW, Advance, link_for
+from whirl.executor.links import ALL, BELOW, Advance, KeyLink, Keys, Link
+from whirl.executor.text_link import TextLink
+from whirl.executor.weighted_link import WeightedLink
 from whirl.expressions.derivations import Derivations
 from whirl.index.search import BatchTooLarge, Neighbours
 from whirl.kernels.merge import Streams, merge_streams
@@ -33,6 +35,17 @@ class Frontier:
     rows: dict[int, Ints]
 
 
+def _link_for(context: Context, step: Step, items: Derivations, priors: Floats) -> tuple[Link, Floats]:
+    """A link, and the priors by which it ranks."""
+    if step.similarity is None:
+        return KeyLink(Keys(context, step, items), priors), priors
+    similarity = context.clause.similarities[step.similarity]
+    if similarity.weight is None:
+        return TextLink(context, step, items, priors, similarity.least), priors
+    link = WeightedLink(context, step, items, priors)
+    return link, priors if (priors == link.ceiling).all() else np.full(len(priors), link.ceiling)
+
+
 class Extender:
     """A step with its items, indexed by `priors`."""
 
@@ -42,19 +55,11 @@ class Extender:
         self._context, self.step, self._items, self._tag = context, step, items, tag
         self._work = context.work[step]
         with self._work.timed():
-            linked = link_for(context, step, items, priors)
-        self._link, self._priors = linked.link, linked.priors
+            self._link, self._priors = _link_for(context, step, items, priors)
+        self.is_even = self._link.is_even
+        self.ranks_by_prior = self._priors is priors
         self._ahead: tuple[Neighbours, int] | None = None
         self._promises = np.empty(0)
-
-    @cached_property
-    def ceiling(self) -> float:
-        return float(self._priors.max(initial=0))
-
-    @cached_property
-    def is_even(self) -> bool:
-        """All the items that can be found have one prior, so scaling their worths keeps their order."""
-        return bool(((self._priors == self.ceiling) | (self._priors == 0)).all())
 
     @cached_property
     def _item_rows(self) -> Ints:
@@ -82,11 +87,19 @@ class Extender:
 
     def promise(self, batch: Derivations) -> Floats | float:
         """The most that this step can multiply each derivation's score by."""
-        return self.ceiling if self.step.parent is None else self._promises[batch.tags[self.step.parent]]
+        return (
+            self._link.ceiling if self.step.parent is None else self._promises[batch.tags[self.step.parent]]
+        )
 
     def extend(
-        self, batch: Derivations, bases: Floats, floors: Floats, width: int | None, advance: Advance = None
-    ) -> tuple[Derivations, Frontier | None]:
+        self,
+        batch: Derivations,
+        bases: Floats,
+        floors: Floats,
+        width: int | None,
+        advance: Advance = None,
+        frontiers: list[Frontier] | None = None,
+    ) -> Derivations:
         """Each root's `width` best extensions, or else all. `bases` bounds the rest of each score."""
         with self._work.timed():
             lists = self._lists(batch, bases, floors, width or ALL, advance)
@@ -101,20 +114,19 @@ class Extender:
                 )
             items, similarities = lists.items[places], lists.similarities[places]
             extended = self._joined(batch.take(parents), items, similarities)
-            frontier = None
-            if width is not None:
+            if frontiers is not None:
                 counts = np.bincount(extended.tags[ORIGIN])
                 origins = np.flatnonzero(counts == width)
                 last = counts.cumsum()[origins] - 1
                 bounds = round_scores(bases[parents[last]] * (similarities[last] * self._priors[items[last]]))
                 if not self.is_even:
                     bounds[np.isin(origins, batch.tags[ORIGIN][bases != 1])] /= BELOW
-                frontier = Frontier(
-                    origins, bounds, {atom: rows[last] for atom, rows in extended.rows.items()}
+                frontiers.append(
+                    Frontier(origins, bounds, {atom: rows[last] for atom, rows in extended.rows.items()})
                 )
             extended = self._context.check(extended, self.step.checks, self._work)
         self._work.rows += len(extended)
-        return extended, frontier
+        return extended
 
     def _lists(
         self, batch: Derivations, bases: Floats, floors: Floats, k: int, advance: Advance
@@ -161,11 +173,12 @@ class Extender:
         batch.scores *= similarities * partners.scores
         batch.rows |= partners.rows
         batch.similarities |= partners.similarities
-        if (
-            self.step.similarity is not None
-            and self._context.clause.similarities[self.step.similarity].is_named
-        ):
-            batch.similarities[self.step.similarity] = similarities
+        for index in (self.step.similarity, self.step.companion):
+            if index is not None and self._context.clause.similarities[index].is_named:
+                is_alone = self.step.companion is None
+                batch.similarities[index] = (
+                    similarities if is_alone else self._context.spaces[index].scores(batch)
+                )
         if self._tag is not None:
             batch.tags[self._tag] = items
         return batch

@@ -10,6 +10,7 @@ from whirl.kernels.blocked import BlockedIndex, count_segments, fill_blocks
 from whirl.kernels.ordered import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
 from whirl.kernels.selection import Entries
 from whirl.kernels.simd import LANES
+from whirl.kernels.sketches import Sketches, fill_sketches
 from whirl.runtime import Strategy
 from whirl.text.weights import WeightedTexts
 
@@ -24,6 +25,7 @@ class Index:
     entries: Entries
     key_starts: Ints
     least_prior: float
+    greatest_prior: float
     postings: OrderedIndex | BlockedIndex
 
 
@@ -34,17 +36,19 @@ def build_index(
     keys: Ints | None,
     strategy: Strategy,
     least: float = 0.0,
+    variants: Ints | None = None,
 ) -> Index:
     """Index items 0, 1, ..., whose texts are `rows`, for similarities of at least `least`.
 
-    An item with no terms, a prior of 0 or a key of -1 can never be found, and is left out.
+    An item with no terms, a prior of 0 or a key of -1 can never be found, and is left out. Items whose
+    `variants` differ never share an entry.
     """
     usable = (texts.lengths[rows] > 0) & (priors > 0)
     items = np.flatnonzero(usable if keys is None else usable & (keys >= 0))
     if keys is not None:
         items = items[sort_order([keys[items]])]
     identity = [texts.twins[rows[items]], priors[items].view(np.int64)]
-    alike = group(identity if keys is None else [*identity, keys[items]], len(items))
+    alike = group([*identity, *(extra[items] for extra in (keys, variants) if extra is not None)], len(items))
     firsts = items[alike.firsts]
     members = items if alike.all_distinct else items[sort_order([alike.labels])]
     entries = Entries(rows[firsts], priors[firsts], offsets_of(np.bincount(alike.labels)), members)
@@ -53,7 +57,14 @@ def build_index(
     postings = (
         _ordered(texts, entries, entry_keys, least) if strategy == "ordered" else _blocked(texts, entries)
     )
-    return Index(texts, entries, key_starts, float(entries.priors.min(initial=1.0)), postings)
+    return Index(
+        texts,
+        entries,
+        key_starts,
+        float(entries.priors.min(initial=1)),
+        float(entries.priors.max(initial=0)),
+        postings,
+    )
 
 
 def _ordered(texts: WeightedTexts, entries: Entries, keys: Ints, least: float) -> OrderedIndex:
@@ -84,11 +95,19 @@ def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:
     index = BlockedIndex(
         block_bits,
         term_starts,
-        np.empty(term_starts[-1], np.uint32),
+        np.zeros(term_starts[-1] + 1, np.uint32),
         np.full(term_starts[-1] + 1, posting_starts[-1]),
         np.empty(posting_starts[-1], np.uint32),
         cutoffs,
         np.zeros((_TAIL_LEVELS, len(entries.rows) + LANES), np.uint8),
+        sketches_of(texts, entries.rows, entries.priors),
     )
     fill_blocks(texts.vectors, entries, np.full(term_count, -1), posting_starts, term_starts.copy(), index)
     return index
+
+
+def sketches_of(texts: WeightedTexts, rows: Ints, scales: Floats) -> Sketches:
+    starts = offsets_of(texts.lengths[rows])
+    sketches = Sketches(starts, np.empty(starts[-1], np.uint32))
+    fill_sketches(texts.vectors, rows, scales, sketches)
+    return sketches

@@ -9,17 +9,26 @@ import numpy as np
 from whirl import runtime
 from whirl.arrays import Floats, Ints, offsets_of, ranges
 from whirl.index.build import Index
-from whirl.kernels.blocked import TABLE_SIZE, BlockedIndex, Scratch, search_blocked
+from whirl.kernels.blocked import BlockedIndex, BlockedScratch, search_blocked
+from whirl.kernels.companion import Companion
 from whirl.kernels.compiler import prepare
-from whirl.kernels.ordered import search_ordered
+from whirl.kernels.ordered import OrderedScratch, search_ordered
+from whirl.kernels.scores import Vectors
 from whirl.kernels.selection import SUMMARY_BITS, Heaps, Marks, Probes
+from whirl.kernels.sketches import TABLE_SIZE, Sketches
 from whirl.text.weights import WeightedTexts
 
-NO_MARKS = Marks(*(np.empty(0, np.int64),) * 3)
+_NO_INTS, _NO_WORDS, _NO_FLAGS = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.bool_)
+_NO_TEXTS = Vectors(_NO_INTS, _NO_WORDS, _NO_WORDS, np.empty(0), np.empty(0))
+NO_MARKS = Marks(_NO_INTS, _NO_INTS, _NO_INTS)
+NO_COMPANION = Companion(
+    _NO_TEXTS, _NO_FLAGS, _NO_TEXTS, _NO_FLAGS, _NO_INTS, Sketches(_NO_INTS, _NO_WORDS), 0.0, 1.0, 0.0, 0.0
+)
 
 # A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
 _FIRST_ROOM, _WHOLE_ROOM, _ROOM_GROWTH = 128, 2048, 16
 _SLOTS_PER_TASK = 2**18
+_MOST_WAITING = 48
 
 
 class BatchTooLarge(Exception):
@@ -49,15 +58,13 @@ class Searcher:
     queries: WeightedTexts
     least_similarity: float = 0.0
     marks: Marks = NO_MARKS
+    companion: Companion = NO_COMPANION
     work: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
 
     def search(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None = None
     ) -> Neighbours:
         """Each probe's k best items, at most `limit` in all. `advance` hears of the share that is done."""
-        if self.least_similarity:
-            implied = self.least_similarity * self.index.least_prior * (1 - 1e-8)
-            probes = probes._replace(floors=np.maximum(probes.floors, implied))
         k = max(min(k, len(self.index.entries.items)), 1)
         room = k if k <= _WHOLE_ROOM else _FIRST_ROOM
         found = self._search_all(probes, room, limit, advance)
@@ -83,7 +90,7 @@ class Searcher:
             heaps = self._heaps(len(part.rows), k, run)
             index, texts = self.index, (self.index.texts.vectors, self.queries.vectors)
             return heaps, (
-                *(index.postings, texts[0], index.entries, self.marks, texts[1]),
+                *(index.postings, texts[0], index.entries, self.marks, self.companion, texts[1]),
                 *(part, heaps, self._scratch(part)),
             )
 
@@ -117,6 +124,7 @@ class Searcher:
         return Heaps(
             k=k,
             least_similarity=self.least_similarity,
+            least_worth=self.least_similarity * self.index.least_prior,
             sizes=np.zeros(count, np.int64),
             values=np.empty(slots),
             similarities=np.empty(slots),
@@ -125,16 +133,26 @@ class Searcher:
             cancelled=run.cancelled,
         )
 
-    def _scratch(self, probes: Probes) -> Scratch | Floats:
+    def _scratch(self, probes: Probes) -> BlockedScratch | OrderedScratch:
+        companion_table = np.zeros(TABLE_SIZE, np.uint32) if len(self.companion.rows) else _NO_WORDS
         if not isinstance(self.index.postings, BlockedIndex):
-            return np.empty(64 + 2 * self.queries.longest)
+            return OrderedScratch(
+                masses=np.empty(64, np.float32),
+                reaches=np.empty(self.queries.longest),
+                lighter=np.empty(self.queries.longest),
+                waiting=np.empty(_MOST_WAITING, np.int64),
+                bounds=np.empty(_MOST_WAITING),
+                table=companion_table,
+            )
         starts, block = offsets_of(self.queries.lengths[probes.rows]), 1 << self.index.postings.block_bits
-        return Scratch(
+        return BlockedScratch(
             starts=starts,
             cursors=np.empty(starts[-1], np.int64),
             weights=np.empty(starts[-1]),
             onwards=np.empty(starts[-1]),
             sums=np.zeros(block, np.uint16),
+            held=np.empty(self.queries.longest + 1, np.int64),
             candidates=np.empty(block + 1, np.int64),
-            table=np.zeros(TABLE_SIZE, np.float32),
+            table=np.zeros(TABLE_SIZE, np.uint32),
+            companion_table=companion_table,
         )

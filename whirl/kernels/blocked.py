@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.arrays import Floats, Ints
+from whirl.kernels.companion import Companion, companion_bound
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import SLACK, Vectors, cosine, first_at_least, weight_at
 from whirl.kernels.selection import (
@@ -25,13 +26,13 @@ from whirl.kernels.selection import (
     offer,
     sort_heap,
 )
-from whirl.kernels.simd import LANES, lowest_bit, reaching
+from whirl.kernels.simd import LANES, count_bits, lowest_bit, prefetch, reaching
+from whirl.kernels.sketches import UNIT, Sketches, fetch_sketch, fixed_point, sketch_product, spread, wipe
 
-# A sum of 1 is 2**15. Sum and tail stay below sqrt(2), which leaves room to round this many terms up.
-UNIT = 2**15
+# A sum of 1 is UNIT. Sum and tail stay below sqrt(2), which leaves room to round this many terms up.
 MOST_SHARED_TERMS = 16_000
-TABLE_SIZE = 2**15
-_LEFT_OUT = 0.8
+_LEFT_OUT = 0.9
+_FETCHED_AHEAD = 6
 
 
 class BlockedIndex(NamedTuple):
@@ -49,9 +50,10 @@ class BlockedIndex(NamedTuple):
     postings: NDArray[np.uint32]
     cutoffs: Ints
     tails: NDArray[np.uint8]
+    sketches: Sketches
 
 
-class Scratch(NamedTuple):
+class BlockedScratch(NamedTuple):
     """Probe p's terms have the slots `starts[p]:starts[p + 1]` of `cursors`, `weights` and `onwards`."""
 
     starts: Ints
@@ -59,8 +61,10 @@ class Scratch(NamedTuple):
     weights: Floats
     onwards: Floats
     sums: NDArray[np.uint16]
+    held: Ints
     candidates: Ints
-    table: NDArray[np.float32]
+    table: NDArray[np.uint32]
+    companion_table: NDArray[np.uint32]
 
 
 @kernel
@@ -101,14 +105,16 @@ def fill_blocks(
                 index.segment_starts[next_segment[term]] = next_posting[term]
                 next_segment[term] += 1
             place = entry - (block << index.block_bits)
-            index.postings[next_posting[term]] = (int(weight * UNIT) + 1) << 16 | place
+            index.postings[next_posting[term]] = fixed_point(weight) << 16 | place
             next_posting[term] += 1
         for lower in range(level + 1):
             index.tails[lower, entry] = min(math.ceil(255 * math.sqrt(tail)), 255)
 
 
 @routine
-def _start_probe(index: BlockedIndex, queries: Vectors, probes: Probes, probe: int, scratch: Scratch) -> None:
+def _start_probe(
+    index: BlockedIndex, queries: Vectors, probes: Probes, probe: int, scratch: BlockedScratch
+) -> None:
     query, first_block = probes.rows[probe], probes.firsts[probe] >> index.block_bits
     scale, onwards = 1 / math.sqrt(queries.norms[query]), 0.0
     for slot in range(scratch.starts[probe + 1] - 1, scratch.starts[probe] - 1, -1):
@@ -123,56 +129,83 @@ def _start_probe(index: BlockedIndex, queries: Vectors, probes: Probes, probe: i
 
 
 @routine
+def _add(sums: NDArray[np.uint16], posting: np.uint32, weight: np.uint64) -> None:
+    sums[np.uint16(posting)] += np.uint16((posting * weight >> np.uint64(32)) + np.uint64(1))
+
+
+@routine
 def _accumulate(
-    index: BlockedIndex, terms: NDArray[np.uint32], slots: int, block: int, scratch: Scratch
+    index: BlockedIndex, terms: NDArray[np.uint32], slots: int, block: int, scratch: BlockedScratch
 ) -> int:
     """Add the block's postings for these terms to the sums; return how many there were."""
-    read = 0
+    count = read = 0
     for step in range(len(terms)):
         segment = scratch.cursors[slots + step]
-        if segment == index.term_starts[terms[step] + 1] or index.segment_blocks[segment] != block:
-            continue
-        scratch.cursors[slots + step] += 1
-        weight = np.uint64(scratch.weights[slots + step] * 2**16 + 1)
+        is_here = (segment < index.term_starts[terms[step] + 1]) & (index.segment_blocks[segment] == block)
+        prefetch(index.postings, index.segment_starts[segment])
+        scratch.cursors[slots + step] += is_here
+        scratch.held[count] = slots + step
+        count += is_here
+    for slot in scratch.held[:count]:
+        segment, weight = scratch.cursors[slot] - 1, np.uint64(scratch.weights[slot] * 2**16 + 1)
         postings = index.postings[index.segment_starts[segment] : index.segment_starts[segment + 1]]
-        for position in range(len(postings)):
-            posting = postings[position]
-            scratch.sums[np.uint16(posting)] += np.uint16((posting * weight >> np.uint64(32)) + np.uint64(1))
+        for at in range(0, len(postings) - 3, 4):
+            # Four loads before any store: the compiler cannot know that sums and postings do not overlap.
+            for posting in (
+                postings[np.uint64(at)],
+                postings[np.uint64(at + 1)],
+                postings[np.uint64(at + 2)],
+                postings[np.uint64(at + 3)],
+            ):
+                _add(scratch.sums, posting, weight)
+        for posting in postings[len(postings) & ~3 :]:
+            _add(scratch.sums, posting, weight)
         read += len(postings)
     return read
 
 
+class _Visit(NamedTuple):
+    """A probe's stay in the block that starts at entry `base`. It may take the entries `first:last`.
+
+    The terms that it left out add at most `factor` times an entry's tail.
+    """
+
+    base: int
+    first: int
+    last: int
+    tails: NDArray[np.uint8]
+    factor: int
+
+
 @routine
-def _nominate(
-    tails: NDArray[np.uint8],
-    base: int,
-    first: int,
-    last: int,
-    left_out: float,
-    needed: float,
-    scratch: Scratch,
-) -> int:
-    """List the entries in `first:last` that may reach `needed`; return how many."""
-    factor, limit = np.uint16(math.ceil(left_out * UNIT / 255)), np.uint16(max(needed * UNIT, 1.0))
+def _nominate(visit: _Visit, factor: int, limit: int, scratch: BlockedScratch) -> int:
+    """List the entries whose sum, with `factor` times their tail, reaches the limit; return how many."""
     count = 0
-    for at in range((first - base) // LANES * LANES, last - base, LANES):
-        lanes = reaching(scratch.sums, at, tails, base + at, factor, limit)
+    for at in range((visit.first - visit.base) // LANES * LANES, visit.last - visit.base, LANES):
+        lanes = reaching(scratch.sums, at, visit.tails, visit.base + at, np.uint16(factor), np.uint16(limit))
         while lanes:
-            entry = base + at + lowest_bit(lanes)
+            entry = visit.base + at + lowest_bit(lanes)
             scratch.candidates[count] = entry
-            count += first <= entry < last
+            count += visit.first <= entry < visit.last
             lanes &= lanes - np.uint64(1)
     return count
 
 
 @routine
-def _upper_bound(vectors: Vectors, row: int, table: NDArray[np.float32]) -> float:
-    """The probe's product with a row, or more: terms may collide in the table, and counts are not damped."""
-    total = 0.0
-    for position in range(vectors.offsets[row], vectors.offsets[row + 1]):
-        at = np.uint64(position)
-        total += table[vectors.terms[at] & (TABLE_SIZE - 1)] * np.float32(vectors.counts[at])
-    return total / math.sqrt(vectors.norms[row])
+def _leaders_sum(visit: _Visit, wanted: int, scratch: BlockedScratch) -> int:
+    """About the greatest sum that `wanted` entries reach."""
+    low, high = 1, UNIT
+    while high - low > 1 + (low >> 5):
+        middle, count = (low + high) >> 1, 0
+        for at in range((visit.first - visit.base) // LANES * LANES, visit.last - visit.base, LANES):
+            count += count_bits(reaching(scratch.sums, at, visit.tails, 0, np.uint16(0), np.uint16(middle)))
+        low, high = (middle, high) if count >= wanted else (low, middle)
+    return low
+
+
+@routine
+def _limit(needed: float) -> int:
+    return int(max(needed * UNIT, 1.0))
 
 
 @kernel
@@ -181,30 +214,33 @@ def search_blocked(
     vectors: Vectors,
     entries: Entries,
     marks: Marks,
+    companion: Companion,
     queries: Vectors,
     probes: Probes,
     heaps: Heaps,
-    scratch: Scratch,
+    scratch: BlockedScratch,
 ) -> None:
     """Fill the heaps. All probes visit a block while it is in the cache."""
     for probe in range(len(probes.rows)):
         _start_probe(index, queries, probes, probe, scratch)
     read = scored = 0
+    has_companion = len(companion.rows) > 0
     for base in range(0, len(entries.rows), 1 << index.block_bits):
         for probe in range(len(probes.rows)):
             if heaps.cancelled[0]:
                 return
             first = max(probes.firsts[probe], base)
             last = min(probes.lasts[probe], base + (1 << index.block_bits))
-            query, slots = probes.rows[probe], scratch.starts[probe]
+            query, second, slots = probes.rows[probe], probes.companions[probe], scratch.starts[probe]
             terms = queries.terms[queries.offsets[query] : queries.offsets[query + 1]]
             needed = bar(heaps, probes, probe) * SLACK
-            if first >= last or not len(terms) or scratch.onwards[slots] < needed:
+            least = max(needed, heaps.least_worth * SLACK)
+            if first >= last or not len(terms) or scratch.onwards[slots] < least:
                 continue
 
             # The bar only rises, so a term that is left out once needs its cursor no more.
             kept = len(terms)
-            while scratch.onwards[slots + kept - 1] < _LEFT_OUT * needed:
+            while scratch.onwards[slots + kept - 1] < _LEFT_OUT * least:
                 kept -= 1
             added = _accumulate(index, terms[:kept], slots, base >> index.block_bits, scratch)
             if not added:
@@ -215,20 +251,46 @@ def search_blocked(
                 left_out = scratch.onwards[slots + kept]
                 while level + 1 < len(index.cutoffs) and index.cutoffs[level + 1] <= terms[kept]:
                     level += 1
-            count = _nominate(index.tails[level], base, first, last, left_out, needed, scratch)
-            scratch.sums[:] = 0
+            visit = _Visit(base, first, last, index.tails[level], math.ceil(left_out * UNIT / 255))
 
-            for step in range(len(terms)):
-                weight = scratch.weights[slots + step] * queries.idf[terms[step]]
-                scratch.table[terms[step] & (TABLE_SIZE - 1)] += weight
-            for entry in scratch.candidates[:count]:
-                row = entries.rows[entry]
-                if _upper_bound(vectors, row, scratch.table) * entries.priors[entry] >= needed:
-                    offer(heaps, probes, probe, entries, marks, entry, cosine(queries, query, vectors, row))
-                    needed = bar(heaps, probes, probe) * SLACK
-            scored += count
-            for term in terms:
-                scratch.table[term & (TABLE_SIZE - 1)] = 0
+            # A probe with no bar yet takes the greatest sums first, which rules out nearly all the others.
+            leaders = _leaders_sum(visit, heaps.k + 1, scratch) if least == 0 else 1 << 16
+            mask = companion_mask = -1
+            for is_leading in range(least == 0, -1, -1):
+                factor, limit = (0, leaders) if is_leading else (visit.factor, _limit(least))
+                count = _nominate(visit, factor, limit, scratch)
+                if count and mask < 0:
+                    for entry in scratch.candidates[: min(count, _FETCHED_AHEAD)]:
+                        fetch_sketch(index.sketches, entry)
+                    mask = spread(queries, query, scratch.table)
+                    if has_companion:
+                        companion_mask = spread(companion.queries, second, scratch.companion_table)
+                for place in range(count):
+                    fetch_sketch(index.sketches, scratch.candidates[min(place + _FETCHED_AHEAD, count - 1)])
+                    entry = scratch.candidates[place]
+                    partial = scratch.sums[entry - base]
+                    if partial + visit.factor * visit.tails[entry] < _limit(least) or (
+                        partial >= leaders and not is_leading
+                    ):
+                        continue
+                    scored += 1
+                    bound = sketch_product(index.sketches, entry, scratch.table, mask)
+                    if bound < least:
+                        continue
+                    if has_companion:
+                        bound *= companion_bound(
+                            companion, second, entry, scratch.companion_table, companion_mask
+                        )
+                    if bound >= needed and bound > 0:
+                        similarity = cosine(queries, query, vectors, entries.rows[entry])
+                        offer(heaps, probes, probe, entries, marks, companion, entry, similarity)
+                        needed = bar(heaps, probes, probe) * SLACK
+                        least = max(least, needed)
+            scratch.sums[:] = 0
+            if mask >= 0:
+                wipe(queries, query, scratch.table, mask)
+            if companion_mask >= 0:
+                wipe(companion.queries, second, scratch.companion_table, companion_mask)
     for probe in range(len(probes.rows)):
         sort_heap(heaps, probe)
     heaps.work[POSTINGS_READ] += read

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.arrays import Floats, Ints
+from whirl.kernels.companion import Companion, companion_score
 from whirl.kernels.compiler import routine
 from whirl.kernels.scores import rounded
 
@@ -14,7 +15,7 @@ POSTINGS_READ, PAIRS_SCORED = 0, 1
 
 
 class Entries(NamedTuple):
-    """What is indexed. Items with the same vector, prior and key are one entry, scored once.
+    """What is indexed. Items with the same vectors, prior and key are one entry, scored once.
 
     Entries are ordered by key, then by first item. Entry e's items, ascending, are
     `items[starts[e]:starts[e + 1]]`. An item is worth its similarity times its prior.
@@ -30,7 +31,7 @@ class Probes(NamedTuple):
     """Probe p searches entries `firsts[p]:lasts[p]` for items worth at least `floors[p]`.
 
     It may not take an item whose mark lies in `lows[p]..highs[p]`, which is how `i < j` and `i != j`
-    get inside the search.
+    get inside the search. `companions[p]` is its text for the companion similarity, if there is one.
     """
 
     rows: Ints
@@ -39,6 +40,7 @@ class Probes(NamedTuple):
     floors: Floats
     lows: Ints
     highs: Ints
+    companions: Ints
 
     def take(self, places: Ints | slice) -> "Probes":
         return Probes._make(column[places] for column in self)
@@ -53,10 +55,15 @@ class Marks(NamedTuple):
 
 
 class Heaps(NamedTuple):
-    """Probe p owns slots `p * k` onwards: a heap with the worst on top, and finally a list, best first."""
+    """Probe p owns slots `p * k` onwards: a heap with the worst on top, and finally a list, best first.
+
+    `least_worth` is what `least_similarity` implies for the similarity times the prior. With a companion,
+    `similarities` holds the product of the two.
+    """
 
     k: int
     least_similarity: float
+    least_worth: float
     sizes: Ints
     values: Floats
     similarities: Floats
@@ -131,12 +138,22 @@ def value_of(entries: Entries, entry: int, similarity: float) -> float:
 
 @routine
 def offer(
-    heaps: Heaps, probes: Probes, probe: int, entries: Entries, marks: Marks, entry: int, similarity: float
+    heaps: Heaps,
+    probes: Probes,
+    probe: int,
+    entries: Entries,
+    marks: Marks,
+    companion: Companion,
+    entry: int,
+    similarity: float,
 ) -> None:
     """Give the probe those of the entry's items that are allowed and good enough."""
     if similarity < heaps.least_similarity:
         return
     value = value_of(entries, entry, similarity)
+    if len(companion.rows):
+        similarity *= companion_score(companion, probes.companions[probe], entry)
+        value = rounded(similarity * entries.priors[entry]) if similarity else 0.0
     low, high = probes.lows[probe], probes.highs[probe]
     position, end = entries.starts[entry], entries.starts[entry + 1]
     while position < end and admits(heaps, probes, probe, value, entries.items[position]):

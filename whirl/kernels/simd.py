@@ -1,7 +1,9 @@
 """The few processor operations that Numba has no spelling for. LLVM lowers them on any target."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -12,6 +14,9 @@ LANES = 64
 if TYPE_CHECKING:
 
     def lowest_bit(word: Any) -> int: ...
+    def count_bits(word: Any) -> int: ...
+    def sum_where(values: Any, bits: Any) -> float: ...
+    def word_at(data: Any, at: Any) -> np.uint64: ...
     def prefetch(array: Any, index: Any) -> None: ...
     def reaching(sums: Any, at: Any, tails: Any, tails_at: Any, factor: Any, limit: Any) -> Any: ...
 
@@ -36,6 +41,39 @@ else:
             return builder.cttz(arguments[0], ir.IntType(1)(1))
 
         return types.int64(types.uint64), emit
+
+    @intrinsic
+    def count_bits(typing_context, word):
+        def emit(context, builder, signature, arguments):
+            return builder.ctpop(arguments[0])
+
+        return types.int64(types.uint64), emit
+
+    @intrinsic
+    def sum_where(typing_context, values, bits):
+        """The sum of those of 64 float32 values whose bit is set."""
+
+        def emit(context, builder, signature, arguments):
+            start = _address(context, builder, values, arguments[0], ir.IntType(64)(0))
+            lanes = builder.load(_lanes_at(builder, start), align=1)
+            chosen = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), LANES))
+            kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.type])
+            add_up = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fadd.v64f32")
+            addends = builder.select(chosen, lanes, ir.Constant(lanes.type, None))
+            return builder.call(add_up, [ir.FloatType()(0), addends], fastmath=("reassoc",))
+
+        return types.float32(values, types.uint64), emit
+
+    @intrinsic
+    def word_at(typing_context, data, at):
+        """Eight bytes as one word, the first of them lowest."""
+
+        def emit(context, builder, signature, arguments):
+            address = _address(context, builder, data, *arguments)
+            word = builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+            return word if sys.byteorder == "little" else builder.bswap(word)
+
+        return types.uint64(data, types.int64), emit
 
     @intrinsic
     def prefetch(typing_context, array, index):

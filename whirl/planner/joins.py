@@ -107,7 +107,7 @@ class Planner:
             choices = [self._link(agenda, bound, source) for source in waiting if source.atoms & near]
             step = min(choices or [self._link(agenda, bound, waiting[0])], key=lambda step: step.estimate)
             waiting.remove(step.source)
-            agenda.strike([*step.keys, step.order], [step.similarity])
+            agenda.strike([*step.keys, step.order], [step.similarity, step.companion])
             bound |= step.source.atoms
             cost += rows + _INDEXING_COST * step.source.estimate
             rows = min(rows * step.estimate, root.estimate * (width or math.inf), 1e300) if rows else 0.0
@@ -123,7 +123,7 @@ class Planner:
         step = Step(source, keys, agenda.take(frozenset()), source.estimate * agreement)
         if not (similarities := agenda.similar(bound, source.atoms)):
             return step
-        driver = min(similarities, key=self._looseness) if len(similarities) > 1 else similarities[0]
+        driver, *others = sorted(similarities, key=self._looseness) if similarities[1:] else similarities
         similarity = self.clause.similarities[driver]
         step = self._with_strategy(replace(step, similarity=driver), agreement)
         if similarity.weight is not None:
@@ -134,7 +134,9 @@ class Planner:
             *agenda.comparisons(bound, source.atoms, "!="),
         )
         estimate = max(step.estimate * passing, min(step.estimate, 1))
-        return replace(step, order=next(iter(orders), None), estimate=estimate)
+        return replace(
+            step, companion=next(iter(others), None), order=next(iter(orders), None), estimate=estimate
+        )
 
     def _looseness(self, index: int) -> tuple[bool, float]:
         """The similarity under which random pairs score least leaves the fewest candidates."""
@@ -159,8 +161,9 @@ class Planner:
             self.agenda.conditions[index] for index in (*step.keys, step.order) if index is not None
         )
         read = frozenset[int]().union(*(needs.atoms for needs in conditions))
-        if step.similarity is not None:
-            read |= self.clause.similarities[step.similarity].atoms
+        for index in (step.similarity, step.companion):
+            if index is not None:
+                read |= self.clause.similarities[index].atoms
         for place, source in enumerate([root, *(before.source for before in earlier)], ROOT):
             if read - step.source.atoms <= source.atoms:
                 return place if root.estimate * width * _BLIND_WIDENING >= source.estimate else None

@@ -38,7 +38,8 @@ class Scan:
 class Step:
     """Extends each derivation by the rows of `source` that agree on `keys` and pass the `order` test.
 
-    `similarity` drives the search, if there is one. If `parent` is set, the step reads only the source
+    `similarity` drives the search, if there is one, and `companion` is scored inside it.
+    If `parent` is set, the step reads only the source
     of that earlier step, or the ROOT: it is searched ahead, and its best scores guide the steps before it.
     """
 
@@ -48,6 +49,7 @@ class Step:
     estimate: float
     similarity: int | None = None
     strategy: Strategy | None = None
+    companion: int | None = None
     order: int | None = None
     parent: int | None = None
 

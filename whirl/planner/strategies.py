@@ -5,7 +5,7 @@ from whirl.kernels.blocked import MOST_SHARED_TERMS
 from whirl.runtime import Strategy
 
 _FEW_TERMS = 8
-_HIGH_THRESHOLD = 0.7
+_HIGH_THRESHOLD = 0.72
 _SMALL_BLOCK = 500
 
 

@@ -99,6 +99,8 @@ class Column:
 
     @cached_property
     def texts(self) -> pa.Array:
+        if pa.types.is_timestamp(self.type):
+            return pc.replace_substring_regex(self.array.cast(arrow.TEXT), r"\.0+([Z+-]|$)", r"\1")
         try:
             return self.array.cast(arrow.TEXT)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -71,20 +72,30 @@ class Relation:
             ]
             yield from zip(*cells, scores, strict=True)
 
-    def batches(self) -> pa.RecordBatchReader:
-        """The rows with their scores last. Only one batch's strings are copied at a time."""
+    def batches(self, threads: int = 1) -> pa.RecordBatchReader:
+        """The rows with their scores last. Strings are copied a batch at a time, ahead if threads allow."""
         types = [*(column.type for column in self.columns), pa.float64()]
         schema = pa.schema(list(zip([*self.names, self.score_name], types, strict=True)))
+        starts = range(0, len(self), _BATCH_ROWS)
 
-        def generate() -> Iterator[pa.RecordBatch]:
-            for start in range(0, len(self), _BATCH_ROWS):
-                cells = [column.slice(start, start + _BATCH_ROWS) for column in self.columns]
-                scores = self.scores[start : start + _BATCH_ROWS]
-                yield pa.RecordBatch.from_arrays(
-                    [*cells, arrow.from_numpy(scores, ~np.isnan(scores))], schema=schema
-                )
+        def batch(start: int) -> pa.RecordBatch:
+            cells = [column.slice(start, start + _BATCH_ROWS) for column in self.columns]
+            scores = self.scores[start : start + _BATCH_ROWS]
+            return pa.RecordBatch.from_arrays(
+                [*cells, arrow.from_numpy(scores, ~np.isnan(scores))], schema=schema
+            )
 
-        return pa.RecordBatchReader.from_batches(schema, generate())
+        def one_ahead() -> Iterator[pa.RecordBatch]:
+            with ThreadPoolExecutor(1) as pool:
+                coming = pool.submit(batch, 0)
+                for start in starts[1:]:
+                    ready, coming = coming, pool.submit(batch, start)
+                    yield ready.result()
+                yield coming.result()
+
+        return pa.RecordBatchReader.from_batches(
+            schema, one_ahead() if min(threads, len(starts)) > 1 else map(batch, starts)
+        )
 
 
 def arrays_of(table: pa.Table) -> list[pa.Array]:

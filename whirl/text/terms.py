@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from whirl import arrow
 from whirl.arrays import Ints, offsets_of, ranges
+from whirl.kernels.interning import number_pieces
 from whirl.kernels.vectors import Lists
 from whirl.text import mixed
 from whirl.text.folding import code_points, fold, words_of
@@ -82,8 +83,9 @@ def _pieces(lists: pa.Array) -> tuple[Lists, pa.Array]:
 
 
 def _numbered(values: pa.Array) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
-    encoded = pc.dictionary_encode(values)
-    return arrow.to_numpy(encoded.indices).astype(np.uint32), encoded.dictionary
+    """Each value's number, and the distinct values, in order of first appearance."""
+    numbers, firsts = number_pieces(*arrow.bytes_of(values))
+    return numbers, values.take(arrow.from_numpy(firsts))
 
 
 def _joined(texts: pa.Array, separator: str) -> str:

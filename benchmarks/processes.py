@@ -1,0 +1,45 @@
+"""Times whole processes, taking turns, and notes their peak memory."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    runs: int = 1
+
+
+def run_once(command):
+    started = time.perf_counter()
+    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"failed: {command}")
+    return Cost(
+        time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    )
+
+
+def alternate(commands, rounds, patience):
+    """The median cost of each named command. One that has used `patience` seconds is not run again."""
+    costs = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            if sum(cost.seconds for cost in costs[name]) < patience:
+                costs[name].append(run_once(command))
+                print(f"  {name}: {costs[name][-1].seconds:.2f} s", file=sys.stderr, flush=True)
+    return {
+        name: Cost(
+            statistics.median(cost.seconds for cost in runs),
+            statistics.median(cost.megabytes for cost in runs),
+            len(runs),
+        )
+        for name, runs in costs.items()
+    }

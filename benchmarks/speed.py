@@ -1,0 +1,310 @@
+"""How fast WHIRL is, as ratios within one run: whole processes, from CSV files to a Parquet file.
+
+    pip install -e . -r benchmarks/requirements.txt
+    python benchmarks/speed.py names.csv --quick
+    python benchmarks/speed.py companies.csv.gz --documents 20newsgroups/docs.csv.gz
+
+Sizes are shares of the file's first million rows. The indexed names are a prefix of them, and the
+probes come from their end. Run nothing else meanwhile.
+"""
+
+import argparse
+import csv
+import gzip
+import itertools
+import json
+import multiprocessing
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from processes import alternate, run_once
+
+from whirl.runtime import available_cores
+
+HERE = Path(__file__).parent
+FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, SEARCHES = 1_000_000, 30_000, 2000, 500
+PAIRS = "?- L(id: i, name: a{left}) ∧ R(id: j, name: b{right}) ∧ {link} {cut}"
+TRIVIAL_KERNEL = "import numba\n@numba.njit(cache=True)\ndef one(x):\n    return x + 1\none(1)\n"
+
+
+def read_rows(path, limit=None):
+    csv.field_size_limit(2**31 - 1)
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+        return list(itertools.islice(csv.DictReader(file), limit))
+
+
+def pairs(link="a ~ b", cut="top 10 per i", left="", right=""):
+    return PAIRS.format(link=link, cut=cut, left=left, right=right)
+
+
+def short(count):
+    return f"{count / 1e6:g}M" if count >= 1e6 else f"{count / 1e3:.3g}k"
+
+
+def in_own_process(function, *arguments):
+    import speed_kernels
+
+    return getattr(speed_kernels, function)(*arguments)
+
+
+class Bench:
+    def __init__(self, options, folder):
+        self.options, self.folder = options, folder
+        self.rounds, self.output = 1 if options.quick else options.rounds, folder / "out.parquet"
+        self.count = len(self.names())
+
+    def names(self):
+        limit = QUICK_ROWS if self.options.quick else FULL_ROWS
+        return [row[self.options.column] for row in read_rows(self.options.names, limit)]
+
+    def apart(self, function, *arguments):
+        """Heavy imports stay out of this process, whose size its children would start from."""
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(in_own_process, function, *arguments).result()
+
+    def part(self, start, stop):
+        return self.names()[round(start * self.count) : round(stop * self.count)]
+
+    def file(self, names, keys=()):
+        path = self.folder / f"{len(list(self.folder.iterdir()))}.csv"
+        with open(path, "w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["id", "name", *(f"mod{key}" for key in keys)])
+            writer.writerows([row, name, *(row % key for key in keys)] for row, name in enumerate(names))
+        return path
+
+    def whirl(self, query, threads=None, **files):
+        loads = [part for name, path in files.items() for part in ("--load", f"{name}={path}")]
+        threads = threads or self.options.threads
+        return [
+            sys.executable,
+            "-m",
+            "whirl",
+            "run",
+            *loads,
+            "-e",
+            query,
+            "-o",
+            self.output,
+            "--threads",
+            threads,
+        ]
+
+    def self_join(self, path, link, top):
+        return self.whirl(f"?- C(i, a) ∧ C(j, b) ∧ i != j ∧ {link} top {top} per i", C=path)
+
+    def peer(self, task, python=sys.executable, **given):
+        given |= {"output": self.output, "threads": self.options.threads}
+        return [python, HERE / "speed_peers.py", task, json.dumps(given, default=str)]
+
+    def time(self, commands, rounds=None):
+        return alternate(commands, rounds or self.rounds, self.options.patience)
+
+    def race(self, title, asking, indexed, terms, top, threshold=None, extras=()):
+        """`asking` is None for a self-join."""
+        sample = (asking or indexed)[-KERNEL_PROBES:]
+        kernels = self.apart(
+            "compare_kernels", sample, indexed, terms, top, threshold, self.options.threads, self.rounds
+        )
+        library = min(
+            (name for name in kernels if isinstance(name, str) and name != "whirl"), key=kernels.get
+        )
+        width = min((name for name in kernels if isinstance(name, int)), key=kernels.get)
+        right = self.file(indexed)
+        left = right if asking is None else self.file(asking)
+        link = f"a ~[{terms}] b" + (f" >= {threshold}" if threshold else "")
+        query = pairs(link, f"top {top} per i")
+        given = {"left": left, "right": right, "terms": terms, "top": top, "threshold": threshold}
+        del asking, indexed
+        commands = {
+            "whirl": self.self_join(right, link, top)
+            if left == right
+            else self.whirl(query, L=left, R=right),
+            "peer": self.peer("join", **given, library=library),
+        }
+        if kernels[width] < 0.9 * kernels[library]:
+            commands["tuned"] = self.peer("join", **given, library="sp_matmul_rs", chunk_cols=width)
+        if "string_grouper" in extras:
+            commands["string_grouper"] = self.peer("group", self.options.string_grouper, **given)
+        if "one thread" in extras:
+            commands["one thread"] = self.whirl(query, 1, L=left, R=right)
+        costs = self.time(commands)
+        ours = costs["whirl"]
+
+        def against(name):
+            if name not in costs:
+                return "no gain"
+            return f"**{costs[name].seconds / ours.seconds:.1f}×** ({costs[name].seconds:.1f} s)"
+
+        alone = f"{kernels[library] / kernels['whirl']:.1f}×, {kernels[width] / kernels['whirl']:.1f}×"
+        memory = (
+            f"{ours.megabytes:,.0f} / {min(costs[n].megabytes for n in ('peer', 'tuned') if n in costs):,.0f}"
+        )
+        row(title, f"{ours.seconds:.1f} s", against("peer"), against("tuned"), alone, memory)
+        if "string_grouper" in extras:
+            memory = f"{ours.megabytes:,.0f} / {costs['string_grouper'].megabytes:,.0f}"
+            row(
+                "The same, against string_grouper",
+                f"{ours.seconds:.1f} s",
+                against("string_grouper"),
+                "",
+                "",
+                memory,
+            )
+        if "one thread" in extras:
+            row(
+                "The same, against WHIRL on one thread",
+                f"{ours.seconds:.1f} s",
+                against("one thread"),
+                "",
+                "",
+                "",
+            )
+
+    def peers(self):
+        header(
+            "Work",
+            "WHIRL",
+            "Against the peer",
+            "The tuned peer",
+            "Kernels alone: peer, tuned",
+            "Peak MB: WHIRL / peer",
+        )
+        self.race(f"words, self-join of {short(self.count)}, top 10", None, self.part(0, 1), "words", 10)
+        title = f"chars, {short(0.05 * self.count)} × {short(0.95 * self.count)}, top 10"
+        self.race(title, self.part(0.95, 1), self.part(0, 0.95), "chars", 10, extras=["one thread"])
+        title = f"chars, self-join of {short(0.3 * self.count)}, ≥ 0.8, top 20"
+        self.race(
+            title,
+            None,
+            self.part(0, 0.3),
+            "chars",
+            20,
+            0.8,
+            ["string_grouper"] * bool(self.options.string_grouper),
+        )
+        if self.options.documents:
+            rows = read_rows(self.options.documents)
+            test, train = (
+                [row["text"] for row in rows if row["split"] == split] for split in ("test", "train")
+            )
+            self.race(
+                f"Long documents, {short(len(test))} × {short(len(train))}, top 30", test, train, "words", 30
+            )
+
+    def shapes(self):
+        keys = (2, 100, 10_000)
+        files = {"L": self.file(self.part(0.9, 1), keys), "R": self.file(self.part(0, 0.9), keys)}
+        queries = {
+            "plain": pairs(),
+            "With an equality key of 2 values": pairs(left=", mod2: k", right=", mod2: k"),
+            "With an equality key of 10,000 values": pairs(left=", mod10000: k", right=", mod10000: k"),
+            "With a filter that keeps 1% of the indexed side": pairs(right=", mod100: '0'"),
+            "With a second literal, `a ~[chars] b`": pairs("a ~ b ∧ a ~[chars] b"),
+            "The same, in the opposite order": "?- b ~[chars] a ∧ b ~ a ∧ R(id: j, name: b) ∧ L(id: i, name: a) top 10 per i",
+            "top 1": pairs(cut="top 1 per i"),
+            "global": pairs(cut="top 100"),
+        }
+        commands = {name: self.whirl(query, **files) for name, query in queries.items()}
+        x, b, y = (self.file(self.part(start, start + 0.1)) for start in (0.9, 0, 0.1))
+        bridge = "?- X(i, x) ∧ B(j, b) ∧ Y(k, y) ∧ x ~ b ∧ b ~ y top 30 per i"
+        commands["bridge"] = self.whirl(bridge, X=x, B=b, Y=y)
+        commands |= {
+            name: self.whirl(pairs(cut="top 30 per i"), L=left, R=right)
+            for name, left, right in (("xb", x, b), ("by", b, y))
+        }
+        seconds = {name: cost.seconds for name, cost in self.time(commands).items()}
+        header("Work", "WHIRL", "Compared with", "Time ratio")
+        plain = f"words, {short(0.1 * self.count)} × {short(0.9 * self.count)}, top 10"
+        for name in list(queries)[1:-2]:
+            compared(name, seconds[name], plain, seconds["plain"])
+            plain = "the same"
+        compared("A global `top 100`", seconds["global"], "`top 1 per` row", seconds["top 1"])
+        title = f"A bridge, three tables of {short(0.1 * self.count)}, top 30"
+        compared(title, seconds["bridge"], "its two joins, alone", seconds["xb"] + seconds["by"])
+
+    def latency(self):
+        names = self.names()
+        ours, theirs = self.apart("compare_searches", names[-SEARCHES:], names[:-SEARCHES], self.rounds)
+        script = self.folder / "trivial.py"
+        script.write_text(TRIVIAL_KERNEL)
+        small = [sys.executable, "-m", "whirl", "run", HERE.parent / "queries" / "soft_join.whirl"]
+        commands = {"small": small, "trivial": [sys.executable, script]}
+        run_once(commands["trivial"])
+        costs = self.time(commands, 3 * self.rounds)
+        header("Work", "WHIRL", "Compared with", "Time ratio")
+        compared(
+            f"One search of {short(self.count)} names, through `db.query`", ours, "bm25s on Numba", theirs
+        )
+        compared(
+            "A small file, second run",
+            costs["small"].seconds,
+            "one trivial cached Numba call",
+            costs["trivial"].seconds,
+        )
+
+    def growth(self):
+        tenth, fifth = self.count // 10, self.count // 5
+        cases = {
+            f"{short(tenth)} names": self.part(0, 0.1),
+            f"{short(self.count)} names": self.part(0, 1),
+            f"5 names, each {short(0.06 * self.count)} times": self.names()[:5] * round(0.06 * self.count),
+            f"{short(fifth)} rows that share one word, and tie": [f"holdings w{row}" for row in range(fifth)],
+            f"{short(tenth)} names and one cell of 1 MB": [
+                *self.part(0, 0.1),
+                " ".join(self.names())[: 2**20],
+            ],
+        }
+        commands = {title: self.self_join(self.file(names), "a ~ b", 10) for title, names in cases.items()}
+        del cases
+        header("Self-join, words, top 10", "WHIRL", "Peak MB")
+        for title, cost in self.time(commands, 1).items():
+            row(title, f"{cost.seconds:.1f} s", f"{cost.megabytes:,.0f}")
+
+
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def compared(title, seconds, other, other_seconds):
+    def shown(value):
+        return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.2f} ms"
+
+    row(title, shown(seconds), f"{other} ({shown(other_seconds)})", f"**{seconds / other_seconds:.2f}**")
+
+
+def main():
+    sections = ("peers", "shapes", "latency", "growth")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", type=Path, help="a CSV file, gzipped or not")
+    parser.add_argument("--column", default="name")
+    parser.add_argument("--documents", type=Path, help="a CSV file with `text` and `split` (train, test)")
+    parser.add_argument("--string-grouper", metavar="PYTHON", help="an interpreter that has string_grouper")
+    parser.add_argument("--threads", type=int, default=available_cores())
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument(
+        "--patience", type=float, default=float("inf"), help="seconds after which a command is not repeated"
+    )
+    parser.add_argument("--quick", action="store_true", help=f"{QUICK_ROWS:,} rows, one round")
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options, Path(folder))
+        few = bench.file(bench.names()[:2000])
+        run_once(
+            bench.whirl("?- C(i, a) ∧ C(j, b) ∧ C(k, c) ∧ a ~[chars] b ∧ b ~ c ∧ a ~ c top 1 per i", C=few)
+        )
+        for section in options.only:
+            getattr(bench, section)()
+
+
+if __name__ == "__main__":
+    main()
