@@ -27,7 +27,7 @@ class Tuning:
     """Settings that change the work and never the answer. Tests shrink them to reach every path."""
 
     strategy: Strategy | None = None
-    batch_rows: int = 2**21
+    batch_rows: int = 2**20
     widest_beam: int = 2**15
     block_bits: int = 14
     chunk_probes: int = 1024

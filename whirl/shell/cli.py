@@ -1,5 +1,8 @@
 """The `whirl` command."""
 
+import atexit
+import gc
+
 import click
 
 from whirl import __version__
@@ -35,6 +38,9 @@ def main() -> None:
       whirl run --load F=firms.csv -e '?- F(name: n), n ~ "acme corp" top 5'
       whirl run --help
     """
+    # Imports and big files make millions of objects that last. Scanning them is a fifth of a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 main.add_command(repl)
