@@ -21,6 +21,9 @@ Outcome = TypeVar("Outcome")
 Progress = Callable[[str, int, int], None]
 Strategy = Literal["ordered", "blocked"]
 
+# Each share needs arrays of its own, so many small ones cost more than they save.
+_MOST_SHARES, _CHUNKS_PER_SHARE = 8, 4
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -94,3 +97,10 @@ def current() -> Runtime:
 
 def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def shares(count: int, unit: int = 1) -> list[slice]:
+    """A part for each thread, in whole units, if there is enough to share. There is always one."""
+    run = current()
+    size = max(-(-count // min(run.threads, _MOST_SHARES)), run.tuning.chunk_probes * _CHUNKS_PER_SHARE)
+    return slices(count, -(-size // unit) * unit) or [slice(0, 0)]
