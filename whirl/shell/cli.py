@@ -6,7 +6,9 @@ import gc
 import click
 
 from whirl import __version__
+from whirl.shell.commands.classify import classify
 from whirl.shell.commands.dedupe import dedupe
+from whirl.shell.commands.evaluate import evaluate
 from whirl.shell.commands.join import join
 from whirl.shell.commands.repl import repl
 from whirl.shell.commands.run import run
@@ -34,6 +36,7 @@ def main() -> None:
     Examples:
       whirl join invoices.csv suppliers.csv --on payee=name
       whirl dedupe customers.csv --on name
+      whirl classify examples.csv inbox.csv --background notes/
       whirl run queries/soft_join.whirl
       whirl run --load F=firms.csv -e '?- F(name: n), n ~ "acme corp" top 5'
       whirl run --help
@@ -47,3 +50,5 @@ main.add_command(repl)
 main.add_command(run)
 main.add_command(join)
 main.add_command(dedupe)
+main.add_command(classify)
+main.add_command(evaluate)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from whirl.errors import WhirlError, suggestion
 
 if TYPE_CHECKING:
-    from whirl.tasks.classification.model import Model
+    from whirl.tasks.classification.model import Model, Training
 
 
 class Method(NamedTuple):
@@ -20,6 +20,9 @@ class Method(NamedTuple):
         module, _, name = self.home.partition(":")
         model: type[Model] = getattr(import_module(module, __package__), name)
         return model
+
+    def train(self, training: "Training") -> "Model":
+        return self.model.suited_to(training)(training)
 
 
 METHODS = {
@@ -36,7 +39,9 @@ METHODS = {
 }
 
 
-def method_named(name: object) -> Method:
+def method_named(name: object, has_background: bool) -> Method:
     if not isinstance(name, str) or name not in METHODS:
         raise WhirlError(f"there is no method `{name}`", hint=suggestion(str(name), METHODS, "methods"))
+    if METHODS[name].background == "needed" and not has_background:
+        raise WhirlError(f"the method `{name}` needs a background", hint="give one, or use `auto` or `nn`")
     return METHODS[name]

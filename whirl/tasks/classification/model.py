@@ -84,6 +84,11 @@ class Model(ABC):
         self.training = training
         self.learned = self.learn() if learned is None else learned
 
+    @classmethod
+    def suited_to(cls, training: Training) -> type["Model"]:
+        """This method, or one that stands in for it on this training set."""
+        return cls
+
     def learn(self) -> Learned:
         """All that is costly to work out again, as plain arrays: a pickle holds these and the texts."""
         return {}

@@ -1,0 +1,24 @@
+"""How good predictions are, and whether a difference is more than chance."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtr
+
+from whirl.arrays import Floats, Ints
+
+
+def macro_f1(truth: Ints, predicted: Ints) -> float:
+    """The mean F1 of the classes that occur in either."""
+    occurrences = np.bincount(np.concatenate([truth, predicted]))
+    hits = np.bincount(truth[truth == predicted], minlength=len(occurrences))
+    return float((2 * hits[occurrences > 0] / occurrences[occurrences > 0]).mean())
+
+
+def paired_p_value(one: Floats, other: Floats) -> float:
+    """Of a two-sided paired t-test. NaN where the differences do not vary, so that it is not defined."""
+    differences = one - other
+    if np.ptp(differences) < 1e-12:
+        return math.nan
+    t = differences.mean() / differences.std(ddof=1) * math.sqrt(len(differences))
+    return float(2 * stdtr(len(differences) - 1, -abs(t)))
