@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,8 @@ class Runtime:
     threads: int = 1
     progress: Progress | None = None
     tuning: Tuning = Tuning()
+    # Takes searches out of this process: a `whirl.executor.finders.Spreader`.
+    spreader: Callable[..., Any] | None = None
     deadline: float = math.inf
     cancelled: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
 
