@@ -132,6 +132,11 @@ def _column(values: Any, name: str) -> Any:
         isinstance(values, Iterable) or hasattr(values, "shape")
     ):
         raise WhirlError(f"`{name}` is a list, an array or a Series, not a {type(values).__name__}")
+    if not hasattr(values, "shape") and not isinstance(values, pa.Array | pa.ChunkedArray):
+        values = list(values)
+        if not (values and isinstance(values[0], list | tuple | np.ndarray)):
+            return values
+        values = np.array(values, object)
     if len(shape := getattr(values, "shape", (0,))) == 1:
         return values
     if shape[1:] != (1,) or hasattr(values, "tocsr"):
@@ -143,16 +148,12 @@ def _column(values: Any, name: str) -> Any:
 
 
 def _texts(values: Any, name: str) -> pa.Array:
-    column = Texts.of(Input.read("Table", {"text": _column(values, name)}), {})
-    if pa.types.is_nested(column.cells.type):
-        raise WhirlError(f"each item of `{name}` must be one text")
-    return column.texts
+    return Texts.of(Input.read("Table", {"text": _column(values, name)}), {}).texts
 
 
 def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """The sorted labels, and each row's position among them."""
     labels = _column(y, "y")
-    labels = labels if hasattr(labels, "__len__") else list(labels)
     if len(labels) != rows:
         raise WhirlError(f"`X` has {counted(rows, 'text')}, but `y` has {counted(len(labels), 'label')}")
     if len(blank := np.flatnonzero(~arrow.validity(_texts(labels, "y")))):

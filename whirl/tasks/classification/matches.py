@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl import arrow, runtime
-from whirl.arrays import Floats, Ints, sort_order
+from whirl.arrays import Floats, Ints, Mask, sort_order
 from whirl.database import Database
 from whirl.tasks.classification.corpus import extended
 from whirl.tasks.classification.model import Training
@@ -16,7 +16,7 @@ from whirl.tasks.classification.programs import Programs
 from whirl.tasks.classification.progress import within
 from whirl.tasks.programs import Answer, answers, positions
 
-_BATCH_PAIRS = 2**21
+_BATCH_PAIRS, _FEWEST_ROWS = 2**21, 2**10
 
 
 class Matches(NamedTuple):
@@ -26,6 +26,9 @@ class Matches(NamedTuple):
     examples: Ints
     bridges: Ints
     scores: Floats
+
+    def take(self, kept: Mask) -> "Matches":
+        return Matches(self.rows[kept], self.examples[kept], self.bridges[kept], self.scores[kept])
 
 
 class Matcher:
@@ -55,7 +58,7 @@ class Matcher:
 
 def ask(database: Database, texts: pa.Array, program: str, k: int) -> Answer:
     """Run a program on the texts as `Test(text)`, in batches that bound the memory for `k` matches each."""
-    parts = list(_in_batches(database, texts, program, max(_BATCH_PAIRS // k, 2**10)))
+    parts = list(_in_batches(database, texts, program, max(_BATCH_PAIRS // k, _FEWEST_ROWS)))
     return Answer(
         np.concatenate([part.rows for part in parts]),
         [pa.concat_arrays(pieces) for pieces in zip(*(part.columns for part in parts), strict=True)],

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from whirl import runtime
 from whirl.arrays import Floats, Ints, Mask, rank_in_run
 from whirl.tasks.classification.corpus import Corpus
+from whirl.tasks.classification.progress import within
 
 MAJORITY = "majority"
 Learned = dict[str, NDArray[Any]]
@@ -112,7 +113,8 @@ class ScoringModel(Model):
     def vote(self, texts: pa.Array, top: int) -> Votes:
         parts = []
         for batch in self.batches(len(texts)):
-            scores = self.scores(texts[batch])
+            with within(batch, len(texts), "classifying"):
+                scores = self.scores(texts[batch])
             order = np.argsort(-scores, axis=1, kind="stable")[:, :top]
             best = np.take_along_axis(scores, order, axis=1)
             rows, ranks = np.nonzero(best)
@@ -122,4 +124,5 @@ class ScoringModel(Model):
         return Votes.merged(parts).completed(len(texts), self.training)
 
     def batches(self, count: int) -> list[slice]:
-        return runtime.slices(count, max(min(_BATCH_ROWS, _BATCH_CELLS // self.training.classes), 1))
+        size = max(min(_BATCH_ROWS, _BATCH_CELLS // self.training.classes), 1)
+        return runtime.slices(count, size) or [slice(0, 0)]

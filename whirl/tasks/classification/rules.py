@@ -39,9 +39,7 @@ class Bridged(RuleModel):
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
         bridged, direct = self.matcher.bridged(texts), self.matcher.direct(texts)
         fell_back = ~np.isin(direct.rows, bridged.rows)
-        return matched_examples(
-            self.training, votes, bridged, direct._make(part[fell_back] for part in direct)
-        )
+        return matched_examples(self.training, votes, bridged, direct.take(fell_back))
 
 
 class Disjunction(RuleModel):

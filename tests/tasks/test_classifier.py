@@ -1,0 +1,205 @@
+"""`whirl.WhirlClassifier`, and the methods against plain arithmetic."""
+
+import io
+import pickle
+import random
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from whirl import WhirlClassifier, WhirlError
+from whirl.arrow import from_strings
+from whirl.tasks.classification import estimator, matches, model
+from whirl.tasks.classification.matrices import TermSpace, unit_rows
+from whirl.tasks.classification.methods import METHODS
+from whirl.tasks.classification.ridge import ridge
+
+
+def made_up(count, words, seed, purity=0.7, topical=True):
+    """Texts and their classes. Each class has 60 random words of its own."""
+    chance = random.Random(0)
+    stock = ["".join(chance.choices("bcdfghjklmnpqrtvwxz", k=6)) for _ in range(180)]
+    chance = random.Random(seed)
+    if not topical:
+        chance.shuffle(stock)
+    classes = [(row + 1) % 3 for row in range(count)]
+    texts = [
+        " ".join(chance.choice(stock[kind::3] if chance.random() < purity else stock) for _ in range(words))
+        for kind in classes
+    ]
+    return texts, ["abc"[kind] for kind in classes]
+
+
+TEXTS, LABELS = made_up(45, 3, seed=1)
+NEW, TRUTH = made_up(150, 3, seed=2)
+NOTES = made_up(90, 20, seed=3)[0]
+
+
+def fitted(method, **parameters):
+    return WhirlClassifier(method, **{"background": NOTES} | parameters).fit(TEXTS, LABELS)
+
+
+def similarities(one, other, statistics):
+    space = TermSpace(from_strings(statistics))
+    return (space.matrix(from_strings(one)).weights @ space.matrix(from_strings(other)).weights.T).toarray()
+
+
+@pytest.mark.parametrize("method", ["nn", "bg", "dis"])
+def test_programs_agree_with_dense_arithmetic(method):
+    k, direct = 7, similarities(NEW, TEXTS, TEXTS)
+    bridged = similarities(NEW, NOTES, NOTES)[:, None, :] * similarities(TEXTS, NOTES, NOTES)
+    for row, found in enumerate(fitted(method, k=k).predict_proba(NEW)):
+        clauses = {"nn": [direct[row]], "bg": [bridged[row]], "dis": [direct[row], bridged[row]]}[method]
+        doubt = defaultdict(lambda: 1.0)
+        for scores in clauses:
+            for place in np.argsort(-scores.round(9).ravel(), kind="stable")[:k]:
+                where = np.unravel_index(place, scores.shape)
+                doubt[LABELS[where[0]]] *= 1 - scores[where]
+        expected = np.array([1 - doubt[label] for label in "abc"])
+        assert found == pytest.approx(expected / expected.sum() if expected.any() else [1 / 3] * 3, abs=1e-6)
+
+
+def test_naive_bayes_agrees_with_scikit_learn():
+    reference = make_pipeline(CountVectorizer(), MultinomialNB()).fit(TEXTS, LABELS)
+    assert fitted("nb").predict_proba(NEW) == pytest.approx(reference.predict_proba(NEW))
+
+
+def test_ridge_agrees_with_the_closed_form():
+    chance = np.random.default_rng(0)
+    terms = unit_rows(sparse.random_array((40, 30), density=0.1, format="csr", random_state=chance))
+    topics, targets = chance.normal(size=(40, 4)) / 2, chance.normal(size=(40, 3)) * [1, 1, 0]
+    both = np.hstack([terms.toarray(), topics])
+    expected = np.linalg.solve(both.T @ both + 2 * np.eye(34), both.T @ targets)
+    assert np.vstack(ridge(terms, topics, targets, 2)) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_probabilities_batches_and_pickles(method, monkeypatch):
+    classifier, texts = fitted(method), [*NEW[:20], None, "", "qq", TEXTS[0]]
+    chances = classifier.predict_proba(texts)
+    assert classifier.classes_.tolist() == ["a", "b", "c"]
+    assert chances.sum(axis=1) == pytest.approx(1)
+    assert classifier.predict(texts).tolist() == classifier.classes_[chances.argmax(axis=1)].tolist()
+    assert classifier.predict_proba([]).shape == (0, 3)
+    assert classifier.predict_proba(texts[3:4]) == pytest.approx(chances[3:4], abs=1e-12)
+    assert classifier.predict_proba(texts[:9] * 60)[:9] == pytest.approx(chances[:9], abs=1e-12)
+
+    class OnlyPlainValues(pickle.Unpickler):
+        def find_class(self, module, name):
+            assert module.startswith("numpy") or name == "WhirlClassifier"
+            return super().find_class(module, name)
+
+    monkeypatch.setattr(model, "_BATCH_ROWS", 16)
+    monkeypatch.setattr(matches, "_BATCH_PAIRS", 1)
+    monkeypatch.setattr(matches, "_FEWEST_ROWS", 10)
+    restored = OnlyPlainValues(io.BytesIO(pickle.dumps(classifier))).load()
+    assert restored.predict_proba(texts) == pytest.approx(chances, abs=1e-12)
+
+
+def test_a_pickle_of_another_version_learns_again(monkeypatch):
+    classifier = fitted("svm")
+    expected = classifier.predict(NEW).tolist()
+    classifier._model.learned["weights"] = np.zeros(1)
+    stored = pickle.dumps(classifier)
+    monkeypatch.setattr(estimator, "__version__", "99")
+    assert pickle.loads(stored).predict(NEW).tolist() == expected
+
+
+@pytest.mark.parametrize("method", ["bg", "dis", "em", "auto"])
+def test_a_fitting_background_helps(method):
+    assert fitted(method).score(NEW, TRUTH) > fitted("nn").score(NEW, TRUTH) + 0.05
+
+
+def test_auto_learns_from_one_example_a_class():
+    classifier = WhirlClassifier(background=NOTES).fit(*made_up(3, 3, seed=1, purity=1))
+    assert classifier.score(NEW, TRUTH) > 0.75
+
+
+def test_auto_ignores_a_misleading_background():
+    examples, misleading = made_up(300, 3, seed=4), made_up(90, 20, seed=5, purity=1, topical=False)[0]
+    alone, misled = (WhirlClassifier(background=notes).fit(*examples) for notes in (None, misleading))
+    assert misled.score(NEW, TRUTH) > alone.score(NEW, TRUTH) - 0.03
+
+
+def test_scikit_learns_tools():
+    pipeline = make_pipeline(FunctionTransformer(np.char.upper), WhirlClassifier("dis", background=NOTES))
+    assert cross_val_score(pipeline, NEW, TRUTH, cv=2, scoring="roc_auc_ovr").mean() > 0.8
+    search = GridSearchCV(WhirlClassifier(background=NOTES), {"method": ["1nn", "em"], "k": [3]}, cv=2)
+    assert search.fit(NEW, TRUTH).best_params_ == {"method": "em", "k": 3}
+    with pytest.raises(NotFittedError):
+        pickle.loads(pickle.dumps(clone(search.best_estimator_))).predict(NEW)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        tuple,
+        iter,
+        np.array,
+        lambda items: np.array(items, object)[:, None],
+        lambda items: pd.Series(items, range(5, 5 + len(items)), "category"),
+        lambda items: pd.DataFrame({"any": items}, range(5, 5 + len(items))),
+        pl.Series,
+        lambda items: pl.DataFrame({"any": items}),
+        pa.array,
+        lambda items: pa.table({"any": items}),
+    ],
+)
+def test_kinds_of_sequence(kind):
+    classifier = WhirlClassifier("dis", background=kind(NOTES)).fit(kind(TEXTS), kind(LABELS))
+    assert classifier.predict(kind(NEW)).tolist() == fitted("dis").predict(NEW).tolist()
+
+
+def test_backgrounds_as_files_and_tables(tmp_path):
+    frame, expected = (
+        pd.DataFrame({"id": range(len(NOTES)), "text": NOTES}),
+        fitted("bg").predict(NEW).tolist(),
+    )
+    frame.to_csv(tmp_path / "notes.csv")
+    for background in (tmp_path / "notes.csv", frame, frame.to_dict("records"), {"text": [None, *NOTES]}):
+        assert fitted("bg", background=background).predict(NEW).tolist() == expected
+    assert fitted("bg", background=[]).predict(NEW).tolist() == fitted("nn").predict(NEW).tolist()
+
+
+def test_labels_keep_their_type_and_threads_share_a_classifier():
+    classifier = WhirlClassifier("nn").fit(["red", "blue", "green"], [10, 9, 2])
+    assert classifier.classes_.tolist() == [2, 9, 10]
+    with ThreadPoolExecutor(3) as pool:
+        found = pool.map(lambda text: classifier.predict([text])[0], ["red", "blue", "green"] * 5)
+    assert list(found) == [10, 9, 2] * 5
+
+
+@pytest.mark.parametrize(
+    ("parameters", "texts", "labels", "message"),
+    [
+        ({"method": "svn"}, ["a"], [1], "did you mean `svm`"),
+        ({"method": "em"}, ["a"], [1], "needs a background"),
+        ({"k": 0}, ["a"], [1], "`k` is a whole number"),
+        ({}, "a text", [1], "not a str"),
+        ({}, ["a"], None, "not a NoneType"),
+        ({}, ["a", "b"], [1], "2 texts, but `y` has 1 label"),
+        ({}, ["a", "b"], ["x", " "], "1 blank label, the first at position 1"),
+        ({}, ["a", "b"], [np.nan, 1], "1 blank label"),
+        ({}, [None, " "], [1, 2], "no text to learn from"),
+        ({}, [], [], "no text to learn from"),
+        ({}, [["a", "b"]], [1], "must be one column"),
+        ({}, ["a"], [[1, 2]], "must be one"),
+        ({}, sparse.eye_array(2), [1, 2], "need no vectorizer"),
+    ],
+)
+def test_faults_name_their_cause(parameters, texts, labels, message):
+    with pytest.raises(WhirlError, match=message):
+        WhirlClassifier(**parameters).fit(texts, labels)

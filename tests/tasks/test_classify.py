@@ -1,0 +1,220 @@
+"""`whirl classify`."""
+
+import csv
+import io
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+from whirl.shell.cli import main
+from whirl.tasks.classification import auto
+from whirl.tasks.classification.methods import METHODS
+
+TRAIN = """text,label
+Russian riding horses,horse
+Horse breeding,horse
+Russian blue cats,cat
+Dog training in the UK,dog
+"""
+TEST = "id,text\n01,russian horses\n02,feline leukemia\n03,qqq\n04,\n05,dog\n"
+NOTES = [
+    "Leukemia is a feline disease that kills many cats every year",
+    "A foal is a young horse of either sex",
+]
+BACKGROUND = ["--background", "notes.txt"]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("train.csv").write_text(TRAIN)
+    Path("test.csv").write_text(TEST)
+    Path("notes.txt").write_text("\n".join(NOTES))
+
+
+def invoke(*arguments, input=None):
+    return CliRunner().invoke(main, arguments, input=input, catch_exceptions=False)
+
+
+def classify(*arguments):
+    return invoke("classify", "train.csv", "test.csv", *arguments)
+
+
+def cells(done, *names):
+    assert done.exit_code == 0, done.output
+    rows = [tuple(row[name] for name in names) for row in csv.DictReader(io.StringIO(done.stdout))]
+    return rows if len(names) > 1 else [row[0] for row in rows]
+
+
+def test_every_row_comes_out_in_order_with_the_step_that_decided():
+    done = classify("--method", "bg", *BACKGROUND)
+    assert done.stdout.splitlines() == [
+        "id,text,predicted,source,score",
+        "01,russian horses,horse,bg,0.134367",
+        "02,feline leukemia,cat,bg,0.088056",
+        "03,qqq,horse,majority,0.000000",
+        "04,,horse,majority,0.000000",
+        "05,dog,dog,nn,0.447214",
+    ]
+    assert "5 rows: 2 by bg, 2 by majority, 1 by nn" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("nn", [("horse", "0.757581"), ("cat", "0.264067")]),
+        ("dis", [("horse", "0.790154"), ("cat", "0.264067")]),
+        ("1nn", [("horse", "0.627136")]),
+        ("knn-sum", [("horse", "0.787223"), ("cat", "0.212777")]),
+        ("knn-vote", [("horse", "0.666667"), ("cat", "0.333333")]),
+    ],
+)
+def test_scores_of_the_worked_example(method, expected):
+    found = cells(classify("--method", method, "--top", "9", *BACKGROUND), "id", "predicted", "score")
+    assert [row[1:] for row in found if row[0] == "01"] == expected
+
+
+def test_min_blanks_unsure_rows_and_drops_their_further_labels():
+    done = classify("--method", "nn", "--top", "2", "--min", "0.757581")
+    assert cells(done, "id", "predicted") == [("01", "horse"), ("02", ""), ("03", ""), ("04", ""), ("05", "")]
+    assert "4 left blank" in done.stderr
+    assert cells(classify("--method", "nn", "--min", "1e-9"), "predicted") == ["horse", "", "", "", "dog"]
+
+
+def test_two_exact_matches_beat_one():
+    Path("train.csv").write_text("text,label\ndog,a\nx,a\ny,a\ndog,b\ndog,b\n")
+    assert cells(classify("--method", "nn"), "predicted")[-1] == "b"
+
+
+@pytest.mark.parametrize(
+    ("method", "row", "expected"),
+    [
+        ("nn", 0, '0.63 "Russian riding horses"; 0.35 "Horse breeding"'),
+        ("bg", 1, f'0.088 "Russian blue cats" via "{NOTES[0]}"'),
+        ("bg", 4, '0.45 "Dog training in the UK"'),
+        ("svm", 4, "dog"),
+        ("auto", 1, f'background: "{NOTES[0]}"'),
+        ("auto", 4, 'words: dog; example: 0.45 "Dog training in the UK"'),
+    ],
+)
+def test_why(method, row, expected):
+    reasons = cells(classify("--method", method, "--why", *BACKGROUND), "why")
+    assert reasons[row] == expected
+    assert reasons[2:4] == ["", ""]
+
+
+@pytest.mark.parametrize("method", ["nn", "bg", "dis"])
+@pytest.mark.parametrize("options", [(), ("--top", "3", "--min", "0.2")])
+def test_the_shown_program_gives_the_same_labels(method, options):
+    chance = random.Random(1)
+
+    def text(words):
+        return " ".join(chance.choices("abcdefghijklmnop", k=chance.randrange(words)))
+
+    labels = ["x", "y", " y ", "z", ""]
+    Path("train.csv").write_text(
+        '"a ""b""",i\n' + "".join(f"{text(4)},{chance.choice(labels)}\n" for _ in range(60))
+    )
+    Path("test.csv").write_text('id,"a ""b"""\n' + "".join(f"{row:02},{text(3)}\n" for row in range(40)))
+    arguments = ["--method", method, "--k", "4", "--text", 'a "b"', "--label", "i", *BACKGROUND, *options]
+    Path("notes.txt").write_text("a b c\nc d\nd e f a\ng\n")
+    program = classify(*arguments, "--show-query").stdout
+    by_program, by_command = (
+        [
+            (row, label, source, source == "majority" or score)
+            for row, label, source, score in cells(done, "id", "predicted", "source", "score")
+            if label
+        ]
+        for done in (invoke("run", "-", input=program), classify(*arguments))
+    )
+    assert len(by_command) > 10
+    assert sorted(by_program, key=lambda row: row[0]) == by_command
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_awkward_tables(method):
+    arguments = ["--method", method, "--why", *BACKGROUND]
+    assert cells(classify(*arguments), "predicted", "source")[2:4] == [("horse", "majority")] * 2
+
+    Path("train.csv").write_text("text,label\nhorses,horse\ndogs,horse\n")
+    done = classify(*arguments)
+    assert cells(done, "predicted") == ["horse"] * 5
+    assert 'has the same label, "horse"' in done.stderr
+
+    Path("train.csv").write_text("text,label\n?,a\n!,b\n!,b\n")
+    Path("notes.txt").write_text("...\n")
+    assert cells(classify(*arguments), "predicted") == ["b"] * 5
+
+    Path("train.csv").write_text("text,label\nhorses,horse\ndog,\n,cat\nbig dog, dog \ndogs,dog\n")
+    Path("empty.csv").write_text("text\n")
+    done = classify("--method", method, "--background", "empty.csv")
+    assert cells(done, "predicted")[-1] == "dog"
+    assert "1 row of train.csv with no label" in done.stderr.replace('"', "")
+    assert "1 labeled row with no text" in done.stderr
+    assert ("is not used" if METHODS[method].background == "unused" else "background is empty") in done.stderr
+
+    Path("test.csv").write_text("id,text\n")
+    assert classify(*arguments).stdout == "id,text,predicted,source,why,score\n"
+
+
+def test_columns_folders_and_types():
+    pq.write_table(pa.table({"Title": ["blue cats", "red horses"], "Code": [7, 8]}), "train.parquet")
+    Path("new.csv").write_text("name,source,score\nleukemia,a,1\nfoals,b,2\n")
+    Path("notes").mkdir()
+    for number, note in enumerate(NOTES):
+        Path(f"notes/{number}.txt").write_text(note)
+    columns = ["--text", "title", "--text", "test=name", "--label", "code"]
+    invoke("classify", "train.parquet", "new.csv", "--background", "notes", *columns, "-o", "out.parquet")
+    table = pq.read_table("out.parquet")
+    assert table.column_names == ["name", "source", "score", "predicted", "_source", "_score"]
+    assert table["predicted"].to_pylist() == [7, 8]
+
+
+def test_auto_leaves_very_many_classes_to_a_program(monkeypatch):
+    monkeypatch.setattr(auto, "_MOST_CLASSES", 2)
+    done = classify(*BACKGROUND)
+    assert done.stdout == classify("--method", "dis", *BACKGROUND).stdout
+    assert "leaves 3 classes to `dis`" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("train", "arguments", "status", "message"),
+    [
+        (TRAIN, ["--method", "bg"], 2, "needs --background"),
+        (TRAIN, ["--text", "txt"], 1, "did you mean `text`?"),
+        (TRAIN, ["--text", "a", "--text", "b"], 2, "one column for each file"),
+        (TRAIN, ["--label", "text"], 1, "both the text and the label"),
+        (TRAIN, ["--show-query"], 1, "`auto` is not a WHIRL program"),
+        (TRAIN, ["-o", "train.csv"], 2, "would be overwritten"),
+        (TRAIN, ["--background", "test.csv", "--text", "background=body"], 1, "no column `body`"),
+        ("text,label\n", [], 1, "has no rows"),
+        ("text,label\na,\nb,\n", [], 1, "has no label in its column `label`"),
+        ("text,label\n,a\n,b\n", [], 1, "has a text in the column `text`"),
+    ],
+)
+def test_faults_name_their_cause(train, arguments, status, message):
+    Path("train.csv").write_text(train)
+    done = classify(*arguments)
+    assert (done.exit_code, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+def test_labels_that_differ_in_case_get_a_notice():
+    Path("train.csv").write_text(TRAIN + "ponies,Horse\n")
+    assert '"horse" and "Horse"' in classify("--method", "nn").stderr
+
+
+def test_the_default_method_imports_neither_pandas_nor_scikit_learn():
+    script = (
+        "import sys; from whirl.shell.cli import main\n"
+        "arguments = 'classify train.csv test.csv --background notes.txt --why -o out.csv'\n"
+        "main(arguments.split(), standalone_mode=False)\n"
+        "print({'pandas', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
