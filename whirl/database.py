@@ -1,18 +1,22 @@
 """The embedding API."""
 
 import os
-import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 
+from whirl.appending import appended
 from whirl.errors import Source, WhirlError, quoted, suggestion
-from whirl.executor.catalog import Catalog
+from whirl.executor.catalog import Catalog, Definition
 from whirl.interpreter import Interpreter, load_relation
 from whirl.logical.constants import Constants
 from whirl.logical.views import View, require_free_name
 from whirl.result import Outputs, Result
 from whirl.runtime import Progress, Runtime, Tuning, available_cores
+from whirl.storage.relation import Relation
+from whirl.store import Draft, Store
 from whirl.syntax.parser import is_name
 
 Params = Mapping[str, object] | None
@@ -31,17 +35,27 @@ class RelationInfo:
 class Database:
     """Relations and views, with the indexes that queries build over them. Threads may share one.
 
+    With `path`, they are kept in that folder, which is made if it is missing; processes may share it.
     `threads` defaults to all cores. `progress(stage, done, total)` is called during long work;
     `total` is 0 where it is not known.
     """
 
-    def __init__(self, *, threads: int | None = None, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
         if threads is not None and (not isinstance(threads, int) or threads < 1):
             raise WhirlError(f"`threads` is a whole number of at least 1, not {threads!r}")
         self._threads, self._progress = threads or available_cores(), progress
         self._tuning = Tuning()
-        self._catalog = Catalog()
-        self._writing = threading.RLock()
+        self._store = Store()
+        if path is not None:
+            from whirl.disk.store import DiskStore
+
+            self._store = DiskStore(path)
 
     def load(self, name: str, source: object, **options: object) -> None:
         """Store a file, a folder, a dataframe, a dict of lists, a list of dicts or a result as `name`.
@@ -53,13 +67,32 @@ class Database:
             raise WhirlError(f"{quoted(str(name))} cannot be a relation's name", hint=hint)
         require_free_name(name)
         with self._runtime().active():
-            relation = load_relation(name, source, options)
-        with self._writing:
-            self._catalog = self._catalog.changed({name: relation})
+            # The tasks pass on another database's relation as it is, to share its indexes.
+            relation = source if isinstance(source, Relation) else load_relation(name, source, options)
+            staged = self._store.stage(relation)
+            self._store.commit(lambda catalog: catalog.changed({name: staged}))
+
+    def append(self, name: str, rows: object, **options: object) -> None:
+        """Add rows to the end of a stored relation. They come as for `load`, with the same columns."""
+
+        def stored_in(catalog: Catalog) -> Relation:
+            if isinstance(found := _definition(catalog, name), View):
+                raise WhirlError(f"{name} is a view, so it takes no rows", hint="append to what it reads")
+            return found
+
+        def grown(catalog: Catalog) -> Catalog:
+            return catalog.changed({name: self._store.stage(appended(stored_in(catalog), more))})
+
+        stored_in(self._catalog)
+        if isinstance(rows, list | tuple) and not rows:
+            return
+        with self._runtime().active():
+            more = load_relation(name, rows, options)
+            self._store.commit(grown)
 
     def query(self, text: str, params: Params = None) -> Result:
         """The last output of a program. Its loads, facts and rules end with the call."""
-        outputs = self._interpret(text, params, None)[1]
+        outputs = self._interpret(self._catalog, text, params, None)[1]
         if not outputs:
             raise WhirlError("this has no query or rule to answer", hint="`run` keeps loads and facts")
         return outputs[-1]
@@ -69,17 +102,21 @@ class Database:
 
         `path` is the file that the text came from: messages name it, and its paths are relative to it.
         """
-        with self._writing:
-            self._catalog, outputs = self._interpret(text, params, path)
+        before = self._catalog
+        after, outputs = self._interpret(before.staging(self._store.stage), text, params, path)
+        with self._runtime().active():
+            self._store.merge(before, after)
         return outputs
 
     def drop(self, name: str) -> None:
         """Forget a relation or a view. Views that read it fail until it is defined again."""
-        with self._writing:
-            if name not in self._catalog.definitions:
-                hint = suggestion(str(name), self._catalog.definitions, "relations")
-                raise WhirlError(f"there is no relation `{name}`", hint=hint)
-            self._catalog = self._catalog.changed({name: None})
+
+        def without(catalog: Catalog) -> Catalog:
+            _definition(catalog, name)
+            return catalog.changed({name: None})
+
+        with self._runtime().active():
+            self._store.commit(without)
 
     @property
     def relations(self) -> dict[str, RelationInfo]:
@@ -92,17 +129,47 @@ class Database:
             for name, found in self._catalog.definitions.items()
         }
 
+    @property
+    def _catalog(self) -> Catalog:
+        return self._store.catalog
+
+    @_catalog.setter
+    def _catalog(self, catalog: Catalog) -> None:
+        """From here on the database is in memory, and its own. It still shares the catalog's indexes."""
+        self._store = Store(catalog)
+
+    @contextmanager
+    def _together(self) -> Iterator["Database"]:
+        """A database whose changes reach this one in one commit, if the block ends well."""
+        twin = copy(self)
+        twin._store = draft = Draft(self._store)
+        yield twin
+        with self._runtime().active():
+            draft.finish()
+
+    def _relation(self, name: str) -> Relation:
+        catalog = self._catalog
+        _definition(catalog, name)
+        with self._runtime().active():
+            catalog.evaluate([name])
+        return catalog.evaluated(name).relation
+
     def _runtime(self) -> Runtime:
         return Runtime(self._threads, self._progress, self._tuning)
 
     def _interpret(
-        self, text: str, params: Params, path: str | os.PathLike[str] | None
+        self, catalog: Catalog, text: str, params: Params, path: str | os.PathLike[str] | None
     ) -> tuple[Catalog, Outputs]:
         if not isinstance(text, str):
             raise WhirlError(f"a program is a text, not a {type(text).__name__}")
-        interpreter = Interpreter(
-            self._catalog, Constants.of(params), None if path is None else Path(path).parent
-        )
+        interpreter = Interpreter(catalog, Constants.of(params), None if path is None else Path(path).parent)
         with self._runtime().active():
             outputs = interpreter.run(Source(text) if path is None else Source(text, os.fspath(path)))
         return interpreter.catalog, outputs
+
+
+def _definition(catalog: Catalog, name: str) -> Definition:
+    if not isinstance(name, str) or name not in catalog.definitions:
+        hint = suggestion(str(name), catalog.definitions, "relations")
+        raise WhirlError(f"there is no relation `{name}`", hint=hint)
+    return catalog.definitions[name]

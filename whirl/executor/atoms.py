@@ -35,19 +35,24 @@ def distinct_rows(relation: Relation, columns: tuple[int, ...], takes_best: bool
     """Equal rows combine by noisy-or, or, inside a recursion, as the best of them."""
 
     def whole() -> DistinctRows:
-        return DistinctRows(np.arange(len(relation)), relation.scores, None, None, Memo())
+        memo = relation.memo.within("every row")
+        return DistinctRows(np.arange(len(relation)), relation.scores, None, None, memo)
 
-    def collapse() -> DistinctRows:
+    def collapse() -> tuple[Ints, Floats, Ints, Ints] | None:
         cells = [column_in(relation, column) for column in sorted(columns)]
-        if ROW in columns or any(column.is_key for column in cells):
-            return relation.memo.get("every row", whole)
+        if any(column.is_key for column in cells):
+            return None
         groups = group([column.codes for column in cells], len(relation))
         if groups.all_distinct:
-            return relation.memo.get("every row", whole)
+            return None
         scores = best_of(groups, relation.scores) if takes_best else noisy_or(groups, relation.scores).scores
         copies = np.bincount(groups.labels)
-        return DistinctRows(
-            groups.firsts, scores[groups.labels], copies[groups.labels], groups.labels, Memo()
-        )
+        return groups.firsts, scores[groups.labels], copies[groups.labels], groups.labels
 
-    return relation.memo.get((frozenset(columns), takes_best), collapse)
+    def find() -> DistinctRows:
+        if ROW in columns or (collapsed := relation.memo.shelved(key, collapse)) is None:
+            return relation.memo.get("every row", whole)
+        return DistinctRows(*collapsed, relation.memo.within(key))
+
+    key = (frozenset(columns), takes_best)
+    return relation.memo.get(key, find)

@@ -1,8 +1,8 @@
 """The relations and views that a database holds at one moment. Views are evaluated when first read."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,8 @@ from whirl.logical.plan import NO_TABLE, Clause, Table
 from whirl.logical.strata import check_recursive, is_recursive, strata
 from whirl.logical.views import View
 from whirl.storage.relation import Relation
+
+Definition = Relation | View
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,9 @@ class _Slot:
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    definitions: Mapping[str, Relation | View] = field(default_factory=dict)
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
     _slots: Mapping[str, _Slot] = field(default_factory=dict)
+    _stage: Callable[[Definition], Definition] = lambda definition: definition
 
     @cached_property
     def views(self) -> dict[str, View]:
@@ -50,8 +53,27 @@ class Catalog:
     def schemas(self) -> dict[str, Sequence[str]]:
         return {name: found.names for name, found in self.definitions.items()}
 
-    def changed(self, changes: Mapping[str, Relation | View | None]) -> "Catalog":
+    def staging(self, stage: Callable[[Definition], Definition]) -> "Catalog":
+        """The same, but that the definitions of its next change pass through `stage`."""
+        return replace(self, _stage=stage)
+
+    def changed(self, changes: Mapping[str, Definition | None]) -> "Catalog":
         """A catalog with these names defined anew, or dropped. The new views are checked."""
+        catalog = self.restored(
+            {name: None if found is None else self._stage(found) for name, found in changes.items()}
+        )
+        for stratum in strata(changes, catalog.views):
+            if not changes.keys().isdisjoint(stratum):
+                catalog.clauses(stratum)
+        return catalog
+
+    def since(self, earlier: "Catalog") -> dict[str, Definition | None]:
+        """The changes that make this catalog of an earlier one."""
+        now, then = self.definitions, earlier.definitions
+        return {name: now.get(name) for name in {**then, **now} if now.get(name) is not then.get(name)}
+
+    def restored(self, changes: Mapping[str, Definition | None]) -> "Catalog":
+        """`changed` with no check: a view may have outlived a relation that it reads."""
         if not changes:
             return self
         definitions = {
@@ -65,8 +87,6 @@ class Catalog:
             ):
                 stale.update(stratum)
             slots |= {name: _Slot() if name in stale else self._slots[name] for name in stratum}
-            if not changes.keys().isdisjoint(stratum):
-                catalog.clauses(stratum)
         return catalog
 
     def clauses(self, stratum: Sequence[str]) -> dict[str, list[Clause]]:

@@ -1,5 +1,6 @@
 """The vectors of a similarity's two sides, weighed by one column's statistics."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,11 +24,15 @@ _SAMPLED_TERMS = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """Row r of the atom's relation has the text `places[r]`, or r itself. A constant has no atom."""
+    """Row r of the atom's relation has the text `places[r]`, or r itself. A constant has no atom.
+
+    `name` tells the texts from the relation's others in any process, if they are kept on a shelf.
+    """
 
     texts: WeightedTexts
     atom: int | None
     places: Ints | None = None
+    name: Hashable | None = None
 
     def over(self, batch: Derivations) -> Ints:
         if self.atom is None:
@@ -112,7 +117,7 @@ def space_of(similarity: Similarity, compiler: Compiler) -> Space:
             return Side(weigh_one(text, vocabulary), None)
         column = columns[side]
         if column is statistics:
-            return Side(learned, side.atom)
+            return Side(learned, side.atom, name=column.memo.name_of(similarity.terms))
         if column.base is statistics:
             return Side(learned, side.atom, column.rows)
         if len(column) < len(column.base):
@@ -131,7 +136,7 @@ def learned_from(column: Column, options: TermOptions) -> WeightedTexts:
         runtime.current().report(f"weighing {column.label}")
         return learn(column.texts, options)
 
-    return column.memo.get(options, compute)
+    return column.memo.get(options, lambda: column.memo.shelved(options, compute))
 
 
 def _weighed(column: Column, vocabulary: Vocabulary) -> WeightedTexts:

@@ -76,9 +76,17 @@ class TextLink:
         return indexed.texts, id(indexed.places), self._step.strategy, self._reach, block_bits
 
     def _index(self) -> Index:
-        def build() -> Index:
+        def compute() -> Index:
             runtime.current().report("indexing")
             return self._describe().index()
+
+        def build() -> Index:
+            if self._memo is None or self._indexed.name is None:
+                return compute()
+            # On a shelf, arrays can be part of a key.
+            keys, second = self._keys and self._keys.of_items, self._second_cells()
+            key = (self._indexed.name, *self._memo_key[2:], keys, second and second.identities)
+            return self._memo.shelved(key, compute, self._indexed.texts)
 
         if self._keys or self._second:
             return self._keep(None, replace(self._describe(), marks=None), build)

@@ -110,7 +110,7 @@ class Column:
 
     @cached_property
     def characters(self) -> int:
-        return int(pc.sum(pc.utf8_length(self.texts)).as_py() or 0)
+        return self.memo.shelved("characters", lambda: int(pc.sum(pc.utf8_length(self.texts)).as_py() or 0))
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -141,6 +141,9 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[Ints, pa.Array]:
+        return self.memo.shelved("codes", self._encode)
+
+    def _encode(self) -> tuple[Ints, pa.Array]:
         encoded = pc.dictionary_encode(self.texts if self.kind == "other" else self.array)
         codes = arrow.to_numpy(encoded.indices).astype(np.int64)
         if self.array.null_count:

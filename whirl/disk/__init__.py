@@ -1,0 +1,1 @@
+"""A database in a folder: its manifest, its data and its indexes."""

@@ -1,0 +1,55 @@
+"""A relation or a view as an entry of the manifest. Rules are kept as the text that their author wrote."""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+
+from whirl.disk.folder import Folder
+from whirl.disk.manifest import Entry
+from whirl.disk.tables import FiledRelation
+from whirl.errors import Source, Span
+from whirl.executor.catalog import Definition
+from whirl.logical.constants import Constants
+from whirl.logical.views import View
+from whirl.syntax import nodes
+from whirl.syntax.parser import parse
+
+
+def data_of(definition: Definition) -> FiledRelation | None:
+    """A relation's rows, or the facts beside a view's rules."""
+    data = definition.facts if isinstance(definition, View) else definition
+    assert isinstance(data, FiledRelation | None)
+    return data
+
+
+def entry_of(definition: Definition) -> Entry:
+    entry: Entry = {"name": definition.name, "columns": list(definition.names)}
+    if (data := data_of(definition)) is not None:
+        entry["data"] = {"checksum": data.digest, "rows": len(data), "columns": list(data.names)}
+    if isinstance(definition, View):
+        entry["rules"] = [rule.span.text for rule in definition.rules]
+        # The input's other parameters are none of the database's business.
+        used = sorted(set(parameters_in(definition.rules)))
+        entry["parameters"] = {name: definition.constants.params[name] for name in used}
+    return entry
+
+
+def definition_of(entry: Entry, folder: Folder) -> Definition:
+    name, data = entry["name"], entry.get("data")
+    relation = data and FiledRelation(folder, name, data["columns"], data["rows"], data["checksum"])
+    if "rules" not in entry:
+        assert isinstance(relation, FiledRelation)
+        return relation
+    statements = (parse(Source(text, f"<rule {n} of {name}>")) for n, text in enumerate(entry["rules"], 1))
+    rules = tuple(rule for (rule,) in statements if isinstance(rule, nodes.Rule))
+    return View(name, tuple(entry["columns"]), rules, relation, Constants(entry["parameters"]))
+
+
+def parameters_in(node: object) -> Iterator[str]:
+    if isinstance(node, nodes.Parameter):
+        yield node.name
+    elif isinstance(node, tuple):
+        for part in node:
+            yield from parameters_in(part)
+    elif is_dataclass(node) and not isinstance(node, Span):
+        for field in fields(node):
+            yield from parameters_in(getattr(node, field.name))
