@@ -1,0 +1,76 @@
+"""Cuts items and questions down to what a worker needs: their own vectors, and no vocabulary."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from whirl import arrow
+from whirl.arrays import Floats, Ints, offsets_of, ranges
+from whirl.executor.finders import Cells, Items, Questions
+from whirl.kernels.scores import Vectors
+from whirl.text.options import TermOptions
+from whirl.text.weights import Vocabulary, WeightedTexts
+
+# A vector's term and its posting in the larger kind of index; an item's offsets, norm, prior and entry.
+_TERM_BYTES, _ITEM_BYTES = 32, 80
+
+
+@dataclass(frozen=True, eq=False)
+class Parcel:
+    """The items from `first` on. Their weights are the whole column's, so every shard scores alike."""
+
+    items: Items
+    first: int
+
+
+def index_sizes(items: Items) -> Ints:
+    """About how many bytes each item takes on a worker."""
+    sides = [cells for cells in (items.cells, items.second) if cells is not None]
+    sizes: Ints = _ITEM_BYTES + _TERM_BYTES * np.sum([texts.lengths[rows] for texts, rows in sides], axis=0)
+    return sizes
+
+
+def even_parts(sizes: Ints, count: int) -> list[slice]:
+    """At most `count` runs of items, of about equal size. There is always one."""
+    ends = offsets_of(sizes)
+    cuts = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], count + 1))).tolist()
+    return [slice(start, stop) for start, stop in pairwise(cuts)] or [slice(0, 0)]
+
+
+def pack_items(items: Items, part: slice) -> Parcel:
+    def packed(cells: Cells) -> Cells:
+        return _alone(cells.take(part), np.array(cells.texts.vectors.idf))
+
+    own = replace(
+        items,
+        cells=packed(items.cells),
+        priors=np.array(items.priors[part]),
+        keys=None if items.keys is None else items.keys[part],
+        marks=None if items.marks is None else items.marks[part],
+        second=items.second and packed(items.second),
+    )
+    return Parcel(own, part.start)
+
+
+def pack_questions(questions: Questions) -> Questions:
+    """They travel without the terms' weights, which each shard has. `with_weights` puts those back."""
+    second = questions.second and _alone(questions.second, np.empty(0))
+    return replace(questions, cells=_alone(questions.cells, np.empty(0)), second=second)
+
+
+def with_weights(questions: Questions, idf: Floats, second_idf: Floats) -> Questions:
+    def weighed(cells: Cells, weights: Floats) -> Cells:
+        return Cells(replace(cells.texts, vectors=cells.texts.vectors._replace(idf=weights)), cells.rows)
+
+    second = questions.second and weighed(questions.second, second_idf)
+    return replace(questions, cells=weighed(questions.cells, idf), second=second)
+
+
+def _alone(cells: Cells, idf: Floats) -> Cells:
+    texts, rows = cells
+    whole, lengths = texts.vectors, texts.lengths[rows]
+    places = ranges(whole.offsets[rows], lengths)
+    vectors = Vectors(offsets_of(lengths), whole.terms[places], whole.counts[places], whole.norms[rows], idf)
+    no_vocabulary = Vocabulary(TermOptions(), arrow.from_strings([]), np.empty(0, np.int64), 0)
+    return Cells(WeightedTexts(no_vocabulary, vectors, texts.present[rows]), np.arange(len(rows)))

@@ -1,0 +1,170 @@
+"""The client's side: turns an index into shards, and a batch of questions into tasks."""
+
+import math
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from distributed import Client, Future, KilledWorker
+
+from whirl import __version__, runtime
+from whirl.arrays import Ints, offsets_of
+from whirl.cluster.packing import even_parts, index_sizes, pack_items, pack_questions
+from whirl.cluster.settings import shard_size
+from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
+from whirl.errors import WhirlError
+from whirl.executor.finders import Finder, Items, Keeper, Questions
+from whirl.executor.links import Advance
+from whirl.index.search import BatchTooLarge, Neighbours
+
+# Tasks in flight for each thread of the cluster: enough to hide the round trips, and a bound on memory.
+_TASKS_PER_THREAD = 4
+# A task holds from one to this many of the kernel's chunks of probes.
+_MOST_CHUNKS = 8
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A `Spreader`. It never closes its client."""
+
+    client: Client
+
+    def __call__(self, items: Items, is_join: bool, keep: Keeper) -> Finder | None:
+        """A search for one text is quicker here, unless its index is too large for that."""
+        most = shard_size()
+        if not is_join and index_sizes(items).sum() <= most:
+            return None
+        return keep((self, most), items, lambda: ClusterFinder(self.client, items, most))
+
+
+class ClusterFinder:
+    """The workers keep its shards for as long as it lives."""
+
+    def __init__(self, client: Client, items: Items, most_bytes: int) -> None:
+        self._client, self._items, self._most_bytes = client, items, most_bytes
+        self._shards: list[Future[Any]] = []
+        texts, rows = items.cells
+        usable = (texts.lengths[rows] > 0) & (items.priors > 0)
+        priors = items.priors[usable if items.keys is None else usable & (items.keys >= 0)]
+        self.least_prior, self.greatest_prior = float(priors.min(initial=1)), float(priors.max(initial=0))
+
+    def search(self, questions: Questions, k: int, limit: int, advance: Advance, work: Ints) -> Neighbours:
+        parts, done, total = [], 0, 0
+        with _explained(self._client), closing(self._answers(questions, k, limit)) as answers:
+            for lists in answers:
+                if lists is None:
+                    raise BatchTooLarge
+                parts.append((lists.counts, lists.items, lists.similarities))
+                work += lists.work
+                done, total = done + len(lists.counts), total + len(lists.items)
+                if total > limit and len(questions) > 1:
+                    raise BatchTooLarge
+                runtime.current().check_time()
+                if advance is not None:
+                    advance(done / len(questions))
+        nothing = (np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+        counts, items, similarities = map(np.concatenate, zip(nothing, *parts, strict=True))
+        return Neighbours(offsets_of(counts)[:-1], counts, items, similarities)
+
+    def _answers(self, questions: Questions, k: int, limit: int) -> Generator[Lists | None, None, None]:
+        """For each run of questions in turn. Dask drops the tasks whose futures are let go."""
+        if not len(questions):
+            return
+        workers = self._client.nthreads()
+        if not workers:
+            runtime.current().report("waiting for workers")
+        names, room = sorted(workers), _TASKS_PER_THREAD * max(sum(workers.values()), 1)
+        shards = self._built(names)
+        least = runtime.current().tuning.chunk_probes
+        size = min(max(math.ceil(len(questions) / (2 * room)), least), least * _MOST_CHUNKS)
+        flying: deque[Future[Any]] = deque()
+        try:
+            for turn, part in enumerate(runtime.slices(len(questions), size)):
+                homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
+                flying.append(self._ask(shards, homes, pack_questions(questions.take(part)), k, limit))
+                if len(flying) > room:
+                    yield flying.popleft().result()
+            while flying:
+                yield flying.popleft().result()
+        finally:
+            flying.clear()
+
+    def _ask(
+        self, shards: list[Future[Any]], homes: list[list[str]], questions: Questions, k: int, limit: int
+    ) -> Future[Any]:
+        if len(shards) == 1:
+            return self._submit(homes[0], search_shard, shards[0], questions, k, limit, False)
+        held = self._submit([], hold, questions)
+        parts = [
+            self._submit(home, search_shard, shard, held, k, limit, True)
+            for shard, home in zip(shards, homes, strict=True)
+        ]
+        return self._submit([], merge_lists, k, *parts)
+
+    def _built(self, workers: list[str]) -> list[Future[Any]]:
+        """A shard's items go inside its task. Scattered data would be lost with the worker that held it."""
+        # A restart of the cluster, or a failure, ends a future for good.
+        if self._shards and not any(shard.status in ("cancelled", "error") for shard in self._shards):
+            return self._shards
+        run, sizes = runtime.current(), index_sizes(self._items)
+        run.report("indexing")
+        parts = even_parts(sizes, _shard_count(int(sizes.sum()), self._most_bytes, len(workers)))
+        self._shards = [
+            self._submit(
+                _home(workers, number, len(parts)),
+                build_shard,
+                *(pack_items(self._items, part), run.tuning, __version__),
+            )
+            for number, part in enumerate(parts)
+        ]
+        return self._shards
+
+    def _submit(self, home: list[str], task: Callable[..., object], *arguments: object) -> Future[Any]:
+        wish = {"workers": home, "allow_other_workers": True} if home else {}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(task, *arguments, pure=False, **wish)
+
+
+def _shard_count(size: int, most: int, workers: int) -> int:
+    """Where there are more shards than workers, each worker gets as many."""
+    count = max(math.ceil(size / most), 1)
+    return math.ceil(count / workers) * workers if 0 < workers < count else count
+
+
+def _home(workers: list[str], shard: int, shards: int, turn: int = 0) -> list[str]:
+    """The worker that a task should prefer, if there is any. Workers to spare take turns at a shard.
+
+    With no preference, Dask would pile the tasks on the worker that built an index, or, once they
+    are many, copy every shard to every worker.
+    """
+    own = workers[shard % len(workers) :: shards] if workers else []
+    return [own[turn % len(own)]] if own else []
+
+
+@contextmanager
+def _explained(client: Client) -> Iterator[None]:
+    if client.status != "running":
+        raise WhirlError(f"the Dask client is {client.status}, so nothing can run on its cluster")
+    try:
+        yield
+    except (BatchTooLarge, WhirlError):
+        raise
+    except (KilledWorker, MemoryError) as error:
+        hint = "workers may lack memory: give them more, or lower Dask's setting `whirl.shard-size`"
+        raise WhirlError("a task failed on the cluster's workers", hint=hint) from error
+    except (CancelledError, OSError) as error:
+        raise WhirlError(
+            "the Dask scheduler was lost, or it cancelled the work", hint="see that it runs, and try again"
+        ) from error
+    except (ImportError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        hint = (
+            "the scheduler and the workers need the same versions of WHIRL, Dask and Python as this process"
+        )
+        raise WhirlError(f"the cluster could not run a task: {cause}", hint=hint) from error

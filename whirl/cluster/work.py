@@ -1,0 +1,98 @@
+"""The tasks that workers run. Each depends on its arguments alone, so Dask may run it again anywhere."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from whirl import __version__
+from whirl.arrays import Floats, Ints, ranges, rank_in_run, sort_order
+from whirl.cluster.packing import Parcel, index_sizes, with_weights
+from whirl.errors import WhirlError
+from whirl.executor.finders import LocalFinder, Questions
+from whirl.index.search import BatchTooLarge
+from whirl.kernels.scores import round_scores
+from whirl.runtime import Runtime, Tuning
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """An index of the items from `first` on."""
+
+    finder: LocalFinder
+    priors: Floats
+    first: int
+    size: int
+
+    def __sizeof__(self) -> int:
+        """Dask weighs this against the time of a task before it moves one."""
+        return self.size
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """Each question's `counts` items, best first, one list after another. `worths` is what ranks them."""
+
+    counts: Ints
+    items: Ints
+    similarities: Floats
+    worths: Floats | None
+    work: Ints
+
+    def __sizeof__(self) -> int:
+        return self.counts.nbytes + 3 * self.items.nbytes
+
+
+def build_shard(parcel: Parcel, tuning: Tuning, version: str) -> Shard:
+    if version != __version__:
+        raise WhirlError(
+            f"this is WHIRL {version}, but a worker has {__version__}", hint="install one version everywhere"
+        )
+    items = parcel.items
+    with Runtime(tuning=tuning).active():
+        finder = LocalFinder(items.index(), items.marks, items.second)
+    return Shard(finder, items.priors, parcel.first, int(index_sizes(items).sum()))
+
+
+def hold(value: Value) -> Value:
+    """Makes a task of a value, so that it is sent once for all the tasks that read it."""
+    return value
+
+
+def search_shard(shard: Shard, questions: Questions, k: int, limit: int, is_part: bool) -> Lists | None:
+    """None if there are more than `limit` items. Only a part of the answer needs worths, to be merged by."""
+    finder, work = shard.finder, np.zeros(2, np.int64)
+    questions = with_weights(questions, finder.index.texts.vectors.idf, finder.companion.vectors.idf)
+    try:
+        found = finder.search(questions, k, limit, None, work)
+    except BatchTooLarge:
+        return None
+    places = ranges(found.starts, found.counts)
+    items, similarities, worths = found.items[places], found.similarities[places], None
+    if is_part:
+        # To the last bit, what `offer` ranks by.
+        priors = shard.priors[items]
+        is_unscaled = (priors == 1) & (questions.second is None)
+        worths = np.where(is_unscaled, similarities, round_scores(similarities * priors))
+    return Lists(found.counts, items + shard.first, similarities, worths, work)
+
+
+def merge_lists(k: int, *given: Lists | None) -> Lists | None:
+    """The k best of each question's lists. Shards come in item order, so a stable sort settles the ties."""
+    parts = [part for part in given if part is not None]
+    if len(parts) < len(given):
+        return None
+    questions = np.arange(len(parts[0].counts))
+    owners = np.concatenate([questions.repeat(part.counts) for part in parts])
+    worths = np.concatenate([np.asarray(part.worths) for part in parts])
+    order = sort_order([owners, -worths.view(np.int64)])
+    order = order[rank_in_run(owners[order]) < k]
+    return Lists(
+        np.bincount(owners[order], minlength=len(questions)),
+        np.concatenate([part.items for part in parts])[order],
+        np.concatenate([part.similarities for part in parts])[order],
+        None,
+        np.sum([part.work for part in parts], axis=0),
+    )
