@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whirl.appending import appended
+from whirl.cluster.clients import spreader_for
 from whirl.errors import Source, WhirlError, quoted, suggestion
 from whirl.executor.catalog import Catalog, Definition
 from whirl.interpreter import Interpreter, load_relation
@@ -37,7 +38,7 @@ class Database:
 
     With `path`, they are kept in that folder, which is made if it is missing; processes may share it.
     `threads` defaults to all cores. `progress(stage, done, total)` is called during long work;
-    `total` is 0 where it is not known.
+    `total` is 0 where it is not known. With a Dask `client`, similarity joins run on its cluster.
     """
 
     def __init__(
@@ -46,11 +47,13 @@ class Database:
         *,
         threads: int | None = None,
         progress: Progress | None = None,
+        client: object = None,
     ) -> None:
         if threads is not None and (not isinstance(threads, int) or threads < 1):
             raise WhirlError(f"`threads` is a whole number of at least 1, not {threads!r}")
         self._threads, self._progress = threads or available_cores(), progress
         self._tuning = Tuning()
+        self._spreader = spreader_for(client)
         self._store = Store()
         if path is not None:
             from whirl.disk.store import DiskStore
@@ -155,7 +158,7 @@ class Database:
         return catalog.evaluated(name).relation
 
     def _runtime(self) -> Runtime:
-        return Runtime(self._threads, self._progress, self._tuning)
+        return Runtime(self._threads, self._progress, self._tuning, self._spreader)
 
     def _interpret(
         self, catalog: Catalog, text: str, params: Params, path: str | os.PathLike[str] | None

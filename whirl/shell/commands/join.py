@@ -14,6 +14,7 @@ from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.reports import show_program, show_summary
+from whirl.shell.scheduler_option import scheduler_option
 from whirl.shell.task_options import (
     Share,
     criteria_options,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 @output_options
 @file_options
 @threads_option
+@scheduler_option
 @quiet_option
 def join(
     left: str,

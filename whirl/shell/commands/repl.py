@@ -9,12 +9,14 @@ from whirl.shell.commands.run import run
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.options import load_option, param_option, threads_option
+from whirl.shell.scheduler_option import scheduler_option
 
 
 @click.command(short_help="Open the interactive prompt (the default).")
 @load_option
 @param_option
 @threads_option
+@scheduler_option
 @click.pass_context
 def repl(context: click.Context, loads: dict[str, str], params: dict[str, str], threads: int | None) -> None:
     """Open the interactive prompt. With standard input piped, act as `whirl run -`.

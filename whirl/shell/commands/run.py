@@ -21,6 +21,7 @@ from whirl.shell.options import (
 )
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
+from whirl.shell.scheduler_option import scheduler_option
 
 if TYPE_CHECKING:
     from whirl.result import Result
@@ -39,6 +40,7 @@ _EXPLAINED_ON_SCREEN = 10
 @click.option("--why", is_flag=True, help="Print how each row got its score, in place of the rows.")
 @output_options
 @threads_option
+@scheduler_option
 @quiet_option
 def run(
     file: str | None,
