@@ -16,7 +16,7 @@ from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import Absence, Clause, Table
 from whirl.planner.agenda import Agenda, Needs
 from whirl.planner.plan import Checks, Scan
-from whirl.planner.statistics import Affinity
+from whirl.planner.statistics import Affinity, Shape
 from whirl.storage.relation import Relation
 
 Tables = Callable[[Table], Relation]
@@ -117,11 +117,9 @@ class Context:
     def affinity(self, similarity: int) -> Affinity:
         return self.spaces[similarity].affinity
 
-    def terms_per_text(self, similarity: int) -> float:
-        """A constant does not count, so that all searches of a column share one index."""
-        space = self.spaces[similarity]
-        return min(mean_length(side.texts) for side in (space.left, space.right) if side.atom is not None)
-
-    def longest_shared(self, similarity: int) -> int:
-        space = self.spaces[similarity]
-        return min(space.left.texts.longest, space.right.texts.longest)
+    def shape(self, similarity: int) -> Shape:
+        """A constant counts for little, so that all searches of a column share one index."""
+        sides = (self.spaces[similarity].left, self.spaces[similarity].right)
+        columns = [side.texts for side in sides if side.atom is not None]
+        longest = min(side.texts.longest for side in sides)
+        return Shape(min(map(mean_length, columns)), longest, max(texts.ties for texts in columns))

@@ -20,7 +20,7 @@ from whirl.planner.plan import ROOT, Step
 # The tag ORIGIN is a derivation's place in the batch of roots. A step's number, or ROOT, tags its item.
 ORIGIN = ROOT - 1
 
-_LISTS_KEPT = 8
+_LISTS_KEPT = 16
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from whirl import runtime
 from whirl.arrays import Floats, Ints, group, offsets_of, sort_order
 from whirl.kernels.blocked import BlockedIndex, count_segments, fill_blocks
+from whirl.kernels.compiler import prepare
 from whirl.kernels.ordered import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
 from whirl.kernels.selection import Entries
 from whirl.kernels.simd import LANES
@@ -85,9 +86,18 @@ def _ordered(texts: WeightedTexts, entries: Entries, keys: Ints, least: float) -
 
 def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:
     term_count, block_bits = len(texts.vectors.idf), runtime.current().tuning.block_bits
-    postings, segments = np.zeros(term_count, np.int64), np.zeros(term_count, np.int64)
-    count_segments(texts.vectors, entries, block_bits, np.full(term_count, -1), postings, segments)
-    posting_starts, term_starts = offsets_of(postings), offsets_of(segments)
+    run = runtime.current()
+    parts = runtime.shares(len(entries.rows), 1 << block_bits)
+    # Each thread fills its own blocks, so it needs its own place in every term's list.
+    postings, segments = np.zeros((2, len(parts), term_count), np.int64)
+
+    def count(part: int) -> None:
+        first, last, seen = parts[part].start, parts[part].stop, np.full(term_count, -1)
+        count_segments(texts.vectors, entries, first, last, block_bits, seen, postings[part], segments[part])
+
+    prepare(count_segments, texts.vectors, entries, 0, 0, 0, entries.rows, entries.rows, entries.rows)
+    run.run(count, range(len(parts)))
+    posting_starts, term_starts = offsets_of(postings.sum(0)), offsets_of(segments.sum(0))
     # Each level leaves behind an equal share of the postings.
     cutoffs = np.searchsorted(
         posting_starts, np.linspace(0, posting_starts[-1], _TAIL_LEVELS, endpoint=False)
@@ -102,12 +112,31 @@ def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:
         np.zeros((_TAIL_LEVELS, len(entries.rows) + LANES), np.uint8),
         sketches_of(texts, entries.rows, entries.priors),
     )
-    fill_blocks(texts.vectors, entries, np.full(term_count, -1), posting_starts, term_starts.copy(), index)
+
+    def fill(part: int) -> None:
+        places = (posting_starts[:-1] + postings[:part].sum(0), term_starts[:-1] + segments[:part].sum(0))
+        fill_blocks(
+            texts.vectors,
+            entries,
+            parts[part].start,
+            parts[part].stop,
+            np.full(term_count, -1),
+            *places,
+            index,
+        )
+
+    prepare(fill_blocks, texts.vectors, entries, 0, 0, entries.rows, entries.rows, entries.rows, index)
+    run.run(fill, range(len(parts)))
     return index
 
 
 def sketches_of(texts: WeightedTexts, rows: Ints, scales: Floats) -> Sketches:
     starts = offsets_of(texts.lengths[rows])
     sketches = Sketches(starts, np.empty(starts[-1], np.uint32))
-    fill_sketches(texts.vectors, rows, scales, sketches)
+
+    def fill(part: slice) -> None:
+        fill_sketches(texts.vectors, rows[part], scales[part], sketches._replace(starts=starts[part.start :]))
+
+    prepare(fill_sketches, texts.vectors, rows, scales, sketches)
+    runtime.current().run(fill, runtime.shares(len(rows)))
     return sketches

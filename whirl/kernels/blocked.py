@@ -69,10 +69,17 @@ class BlockedScratch(NamedTuple):
 
 @kernel
 def count_segments(
-    vectors: Vectors, entries: Entries, block_bits: int, last_block: Ints, postings: Ints, segments: Ints
+    vectors: Vectors,
+    entries: Entries,
+    first: int,
+    last: int,
+    block_bits: int,
+    last_block: Ints,
+    postings: Ints,
+    segments: Ints,
 ) -> None:
-    """Count each term's postings and segments. `last_block` starts at -1."""
-    for entry in range(len(entries.rows)):
+    """Count each term's postings and segments in some entries. `last_block` starts at -1."""
+    for entry in range(first, last):
         row, block = entries.rows[entry], entry >> block_bits
         for term in vectors.terms[vectors.offsets[row] : vectors.offsets[row + 1]]:
             postings[term] += 1
@@ -84,12 +91,14 @@ def count_segments(
 def fill_blocks(
     vectors: Vectors,
     entries: Entries,
+    first: int,
+    last: int,
     last_block: Ints,
     next_posting: Ints,
     next_segment: Ints,
     index: BlockedIndex,
 ) -> None:
-    for entry in range(len(entries.rows)):
+    for entry in range(first, last):
         row, block = entries.rows[entry], entry >> index.block_bits
         scale = entries.priors[entry] / math.sqrt(vectors.norms[row])
         level, tail = len(index.cutoffs) - 1, 0.0

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 from whirl import runtime
 from whirl.cache import cache_folder
@@ -27,15 +28,31 @@ def _kernel_folder() -> Path | None:
     return folder and folder / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing all that Numba can compile, which is half of a small run.
+
+    Machine code that uses no runtime needs none of that. Numba holds its compiler lock during a load.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh = lambda: None
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    folder = _kernel_folder()
-    # Numba reads its cache folder while decorating; the host program's own setting is put back.
-    hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-    try:
-        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = hosts_folder
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    if folder := _kernel_folder():
+        # A cache reads its folder when it is made; the host program's own setting is put back.
+        hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher._cache = _Cache(function)
+        finally:
+            numba.config.CACHE_DIR = hosts_folder
+    return cast(Function, dispatcher)
 
 
 def routine(function: Function) -> Function:

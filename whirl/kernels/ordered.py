@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from whirl.arrays import Floats, Ints
 from whirl.kernels.companion import Companion, companion_bound
 from whirl.kernels.compiler import kernel, routine
-from whirl.kernels.scores import SLACK, Vectors, cosine_of, dot, first_at_least, weight_at
+from whirl.kernels.scores import SLACK, Vectors, cosine_of, dot, first_at_least, share_a_term, weight_at
 from whirl.kernels.selection import (
     PAIRS_SCORED,
     POSTINGS_READ,
@@ -42,6 +42,7 @@ POSTING = np.dtype(
 _NORM_STEPS, _HASH_BITS = 1024, 10
 _ORDER_SLACK = math.exp(-1.01 / _NORM_STEPS)
 _TINY = 1e-37
+_TERMS_PER_POSTING = 4
 _WAITING, _POSTINGS_AHEAD, _TERMS_FETCHED = 12, 24, 4
 
 
@@ -284,13 +285,17 @@ def search_ordered(
                     row = entries.rows[entry]
                     first, last = vectors.offsets[row], vectors.offsets[row + 1]
                     shared = first_at_least(vectors.terms, first, last, term)
+                    # A row that shares an earlier term was dealt with on that term's list. It is scored
+                    # again only where that is cheaper than walking the run that it may rule out.
+                    is_known = share_a_term(queries.terms[start:at], vectors.terms[first:shared])
+                    if is_known and postings[here]["run"] * _TERMS_PER_POSTING < min(end - at, last - shared):
+                        continue
                     product = dot(queries, at, end, vectors, shared, last)
                     similarity = cosine_of(product, queries.norms[query], vectors.norms[row])
                     value, item = value_of(entries, entry, similarity), entries.items[entries.starts[entry]]
                     if similarity < heaps.least_similarity or not admits(heaps, probes, probe, value, item):
                         lost_until = here + postings[here]["run"]
-                    # A row that shares an earlier term was dealt with on that term's list.
-                    elif dot(queries, start, at, vectors, first, shared) == 0:
+                    elif not is_known:
                         offer(heaps, probes, probe, entries, marks, companion, entry, similarity)
                         needed = bar(heaps, probes, probe) * SLACK
                 position = max(position, lost_until)

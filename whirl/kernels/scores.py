@@ -88,6 +88,17 @@ def dot(left: Vectors, i: int, left_end: int, right: Vectors, j: int, right_end:
 
 
 @routine
+def share_a_term(one: NDArray[np.uint32], other: NDArray[np.uint32]) -> bool:
+    """From the end, so that asking it of ever longer beginnings of two texts is not quadratic."""
+    short, long = (one, other) if len(one) < len(other) else (other, one)
+    for position in range(len(short) - 1, -1, -1):
+        place = first_at_least(long, 0, len(long), short[position])
+        if place < len(long) and long[place] == short[position]:
+            return True
+    return False
+
+
+@routine
 def cosine_of(product: float, left_norm: float, right_norm: float) -> float:
     """Only texts with the same terms score 1, however little the others weigh."""
     if product == 0:

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from whirl.arrays import Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import Vectors, damped
+from whirl.kernels.simd import prefetch
 
 _SHORT = 192
+_AHEAD = 16
 
 
 class Lists(NamedTuple):
@@ -113,16 +115,25 @@ def _equal(vectors: Vectors, row: int, other: int) -> bool:
 
 
 @kernel
-def find_twins(vectors: Vectors, table: Ints, twins: Ints) -> None:
-    """For each row, the first row with the same vector. `table` is all -1, a power of two long."""
-    mask = len(table) - 1
-    for row in range(len(twins)):
+def hash_rows(vectors: Vectors, first: int, hashes: NDArray[np.uint64]) -> None:
+    for row in range(first, first + len(hashes)):
         state = mixed(np.uint64(1), np.uint64(vectors.norms[row] * 1e6))
         for position in range(vectors.offsets[row], vectors.offsets[row + 1]):
-            state = mixed(state, term_word(vectors, position))
-        slot = np.int64(state >> np.uint64(8)) & mask
-        while table[slot] >= 0 and not _equal(vectors, row, table[slot]):
+            state += mixed(np.uint64(2), term_word(vectors, position))
+        hashes[row - first] = mixed(state, np.uint64(0))
+
+
+@kernel
+def find_twins(vectors: Vectors, hashes: NDArray[np.uint64], table: NDArray[np.uint32], twins: Ints) -> None:
+    """For each row, the first row with the same vector. `table`, a power of two long, holds rows plus one."""
+    mask = len(table) - 1
+    for row in range(len(twins)):
+        prefetch(table, np.int64(hashes[min(row + _AHEAD, len(twins) - 1)]) & mask)
+        slot = np.int64(hashes[row]) & mask
+        while table[slot] and not (
+            hashes[table[slot] - 1] == hashes[row] and _equal(vectors, row, table[slot] - 1)
+        ):
             slot = (slot + 1) & mask
-        if table[slot] < 0:
-            table[slot] = row
-        twins[row] = table[slot]
+        if not table[slot]:
+            table[slot] = row + 1
+        twins[row] = table[slot] - 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from whirl.logical.plan import Clause
 from whirl.planner.agenda import Agenda
-from whirl.planner.plan import ROOT, Join, Scan, Step
+from whirl.planner.plan import ROOT, Checks, Join, Scan, Step
 from whirl.planner.statistics import Statistics
 from whirl.planner.strategies import choose_strategy
 
@@ -47,8 +47,8 @@ class Planner:
         root = Scan(None, self.agenda.take(frozenset()), 1)
         self.agenda.strike((), [similarity])
         estimate = min(scan.estimate, self._count or math.inf)
-        step = Step(scan, (), self.agenda.take(scan.atoms), estimate, similarity)
-        return Join(root, (self._with_strategy(step, 1.0),), self._count)
+        step = Step(scan, (), self.agenda.take(scan.atoms), estimate)
+        return Join(root, (self._with_strategy(step, similarity),), self._count)
 
     def join(self, scans: Sequence[Scan], grouped: frozenset[int] | None) -> Join:
         """`grouped` holds the atoms that `per` reads, or is None if it also reads a similarity's score."""
@@ -119,13 +119,12 @@ class Planner:
     def _link(self, agenda: Agenda, bound: frozenset[int], source: Source) -> Step:
         """A step whose estimate is the rows that it gives for each that it takes."""
         keys = agenda.comparisons(bound, source.atoms, "=")
-        agreement = self._agreement(keys)
-        step = Step(source, keys, agenda.take(frozenset()), source.estimate * agreement)
+        step = Step(source, keys, Checks(), source.estimate * self._agreement(keys))
         if not (similarities := agenda.similar(bound, source.atoms)):
             return step
         driver, *others = sorted(similarities, key=self._looseness) if similarities[1:] else similarities
         similarity = self.clause.similarities[driver]
-        step = self._with_strategy(replace(step, similarity=driver), agreement)
+        step = self._with_strategy(step, driver)
         if similarity.weight is not None:
             return step
         passing = min(self.statistics.affinity(driver).overlap, 1) * (1 - similarity.least) ** 8
@@ -145,15 +144,11 @@ class Planner:
             return True, -similarity.weight - similarity.least
         return False, self.statistics.affinity(index).closeness * (1 - similarity.least) ** 8
 
-    def _with_strategy(self, step: Step, agreement: float) -> Step:
-        assert step.similarity is not None
-        strategy = choose_strategy(
-            self.statistics.terms_per_text(step.similarity),
-            self.statistics.longest_shared(step.similarity),
-            max(self.clause.similarities[step.similarity].least, self.clause.cut.least),
-            step.source.estimate * agreement,
+    def _with_strategy(self, step: Step, similarity: int) -> Step:
+        least = max(self.clause.similarities[similarity].least, self.clause.cut.least)
+        return replace(
+            step, similarity=similarity, strategy=choose_strategy(self.statistics.shape(similarity), least)
         )
-        return replace(step, strategy=strategy)
 
     def _parent(self, step: Step, root: Source, earlier: list[Step], width: int) -> int | None:
         """The source from which a step is searched ahead, if that costs less than searching blind."""

@@ -12,13 +12,19 @@ class Affinity:
     closeness: float  # their cosine, roughly
 
 
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What two compared columns' texts are like."""
+
+    terms_per_text: float
+    longest_shared: int  # the most terms that two of them can have in common
+    ties: int  # the most that differ, but weigh the same
+
+
 class Statistics(Protocol):
     def agreement(self, equalities: tuple[int, ...]) -> float:
         """The share of pairs of rows that pass these equalities, which are between the same two atoms."""
 
     def affinity(self, similarity: int) -> Affinity: ...
 
-    def terms_per_text(self, similarity: int) -> float: ...
-
-    def longest_shared(self, similarity: int) -> int:
-        """The most terms that two compared texts can have in common."""
+    def shape(self, similarity: int) -> Shape: ...

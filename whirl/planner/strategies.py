@@ -2,24 +2,23 @@
 
 from whirl import runtime
 from whirl.kernels.blocked import MOST_SHARED_TERMS
+from whirl.planner.statistics import Shape
 from whirl.runtime import Strategy
 
-_FEW_TERMS = 8
-_HIGH_THRESHOLD = 0.72
-_SMALL_BLOCK = 500
+# Where the two cost the same, on company names and on stretches of English from 4 to 200 words.
+_FEW_TERMS = 10
+_HIGH_THRESHOLD, _TERMS_UNDER_THRESHOLD = 0.72, 64
+_MANY_TIES = 5000
 
 
-def choose_strategy(
-    terms_per_text: float, longest_shared: int, least: float, rows_per_key: float
-) -> Strategy:
-    """`ordered` reads few postings if a handful of terms decide the score, but each costs some 20 times more.
+def choose_strategy(shape: Shape, least: float) -> Strategy:
+    """A posting costs `ordered` some 20 times what it costs `blocked`, so it must read far fewer.
 
-    `blocked` has a fixed cost for each block of rows that a probe visits, which small keys do not repay.
+    It does if a handful of terms decide the score. It also passes over a run of tying rows in one step.
     """
-    if longest_shared > MOST_SHARED_TERMS:
+    if shape.longest_shared > MOST_SHARED_TERMS:
         return "ordered"
-    prunes_well = terms_per_text <= _FEW_TERMS or (
-        least >= _HIGH_THRESHOLD and terms_per_text <= 8 * _FEW_TERMS
+    prunes_well = shape.terms_per_text <= (_TERMS_UNDER_THRESHOLD if least >= _HIGH_THRESHOLD else _FEW_TERMS)
+    return runtime.current().tuning.strategy or (
+        "ordered" if prunes_well or shape.ties >= _MANY_TIES else "blocked"
     )
-    is_small = rows_per_key < _SMALL_BLOCK
-    return runtime.current().tuning.strategy or ("ordered" if prunes_well or is_small else "blocked")

@@ -1,5 +1,6 @@
 """Cuts a whole column into terms, working only on its distinct chunks and words."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 import Stemmer
 from numpy.lib.stride_tricks import sliding_window_view
 
-from whirl import arrow
+from whirl import arrow, runtime
 from whirl.arrays import Ints, offsets_of, ranges
 from whirl.kernels.interning import number_pieces
 from whirl.kernels.vectors import Lists
@@ -56,7 +57,7 @@ def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Arr
     """Each text's folded words, in order, as positions in an array of the distinct words."""
     # A code ends at any space. For words alone the cheaper split will do, as folding finds the other spaces.
     split = pc.utf8_split_whitespace if tie_codes else pc.ascii_split_whitespace
-    rows, chunks = _pieces(split(pc.ascii_lower(texts)))
+    rows, chunks = _pieces(texts, lambda part: split(pc.ascii_lower(part)))
     # ASCII folds many times faster, so the two kinds of chunk are folded apart.
     is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
     parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
@@ -64,7 +65,7 @@ def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Arr
     folded = pa.concat_arrays([_fold_all(kind) for kind in kinds])
     if tie_codes:
         folded = mixed.tie_codes(pa.concat_arrays(kinds), folded)
-    chunk_words, words = _pieces(pc.ascii_split_whitespace(folded))
+    chunk_words, words = _pieces(folded, pc.ascii_split_whitespace)
     places = np.empty(len(chunks), np.int64)
     places[np.concatenate(parts)] = np.arange(len(chunks))
     used = places[rows.values]
@@ -73,7 +74,23 @@ def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Arr
     return Lists(offsets_of(counts)[rows.offsets], values), words
 
 
-def _pieces(lists: pa.Array) -> tuple[Lists, pa.Array]:
+def _pieces(texts: pa.Array, split: Callable[[pa.Array], pa.Array]) -> tuple[Lists, pa.Array]:
+    """Each text's pieces, as positions among the distinct ones. Threads number a share each, then agree."""
+    _numbered(texts[:0])  # loads the kernel on this thread
+    parts = list(
+        runtime.current().map(lambda part: _numbered_lists(split(texts[part])), runtime.shares(len(texts)))
+    )
+    if len(parts) == 1:
+        return parts[0]
+    numbers, distinct = _numbered(pa.concat_arrays([pieces for _, pieces in parts]))
+    starts = offsets_of(np.array([len(pieces) for _, pieces in parts]))
+    values = np.concatenate(
+        [numbers[start:][lists.values] for start, (lists, _) in zip(starts, parts, strict=False)]
+    )
+    return Lists(offsets_of(np.concatenate([np.diff(lists.offsets) for lists, _ in parts])), values), distinct
+
+
+def _numbered_lists(lists: pa.Array) -> tuple[Lists, pa.Array]:
     offsets, pieces = arrow.to_numpy(lists.offsets).astype(np.int64), lists.values
     filled = arrow.to_numpy(pc.binary_length(pieces)) > 0
     if not filled.all():

@@ -10,15 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl import arrow, runtime
-from whirl.arrays import Floats, Ints, Mask, offsets_of, sort_order
+from whirl.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
 from whirl.kernels.compiler import prepare
 from whirl.kernels.scores import Vectors
-from whirl.kernels.vectors import Lists, count_rows, fill_vectors, find_twins
+from whirl.kernels.vectors import Lists, count_rows, fill_vectors, find_twins, hash_rows
+from whirl.runtime import shares
 from whirl.text import mixed
 from whirl.text.options import TermOptions
 from whirl.text.terms import Tokens, terms_of, tokenise
 
 _ROWS_PER_TASK = 2**16
+_SAMPLED_ROWS = 4096
 
 
 @dataclass(eq=False)
@@ -85,11 +87,30 @@ class WeightedTexts:
         return np.bincount(self.vectors.terms, minlength=len(self.vectors.idf))
 
     @cached_property
+    def ties(self) -> int:
+        """About how many texts, at most, have the same norm without being twins. Such texts tend to tie."""
+        step = len(self.present) // _SAMPLED_ROWS + 1
+        rows = np.arange(0, len(self.present), step)
+        rows = rows[self.lengths[rows] > 0]
+        norms, rarest = (
+            self.vectors.norms[rows].view(np.int64),
+            self.vectors.terms[self.vectors.offsets[rows]],
+        )
+        # Twins have the same rarest term, and so count once.
+        counts = np.unique(norms[group([norms, rarest], len(rows)).firsts], return_counts=True)[1]
+        return (int(counts.max(initial=1)) - 1) * step
+
+    @cached_property
     def twins(self) -> Ints:
         """For each text, the first that has the same vector."""
         twins = np.zeros(len(self.present), np.int64)
         if len(twins) > 1:
-            find_twins(self.vectors, np.full(2 << len(twins).bit_length(), -1), twins)
+            hashes = np.empty(len(twins), np.uint64)
+            prepare(hash_rows, self.vectors, 0, hashes)
+            runtime.current().run(
+                lambda part: hash_rows(self.vectors, part.start, hashes[part]), shares(len(twins))
+            )
+            find_twins(self.vectors, hashes, np.zeros(2 << len(twins).bit_length(), np.uint32), twins)
         return twins
 
 
@@ -138,10 +159,16 @@ def weigh_one(text: str | None, vocabulary: Vocabulary) -> WeightedTexts:
 
 
 def _count(tokens: Tokens) -> tuple[Ints, Ints]:
-    frequencies = np.zeros(len(tokens.terms), np.int64)
     lengths = np.empty(len(tokens.rows.offsets) - 1, np.int64)
-    count_rows(tokens.rows, tokens.words, np.full(len(tokens.terms), -1), frequencies, lengths)
-    return frequencies, lengths
+
+    def count(part: slice) -> Ints:
+        rows = Lists(tokens.rows.offsets[part.start : part.stop + 1], tokens.rows.values)
+        frequencies = np.zeros(len(tokens.terms), np.int64)
+        count_rows(rows, tokens.words, np.full(len(tokens.terms), -1), frequencies, lengths[part])
+        return frequencies
+
+    prepare(count_rows, tokens.rows, tokens.words, lengths, lengths, lengths)
+    return np.sum(list(runtime.current().map(count, shares(len(lengths)))), axis=0), lengths
 
 
 def _vectors(tokens: Tokens, numbers: Ints, lengths: Ints, idf: Floats) -> Vectors:

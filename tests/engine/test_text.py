@@ -1,0 +1,71 @@
+"""A whole column is cut into the same terms as each of its texts alone, on any number of threads."""
+
+import math
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.properties.harness import examples
+from whirl import arrow
+from whirl.runtime import Runtime, Tuning
+from whirl.text.folding import words_of
+from whirl.text.options import TermOptions
+from whirl.text.terms import terms_of
+from whirl.text.weights import learn, weigh, weigh_one
+
+OPTIONS = [
+    TermOptions(),
+    TermOptions(stem=None, stop=frozenset({"a", "inc"})),
+    *(TermOptions(gram=size, stem=None) for size in (1, 3, 5)),
+    TermOptions(mixed=True),
+]
+PIECES = [*"aAbé'’.-/ \t\n\u00a0\u3000\u0301ß北京のΣ7\0", "inc", "riding", "L.L.C.", "ﬁ", "longerthaneight"]
+TEXTS = st.lists(
+    st.none() | st.lists(st.sampled_from(PIECES), max_size=9).map("".join) | st.text(max_size=5), max_size=14
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("O'Brien & Sons, L.L.C.", ["obrien", "sons", "llc"]),
+        ("CRÈME CRE\u0300ME", ["creme", "creme"]),
+        ("ＡＢＣ Straße ﬁn", ["abc", "strasse", "fin"]),
+        ("Άλφα йод", ["αλφα", "йод"]),
+        ("北京银行 K7", ["北京", "京银", "银行", "k7"]),
+        ("example.com 3.5", ["example", "com", "3", "5"]),
+        ("-- ''", []),
+    ],
+)
+def test_folding(text, words):
+    assert words_of(text) == words
+
+
+def spelled(texts, row):
+    vectors, terms = texts.vectors, texts.vocabulary.terms.to_pylist()
+    places = range(vectors.offsets[row], vectors.offsets[row + 1])
+    return {terms[vectors.terms[at]]: int(vectors.counts[at]) for at in places}
+
+
+@examples(150)
+@given(TEXTS, TEXTS, st.sampled_from(OPTIONS), st.sampled_from([1, 3]))
+def test_a_column_agrees_with_its_texts(texts, others, options, threads):
+    with Runtime(threads, tuning=Tuning(chunk_probes=1)).active():
+        learned = learn(arrow.from_strings(texts), options)
+        weighed = weigh(arrow.from_strings(others), learned.vocabulary)
+        twins = learned.twins.tolist()
+    counts = [Counter(terms_of(text or "", options)) for text in texts]
+    assert [spelled(learned, row) for row in range(len(texts))] == counts
+    assert twins == [counts.index(terms) for terms in counts]
+    for row, text in enumerate(others):
+        alone = weigh_one(text, learned.vocabulary)
+        assert spelled(weighed, row) == spelled(alone, 0)
+        assert math.isclose(weighed.vectors.norms[row], alone.vectors.norms[0])
+
+
+def test_many_distinct_words_outgrow_the_first_table():
+    words = [f"w{number}" for number in range(30_000)]
+    learned = learn(arrow.from_strings(words), TermOptions(stem=None))
+    assert learned.vocabulary.terms.to_pylist() == words
