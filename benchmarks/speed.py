@@ -9,6 +9,7 @@ probes come from their end. Run nothing else meanwhile.
 """
 
 import argparse
+import compileall
 import csv
 import gzip
 import itertools
@@ -21,11 +22,13 @@ from pathlib import Path
 
 from processes import alternate, run_once
 
+import whirl
 from whirl.runtime import available_cores
 
 HERE = Path(__file__).parent
 FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, SEARCHES = 1_000_000, 30_000, 2000, 500
 PAIRS = "?- L(id: i, name: a{left}) ∧ R(id: j, name: b{right}) ∧ {link} {cut}"
+REVERSED = "?- b ~[chars] a ∧ b ~ a ∧ R(id: j, name: b) ∧ L(id: i, name: a) top 10 per i"
 TRIVIAL_KERNEL = "import numba\n@numba.njit(cache=True)\ndef one(x):\n    return x + 1\none(1)\n"
 
 
@@ -203,7 +206,7 @@ class Bench:
             "With an equality key of 10,000 values": pairs(left=", mod10000: k", right=", mod10000: k"),
             "With a filter that keeps 1% of the indexed side": pairs(right=", mod100: '0'"),
             "With a second literal, `a ~[chars] b`": pairs("a ~ b ∧ a ~[chars] b"),
-            "The same, in the opposite order": "?- b ~[chars] a ∧ b ~ a ∧ R(id: j, name: b) ∧ L(id: i, name: a) top 10 per i",
+            "The same, in the opposite order": REVERSED,
             "top 1": pairs(cut="top 1 per i"),
             "global": pairs(cut="top 100"),
         }
@@ -296,6 +299,8 @@ def main():
     parser.add_argument("--quick", action="store_true", help=f"{QUICK_ROWS:,} rows, one round")
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     options = parser.parse_args()
+    # An installed package has its bytecode; a checkout may not.
+    compileall.compile_dir(Path(whirl.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, Path(folder))
         few = bench.file(bench.names()[:2000])

@@ -14,6 +14,7 @@ from whirl import arrow
 from whirl.index.build import build_index
 from whirl.index.search import Searcher
 from whirl.kernels.selection import Probes
+from whirl.planner.statistics import Shape
 from whirl.planner.strategies import choose_strategy
 from whirl.runtime import Runtime
 from whirl.text.options import TermOptions
@@ -46,7 +47,7 @@ def compare_kernels(asking, indexed, terms, top, threshold, threads, rounds):
     with Runtime(threads).active():
         texts = learn(arrow.from_strings(indexed), TERMS[terms])
         queries, least = weigh(arrow.from_strings(asking), texts.vocabulary), threshold or 0.0
-        strategy = choose_strategy(texts.lengths.mean(), texts.longest, least, len(indexed))
+        strategy = choose_strategy(Shape(texts.lengths.mean(), texts.longest, texts.ties), least)
         index = build_index(texts, np.arange(len(indexed)), np.ones(len(indexed)), None, strategy, least)
         zeros = np.zeros(len(asking), np.int64)
         probes = Probes(
