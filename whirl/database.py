@@ -70,9 +70,7 @@ class Database:
             raise WhirlError(f"{quoted(str(name))} cannot be a relation's name", hint=hint)
         require_free_name(name)
         with self._runtime().active():
-            # The tasks pass on another database's relation as it is, to share its indexes.
-            relation = source if isinstance(source, Relation) else load_relation(name, source, options)
-            staged = self._store.stage(relation)
+            staged = self._store.stage(_relation_from(name, source, options))
             self._store.commit(lambda catalog: catalog.changed({name: staged}))
 
     def append(self, name: str, rows: object, **options: object) -> None:
@@ -90,7 +88,7 @@ class Database:
         if isinstance(rows, list | tuple) and not rows:
             return
         with self._runtime().active():
-            more = load_relation(name, rows, options)
+            more = _relation_from(name, rows, options)
             self._store.commit(grown)
 
     def query(self, text: str, params: Params = None) -> Result:
@@ -141,6 +139,10 @@ class Database:
         """From here on the database is in memory, and its own. It still shares the catalog's indexes."""
         self._store = Store(catalog)
 
+    def _detach(self) -> None:
+        """Keep later changes out of the folder."""
+        self._store = Store(self._catalog)
+
     @contextmanager
     def _together(self) -> Iterator["Database"]:
         """A database whose changes reach this one in one commit, if the block ends well."""
@@ -169,6 +171,11 @@ class Database:
         with self._runtime().active():
             outputs = interpreter.run(Source(text) if path is None else Source(text, os.fspath(path)))
         return interpreter.catalog, outputs
+
+
+def _relation_from(name: str, source: object, options: Mapping[str, object]) -> Relation:
+    """The tasks pass on another database's relation as it is, to share its indexes."""
+    return source if isinstance(source, Relation) else load_relation(name, source, options)
 
 
 def _definition(catalog: Catalog, name: str) -> Definition:

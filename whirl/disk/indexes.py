@@ -3,7 +3,7 @@
 import mmap
 import os
 import re
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +31,7 @@ class IndexShelf:
     folder: Path
     digest: str
 
-    def get(self, key: Hashable, compute: Callable[[], Value], given: Sequence[object]) -> Value:
+    def get(self, key: object, compute: Callable[[], Value], given: Sequence[object]) -> Value:
         path = self.folder / f"{self.digest}-{fingerprint.FINGERPRINT}-{files.checksum(*pack(key))}.index"
         if (image := _sound_image(path)) is not None:
             value: Value = unpack(image, given)

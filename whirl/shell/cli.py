@@ -10,6 +10,7 @@ from whirl.shell.commands.classify import classify
 from whirl.shell.commands.dedupe import dedupe
 from whirl.shell.commands.evaluate import evaluate
 from whirl.shell.commands.join import join
+from whirl.shell.commands.load import load
 from whirl.shell.commands.repl import repl
 from whirl.shell.commands.run import run
 
@@ -48,6 +49,7 @@ def main() -> None:
 
 main.add_command(repl)
 main.add_command(run)
+main.add_command(load)
 main.add_command(join)
 main.add_command(dedupe)
 main.add_command(classify)

@@ -45,6 +45,13 @@ class Program:
         return sum(isinstance(rule, nodes.Rule) and rule.head is None for rule in self.statements)
 
     @property
+    def defines(self) -> bool:
+        return any(
+            isinstance(statement, nodes.Load) or getattr(statement, "head", None)
+            for statement in self.statements
+        )
+
+    @property
     def loaded_files(self) -> list[str]:
         return [self.file_of(load) for load in self.statements if isinstance(load, nodes.Load)]
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -111,14 +111,26 @@ def refuse_query_to_file(show_query: bool, output: str | None) -> None:
         raise click.UsageError("--show-query writes no answer for -o; to keep the program, add `> FILE`")
 
 
-def read_inputs(paths: Mapping[str, str], given: FileOptions, progress: ProgressBar) -> list["Input"]:
+def read_inputs(
+    paths: Mapping[str, str],
+    given: FileOptions,
+    progress: ProgressBar,
+    stored: Mapping[str, "Input"] | None = None,
+) -> list["Input"]:
     """Read each relation's file. A value such as `left=2` is for that file alone."""
     from whirl.tasks.inputs import Input
 
     if list(paths.values()).count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")
     inputs = []
-    for relation, options in _by_file(paths, given).items():
+    for relation, options in _by_file(paths, given, stored or ()).items():
+        if stored and relation in stored:
+            if options:
+                raise click.UsageError(
+                    f"--{min(options)} is for files, but {paths[relation]} is in the database"
+                )
+            inputs.append(stored[relation])
+            continue
         progress(f"reading {printable(paths[relation])}")
         try:
             inputs.append(Input.read(relation, paths[relation], options))
@@ -130,7 +142,9 @@ def read_inputs(paths: Mapping[str, str], given: FileOptions, progress: Progress
     return inputs
 
 
-def _by_file(paths: Mapping[str, str], given: FileOptions) -> dict[str, dict[str, str]]:
+def _by_file(
+    paths: Mapping[str, str], given: FileOptions, stored: Collection[str] = ()
+) -> dict[str, dict[str, str]]:
     """A value that names no file goes to each whose format has the option, or else to all, to be refused."""
     from whirl.formats.reading import reader_for
 
@@ -138,7 +152,8 @@ def _by_file(paths: Mapping[str, str], given: FileOptions) -> dict[str, dict[str
     shared: dict[str, dict[str, str]] = {relation: {} for relation in paths}
     own: dict[str, dict[str, str]] = {relation: {} for relation in paths}
     for name, values in given.items():
-        takers = [relation for relation, path in paths.items() if name in reader_for(path).options]
+        files = (relation for relation in paths if relation not in stored)
+        takers = [relation for relation in files if name in reader_for(paths[relation]).options]
         for value in values:
             file, equals, rest = value.partition("=")
             if equals and file in relations and len(paths) > 1:

@@ -12,7 +12,7 @@ _CAPACITY = 16
 class Shelf(Protocol):
     """Keeps what was derived from one relation for later processes."""
 
-    def get(self, key: Hashable, compute: Callable[[], Value], given: Sequence[object]) -> Value: ...
+    def get(self, key: object, compute: Callable[[], Value], given: Sequence[object]) -> Value: ...
 
 
 class Memo:
@@ -31,7 +31,7 @@ class Memo:
                 del self._values[next(iter(self._values))]
             return value
 
-    def shelved(self, key: Hashable, compute: Callable[[], Value], *given: object) -> Value:
+    def shelved(self, key: object, compute: Callable[[], Value], *given: object) -> Value:
         """The value that any process has computed before, if there is a shelf. It is not remembered here.
 
         The key must mean the same in every process, and with the relation's rows decide the value. Both are

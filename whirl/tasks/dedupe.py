@@ -92,7 +92,7 @@ class Dedupe:
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         table = self._input.table
         database = Database(threads=threads, progress=progress)
-        database.load("Table", table)
+        database.load("Table", self._input.source)
         scoring = self._scoring("Scored(i)", [self._name])
         members, scored = answers(database, f"{self._rules}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i).")
         order = np.empty(len(table), np.int64)

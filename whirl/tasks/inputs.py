@@ -12,7 +12,7 @@ from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, shown
 from whirl.formats.reading import read_table
 from whirl.storage.column import Column
-from whirl.storage.relation import arrays_of, find_column
+from whirl.storage.relation import Relation, arrays_of, find_column
 from whirl.syntax.quoting import quote
 
 
@@ -24,6 +24,13 @@ class Input:
     table: pa.Table
     path: str | None
     options: ReadOptions
+    stored: Relation | None = None
+
+    @classmethod
+    def of(cls, relation: str, stored: Relation) -> Self:
+        """A relation of a database on disk."""
+        table = pa.Table.from_arrays([column.array for column in stored.columns], list(stored.names))
+        return cls(relation, table, None, ReadOptions(), stored)
 
     @classmethod
     def read(cls, relation: str, source: object, options: Mapping[str, object] | None = None) -> Self:
@@ -39,7 +46,14 @@ class Input:
         return list(self.table.column_names)
 
     @property
+    def source(self) -> object:
+        """What to load. A stored relation brings its indexes and its scores."""
+        return self.table if self.stored is None else self.stored
+
+    @property
     def title(self) -> str:
+        if self.stored is not None:
+            return self.stored.name
         if self.path is not None:
             return shown(self.path)
         return "the table" if self.relation == "Table" else f"the {self.relation.lower()} table"
@@ -61,6 +75,8 @@ class Input:
     @property
     def statement(self) -> str:
         """Its path is absolute, so that the program runs wherever it is saved."""
+        if self.stored is not None:
+            return self._copy_of(self.stored.name)
         if self.path is None:
             return f"# Load your table as {self.relation}."
         path = self.path if self.path == STDIN else os.path.abspath(os.path.expanduser(self.path))
@@ -70,3 +86,11 @@ class Input:
             if (value := getattr(self.options, field.name)) != field.default
         )
         return f"load {self.relation} from {quote(path)}{f' [{options}]' if options else ''}."
+
+    def _copy_of(self, name: str) -> str:
+        """The row number keeps equal rows apart."""
+        advice = f"# {name} is in the database: run this with --db DIR --no-keep."
+        cells = ", ".join(f"{quote(column)}: c{number}" for number, column in enumerate(self.names, 1))
+        row = quote(f"row of {' '.join(self.names)}" if "row" in self.names else "row")
+        copy = f"{self.relation}({cells}, {row}: i) ?- {name}(@row: i, {cells})."
+        return advice if name == self.relation else f"{advice}\n{copy}"

@@ -179,7 +179,7 @@ class Join:
 
         start, batch = 0, left
         database = Database(threads=threads, progress=report)
-        database.load("Right", self._right.table)
+        database.load("Right", self._right.source)
         for start in range(0, max(len(left), 1), size):
             batch = left.slice(start, size)
             database.load("Left", batch)

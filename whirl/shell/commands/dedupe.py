@@ -3,6 +3,7 @@
 import click
 
 from whirl.errors import counted
+from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.messages import show_notices
@@ -32,6 +33,7 @@ from whirl.shell.task_options import (
     default=0.8,
     help="The least score that links two rows, up to 1. Default: 0.8.",
 )
+@click.option("--db", metavar="DIR", help="A database. FILE may then name one of its relations.")
 @show_query_option
 @output_options
 @file_options
@@ -45,6 +47,7 @@ def dedupe(
     exact: tuple[str, ...],
     similarity: str,
     least: float,
+    db: str | None,
     show_query: bool,
     format: str | None,
     output: str | None,
@@ -72,7 +75,8 @@ def dedupe(
             from whirl.tasks.criteria import Criteria
             from whirl.tasks.dedupe import Dedupe
 
-            [rows] = read_inputs({"Table": file}, reading, progress)
+            stored = stored_inputs(db, {"Table": file}, threads, progress)
+            [rows] = read_inputs({"Table": file}, reading, progress, stored)
             job = Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), least)
             result = None if show_query else job.result(threads, progress)
         if result is None:

@@ -7,6 +7,7 @@ import click
 
 from whirl.errors import counted
 from whirl.formats.writing import write_file, write_stream
+from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.messages import show_notices
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 @click.option(
     "--keep-unmatched", is_flag=True, help="Also output left rows with no match, with a blank score."
 )
+@click.option("--db", metavar="DIR", help="A database. RIGHT may then name one of its relations.")
 @show_query_option
 @output_options
 @file_options
@@ -60,6 +62,7 @@ def join(
     least: float,
     one_to_one: bool,
     keep_unmatched: bool,
+    db: str | None,
     show_query: bool,
     format: str | None,
     output: str | None,
@@ -76,6 +79,7 @@ def join(
       whirl join invoices.csv suppliers.csv --on payee=name
       whirl join a.csv b.xlsx --on name --on city --exact country --min 0.6 -o pairs.xlsx
       whirl join a.csv b.csv --on name --one-to-one --keep-unmatched
+      whirl join today.csv Firms --db reference --on name
     """
     refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
@@ -85,7 +89,8 @@ def join(
             from whirl.tasks.criteria import Criteria
             from whirl.tasks.join import Join
 
-            one, other = read_inputs({"Left": left, "Right": right}, reading, progress)
+            stored = stored_inputs(db, {"Right": right}, threads, progress)
+            one, other = read_inputs({"Left": left, "Right": right}, reading, progress, stored)
             criteria = Criteria.of(one, other, on, exact, weights, similarity)
             job = Join(criteria, top, least, one_to_one, keep_unmatched)
         if show_query:

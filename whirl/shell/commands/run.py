@@ -8,6 +8,7 @@ import click
 
 from whirl.errors import WhirlError
 from whirl.formats.paths import STDIN
+from whirl.shell.databases import db_option, no_keep_option, open_database, require_database
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.messages import show_notices
@@ -37,6 +38,8 @@ _EXPLAINED_ON_SCREEN = 10
 )
 @load_option
 @param_option
+@db_option
+@no_keep_option
 @click.option("--why", is_flag=True, help="Print how each row got its score, in place of the rows.")
 @output_options
 @threads_option
@@ -47,6 +50,8 @@ def run(
     texts: tuple[str, ...],
     loads: dict[str, str],
     params: dict[str, str],
+    db: str | None,
+    no_keep: bool,
     why: bool,
     format: str | None,
     output: str | None,
@@ -76,19 +81,22 @@ def run(
 
         program = Program.read(file, params) if file else Program("\n".join(map(as_typed, texts)), params)
         _check_files(program, inputs, destination)
+        defines = bool(loads) or program.defines
+        if db is not None and not defines:
+            require_database(db)
         with progress:
-            from whirl.database import Database
-
-            database = Database(threads=threads, progress=progress)
-            for name, path in loads.items():
-                database.load(name, path)
-            progress("working")
-            outputs = database.run(program.text, params, path=program.path)
-        if destination.path is not None and all(result.plan is not None for result in outputs):
-            raise WhirlError("the program has no answer for -o to write", hint="add a query: `?- R(..)`")
+            database, unkept = open_database(db, no_keep, threads, progress)
+            with database._together() as draft:
+                for name, path in loads.items():
+                    draft.load(name, path)
+                progress("working")
+                outputs = draft.run(program.text, params, path=program.path)
+                if destination.path is not None and all(result.plan is not None for result in outputs):
+                    hint = "add a query: `?- R(..)`"
+                    raise WhirlError("the program has no answer for -o to write", hint=hint)
         shown = [result for result in outputs if not why or destination.path or result.plan is not None]
         destination.send(shown, progress)
-        notices = outputs.notices + (_explain(outputs) if why else [])
+        notices = outputs.notices + (_explain(outputs) if why else []) + (unkept if defines else [])
         if not quiet:
             show_notices(notices)
 

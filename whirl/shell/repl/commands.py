@@ -85,6 +85,9 @@ def _help(_: Workspace, topic: str) -> None:
 
 @_command(".demo", "", "load sample tables, and suggest queries")
 def _demo(workspace: Workspace, _: str) -> None:
+    if workspace.is_kept:
+        hint = "start whirl without --db, or with --no-keep"
+        raise WhirlError("the sample tables would be kept in your database", hint=hint)
     workspace.run(Program.read(DEMO, workspace.params))
     show(Text(), Text("Try these; the Up key brings them back. Then ask .why 1", "bold"))
     for purpose, query in SUGGESTED.items():

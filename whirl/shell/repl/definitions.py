@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from whirl.logical.views import View
 from whirl.shell.program import Program
 from whirl.syntax import nodes
 from whirl.syntax.quoting import quote
@@ -22,6 +23,8 @@ class Loaded:
 class Definitions:
     loads: dict[str, Loaded] = field(default_factory=dict)
     clauses: dict[str, list[nodes.Rule | nodes.Fact]] = field(default_factory=dict)
+    # Those that come from a database on disk, and that no statements would make again.
+    stored: list[str] = field(default_factory=list)
 
     def record(self, program: Program) -> None:
         """Take in a program that has run."""
@@ -38,7 +41,16 @@ class Definitions:
         self.loads |= fresh.loads
         self.clauses |= fresh.clauses
 
+    def adopt(self, name: str, definition: object) -> None:
+        """Take in what another session defined, or dropped if it is None."""
+        self.forget(name)
+        if isinstance(definition, View) and definition.facts is None and not definition.constants.params:
+            self.clauses[name] = list(definition.rules)
+        elif definition is not None:
+            self.stored.append(name)
+
     def forget(self, name: str) -> None:
+        self.stored = [other for other in self.stored if other != name]
         self.loads.pop(name, None)
         self.clauses.pop(name, None)
 
@@ -57,6 +69,8 @@ class Definitions:
 
     def text_of(self, name: str, folder: str = ".") -> str:
         """A relation's statements, as they must be written in a file in `folder`."""
+        if name in self.stored:
+            return f"# {name} comes from the database."
         if (loaded := self.loads.get(name)) is None:
             return "\n".join(f"{clause.span.text}." for clause in self.clauses[name])
         # A file within the working directory is likely to move with the program.
@@ -65,7 +79,7 @@ class Definitions:
         return f"load {name} from {quote(file)}{loaded.options}."
 
     def as_program(self, folder: str) -> str:
-        loads = "\n".join(self.text_of(name, folder) for name in self.loads)
+        loads = "\n".join(self.text_of(name, folder) for name in (*self.stored, *self.loads))
         return "\n\n".join(filter(None, [loads, *map(self.text_of, self.clauses)])) + "\n"
 
 

@@ -79,7 +79,8 @@ def show_schema(workspace: Workspace, name: str) -> None:
         )
     _show_aligned(lines)
     loaded = workspace.definitions.loads.get(name)
-    note(f"{counted(info.rows, 'row')}, from {shown(loaded.file) if loaded else 'facts'}.")
+    origin = "the database" if name in workspace.definitions.stored else "facts"
+    note(f"{counted(info.rows, 'row')}, from {shown(loaded.file) if loaded else origin}.")
 
 
 def _show_aligned(rows: Sequence[tuple[Text, ...]]) -> None:

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from rich.text import Text
 
 from whirl import __version__
-from whirl.errors import WhirlError
+from whirl.errors import WhirlError, counted, printable
+from whirl.formats.paths import shown
 from whirl.shell.exits import as_fault
-from whirl.shell.messages import show_error
+from whirl.shell.messages import show_error, show_notices
 from whirl.shell.program import Program
 from whirl.shell.repl.cancelling import cancellable
 from whirl.shell.repl.commands import dispatch
@@ -26,10 +27,19 @@ _TIMED = (None, ALSO, ".read", ".why", ".output")
 _GREETING = "  .help is a tour, .demo loads sample tables, Ctrl-D leaves."
 
 
-def converse(loads: Mapping[str, str], params: Mapping[str, str], threads: int | None) -> None:
-    workspace = Workspace(params, threads)
+def converse(
+    loads: Mapping[str, str],
+    params: Mapping[str, str],
+    threads: int | None,
+    folder: str | None,
+    no_keep: bool,
+) -> None:
+    workspace = Workspace(params, threads, folder, no_keep)
     prompt = editor(lambda: workspace.columns)
     show(Text.assemble((f"WHIRL {__version__}", "bold"), (_GREETING, "dim")))
+    if folder is not None:
+        note(f"{printable(shown(folder))} holds {counted(len(workspace.columns), 'relation')}.")
+    show_notices(workspace.notices)
     for name, path in loads.items():
         carry_out(workspace, f"load {name} from {quote(path)}")
     while not workspace.has_quit:
@@ -64,6 +74,7 @@ def carry_out(workspace: Workspace, entry: str) -> None:
 
 def _perform(workspace: Workspace, piece: Piece) -> None:
     started = time.perf_counter()
+    workspace.catch_up()
     if piece.is_whirl:
         workspace.last_input = f"{piece.command or ''} {piece.text}".strip()
     if piece.command:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from whirl.database import Database
 from whirl.errors import Source, Span, WhirlError, counted, suggestion
 from whirl.result import Outputs, Result
+from whirl.shell.databases import open_database
 from whirl.shell.messages import show_notices
 from whirl.shell.program import Program
 from whirl.shell.progress import ProgressBar
@@ -18,9 +18,16 @@ _LISTED_COLUMNS = 12
 
 
 class Workspace:
-    def __init__(self, params: Mapping[str, str] | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        params: Mapping[str, str] | None = None,
+        threads: int | None = None,
+        folder: str | None = None,
+        no_keep: bool = False,
+    ) -> None:
         self.progress = ProgressBar()
-        self.database = Database(threads=threads, progress=self.progress)
+        self.database, self.notices = open_database(folder, no_keep, threads, self.progress)
+        self.is_kept = folder is not None and not (no_keep or self.notices)
         self.params = params or {}
         self.definitions = Definitions()
         self.last_input = ""
@@ -30,6 +37,7 @@ class Workspace:
         self.draft = ""
         self.offered: list[str] = []
         self._last_result: Result | None = None
+        self._known: dict[str, object] = {}
 
     @property
     def columns(self) -> dict[str, list[str]]:
@@ -40,6 +48,14 @@ class Workspace:
         if self._last_result is None:
             raise WhirlError("there is no result yet", hint="run a query first")
         return self._last_result
+
+    def catch_up(self) -> None:
+        """Take in what a database on disk has from other sessions."""
+        latest = self.database._catalog.definitions
+        for name in {**self._known, **latest}:
+            if latest.get(name) is not self._known.get(name):
+                self.definitions.adopt(name, latest.get(name))
+        self._known = dict(latest)
 
     def run(self, program: Program) -> None:
         """Run an input, and show what it answered and defined."""
@@ -67,6 +83,10 @@ class Workspace:
         if name.name in self.definitions.loads:
             hint = "copy it into a view with a rule, and add to that view"
             raise WhirlError(f"{name.name} is loaded from a file, so it takes no rules", name.span, hint)
+        if name.name in self.definitions.stored:
+            hint = "copy it into a view with a rule, and add to that view"
+            message = f"{name.name} has rows or parameters from the database, so it takes no rules"
+            raise WhirlError(message, name.span, hint)
         if name.name not in self.definitions.clauses:
             hint = suggestion(name.name, self.definitions.clauses, "views") or "type the rule without `.also`"
             raise WhirlError(f"there is no view `{name.name}` to add to", name.span, hint)
@@ -77,6 +97,8 @@ class Workspace:
             program.protect(self.definitions.files)
             outputs = self.database.run(program.text, self.params, path=program.path)
             self.definitions.record(program)
+            latest = self.database._catalog.definitions
+            self._known |= {name: latest.get(name) for name in outputs.defined}
         return outputs
 
     def _show(self, outputs: Outputs, replaced: list[str]) -> None:
