@@ -1,6 +1,7 @@
 """The embedding API."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
@@ -39,6 +40,7 @@ class Database:
     With `path`, they are kept in that folder, which is made if it is missing; processes may share it.
     `threads` defaults to all cores. `progress(stage, done, total)` is called during long work;
     `total` is 0 where it is not known. With a Dask `client`, similarity joins run on its cluster.
+    `allow_files=False` refuses the statements `load` and `save`.
     """
 
     def __init__(
@@ -48,11 +50,12 @@ class Database:
         threads: int | None = None,
         progress: Progress | None = None,
         client: object = None,
+        allow_files: bool = True,
     ) -> None:
         if threads is not None and (not isinstance(threads, int) or threads < 1):
             raise WhirlError(f"`threads` is a whole number of at least 1, not {threads!r}")
         self._threads, self._progress = threads or available_cores(), progress
-        self._tuning = Tuning()
+        self._tuning, self._allow_files = Tuning(), allow_files
         self._spreader = spreader_for(client)
         self._store = Store()
         if path is not None:
@@ -91,20 +94,30 @@ class Database:
             more = _relation_from(name, rows, options)
             self._store.commit(grown)
 
-    def query(self, text: str, params: Params = None) -> Result:
-        """The last output of a program. Its loads, facts and rules end with the call."""
-        outputs = self._interpret(self._catalog, text, params, None)[1]
+    def query(self, text: str, params: Params = None, *, timeout: float | None = None) -> Result:
+        """The last output of a program. Its loads, facts and rules end with the call.
+
+        After `timeout` seconds it stops with a `WhirlError`.
+        """
+        outputs = self._interpret(self._catalog, text, params, None, timeout)[1]
         if not outputs:
             raise WhirlError("this has no query or rule to answer", hint="`run` keeps loads and facts")
         return outputs[-1]
 
-    def run(self, text: str, params: Params = None, *, path: str | os.PathLike[str] | None = None) -> Outputs:
+    def run(
+        self,
+        text: str,
+        params: Params = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
+    ) -> Outputs:
         """All the outputs of a program. What it defines is kept, unless it fails.
 
         `path` is the file that the text came from: messages name it, and its paths are relative to it.
         """
         before = self._catalog
-        after, outputs = self._interpret(before.staging(self._store.stage), text, params, path)
+        after, outputs = self._interpret(before.staging(self._store.stage), text, params, path, timeout)
         with self._runtime().active():
             self._store.merge(before, after)
         return outputs
@@ -163,13 +176,28 @@ class Database:
         return Runtime(self._threads, self._progress, self._tuning, self._spreader)
 
     def _interpret(
-        self, catalog: Catalog, text: str, params: Params, path: str | os.PathLike[str] | None
+        self,
+        catalog: Catalog,
+        text: str,
+        params: Params,
+        path: str | os.PathLike[str] | None,
+        timeout: float | None,
     ) -> tuple[Catalog, Outputs]:
         if not isinstance(text, str):
             raise WhirlError(f"a program is a text, not a {type(text).__name__}")
-        interpreter = Interpreter(catalog, Constants.of(params), None if path is None else Path(path).parent)
-        with self._runtime().active():
-            outputs = interpreter.run(Source(text) if path is None else Source(text, os.fspath(path)))
+        folder, run = None if path is None else Path(path).parent, self._runtime()
+        if timeout is not None:
+            if not isinstance(timeout, int | float) or not timeout > 0:
+                raise WhirlError(f"`timeout` is a number of seconds above 0, not {timeout!r}")
+            run.deadline = time.monotonic() + timeout
+        interpreter = Interpreter(catalog, Constants.of(params), folder, self._allow_files)
+        try:
+            with run.active():
+                outputs = interpreter.run(Source(text) if path is None else Source(text, os.fspath(path)))
+        except MemoryError:
+            raise WhirlError(
+                "out of memory", hint="keep fewer rows, with `top` or a higher threshold"
+            ) from None
         return interpreter.catalog, outputs
 
 

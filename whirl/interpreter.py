@@ -1,9 +1,8 @@
 """Carries out one input: first its definitions, then its outputs, and last its saves."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -52,9 +51,13 @@ class Interpreter:
     catalog: Catalog
     constants: Constants
     folder: Path | None = None
+    allow_files: bool = True
 
     def run(self, source: Source) -> Outputs:
         statements = parse(source)
+        for statement in () if self.allow_files else statements:
+            if isinstance(statement, nodes.Load | nodes.Save):
+                raise WhirlError("this database does not let programs read or write files", statement.span)
         definitions = self._definitions(statements)
         replaced = [name for name in definitions if name in self.catalog.definitions]
         self.catalog = self.catalog.changed(definitions)
@@ -137,7 +140,7 @@ class Interpreter:
         return Result(self.catalog.evaluated(name).relation, notices, origin=origin)
 
     def _tracer(self) -> Tracer:
-        return Tracer(self.catalog, replace(runtime.current(), deadline=math.inf))
+        return Tracer(self.catalog, runtime.current().afresh())
 
     def _explain(self, clause: Clause, analyze: bool) -> Result:
         """The views that the clause reads are evaluated, since the plan depends on their rows."""

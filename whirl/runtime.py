@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -57,33 +58,47 @@ class Runtime:
         if self.progress is not None:
             self.progress(stage, done, total)
 
+    def afresh(self) -> "Runtime":
+        """The same resources, for later work with no deadline."""
+        return Runtime(self.threads, self.progress, self.tuning, self.spreader)
+
     def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
+        if time.monotonic() >= self.deadline:
             raise WhirlError("the query ran out of time", hint="give it a longer `timeout`, or a tighter cut")
 
     @contextmanager
     def active(self) -> Iterator[None]:
         """Make this the runtime that `current()` returns on this thread."""
-        previous = _current.set(self)
+        previous, alarm = _current.set(self), None
+        if (seconds := self.deadline - time.monotonic()) < threading.TIMEOUT_MAX:
+            alarm = threading.Timer(seconds, self._expire)
+            alarm.start()
         try:
             yield
         finally:
             _current.reset(previous)
+            if alarm is not None:
+                alarm.cancel()
+
+    def _expire(self) -> None:
+        """The deadline goes first, so that nothing that a cancelled kernel wrote is ever used."""
+        self.deadline = -math.inf
+        self.cancelled[0] = 1
 
     def map(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
         """The tasks' outcomes, in order. The calling thread only waits, so it can be interrupted."""
-        if len(tasks) <= 1:
-            yield from map(work, tasks)
-            return
-        pool = ThreadPoolExecutor(self.threads)
+        pool = ThreadPoolExecutor(self.threads) if len(tasks) > 1 else None
         try:
-            yield from pool.map(work, tasks)
+            for outcome in pool.map(work, tasks) if pool else map(work, tasks):
+                self.check_time()
+                yield outcome
         except BaseException:
             self.cancelled[0] = 1
             raise
         finally:
-            pool.shutdown(cancel_futures=True)
-            self.cancelled[0] = 0
+            if pool:
+                pool.shutdown(cancel_futures=True)
+            self.cancelled[0] = self.deadline == -math.inf
 
     def run(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
         for _ in self.map(work, tasks):

@@ -13,6 +13,7 @@ from whirl.executor.search import Search
 from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import Cell, Clause, has_aggregate
+from whirl.memory import require_room
 from whirl.planner.joins import Planner, searched_similarity
 from whirl.planner.plan import Checks, Join
 from whirl.storage.column import Column
@@ -51,6 +52,14 @@ class ClauseRun:
 
     def derive(self) -> Derivations:
         """The derivations that the cut keeps, in no set order."""
+        cut, steps = self.clause.cut, self.plan.steps
+        if (
+            cut.count is None
+            and not cut.least
+            and not any(s.checks or s.keys or s.similarity is not None for s in steps)
+        ):
+            # The size of a plain cross product is known beforehand.
+            require_room(int(self.plan.estimate), len(self.clause.atoms) + 1, 1.0, self.clause.span)
         Search(self.context, self.plan, self._collector).run()
         found = self._collector.finish()
         self.context.work["cut"].rows = len(found)

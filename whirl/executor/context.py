@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whirl import runtime
 from whirl.executor.atoms import distinct_rows
 from whirl.executor.spaces import mean_length, space_of
 from whirl.expressions.comparisons import KeyTable
@@ -93,6 +94,7 @@ class Context:
     def check(self, batch: Derivations, checks: Checks, work: Work) -> Derivations:
         """The derivations that pass, with the similarities' scores multiplied in."""
         for index in checks.early:
+            runtime.current().check_time()
             batch = batch.where(self.conditions[index].holds.over(batch))
         for index in checks.similarities:
             work.pairs += len(batch)

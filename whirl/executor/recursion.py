@@ -14,11 +14,11 @@ from whirl.arrays import Floats, Ints, best_first, find, group, sort_order
 from whirl.errors import Span
 from whirl.executor.clauses import ClauseRun, in_row_order
 from whirl.executor.context import Context, Tables
-from whirl.executor.memory import require_room
 from whirl.executor.noisy_or import best_of
 from whirl.expressions.compiler import column_in
 from whirl.logical.plan import Cell, Clause, Literal
 from whirl.logical.views import View
+from whirl.memory import require_room
 from whirl.storage.column import Column, cast, column_of, concatenate
 from whirl.storage.relation import Relation
 

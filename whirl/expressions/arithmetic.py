@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from whirl import arrow
+from whirl.errors import WhirlError
 from whirl.storage.column import Column
 from whirl.storage.numbers import MICROSECONDS_PER_DAY, Numbers
 
@@ -22,6 +23,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 # Python, and so every result, holds the years 1 to 9999.
 _FIRST_DAY, _END_DAY = -719_162, 2_932_897
 _MOST_DIGITS = 300
+_LONGEST_INTEGER = 4000
 
 
 def calculate(sign: str, left: Numbers, right: Numbers) -> Column:
@@ -30,6 +32,8 @@ def calculate(sign: str, left: Numbers, right: Numbers) -> Column:
     if sign == "/" or np.float64 in (one.dtype, other.dtype):
         one, other = _floats(left), _floats(right)
     elif sign != "%" and _OPERATORS["*" if sign == "*" else "+"](left.magnitude, right.magnitude) >= 2**63:
+        if max(left.magnitude, right.magnitude) >= 10**_LONGEST_INTEGER:
+            raise WhirlError(f"arithmetic takes integers of at most {_LONGEST_INTEGER:,} digits")
         one, other = one.astype(object), other.astype(object)
     if sign in "/%":
         valid, other = valid & (other != 0), np.where(other == 0, 1, other)

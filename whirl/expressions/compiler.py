@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from whirl import arrow
+from whirl import arrow, runtime
 from whirl.arrays import Floats, Ints, Mask
 from whirl.errors import WhirlError
 from whirl.expressions import arithmetic, strings
@@ -72,6 +72,7 @@ class Compiler:
 
     def value(self, expression: Expression) -> Term[Column]:
         if expression not in self.known:
+            runtime.current().check_time()
             try:
                 self.known[expression] = self._value(expression)
             except WhirlError as error:

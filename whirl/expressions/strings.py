@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from whirl import arrow
-from whirl.arrays import Mask
+from whirl.arrays import Floats, Mask
 from whirl.errors import WhirlError, quoted
 from whirl.expressions.arithmetic import dates
+from whirl.memory import require_room_for_text
 from whirl.storage.column import Column
 from whirl.storage.numbers import Numbers, moments_by
 
@@ -40,6 +41,14 @@ def _from_numpy(texts: NDArray[Any], valid: Mask) -> Column:
     return _filled(arrow.keep(arrow.from_strings(texts.tolist()), valid))
 
 
+def _sizes(column: Column) -> Floats:
+    return arrow.to_numpy(pc.binary_length(column.texts)).astype(np.float64)
+
+
+def _require_room(sizes: Floats) -> None:
+    require_room_for_text(sizes.max(initial=0), sizes.sum())
+
+
 def _constant(column: Column) -> str | None:
     return column.texts[0].as_py() if len(column) == 1 else None
 
@@ -61,6 +70,7 @@ def length(column: Column) -> Column:
 
 
 def concat(*columns: Column) -> Column:
+    _require_room(sum(map(_sizes, columns), np.zeros(1)))
     return _filled(
         pc.binary_join_element_wise(*broadcast(*columns), arrow.scalar(""), null_handling="replace")
     )
@@ -68,9 +78,13 @@ def concat(*columns: Column) -> Column:
 
 def replace(column: Column, old: Column, new: Column) -> Column:
     pattern, replacement = _constant(old), _constant(new)
+    growth = np.maximum(_sizes(new) - _sizes(old), 0) * (_sizes(old) > 0)
     if pattern and replacement is not None:
+        if growth.any():
+            _require_room(_sizes(column) + growth * arrow.to_numpy(pc.count_substring(column.texts, pattern)))
         return _filled(pc.replace_substring(column.texts, pattern, replacement))
     texts, patterns = _in_numpy(column), _in_numpy(old)
+    _require_room(_sizes(column) + growth * np.strings.count(texts, patterns))
     replaced = np.where(patterns == "", texts, np.strings.replace(texts, patterns, _in_numpy(new)))
     return _from_numpy(replaced, column.present & old.present & new.present)
 

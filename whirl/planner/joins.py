@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from whirl import runtime
 from whirl.logical.plan import Clause
 from whirl.planner.agenda import Agenda
 from whirl.planner.plan import ROOT, Checks, Join, Scan, Step
@@ -98,6 +99,7 @@ class Planner:
         agenda, bound, rows, cost = self.agenda.copy(), root.atoms, root.estimate, 0.0
         waiting, steps = [source for source in sources if source is not root], list[Step]()
         while waiting:
+            runtime.current().check_time()
             touched = [
                 atoms
                 for atoms in (*agenda.similarities.values(), *(n.atoms for n in agenda.conditions.values()))

@@ -9,6 +9,7 @@ from typing import Any
 
 from lark import Token, Transformer, v_args
 
+from whirl import runtime
 from whirl.errors import Source, Span, WhirlError
 from whirl.syntax import nodes
 
@@ -172,6 +173,7 @@ class Builder(Transformer[Token, Any]):
         for argument in arguments:
             if isinstance(argument, Span):
                 raise WhirlError("`..` comes last among the arguments", argument)
+        runtime.current().check_time()
         return nodes.Call(name.span.through(span_of(closing)), name, tuple(arguments), rest)
 
     def argument(self, label: Token | None, value: nodes.Expression) -> nodes.Argument:

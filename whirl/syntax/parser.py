@@ -1,5 +1,6 @@
 """Parses an input with the Lark grammar."""
 
+import gc
 import re
 import sys
 from functools import cache, lru_cache
@@ -16,6 +17,7 @@ from whirl.syntax.slips import RESERVED
 
 MAX_NESTING = 100
 MAX_LITERALS = 200
+MAX_CHARACTERS = 20_000_000
 _REMEMBERED_LENGTH = 10_000
 _NAME = re.compile(r"[^\W\d]\w*")
 
@@ -37,7 +39,19 @@ def grammar() -> Lark:
 
 def parse(source: Source) -> tuple[nodes.Statement, ...]:
     """The statements of an input. A service repeats its queries, so short ones are remembered."""
-    return _parse_remembered(source) if len(source.text) < _REMEMBERED_LENGTH else _parse(source)
+    if len(source.text) < _REMEMBERED_LENGTH:
+        return _parse_remembered(source)
+    if len(source.text) > MAX_CHARACTERS:
+        hint = "put the facts in a file, and `load` it"
+        raise WhirlError(f"a program may have at most {MAX_CHARACTERS:,} characters", hint=hint)
+    # A syntax tree has no cycles, and looking for them in a growing one takes as long as parsing.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _parse(source)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def is_name(text: str) -> bool:

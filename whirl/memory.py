@@ -12,6 +12,7 @@ _COPIES = 3
 _TELLING_SHARE = 1 / 16
 _PREDICTION_MARGIN = 4
 _SMALL = 2**24
+LONGEST_CELL = 100_000_000
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -35,9 +36,17 @@ def require_room(rows: int, columns: int, share_done: float, span: Span) -> None
     room = memory_limit() / 2
     is_heading_over = needed > _TELLING_SHARE * room and needed > _PREDICTION_MARGIN * room * share_done > 0
     if needed > room or is_heading_over:
-        size = f"about {rows / share_done:,.0f}" if is_heading_over else f"over {rows:,}"
+        size = f"about {rows / share_done:,.0f}" if share_done else f"over {rows:,}"
         raise WhirlError(
             f"this would keep {size} derivations, more than fit in memory",
             span,
             "link its relations by `~` or a shared variable, raise a threshold, or cut it: `top 10 per x`",
         )
+
+
+def require_room_for_text(longest: float, total: float) -> None:
+    """A few steps of `concat` or `replace` can double a text again and again, so its size is told first."""
+    if longest > LONGEST_CELL:
+        raise WhirlError(f"this would make a text of more than {LONGEST_CELL:,} bytes")
+    if total > _SMALL and total * _COPIES > memory_limit() / 2:
+        raise WhirlError("this would make more text than fits in memory")
