@@ -7,12 +7,14 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl import runtime
-from whirl.arrays import Floats
+from whirl.arrays import Floats, Ints
 from whirl.tasks.classification.linear import LinearModel, one_hot, softmax
 from whirl.tasks.classification.matrices import TermMatrix, TermSpace
 from whirl.tasks.classification.model import Learned, Training
 
-_ROUNDS = 10
+# EM counts term weights, so that a long text cannot outvote many short ones. They are far below 1, so adding
+# 1 to each, as `nb` does, would drown them.
+EM_ROUNDS, EM_SMOOTHING = 10, 0.03
 
 
 class NaiveBayes(LinearModel):
@@ -23,11 +25,11 @@ class NaiveBayes(LinearModel):
 
     def learn(self) -> Learned:
         training = self.training
-        counts = self.space.own.counts[: len(training.labels)]
-        return _estimate(class_totals(counts, one_hot(training.labels, training.classes)), training.sizes)
+        totals = class_totals(self.space.own.counts, one_hot(training.labels, training.classes))
+        return _estimate(totals, training.sizes, smoothing=1)
 
 
-class ExpectationMaximisation(NaiveBayes):
+class ExpectationMaximisation(LinearModel):
     name = "em"
 
     @cached_property
@@ -35,14 +37,14 @@ class ExpectationMaximisation(NaiveBayes):
         return joint_space(self.training)
 
     def learn(self) -> Learned:
-        training, learned = self.training, super().learn()
-        counts, labeled = self.space.own.counts, len(training.labels)
-        totals = class_totals(counts[:labeled], one_hot(training.labels, training.classes))
-        unlabeled = counts[labeled:]
-        for done in range(_ROUNDS):
-            runtime.current().report("learning", done, _ROUNDS)
+        training, weights, labeled = self.training, self.space.own.weights, len(self.training.labels)
+        totals = class_totals(weights[:labeled], one_hot(training.labels, training.classes))
+        unlabeled, learned = weights[labeled:], _estimate(totals, training.sizes, EM_SMOOTHING)
+        for done in range(EM_ROUNDS):
+            runtime.current().report("learning", done, EM_ROUNDS)
             guesses = softmax(unlabeled @ learned["weights"] + learned["bias"])
-            learned = _estimate(totals + unlabeled.T @ guesses, training.sizes + guesses.sum(axis=0))
+            sizes = training.sizes + guesses.sum(axis=0)
+            learned = _estimate(totals + unlabeled.T @ guesses, sizes, EM_SMOOTHING)
         return learned
 
 
@@ -56,11 +58,11 @@ def class_totals(features: sparse.csr_array, members: sparse.csr_array) -> Float
     return totals
 
 
-def log_likelihoods(totals: Floats, smoothing: float = 1.0) -> Floats:
+def log_likelihoods(totals: Floats, smoothing: float) -> Floats:
     smoothed = totals + smoothing
     likelihoods: Floats = np.log(smoothed / smoothed.sum(axis=0))
     return likelihoods
 
 
-def _estimate(totals: Floats, sizes: np.ndarray) -> Learned:
-    return {"weights": log_likelihoods(totals), "bias": np.log(sizes / sizes.sum())}
+def _estimate(totals: Floats, sizes: Ints | Floats, smoothing: float) -> Learned:
+    return {"weights": log_likelihoods(totals, smoothing), "bias": np.log(sizes / sizes.sum())}

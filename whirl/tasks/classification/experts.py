@@ -7,8 +7,14 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl.arrays import Floats, Ints
-from whirl.tasks.classification.bayes import class_totals, joint_space, log_likelihoods
+from whirl.arrays import Floats, Ints, Mask
+from whirl.tasks.classification.bayes import (
+    EM_ROUNDS,
+    EM_SMOOTHING,
+    class_totals,
+    joint_space,
+    log_likelihoods,
+)
 from whirl.tasks.classification.linear import one_hot, softmax
 from whirl.tasks.classification.matrices import WORDS, TermMatrix, TermSpace
 from whirl.tasks.classification.model import Learned, Training
@@ -18,7 +24,8 @@ from whirl.text.options import TermOptions
 
 # Each of the four kinds of feature is a unit vector.
 _PENALTY, _PENALTY_WITH_TOPICS = 1.0, 3.0
-_EM_ROUNDS, _EM_SMOOTHING, _EM_SHARPNESS = 3, 0.05, 5.0
+# A text is a unit vector, which is less evidence than its words would be.
+_EM_SHARPNESS = 2.5
 
 
 class Features(NamedTuple):
@@ -32,7 +39,7 @@ class Features(NamedTuple):
         return Features(*(part[rows] for part in self))
 
     @property
-    def is_silent(self) -> np.ndarray:
+    def is_silent(self) -> Mask:
         known = np.diff(self.terms.indptr) + np.diff(self.joint.indptr)
         return np.asarray((known == 0) & ~self.topics.any(axis=1))
 
@@ -53,6 +60,7 @@ class Experts:
         return Features(terms, topics, self._joint.matrix(texts).weights)
 
     def learn(self, features: Features, labels: Ints) -> Learned:
+        """Every class has at least one of these rows."""
         members = one_hot(labels, self._training.classes)
         shares = members.sum(axis=0) / len(labels)
         targets = (members.toarray() - shares).astype(np.float32)
@@ -73,8 +81,7 @@ class Experts:
             return [plain]
         # In single precision, the size of a batch would show in the last digits of a matrix product.
         by_topics = features.topics.astype(np.float64) @ learned["by_topics"]
-        by_em = softmax(_EM_SHARPNESS / 2 * (features.joint @ learned["likelihoods"])) * shares
-        by_em /= np.maximum(by_em.sum(axis=1, keepdims=True), 1e-300)
+        by_em = softmax(_EM_SHARPNESS * (features.joint @ learned["likelihoods"]) + np.log(shares))
         return [plain, features.terms @ learned["by_terms"] + by_topics + shares, by_em]
 
     def leanings(self, by_topics: Dense) -> Dense:
@@ -88,10 +95,10 @@ class Experts:
     def _re_estimated(self, totals: Floats, by_topics: Dense, shares: Floats) -> Dense:
         """EM starts from the regression's labels for the background, which are better than its own."""
         leanings = self.leanings(by_topics).astype(np.float64)
-        logits = 2 * leanings / (leanings.std() or 1) + np.log(np.maximum(shares, 1e-9))
-        for _ in range(_EM_ROUNDS):
-            likelihoods = log_likelihoods(totals + self._unlabeled.T @ softmax(logits), _EM_SMOOTHING)
-            logits = _EM_SHARPNESS * (self._unlabeled @ likelihoods)
+        logits = 2 * leanings / (leanings.std() or 1) + np.log(shares)
+        for _ in range(EM_ROUNDS):
+            likelihoods = log_likelihoods(totals + self._unlabeled.T @ softmax(logits), EM_SMOOTHING)
+            logits = self._unlabeled @ likelihoods
         return likelihoods.astype(np.float32)
 
     @cached_property

@@ -16,7 +16,7 @@ from whirl.tasks.classification.programs import Programs
 from whirl.tasks.classification.progress import within
 from whirl.tasks.programs import Answer, answers, positions
 
-_BATCH_PAIRS, _FEWEST_ROWS = 2**21, 2**10
+_BATCH_PAIRS, _FEWEST_ROWS = 2**22, 2**10
 
 
 class Matches(NamedTuple):
