@@ -3,17 +3,20 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from whirl.errors import WhirlError, counted
-from whirl.formats.columns import blanks_to_null
-from whirl.formats.headers import table_under
+from whirl.formats.columns import blanks_to_null, without_empty_rows
+from whirl.formats.headers import places_under, table_under
 from whirl.formats.options import NO_SEPARATOR, ReadOptions
 from whirl.formats.packed import unpack_columns
 from whirl.formats.paths import shown
 from whirl.formats.separators import outline, separator_of, title_lines
+from whirl.formats.spool import Spool
 from whirl.formats.text_files import open_text
 
 MAX_CELL = 100_000_000
@@ -25,7 +28,34 @@ _CHUNK_BYTES = 1 << 20
 _NEVER_PRESENT = "\ud800"
 
 
+class _Grid(NamedTuple):
+    """The first row is at `line`. Each chunk has `width` columns of the rows that are no header."""
+
+    header: list[str] | None
+    line: int
+    width: int
+    chunks: Iterator[list[pa.Array]]
+
+
 def read(path: str, options: ReadOptions) -> pa.Table:
+    with _open_grid(path, options) as grid:
+        columns = _columns(list(grid.chunks), grid.width)
+    return table_under(grid.header, columns, f"{shown(path)}, line", grid.line)
+
+
+def spool(path: str, options: ReadOptions, into: Spool) -> None:
+    """Whether a column with no name is padding shows only at the end of the file."""
+    with _open_grid(path, options) as grid:
+        filled, numbers = [False] * grid.width, list(map(str, range(grid.width)))
+        for chunks in chain([[]], ([chunk] for chunk in grid.chunks)):
+            columns = _columns(chunks, grid.width)
+            filled = [was or new.null_count < len(new) for was, new in zip(filled, columns, strict=True)]
+            into.add(without_empty_rows(pa.Table.from_arrays(columns, numbers)))
+    into.keep(places_under(grid.header, filled, f"{shown(path)}, line", grid.line))
+
+
+@contextmanager
+def _open_grid(path: str, options: ReadOptions) -> Iterator[_Grid]:
     with open_text(path, options.encoding, options.skip) as text:
         sample = text.read(_SAMPLE_SIZE) + text.readline()
         separator = options.separator
@@ -37,8 +67,9 @@ def read(path: str, options: ReadOptions) -> pa.Table:
             after = f" after its first {counted(options.skip, 'line')}" if options.skip else ""
             raise WhirlError(f"{shown(path)} is empty{after}", hint="a table needs at least a header line")
         batches = rows.batches(first, line)
-        columns = _columns(batches if options.header else chain([[first]], batches), len(first))
-    return table_under(first if options.header else None, columns, f"{shown(path)}, line", line)
+        packs = _packed(batches if options.header else chain([[first]], batches))
+        chunks = (unpack_columns(packed, len(first)) for packed in packs)
+        yield _Grid(first if options.header else None, line, len(first), chunks)
 
 
 def _detect(rows: list[str], path: str, options: ReadOptions) -> str:
@@ -54,8 +85,7 @@ def _detect(rows: list[str], path: str, options: ReadOptions) -> str:
     return separator
 
 
-def _columns(batches: Iterable[list[list[str]]], width: int) -> list[pa.ChunkedArray]:
-    chunks = [unpack_columns(packed, width) for packed in _packed(batches)]
+def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
     return [
         blanks_to_null(pa.chunked_array([chunk[number] for chunk in chunks], pa.large_string()))
         for number in range(width)

@@ -10,20 +10,22 @@ from whirl.formats.columns import without_empty_rows
 
 def table_under(header: Sequence[str] | None, columns: Sequence[pa.Array], place: str, line: int) -> pa.Table:
     """The table whose header is at `line` of `place`. Padding, rows and unnamed columns alike, is dropped."""
+    named = places_under(header, [column.null_count < len(column) for column in columns], place, line)
+    return without_empty_rows(pa.Table.from_arrays([columns[at] for at in named.values()], list(named)))
+
+
+def places_under(
+    header: Sequence[str] | None, filled: Sequence[bool], place: str, line: int
+) -> dict[str, int]:
+    """The name and position of each column that is no padding. `filled` tells which hold a value."""
     if header is None:
-        filled = [number for number, column in enumerate(columns, 1) if column.null_count < len(column)]
-        named = {f"column{number}": columns[number - 1] for number in range(1, max(filled, default=1) + 1)}
-    else:
-        named = _named(header, columns, place, line)
-    return without_empty_rows(pa.Table.from_arrays(list(named.values()), list(named)))
-
-
-def _named(header: Sequence[str], columns: Sequence[pa.Array], place: str, line: int) -> dict[str, pa.Array]:
-    named: dict[str, pa.Array] = {}
+        last = max((at for at, has_value in enumerate(filled) if has_value), default=0)
+        return {f"column{at + 1}": at for at in range(last + 1)}
+    named: dict[str, int] = {}
     numbering = f"to number the columns instead, give the options header=false, skip={line}"
-    for number, (cell, column) in enumerate(zip(header, columns, strict=True), 1):
+    for number, (cell, has_value) in enumerate(zip(header, filled, strict=True), 1):
         name = " ".join(cell.split())
-        if not name and column.null_count == len(column):
+        if not name and not has_value:
             continue
         # pandas and R leave the first header empty, above the row labels. Elsewhere a gap suggests a title.
         if not name and number > 1:
@@ -36,5 +38,5 @@ def _named(header: Sequence[str], columns: Sequence[pa.Array], place: str, line:
             raise WhirlError(
                 f"{place} {line}: the header {quoted(name)} is repeated", hint=f"rename one; {numbering}"
             )
-        named[name] = column
+        named[name] = number - 1
     return named

@@ -1,8 +1,11 @@
 """Read JSON objects as rows: one a line, or all in an array."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -11,27 +14,35 @@ from whirl.errors import WhirlError
 from whirl.formats.columns import table_of
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import extension_of, shown
+from whirl.formats.spool import Spool
 from whirl.formats.text_files import open_text
-from whirl.formats.typed import record_columns
+from whirl.formats.typed import record_columns, typed_batches
 
+_BLOCK_SIZE, _GROWTH = 1 << 20, 64
 _VALUE_START = re.compile(r"\S")
 _SHAPE = 'write one object a line, or an array of objects: [{"name": "Acme"}, {"name": "Apex"}]'
 
 
 def read(path: str, options: ReadOptions) -> pa.Table:
-    with open_text(path, options.encoding, options.skip) as file:
-        # Blank lines stand in for the skipped ones, so that line numbers are the file's.
-        text = file.read()
-        text = text and "\n" * options.skip + text
-    try:
-        records = list(_records(text, path))
-        if extension_of(path) == "json" and len(records) == 1 and not text.lstrip().startswith("["):
-            _refuse_wrapper(records[0], path)
+    with _explained(path):
+        records = list(chain.from_iterable(_batches(path, options)))
         return table_of(*record_columns(records), shown(path))
-    except json.JSONDecodeError as error:
-        raise WhirlError(
-            f"{shown(path)}, line {error.lineno}, column {error.colno}: this is not valid JSON: {error.msg}"
-        ) from None
+
+
+def spool(path: str, options: ReadOptions, into: Spool) -> None:
+    """A pipe cannot be read twice, so it is read whole."""
+    if not os.path.isfile(path):
+        return into.add(read(path, options))
+    with _explained(path):
+        for columns in typed_batches(lambda: _batches(path, options)):
+            into.add(table_of(columns, columns.values(), shown(path)))
+    return None
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError:
         raise WhirlError(f"{shown(path)} holds a \\u escape that is half of a surrogate pair") from None
     except (RecursionError, ValueError):
@@ -40,16 +51,42 @@ def read(path: str, options: ReadOptions) -> pa.Table:
         ) from None
 
 
-def _records(text: str, path: str) -> Iterator[dict[str, Any]]:
+def _batches(path: str, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
+    """The records of a block of lines at a time. A value that runs past its block waits for a larger one."""
+    rest, line, count, last = "", options.skip + 1, 0, None
+    with open_text(path, options.encoding, options.skip) as file:
+        while True:
+            block = file.read(max(_BLOCK_SIZE, _GROWTH * len(rest))) + file.readline()
+            text, records, end = rest + block, list[dict[str, Any]](), 0
+            for last, start, end in _values(text, line, path, is_whole=not block):  # noqa: B007
+                for number, record in enumerate(last if isinstance(last, list) else [last], 1):
+                    if not isinstance(record, dict):
+                        at = line + text.count("\n", 0, start)
+                        what = f"item {number} of the array" if record is not last else "this value"
+                        raise WhirlError(f"{shown(path)}, line {at}: {what} is not an object", hint=_SHAPE)
+                    records.append(record)
+            yield records
+            if not block:
+                break
+            # What is used of the last line becomes spaces, so that columns stay the file's.
+            rest = " " * (end - text.rfind("\n", 0, end) - 1) + text[end:]
+            line, count = line + text.count("\n", 0, end), count + len(records)
+    if extension_of(path) == "json" and count + len(records) == 1 and isinstance(last, dict):
+        _refuse_wrapper(last, path)
+
+
+def _values(text: str, line: int, path: str, is_whole: bool) -> Iterator[tuple[Any, int, int]]:
+    """Each value of a text that starts at `line`, with its start and end."""
     decoder, end = json.JSONDecoder(strict=False), 0
     while start := _VALUE_START.search(text, end):
-        value, end = decoder.raw_decode(text, start.start())
-        for number, record in enumerate(value if isinstance(value, list) else [value], 1):
-            if not isinstance(record, dict):
-                line = text.count("\n", 0, start.start()) + 1
-                what = f"item {number} of the array" if record is not value else "this value"
-                raise WhirlError(f"{shown(path)}, line {line}: {what} is not an object", hint=_SHAPE)
-            yield record
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            if not is_whole and (error.pos == len(text) or error.msg.startswith("Unterminated string")):
+                return
+            place = f"{shown(path)}, line {line + error.lineno - 1}, column {error.colno}"
+            raise WhirlError(f"{place}: this is not valid JSON: {error.msg}") from None
+        yield value, start.start(), end
 
 
 def _refuse_wrapper(record: dict[str, Any], path: str) -> None:

@@ -1,6 +1,7 @@
 """Read and write Parquet."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -10,16 +11,36 @@ from whirl.errors import WhirlError
 from whirl.formats.columns import table_of
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
+from whirl.formats.spool import BATCH_ROWS, Spool
 from whirl.formats.typed import plain
+
+_BUFFER_BYTES = 1 << 20
 
 
 def read(path: str, options: ReadOptions) -> pa.Table:
+    with _opened(path) as file:
+        return _plain(file.read(), path)
+
+
+def spool(path: str, options: ReadOptions, into: Spool) -> None:
+    with _opened(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+        for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
+            into.add(_plain(pa.Table.from_batches([batch]), path))
+        if not len(into):
+            into.add(_plain(file.read(), path))
+
+
+@contextmanager
+def _opened(path: str, **buffering: object) -> Iterator[pq.ParquetFile]:
     try:
         with open(path, "rb") as file:
-            table = pq.ParquetFile(file).read()
-        table.validate(full=True)
+            yield pq.ParquetFile(file, **buffering)
     except pa.ArrowException as error:
         raise WhirlError(f"cannot read {shown(path)} as Parquet: {error}") from None
+
+
+def _plain(table: pa.Table, path: str) -> pa.Table:
+    table.validate(full=True)
     return table_of(table.column_names, map(plain, table.columns), shown(path))
 
 

@@ -1,20 +1,27 @@
 """Choose the reader for a source."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import pyarrow as pa
 
 from whirl.errors import WhirlError, closest
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, extension_of, shown
+from whirl.formats.spool import Spool
 
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """A module of this package with `read(source, options)`. It is imported when first needed."""
+    """A module of this package with `read(source, options)`, and perhaps `spool(source, options, into)`.
+
+    It is imported when first needed.
+    """
 
     module: str
     kind: str
@@ -50,17 +57,36 @@ def read_table(source: object, options: ReadOptions) -> pa.Table:
 
     Its columns have distinct names and plain types. Blank text and NaN are null.
     """
+    with _reading(source, options) as (module, given):
+        return module.read(given, options)
+
+
+def spool_table(source: object, options: ReadOptions) -> Spool:
+    """The rows of `read_table`, or its error. Where the format allows, they are never all in memory."""
+    rows = Spool()
+    with _reading(source, options) as (module, given):
+        if hasattr(module, "spool"):
+            module.spool(given, options, rows)
+        else:
+            rows.add(module.read(given, options))
+    return rows
+
+
+@contextmanager
+def _reading(source: object, options: ReadOptions) -> Iterator[tuple[ModuleType, object]]:
+    """The source's reader, and what to give it."""
     reader = reader_for(source)
     options.refuse_all_but(reader.options, reader.kind)
-    read = import_module(f"whirl.formats.{reader.module}").read
+    module = import_module(f"whirl.formats.{reader.module}")
     if not isinstance(source, str | os.PathLike):
-        return read(source, options)
+        yield module, source
+        return
     path = os.path.expanduser(os.fsdecode(source))
     _require_present(path)
     if path != STDIN and os.path.isfile(path) and not os.path.getsize(path):
         raise WhirlError(f"{shown(path)} is empty")
     try:
-        return read(path, options)
+        yield module, path
     except OSError as error:
         raise WhirlError(f"cannot read {shown(error.filename or path)}: {error.strerror or error}") from None
 

@@ -1,9 +1,10 @@
 """Make plain columns of typed values, whether Arrow's or Python's."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,33 @@ def column_of(values: Sequence[Any]) -> pa.Array:
     return blanks_to_null(from_strings(values))
 
 
+def witnesses(values: Sequence[Any]) -> list[Any]:
+    """A few of these values, from JSON or SQLite, that make `column_of` choose the same type as all would."""
+    integers = [value for value in values if type(value) is int]
+    extremes = [min(integers), max(integers)] if integers else []
+    return [*{type(value): value for value in values if value == value}.values(), *extremes]
+
+
+def typed_batches(read: Callable[[], Iterable[Sequence[Mapping[Any, Any]]]]) -> Iterator[dict[Any, pa.Array]]:
+    """Each batch's columns, with the keys and the types of all the records. That takes two readings."""
+    seen: dict[Any, list[Any]] = {}
+    for records in read():
+        for key in _keys(records):
+            seen[key] = witnesses([*seen.get(key, ()), *(record.get(key) for record in records)])
+    for records in chain([[]], read()):
+        yield {
+            key: column_of([*known, *(record.get(key) for record in records)])[len(known) :]
+            for key, known in seen.items()
+        }
+
+
+def _keys(records: Sequence[Mapping[Any, Any]]) -> list[Any]:
+    return list(dict.fromkeys(key for record in records for key in record))
+
+
 def record_columns(records: Sequence[Mapping[Any, Any]]) -> tuple[list[Any], Iterable[pa.Array]]:
     """The keys of all the records, in order of first appearance, and a column for each."""
-    keys = list(dict.fromkeys(key for record in records for key in record))
+    keys = _keys(records)
     return keys, (column_of([record.get(key) for record in records]) for key in keys)
 
 

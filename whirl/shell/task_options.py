@@ -116,8 +116,12 @@ def read_inputs(
     given: FileOptions,
     progress: ProgressBar,
     stored: Mapping[str, "Input"] | None = None,
+    spooled: str | None = None,
 ) -> list["Input"]:
-    """Read each relation's file. A value such as `left=2` is for that file alone."""
+    """Read each relation's file. A value such as `left=2` is for that file alone.
+
+    The rows of the relation `spooled` wait on disk.
+    """
     from whirl.tasks.inputs import Input
 
     if list(paths.values()).count(STDIN) > 1:
@@ -133,7 +137,7 @@ def read_inputs(
             continue
         progress(f"reading {printable(paths[relation])}")
         try:
-            inputs.append(Input.read(relation, paths[relation], options))
+            inputs.append(Input.read(relation, paths[relation], options, relation == spooled))
         except WhirlError as error:
             only = f"{relation.lower()}=" if len(paths) > 1 else ""
             hint = error.hint and re.sub(rf"\b({'|'.join(_FILE_OPTIONS)})=", rf"--\1 {only}", error.hint)

@@ -11,6 +11,7 @@ from whirl.database import Database
 from whirl.errors import Source, WhirlError, quoted
 from whirl.logical.similarity import KINDS
 from whirl.storage.column import Column
+from whirl.storage.relation import arrays_of
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 from whirl.syntax.quoting import quote
@@ -23,6 +24,7 @@ DEFAULT_SIMILARITY = "mixed"
 # However many further columns there are, blanks in all of them leave about 0.85 of a score, and
 # disagreement about 0.7. So the default threshold of `dedupe` forgives the first, and not the second.
 _SHARED_WEIGHT = 0.3
+_CHECKED_ROWS = 2**16
 
 
 class Pairing(NamedTuple):
@@ -113,13 +115,17 @@ def share(value: object, what: str) -> float:
 
 def _require_dates(table: Input, place: int, beside: Column) -> None:
     """01/02/2024 could be either of two days, so it is refused rather than guessed or left unmatched."""
-    column = table.column(place)
-    if beside.kind == "date" and len(wrong := np.flatnonzero(column.present & ~column.moments.valid)):
-        raise WhirlError(
-            f"the column {quoted(table.names[place])} of {table.title} must equal dates, "
-            f"but its row {wrong[0] + 1} holds {quoted(column.texts[int(wrong[0])].as_py())}",
-            hint="write dates as 2024-01-31, and leave an unknown one blank",
-        )
+    if beside.kind != "date":
+        return
+    for number, batch in enumerate(table.batches(_CHECKED_ROWS)):
+        column = Column(arrays_of(batch)[place])
+        if len(wrong := np.flatnonzero(column.present & ~column.moments.valid)):
+            row, cell = number * _CHECKED_ROWS + wrong[0] + 1, column.texts[int(wrong[0])].as_py()
+            raise WhirlError(
+                f"the column {quoted(table.names[place])} of {table.title} must equal dates, "
+                f"but its row {row} holds {quoted(cell)}",
+                hint="write dates as 2024-01-31, and leave an unknown one blank",
+            )
 
 
 def _pairings(columns: Columns, left: Input, right: Input, argument: str) -> list[Pairing]:

@@ -1,7 +1,7 @@
 """A table that a task works on, and the statement that would load it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -10,7 +10,8 @@ import pyarrow as pa
 from whirl.errors import WhirlError
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, shown
-from whirl.formats.reading import read_table
+from whirl.formats.reading import read_table, spool_table
+from whirl.formats.spool import Spool
 from whirl.storage.column import Column
 from whirl.storage.relation import Relation, arrays_of, find_column
 from whirl.syntax.quoting import quote
@@ -18,13 +19,17 @@ from whirl.syntax.quoting import quote
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """`relation` is its name in the program. `path` is None for a table that was given in memory."""
+    """`relation` is its name in the program. `path` is None for a table that was given in memory.
+
+    With a `spool`, the rows are there, and `table` has only their columns.
+    """
 
     relation: str
     table: pa.Table
     path: str | None
     options: ReadOptions
     stored: Relation | None = None
+    spool: Spool | None = None
 
     @classmethod
     def of(cls, relation: str, stored: Relation) -> Self:
@@ -33,13 +38,26 @@ class Input:
         return cls(relation, table, None, ReadOptions(), stored)
 
     @classmethod
-    def read(cls, relation: str, source: object, options: Mapping[str, object] | None = None) -> Self:
+    def read(
+        cls, relation: str, source: object, options: Mapping[str, object] | None = None, spooled: bool = False
+    ) -> Self:
         if options and "score" in options:
             raise WhirlError("the option `score` does not apply here: every row counts in full")
         checked = ReadOptions.of(options or {})
-        table = read_table(source, checked)
+        spool = spool_table(source, checked) if spooled else None
+        table = read_table(source, checked) if spool is None else next(spool.tables(1)).slice(0, 0)
         path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
-        return cls(relation, pa.Table.from_arrays(arrays_of(table), table.column_names), path, checked)
+        return cls(relation, _in_one_piece(table), path, checked, spool=spool)
+
+    @property
+    def count(self) -> int:
+        return len(self.table if self.spool is None else self.spool)
+
+    def batches(self, size: int) -> Iterator[pa.Table]:
+        """The rows in order, `size` at a time. With no rows, there is one empty batch."""
+        if self.spool is not None:
+            return map(_in_one_piece, self.spool.tables(size))
+        return (self.table.slice(start, size) for start in range(0, max(self.count, 1), size))
 
     @property
     def names(self) -> list[str]:
@@ -94,3 +112,7 @@ class Input:
         row = quote(f"row of {' '.join(self.names)}" if "row" in self.names else "row")
         copy = f"{self.relation}({cells}, {row}: i) ?- {name}(@row: i, {cells})."
         return advice if name == self.relation else f"{advice}\n{copy}"
+
+
+def _in_one_piece(table: pa.Table) -> pa.Table:
+    return pa.Table.from_arrays(arrays_of(table), table.column_names)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from whirl import arrow
 from whirl.arrays import Floats, offsets_of, sort_order
+from whirl.cluster.clients import using
 from whirl.database import Database
 from whirl.errors import WhirlError, counted
 from whirl.result import Result
@@ -43,6 +44,7 @@ def join(
     left_options: Mapping[str, object] | None = None,
     right_options: Mapping[str, object] | None = None,
     threads: int | None = None,
+    client: object = None,
 ) -> Matched:
     """For each row of `left`, in order, its best row of `right`: the columns of both, and the score.
 
@@ -59,6 +61,7 @@ def join(
         keep_unmatched: Also give the left rows that have no match, with a missing score.
         left_options, right_options: The options of `load`, such as `{"skip": 2}`.
         threads: By default, all cores.
+        client: A Dask client, on whose cluster to search.
 
     >>> found = join({"name": ["ACME Corp."]}, {"firm": ["Apex Ltd", "Acme Corp"]}, on="name=firm")
     >>> list(found)
@@ -67,7 +70,8 @@ def join(
     inputs = Input.read("Left", left, left_options), Input.read("Right", right, right_options)
     criteria = Criteria.of(*inputs, on, exact, weights, similarity)
     job = Join(criteria, top, min, one_to_one, keep_unmatched)
-    return job.result(threads)
+    with using(client):
+        return job.result(threads)
 
 
 @dataclass(eq=False)
@@ -137,7 +141,7 @@ class Join:
         if self.top is not None:
             wanted = int(self.top)
         elif self.one_to_one:
-            wanted = max(_CANDIDATE_PAIRS // max(len(self._left.table), 1), _FEWEST_CANDIDATES)
+            wanted = max(_CANDIDATE_PAIRS // max(self._left.count, 1), _FEWEST_CANDIDATES)
         else:
             wanted = 1
         return min(wanted, max(len(self._right.table), 1))
@@ -168,22 +172,22 @@ class Join:
 
     def _lines(self, threads: int | None, progress: Progress | None) -> Iterator[tuple[pa.Table, Floats]]:
         """The right table stays loaded, so one index of it serves each batch of left rows in turn."""
-        left = self._left.table
-        size = len(left) if self.one_to_one else min(_BATCH_ROWS, _BATCH_PAIRS // self._count)
+        count = self._left.count
+        size = count if self.one_to_one else min(_BATCH_ROWS, _BATCH_PAIRS // self._count)
         size = max(size, 1)
 
         def report(stage: str, done: int, total: int) -> None:
             if progress is not None:
                 through = start + len(batch) * done // total if total else start
-                progress(stage, *((done, total) if size >= len(left) else (through, len(left))))
+                progress(stage, *((done, total) if size >= count else (through, count)))
 
-        start, batch = 0, left
+        start, batch = 0, self._left.table
         database = Database(threads=threads, progress=report)
         database.load("Right", self._right.source)
-        for start in range(0, max(len(left), 1), size):
-            batch = left.slice(start, size)
+        for batch in self._left.batches(size):
             database.load("Left", batch)
             yield self._assemble(batch, self._search(database))
+            start += len(batch)
 
     def _search(self, database: Database) -> Answer:
         if not self.one_to_one or self._count >= len(self._right.table):

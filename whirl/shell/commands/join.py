@@ -90,7 +90,8 @@ def join(
             from whirl.tasks.join import Join
 
             stored = stored_inputs(db, {"Right": right}, threads, progress)
-            one, other = read_inputs({"Left": left, "Right": right}, reading, progress, stored)
+            spooled = None if one_to_one else "Left"
+            one, other = read_inputs({"Left": left, "Right": right}, reading, progress, stored, spooled)
             criteria = Criteria.of(one, other, on, exact, weights, similarity)
             job = Join(criteria, top, least, one_to_one, keep_unmatched)
         if show_query:
@@ -98,7 +99,7 @@ def join(
             return
         _send(job, destination, threads, progress)
         if not quiet:
-            rows, matched = len(one.table), job.tally.total
+            rows, matched = one.count, job.tally.total
             headline = f"{counted(rows, 'left row')}: {matched:,} matched, {rows - matched:,} unmatched"
             if matched < rows and not keep_unmatched:
                 headline += " (--keep-unmatched shows them)"

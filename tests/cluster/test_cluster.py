@@ -1,0 +1,195 @@
+"""Where the work happens, and what a user sees when a cluster fails."""
+
+import os
+import signal
+import socket
+import time
+
+import dask.config
+import pytest
+from click.testing import CliRunner
+from distributed import Client
+
+import whirl
+from tests.cluster.conftest import local_cluster
+from tests.properties.test_medium_tables import zipf_tables
+from whirl.cluster import clients, spreading
+from whirl.executor import finders
+from whirl.runtime import Tuning
+from whirl.shell.cli import main
+
+JOIN = "?- A(id: i, name: x) ∧ B(id: j, name: y) ∧ x ~[chars] y top 2 per i"
+TABLES = zipf_tables(1, A=200, B=600)
+
+
+def database(client=None, chunk_probes=32, **options):
+    db = whirl.Database(client=client, **options)
+    db._tuning = Tuning(chunk_probes=chunk_probes)
+    for name, table in TABLES.items():
+        db.load(name, table)
+    return db
+
+
+def sharded():
+    return dask.config.set({"whirl.shard-size": "100kB"})
+
+
+def shards_by_worker(client):
+    return [{key for key in keys if key.startswith("build_shard")} for keys in client.has_what().values()]
+
+
+def until(holds):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, table in TABLES.items():
+        lines = (f"{text or ''},{size}\n" for text, size in zip(table["name"], table["size"], strict=True))
+        (tmp_path / f"{name}.csv").write_text("name,size\n" + "".join(lines))
+
+
+def test_an_index_reaches_each_worker_once_and_goes_with_its_relation(client):
+    def copies_made(dask_worker):
+        return [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
+
+    earlier = set().union(*shards_by_worker(client))
+    db = database(client)
+    assert list(db.query(JOIN)) == list(db.query(JOIN)) == list(database().query(JOIN))
+    one, other = (held - earlier for held in shards_by_worker(client))
+    assert len(one) == 1 and one == other
+    assert sum(key in one for keys in client.run(copies_made).values() for key in keys) == 1
+    db.drop("B")
+    until(lambda: not one & set().union(*shards_by_worker(client)))
+
+
+def test_shards_are_built_on_the_workers_alone(client, monkeypatch):
+    search = '?- B(name: y) ∧ y ~[chars] "bakerson" top 5'
+    expected = [list(database().query(text)) for text in (JOIN, search)]
+    earlier = set().union(*shards_by_worker(client))
+    monkeypatch.delattr(finders, "build_index")
+    db = database(client, chunk_probes=100)
+    with sharded():
+        assert [list(db.query(text)) for text in (JOIN, search)] == expected
+    held = [keys - earlier for keys in shards_by_worker(client)]
+    assert all(held) and len(set().union(*held)) > 2
+
+
+def test_a_search_of_a_small_index_stays_on_the_client(client, monkeypatch):
+    monkeypatch.delattr(spreading, "ClusterFinder")
+    assert len(database(client).query('?- B(name: y) ∧ y ~[chars] "bakerson" top 5')) == 5
+
+
+def test_the_workers_count_their_work(client):
+    plan = f"explain analyze {JOIN}"
+    counts = [
+        [word for word in db.query(plan).plan.split(", ") if "pairs" in word or "postings" in word]
+        for db in (database(), database(client))
+    ]
+    assert counts[0] and counts[0] == counts[1]
+
+
+def test_cancelled_shards_are_built_again(client):
+    db = database(client, chunk_probes=1000)
+    expected = list(db.query(JOIN))
+    client.cancel([spreading.Future(key, client) for key in set().union(*shards_by_worker(client))])
+    assert list(db.query(JOIN)) == expected
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["join", "A.csv", "B.csv", "--on", "name", "--exact", "size"],
+        ["dedupe", "A.csv", "--on", "name"],
+        ["run", "--load", "A=A.csv", "-e", "?- A(name: x), A(name: y), x ~ y top 9"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_commands(client, files, arguments, monkeypatch):
+    expected = invoke(*arguments)
+    monkeypatch.delattr(finders, "build_index")
+    done = invoke(*arguments, "--scheduler", client.scheduler.address)
+    assert (done.exit_code, done.stdout_bytes, done.stderr) == (0, expected.stdout_bytes, expected.stderr)
+
+
+def test_join_takes_a_client(client, monkeypatch):
+    expected = list(whirl.join(*TABLES.values(), on="name"))
+    monkeypatch.delattr(finders, "build_index")
+    assert list(whirl.join(*TABLES.values(), on="name", client=client)) == expected
+
+
+def test_another_version_on_a_worker(client, monkeypatch):
+    monkeypatch.setattr(spreading, "__version__", "0.0")
+    with pytest.raises(whirl.WhirlError, match=r"this is WHIRL 0\.0, but a worker has"):
+        database(client).query(JOIN)
+
+
+def test_a_closed_client(client):
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        db = database(other)
+    with pytest.raises(whirl.WhirlError, match="client is closed"):
+        db.query(JOIN)
+
+
+def test_a_bad_shard_size(client):
+    with dask.config.set({"whirl.shard-size": "big"}), pytest.raises(whirl.WhirlError, match='be "big"'):
+        database(client).query(JOIN)
+
+
+def test_a_worker_killed_in_mid_join(client):
+    """It holds the only copy of its shards, and tasks are still to be sent."""
+    victims, killed_at = list(client.run(os.getpid).values())[:1], []
+
+    def progress(stage, done, total):
+        if stage == "matching" and done and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+            killed_at.append(done / total)
+
+    with sharded():
+        found = database(client, chunk_probes=4, progress=progress).query(JOIN)
+    assert killed_at[0] < 0.5
+    assert list(found) == list(database().query(JOIN))
+    client.wait_for_workers(2)
+
+
+def failure(address):
+    with dask.config.set({"whirl.connect-timeout": "0.3s"}):
+        done = invoke("run", "-e", "A(1). ?- A(x)", "--scheduler", address)
+    assert (done.exit_code, done.stdout) == (1, "")
+    return done.stderr
+
+
+def test_an_unreachable_scheduler():
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+    assert f'no Dask scheduler answered at "{address}" within 0.3 s' in failure(address)
+
+
+def test_a_scheduler_with_no_workers():
+    with local_cluster(n_workers=0) as cluster:
+        assert "has no workers" in failure(cluster.scheduler_address)
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "tcp://127.0.0.1:port", "127.0.0.1:99999"])
+def test_not_an_address(address, monkeypatch):
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it tried to connect"))
+    assert "is not a scheduler's address" in failure(address)
+
+
+def test_without_the_extra(monkeypatch):
+    monkeypatch.setattr(clients, "find_spec", lambda name: None)
+    assert "whirl-lang[cluster]" in failure("")
+
+
+def test_a_client_that_is_none():
+    with pytest.raises(whirl.WhirlError, match="is a Dask client, not a str"):
+        whirl.Database(client="a scheduler")
