@@ -118,8 +118,9 @@ class Bench:
         right = self.file(indexed)
         left = right if asking is None else self.file(asking)
         link = f"a ~[{terms}] b" + (f" >= {threshold}" if threshold else "")
-        query = pairs(link, f"top {top} per i")
+        query = "V(i, j) " * ("ids only" in extras) + pairs(link, f"top {top} per i")
         given = {"left": left, "right": right, "terms": terms, "top": top, "threshold": threshold}
+        given["columns"] = ["id"] if "ids only" in extras else ["id", "name"]
         del asking, indexed
         commands = {
             "whirl": self.self_join(right, link, top)
@@ -194,7 +195,12 @@ class Bench:
                 [row["text"] for row in rows if row["split"] == split] for split in ("test", "train")
             )
             self.race(
-                f"Long documents, {short(len(test))} × {short(len(train))}, top 30", test, train, "words", 30
+                f"Long documents, {short(len(test))} × {short(len(train))}, top 30",
+                test,
+                train,
+                "words",
+                30,
+                extras=["ids only"],
             )
 
     def shapes(self):

@@ -26,7 +26,7 @@ def multiply(asking, indexed, top, threshold, threads, library, chunk_cols=None)
     )
 
 
-def join(left, right, output, terms, top, threshold, threads, library, chunk_cols=None):
+def join(left, right, output, columns, terms, top, threshold, threads, library, chunk_cols=None):
     is_self_join = left == right
     right = read(right)
     left = right if is_self_join else read(left)
@@ -37,7 +37,10 @@ def join(left, right, output, terms, top, threshold, threads, library, chunk_col
         asking, indexed.T.tocsr(), top + is_self_join, threshold, threads, library, chunk_cols
     ).tocoo()
     kept = pairs.row != pairs.col if is_self_join else slice(None)
-    sides = (left.take(pairs.row[kept]).add_prefix("left_"), right.take(pairs.col[kept]).add_prefix("right_"))
+    sides = (
+        left[columns].take(pairs.row[kept]).add_prefix("left_"),
+        right[columns].take(pairs.col[kept]).add_prefix("right_"),
+    )
     found = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
     found.assign(score=pairs.data[kept]).to_parquet(output)
 

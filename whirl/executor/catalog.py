@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from whirl.executor.context import Context
 from whirl.executor.graphs import BUILT_IN
 from whirl.executor.projection import project
 from whirl.executor.recursion import fixed_point
+from whirl.executor.seeding import with_floor
 from whirl.logical.clauses import bind_rule
 from whirl.logical.plan import NO_TABLE, Clause, Table
 from whirl.logical.strata import check_recursive, is_recursive, strata
@@ -138,4 +139,8 @@ class Catalog:
 
     def prepare(self, clause: Clause) -> ClauseRun:
         """Plan a clause whose relations are ready."""
-        return ClauseRun(Context(clause, [self.table(atom.table) for atom in clause.atoms], self.table))
+        relations = [self.table(atom.table) for atom in clause.atoms]
+        context_of = partial(Context, relations=relations, tables=self.table)
+        return ClauseRun(
+            context_of(with_floor(clause, [len(relation) for relation in relations], context_of))
+        )

@@ -16,7 +16,7 @@ from whirl.errors import WhirlError, quoted, suggestion
 from whirl.storage.column import Column, Label
 from whirl.storage.memo import Memo
 
-_BATCH_ROWS = 2**17
+_BATCH_ROWS, _BATCH_BYTES = 2**17, 2**24
 
 
 @dataclass(eq=False)
@@ -76,11 +76,13 @@ class Relation:
         """The rows with their scores last. Strings are copied a batch at a time, ahead if threads allow."""
         types = [*(column.type for column in self.columns), pa.float64()]
         schema = pa.schema(list(zip([*self.names, self.score_name], types, strict=True)))
-        starts = range(0, len(self), _BATCH_ROWS)
+        row_bytes = sum(column.base.array.nbytes / max(len(column.base), 1) for column in self.columns)
+        size = min(_BATCH_ROWS, int(_BATCH_BYTES / max(row_bytes, 1)) + 1)
+        starts = range(0, len(self), size)
 
         def batch(start: int) -> pa.RecordBatch:
-            cells = [column.slice(start, start + _BATCH_ROWS) for column in self.columns]
-            scores = self.scores[start : start + _BATCH_ROWS]
+            cells = [column.slice(start, start + size) for column in self.columns]
+            scores = self.scores[start : start + size]
             return pa.RecordBatch.from_arrays(
                 [*cells, arrow.from_numpy(scores, ~np.isnan(scores))], schema=schema
             )
