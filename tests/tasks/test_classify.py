@@ -117,7 +117,7 @@ def test_the_shown_program_gives_the_same_labels(method, options):
     def text(words):
         return " ".join(chance.choices("abcdefghijklmnop", k=chance.randrange(words)))
 
-    labels = ["x", "y", " y ", "z", ""]
+    labels = ["x", "y", " y ", "\u00e9", "e\u0301", ""]
     Path("train.csv").write_text(
         '"a ""b""",i\n' + "".join(f"{text(4)},{chance.choice(labels)}\n" for _ in range(60))
     )
@@ -176,6 +176,15 @@ def test_columns_folders_and_types():
     assert table["predicted"].to_pylist() == [7, 8]
 
 
+def test_relations_of_a_database_stand_for_files():
+    invoke("load", "Examples", "train.csv", "--db", "store")
+    invoke("load", "Notes", "notes.txt", "--db", "store")
+    done = invoke(
+        "classify", "Examples", "test.csv", "--background", "Notes", "--db", "store", "--method", "bg"
+    )
+    assert done.stdout == classify("--method", "bg", *BACKGROUND).stdout
+
+
 def test_auto_leaves_very_many_classes_to_a_program(monkeypatch):
     monkeypatch.setattr(auto, "_MOST_CLASSES", 2)
     done = classify(*BACKGROUND)
@@ -205,9 +214,15 @@ def test_faults_name_their_cause(train, arguments, status, message):
     assert message in done.stderr
 
 
-def test_labels_that_differ_in_case_get_a_notice():
-    Path("train.csv").write_text(TRAIN + "ponies,Horse\n")
-    assert '"horse" and "Horse"' in classify("--method", "nn").stderr
+@pytest.mark.parametrize("label", ["Horse", "horse.", "ｈｏｒｓｅ"])
+def test_labels_that_look_alike_get_a_notice(label):
+    Path("train.csv").write_text(f"{TRAIN}ponies,{label}\n")
+    assert f'"horse" and "{label}"' in classify("--method", "nn").stderr
+
+
+def test_an_accent_stored_apart_makes_no_other_label():
+    Path("train.csv").write_text("text,label\na,x\nb,caf\u00e9\ndog,cafe\u0301\n")
+    assert cells(classify("--method", "nn"), "predicted") == ["caf\u00e9"] * 5
 
 
 def test_the_default_method_imports_neither_pandas_nor_scikit_learn():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from whirl.errors import WhirlError
+from whirl.shell.databases import stored_inputs
 from whirl.shell.options import as_typed
 from whirl.shell.progress import ProgressBar
 from whirl.shell.task_options import FileOptions, read_inputs
@@ -38,7 +39,10 @@ def classifier_options(command: _Command) -> _Command:
     k = click.option(
         "--k", metavar="K", type=click.IntRange(min=1), default=30, help="Neighbours that vote. Default: 30."
     )
-    return background(text(label(k(command))))
+    db = click.option(
+        "--db", metavar="DIR", help="A database. Its relations' names may then stand for files."
+    )
+    return background(text(label(k(db(command)))))
 
 
 def require_background(methods: Sequence[str], background: str | None) -> None:
@@ -48,7 +52,11 @@ def require_background(methods: Sequence[str], background: str | None) -> None:
 
 
 def read_texts(
-    paths: Mapping[str, str | None], text: Sequence[str], reading: FileOptions, progress: ProgressBar
+    paths: Mapping[str, str | None],
+    text: Sequence[str],
+    db: str | None,
+    reading: FileOptions,
+    progress: ProgressBar,
 ) -> dict[str, "Texts"]:
     """The column of texts of each relation that has a file."""
     from whirl.tasks.classification.tables import Texts
@@ -62,7 +70,7 @@ def read_texts(
         names[relation] = name
     given = {relation: path for relation, path in paths.items() if path is not None}
     columns: dict[str, Texts] = {}
-    for source in read_inputs(given, reading, progress):
+    for source in read_inputs(given, reading, progress, stored_inputs(db, given, None, progress)):
         try:
             columns[source.relation] = Texts.of(source, names)
         except WhirlError as error:

@@ -49,6 +49,7 @@ def classify(
     text: tuple[str, ...],
     label: str,
     k: int,
+    db: str | None,
     method: str,
     top: int,
     least: float,
@@ -79,7 +80,7 @@ def classify(
             from whirl.tasks.classification.classify import Classification
             from whirl.tasks.classification.tables import Labeled
 
-            texts = read_texts(paths, text, reading, progress)
+            texts = read_texts(paths, text, db, reading, progress)
             examples = Labeled(texts["Train"], label)
             job = Classification(examples, texts["Test"], texts.get("Background"), method, k, top, least, why)
             result = None if show_query else job.result()

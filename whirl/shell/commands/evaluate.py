@@ -78,6 +78,7 @@ def evaluate(
     text: tuple[str, ...],
     label: str,
     k: int,
+    db: str | None,
     methods: list[str],
     percentages: list[int],
     per_class: list[int],
@@ -118,7 +119,7 @@ def evaluate(
             from whirl.tasks.classification.tables import Labeled
             from whirl.tasks.classification.trials import Size
 
-            texts = read_texts(paths, text, reading, progress)
+            texts = read_texts(paths, text, db, reading, progress)
             job = Evaluation(
                 Labeled(texts["Labeled"], label),
                 Labeled(texts["Test"], label) if "Test" in texts else None,

@@ -10,6 +10,7 @@ from whirl.arrays import rank_in_run
 from whirl.errors import WhirlError
 from whirl.logical.plan import ALLOWANCE
 from whirl.result import Result
+from whirl.syntax.quoting import quote
 from whirl.tasks.classification.methods import method_named
 from whirl.tasks.classification.model import Votes
 from whirl.tasks.classification.programs import Programs
@@ -93,9 +94,12 @@ class Classification:
         """Rows with no label must leave the statistics too, and a computed column has its own."""
         train = self.train
         literal = _literal("Train", "j", {train.column.name: "y", train.label.name: "label"})
-        if not (train.was_trimmed or train.label.cells.null_count):
+        label = "trim(label)" if train.was_trimmed else "label"
+        for spelling, first in train.respelled.items():
+            label = call("replace", [label, quote(spelling), quote(first)])
+        if label == "label" and not train.label.cells.null_count:
             return [], literal
-        head = f"Labeled(j, text: text(y), label: {'trim(label)' if train.was_trimmed else 'label'})"
+        head = f"Labeled(j, text: text(y), label: {label})"
         return [rule(head, [literal, "not missing(label)"])], "Labeled(j, y, label)"
 
     def _sum_up(self, best: Votes, unsure: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,6 @@ import pyarrow.compute as pc
 from whirl import arrow
 from whirl.arrays import Ints
 from whirl.errors import WhirlError, counted, quoted
-from whirl.formats.paths import shown
 from whirl.storage.column import Column
 from whirl.tasks.classification.corpus import Corpus
 from whirl.tasks.classification.model import Training
@@ -45,11 +45,7 @@ class Texts:
 
     @property
     def title(self) -> str:
-        return (
-            f"the {self.source.relation.lower()} table"
-            if self.source.path is None
-            else shown(self.source.path)
-        )
+        return self.source.title
 
     @cached_property
     def cells(self) -> pa.Array:
@@ -61,7 +57,10 @@ class Texts:
 
 
 class Labeled:
-    """The rows of a table that have a label. `classes` are the distinct labels, at which `labels` point."""
+    """The rows of a table that have a label. `labels` point at `classes`, the distinct labels.
+
+    `names` are the classes as text, by which the labels of two tables are compared.
+    """
 
     def __init__(self, column: Texts, label: str) -> None:
         self.column, self.label = column, Texts(column.source, column.source.find(label))
@@ -75,8 +74,19 @@ class Labeled:
         self.was_trimmed = not trimmed.equals(cells)
         self.texts = column.texts.filter(trimmed.is_valid())
         encoded = pc.dictionary_encode(trimmed.drop_null())
-        self.classes: pa.Array = encoded.dictionary
-        self.labels: Ints = arrow.to_numpy(encoded.indices).astype(np.int64)
+        # Nor does an accent that is stored apart from its letter. The first spelling stands for the others.
+        spellings = Column(encoded.dictionary).texts.to_pylist()
+        numbers: dict[str, int] = {}
+        merged = np.array(
+            [numbers.setdefault(normalize("NFC", each), len(numbers)) for each in spellings], np.int64
+        )
+        firsts = np.unique(merged, return_index=True)[1]
+        self.respelled = {
+            spellings[place]: spellings[first] for place, first in enumerate(firsts[merged]) if place != first
+        }
+        self.names = arrow.from_strings(list(numbers))
+        self.classes: pa.Array = encoded.dictionary.take(arrow.from_numpy(firsts))
+        self.labels: Ints = merged[arrow.to_numpy(encoded.indices)]
         if not len(self.labels):
             cause = f"no label in its column `{self.label.name}`" if len(cells) else "no rows"
             raise WhirlError(f"{title} has {cause}")
@@ -86,11 +96,6 @@ class Labeled:
     def training(self, background: Texts | None, k: int) -> Training:
         texts = NO_TEXTS if background is None else background.texts.drop_null()
         return Training(self.texts, self.labels, Corpus(texts), k)
-
-    @cached_property
-    def names(self) -> pa.Array:
-        """The classes as text, by which the labels of two tables are compared."""
-        return Column(self.classes).texts
 
     @property
     def notices(self) -> list[str]:
@@ -104,7 +109,7 @@ class Labeled:
             notices.append(f"every row of {title} has the same label, {quoted(names[0])}")
         spellings: dict[str, str] = {}
         for name in names:
-            if (other := spellings.setdefault(name.casefold(), name)) != name:
+            if (other := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
                 notices.append(f"{quoted(other)} and {quoted(name)} in {title} count as two labels")
                 break
         return notices
