@@ -9,18 +9,29 @@ if TYPE_CHECKING:
     from whirl.database import Database
     from whirl.explanations.structure import Explanation
     from whirl.result import Result
+    from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
     from whirl.tasks.classification.estimator import WhirlClassifier
     from whirl.tasks.dedupe import dedupe
     from whirl.tasks.join import join
 
 __version__ = "0.1.0"
-__all__ = ["Database", "Explanation", "Result", "WhirlClassifier", "WhirlError", "dedupe", "join"]
+__all__ = [
+    "Database",
+    "Explanation",
+    "Result",
+    "TitleWordClassifier",
+    "WhirlClassifier",
+    "WhirlError",
+    "dedupe",
+    "join",
+]
 
 # Imported on first use, so that `whirl --help` loads neither Arrow nor Numba.
 _HOMES = {
     "Database": "whirl.database",
     "Explanation": "whirl.explanations.structure",
     "Result": "whirl.result",
+    "TitleWordClassifier": "whirl.tasks.bootstrapping.estimator",
     "WhirlClassifier": "whirl.tasks.classification.estimator",
     "dedupe": "whirl.tasks.dedupe",
     "join": "whirl.tasks.join",

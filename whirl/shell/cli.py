@@ -6,6 +6,7 @@ import gc
 import click
 
 from whirl import __version__
+from whirl.shell.commands.bootstrap import bootstrap
 from whirl.shell.commands.classify import classify
 from whirl.shell.commands.dedupe import dedupe
 from whirl.shell.commands.evaluate import evaluate
@@ -54,3 +55,4 @@ main.add_command(join)
 main.add_command(dedupe)
 main.add_command(classify)
 main.add_command(evaluate)
+main.add_command(bootstrap)

@@ -35,6 +35,7 @@ METHODS = {
     "knn-vote": Method(".neighbours:Counted"),
     "nb": Method(".bayes:NaiveBayes"),
     "svm": Method(".svm:LinearSvm"),
+    "tcfp": Method("whirl.tasks.bootstrapping.tcfp:Tcfp"),
     "em": Method(".bayes:ExpectationMaximisation", "needed"),
 }
 

@@ -1,0 +1,207 @@
+"""Classification from title words alone: the comparison of Ko and Seo (ACL 2004), and `auto`.
+
+    python benchmarks/bootstrapping.py DATA [accuracy] [short] [time] [tagger]
+
+DATA holds .csv or .csv.gz files:
+
+    topics/SET/docs      `text`, `label` and `split`; and `all_labels`, where any of several labels is right.
+    topics/SET/titles    `label` and `title`.
+    classify/SET/labeled, background    For `short`.
+
+Methods learn from the text of the train split, and are scored on the test split. `tagger` needs TextBlob
+and is not run by default. Accuracies are percentages, and do not depend on the machine's load.
+"""
+
+import argparse
+import resource
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from whirl import TitleWordClassifier
+from whirl.arrow import from_strings
+from whirl.tasks.bootstrapping.basis import basis_scores
+from whirl.tasks.bootstrapping.documents import Documents
+from whirl.tasks.bootstrapping.model import bootstrap, documents_for
+from whirl.tasks.bootstrapping.paper import Stages
+from whirl.tasks.bootstrapping.tcfp import learn_projections, vote_shares
+from whirl.tasks.bootstrapping.titles import Titles
+from whirl.tasks.classification.linear import one_hot
+from whirl.tasks.classification.matrices import WORDS, unit_rows
+from whirl.text.weights import learn
+
+TOPICS = ["20newsgroups", "reuters10", "webkb"]
+SHORT = ["arxiv-astro", "arxiv-physics", "bbc-news", "business", "roget"]
+# Other labels are their own titles.
+ARXIV_NAMES = {
+    "astro-ph": "astrophysics",
+    "cond-mat": "condensed matter",
+    "astro-ph.CO": "cosmology",
+    "astro-ph.EP": "earth planetary",
+    "astro-ph.GA": "galaxies",
+    "astro-ph.HE": "high energy",
+    "astro-ph.IM": "instrumentation methods",
+    "astro-ph.SR": "solar stellar",
+}
+
+
+@cache
+def read(data, name):
+    return pd.read_csv(next(data.glob(f"{name}.csv*")), dtype=str, keep_default_na=False)
+
+
+def topic_set(data, name):
+    docs, titles = read(data, f"topics/{name}/docs"), read(data, f"topics/{name}/titles")
+    pairs = zip(titles.label, titles.title, strict=True)
+    return docs[docs.split == "train"], docs[docs.split == "test"], Titles.of(pairs)
+
+
+def texts_of(*frames):
+    return from_strings([text or None for frame in frames for text in frame.text])
+
+
+def accuracy(test, titles, categories):
+    right = test.all_labels.str.split() if "all_labels" in test else [[label] for label in test.label]
+    pairs = zip(categories, right, strict=True)
+    return 100 * np.mean([titles.labels[category] in labels for category, labels in pairs])
+
+
+def predicted(texts, test, titles, method):
+    model, _ = bootstrap(texts, titles, method)
+    return model.completed(model.scores(texts_of(test))).argmax(axis=1)
+
+
+def comparison(train, test, titles):
+    """Each row's predictions. All but `auto` share the vocabulary of `paper`."""
+    texts = texts_of(train)
+    own = documents_for(texts, learn(texts, WORDS).vocabulary, titles, "paper")
+    new, title_words = Documents(texts_of(test), own.vocabulary), titles.matrix(own.vocabulary)
+    stages, classes = Stages(own, title_words), len(titles.labels)
+
+    def bayes(rows, labels):
+        return MultinomialNB().fit(own.counts[rows], labels).predict(new.counts)
+
+    def basis(clusters):
+        return basis_scores(stages.contexts, clusters, new.counts).argmax(axis=1)
+
+    hits = (own.weights @ title_words.T).toarray()
+    holders = np.flatnonzero(hits.any(axis=1))
+    rows, labels = stages.labeled
+    weights, new_weights = (narrow(matrix) for matrix in (own.weights[rows], new.weights))
+    rocchio = unit_rows((one_hot(labels, classes).T @ weights).tocsr())
+    nearest = KNeighborsClassifier(30, metric="cosine", weights=lambda distances: 1 - distances + 1e-12)
+    projections = learn_projections(weights, labels, classes)
+    truth = np.array([titles.labels.index(label) for label in train.label])
+    return {
+        "naive Bayes on documents with a title word": bayes(holders, hits[holders].argmax(axis=1)),
+        "basis, from centroid contexts alone": basis(stages.centroids),
+        "basis": basis(stages.clusters),
+        "machine labels: naive Bayes": bayes(rows, labels),
+        "machine labels: Rocchio": (new_weights @ rocchio.T).toarray().argmax(axis=1),
+        "machine labels: kNN": nearest.fit(weights, labels).predict(new_weights),
+        "machine labels: SVM": LinearSVC(random_state=0).fit(weights, labels).predict(new_weights),
+        "machine labels: TCFP without pairs": (new_weights @ projections["weights"]).argmax(axis=1),
+        "machine labels: TCFP (paper)": vote_shares(new_weights, projections).argmax(axis=1),
+        "auto": predicted(texts, test, titles, "auto"),
+        "true labels: naive Bayes": bayes(np.arange(len(truth)), truth),
+    }
+
+
+def narrow(matrix):
+    """scikit-learn's linear models take only 32-bit indices."""
+    return type(matrix)((matrix.data, matrix.indices.astype("i4"), matrix.indptr.astype("i4")), matrix.shape)
+
+
+def show_accuracy(data):
+    columns = {}
+    for name in TOPICS:
+        train, test, titles = topic_set(data, name)
+        found = comparison(train, test, titles)
+        columns[name] = {row: accuracy(test, titles, categories) for row, categories in found.items()}
+    return pd.DataFrame(columns)
+
+
+def show_short(data):
+    """The labeled texts are both learned from, without their labels, and scored."""
+    columns = {}
+    for name in SHORT:
+        test, background = (read(data, f"classify/{name}/{part}") for part in ("labeled", "background"))
+        titles = Titles.of((label, ARXIV_NAMES.get(label, label)) for label in sorted(set(test.label)))
+        columns[name] = {"commonest label": 100 * test.label.value_counts(normalize=True).max()}
+        for given, texts in {"alone": texts_of(test), "with background": texts_of(test, background)}.items():
+            # Too few of a set's titles may occur in its short texts.
+            can_learn = np.count_nonzero(np.diff(titles.matrix(learn(texts, WORDS).vocabulary).indptr)) > 1
+            for method in ("paper", "auto"):
+                score = (
+                    accuracy(test, titles, predicted(texts, test, titles, method)) if can_learn else np.nan
+                )
+                columns[name][f"{method}, {given}"] = score
+    return pd.DataFrame(columns)
+
+
+def show_time(data):
+    """From texts in memory to the test split's labels, on one thread. The peak is the process's, so far."""
+    train, test, titles = topic_set(data, TOPICS[0])
+
+    def peer(train):
+        vectorizer = TfidfVectorizer()
+        machine = LinearSVC().fit(vectorizer.fit_transform(train.text), train.label)
+        machine.predict(vectorizer.transform(test.text))
+
+    def ours(method):
+        given = dict(zip(titles.labels, titles.texts, strict=True))
+        return lambda train: TitleWordClassifier(given, method, threads=1).fit(train.text).predict(test.text)
+
+    rows = {}
+    for name, job in {"TF-IDF and linear SVM": peer, "auto": ours("auto"), "paper": ours("paper")}.items():
+        # Kernels are compiled once for all runs.
+        job(train[::20])
+        started = time.process_time()
+        job(train)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        rows[name] = {"CPU seconds": time.process_time() - started, "peak GB": peak}
+    table = pd.DataFrame(rows).T
+    return table.assign(ratio=table["CPU seconds"] / table["CPU seconds"].iloc[0])
+
+
+def show_tagger(data):
+    """`paper` with content words chosen by the stop list alone, and by a part-of-speech tagger first."""
+    from textblob.en import tag
+
+    def tagged(frame):
+        kept = [" ".join(w for w, part in tag(text) if part[:2] in ("NN", "VB", "JJ")) for text in frame.text]
+        return frame.assign(text=kept)
+
+    columns = {}
+    for name in TOPICS:
+        *splits, titles = topic_set(data, name)
+        ways = {"stop list": splits, "nouns, verbs and adjectives": map(tagged, splits)}
+        columns[name] = {
+            way: accuracy(test, titles, predicted(texts_of(train), test, titles, "paper"))
+            for way, (train, test) in ways.items()
+        }
+    return pd.DataFrame(columns)
+
+
+# `time` is first, so that the others do not add to its peak of memory.
+EXPERIMENTS = {"time": show_time, "accuracy": show_accuracy, "short": show_short, "tagger": show_tagger}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("experiments", nargs="*", default=["time", "accuracy", "short"])
+    arguments = parser.parse_args()
+    if unknown := set(arguments.experiments) - set(EXPERIMENTS):
+        parser.error(f"there is no experiment {min(unknown)}")
+    with threadpool_limits(1):
+        for experiment in filter(arguments.experiments.__contains__, EXPERIMENTS):
+            table = EXPERIMENTS[experiment](arguments.data)
+            print(f"{experiment}\n{table.to_string(float_format='%.1f', na_rep='-')}\n", flush=True)

@@ -1,0 +1,1 @@
+"""Classify with no labels: from unlabeled documents and a title for each category."""

@@ -1,0 +1,114 @@
+"""Bootstrapping as a scikit-learn estimator."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from whirl.arrays import Floats
+from whirl.errors import WhirlError, quoted
+from whirl.runtime import Runtime, available_cores
+from whirl.tasks.bootstrapping.model import Bootstrapped, bootstrap
+from whirl.tasks.bootstrapping.titles import Titles
+from whirl.tasks.classification.estimator import _count, _texts
+from whirl.tasks.inputs import Input
+
+
+class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies texts with no labeled examples, from a title for each category.
+
+    Args:
+        titles: A dict from each label to its title, a text or a list of words; or a list of titles that are
+            their own labels; or a file or a table with the columns `label` and `title`.
+        method: "auto" or "paper".
+        threads: By default, all cores.
+
+    Attributes:
+        classes_: The labels, sorted.
+        keywords_: For each label, the words that were found to go with its title, best first.
+
+    >>> texts = ["football goal", "football referee", "goal by the referee", "bread oven", "a hot oven"]
+    >>> classifier = TitleWordClassifier({"sport": "football", "food": "bread"}).fit(texts)
+    >>> classifier.predict(["a late goal", "hot"]).tolist()
+    ['sport', 'food']
+    """
+
+    def __init__(self, titles: object, method: str = "auto", *, threads: int | None = None) -> None:
+        self.titles = titles
+        self.method = method
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """`X` is a sequence of texts, or a table of one column. `y` is never read."""
+        titles, texts = _titles(self.titles), _texts(X, "X")
+        if len({isinstance(label, str) for label in titles.labels}) > 1:
+            raise WhirlError("the labels of `titles` must be of one type")
+        if texts.null_count == len(texts):
+            raise WhirlError("`X` has no text to learn from")
+        with self._running():
+            self._model, findings = bootstrap(texts, titles, self.method)
+        self.classes_, self._categories = np.unique(np.asarray(titles.labels), return_index=True)
+        self.keywords_ = dict(zip(titles.labels, findings.keywords, strict=True))
+        for notice in findings.notices:
+            warnings.warn(notice, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[best]
+        return labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each text's scores, which add up to 1; or the categories' shares, where it has no known word."""
+        check_is_fitted(self)
+        with self._running():
+            scores = self._model.completed(self._model.scores(_texts(X, "X")))
+        # So that a tie goes to the earlier title, as in the command, and not to the earlier of `classes_`.
+        scores[np.arange(len(scores)), scores.argmax(axis=1)] *= 1 + 1e-12
+        shares: Floats = scores[:, self._categories] / scores.sum(axis=1, keepdims=True)
+        return shares
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array = tags.target_tags.required = False
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"_model": self._model.plain()} if "_model" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(dict(state))
+        if "_model" in state:
+            self._model = Bootstrapped.from_plain(state["_model"])
+
+    def _running(self) -> AbstractContextManager[None]:
+        return Runtime(
+            available_cores() if self.threads is None else _count(self.threads, "threads")
+        ).active()
+
+
+def _titles(given: Any) -> Titles:
+    is_columns = isinstance(given, Mapping) and set(given) == {"label", "title"}
+    is_records = isinstance(given, list) and given and isinstance(given[0], Mapping)
+    if is_columns or is_records or isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+        return Titles.read(Input.read("Titles", given))
+    if hasattr(given, "items"):
+        return Titles.of((label, _joined(label, title)) for label, title in given.items())
+    if not isinstance(given, Iterable):
+        raise WhirlError(f"`titles` is a dict, a list, a table or a path, not {given!r}")
+    return Titles.of((title := _joined(words, words), title) for words in given)
+
+
+def _joined(label: object, title: object) -> str:
+    words = list(title) if isinstance(title, Iterable) and not isinstance(title, str) else [title]
+    if not all(isinstance(word, str) for word in words):
+        raise WhirlError(f"the title of {quoted(str(label))} must be a text or a list of words")
+    return " ".join(words)

@@ -1,0 +1,42 @@
+"""Label the rows of a table from titles alone, and sum up what was found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from whirl import arrow
+from whirl.errors import WhirlError, counted
+from whirl.result import Result
+from whirl.tasks.bootstrapping.model import Findings, bootstrap
+from whirl.tasks.bootstrapping.titles import Titles
+from whirl.tasks.classification.tables import Texts
+from whirl.tasks.programs import fresh_names
+
+
+@dataclass(frozen=True, eq=False)
+class Labeling:
+    """`result` has every row of the table, in order. `counts` says how many went to each category."""
+
+    result: Result
+    findings: Findings
+    counts: list[int]
+
+
+def label_rows(documents: Texts, test: Texts, titles: Titles, method: str) -> Labeling:
+    if documents.texts.null_count == len(documents.texts):
+        cause = f"no text in its column `{documents.name}`" if len(documents.texts) else "no rows"
+        raise WhirlError(f"{documents.title} has {cause}")
+    model, findings = bootstrap(documents.texts, titles, method)
+    scores = model.scores(test.texts)
+    categories, best = model.completed(scores).argmax(axis=1), scores.max(axis=1)
+    notices = list(findings.notices)
+    if guessed := int((best == 0).sum()):
+        notices.append(
+            f"{counted(guessed, 'row')} with no known word got the commonest label, and a score of 0"
+        )
+    labels = arrow.from_strings(list(map(str, titles.labels))).take(arrow.from_numpy(categories))
+    table, names = test.source.table, test.source.names
+    table = pa.Table.from_arrays([*table.columns, labels], [*names, *fresh_names(["predicted"], names)])
+    counts = np.bincount(categories, minlength=len(titles.labels)).tolist()
+    return Labeling(Result.of(table, best, notices), findings, counts)

@@ -1,0 +1,66 @@
+"""The first guesses of `auto`: what the titles say of each document, directly or through other words."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from whirl import runtime
+from whirl.arrays import Floats
+from whirl.tasks.bootstrapping.algebra import presence, ratio, row_shares
+from whirl.tasks.bootstrapping.mixture import log_lifts
+
+# No one number of dimensions suits both broad and narrow categories, so the cosine is averaged over these.
+_DIMENSIONS = (25, 50, 100, 200)
+_ROUNDS = 4
+_DOCUMENTS_AT_ONCE = 2**15
+
+
+def mentions(weights: sparse.csr_array, titles: sparse.csr_array) -> Floats:
+    """How strongly each document (a row) names each title. Among those that do, the mean is 1."""
+    strengths = ((weights @ titles.T) * (presence(weights) @ titles.T).power(2)).toarray()
+    return ratio(strengths * np.count_nonzero(strengths, axis=0), strengths.sum(axis=0))
+
+
+def main_axes(weights: sparse.csr_array, most: int) -> Floats:
+    """The leading right singular vectors, as columns, by subspace iteration (LSA)."""
+    weights = weights.astype(np.float32)
+    shape = weights.shape[0], min(most, *weights.shape)
+    basis = np.random.default_rng(0).standard_normal(shape, np.float32)
+    for done in range(_ROUNDS):
+        runtime.current().report("finding topics", done, _ROUNDS)
+        basis = linalg.qr(weights @ (weights.T @ basis), mode="economic", check_finite=False)[0]
+    image = weights.T @ basis
+    squares, turns = np.linalg.eigh(image.T @ image)
+    # Beyond the matrix's rank there is only rounding error.
+    kept = np.flatnonzero(squares > 1e-5 * squares[-1])[::-1]
+    axes: Floats = image @ (turns[:, kept] / np.sqrt(squares[kept]))
+    return axes
+
+
+def latent_cosines(weights: sparse.csr_array, titles: sparse.csr_array) -> Floats:
+    """The similarity of each document to each title, along the main axes of the documents."""
+    sample = weights[:: -(-weights.shape[0] // _DOCUMENTS_AT_ONCE)]
+    axes = main_axes(sample, max(_DIMENSIONS)).astype(np.float64)
+    targets, cosines = titles @ axes, np.zeros((weights.shape[0], titles.shape[0]))
+    for part in runtime.slices(len(cosines), _DOCUMENTS_AT_ONCE):
+        places = weights[part] @ axes
+        for size in _DIMENSIONS:
+            cosines[part] += _directions(places[:, :size]) @ _directions(targets[:, :size]).T
+    return cosines / len(_DIMENSIONS)
+
+
+def first_guesses(weights: sparse.csr_array, titles: sparse.csr_array, named: Floats) -> Floats:
+    """An equal vote of the latent cosine, and of naive Bayes on the documents that name a title."""
+    bayes = row_shares(weights) @ log_lifts(weights, named)
+    return standardised(standardised(latent_cosines(weights, titles)) + standardised(bayes))
+
+
+def standardised(scores: Floats) -> Floats:
+    """Each row centred, and the whole scaled to a deviation of 1."""
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return ratio(centred, centred.std())
+
+
+def _directions(vectors: Floats) -> Floats:
+    # The floor keeps a vector that is only rounding error from counting as a direction.
+    directions: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-3)
+    return directions

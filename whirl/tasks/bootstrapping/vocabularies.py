@@ -1,0 +1,28 @@
+"""Choose the terms that a method works with."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from whirl import arrow
+from whirl.arrays import Mask
+from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
+from whirl.text.terms import terms_of
+from whirl.text.weights import Vocabulary
+
+
+def content_terms(vocabulary: Vocabulary) -> Mask:
+    """Those that hold no digit, and are not the stem of a stop word."""
+    stems = arrow.from_strings(terms_of(" ".join(STOP_WORDS), vocabulary.options))
+    is_stop = arrow.to_numpy(pc.is_in(vocabulary.terms, stems))
+    is_content: Mask = ~is_stop & ~arrow.to_numpy(pc.match_substring_regex(vocabulary.terms, "[0-9]"))
+    return is_content
+
+
+def commonest(among: Mask, most: int) -> Mask:
+    """A vocabulary runs from rare to frequent, so these are the last."""
+    return among & (np.cumsum(among[::-1])[::-1] <= most)
+
+
+def narrowed(vocabulary: Vocabulary, kept: Mask) -> Vocabulary:
+    terms = vocabulary.terms.filter(arrow.from_numpy(kept))
+    return Vocabulary(vocabulary.options, terms, vocabulary.frequencies[kept], vocabulary.documents)
