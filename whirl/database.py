@@ -68,10 +68,7 @@ class Database:
 
         The options are those of the `load` statement.
         """
-        if not isinstance(name, str) or not is_name(name):
-            hint = "use letters, digits and underscores, starting with a letter, and no reserved word"
-            raise WhirlError(f"{quoted(str(name))} cannot be a relation's name", hint=hint)
-        require_free_name(name)
+        require_name(name)
         with self._runtime().active():
             staged = self._store.stage(_relation_from(name, source, options))
             self._store.commit(lambda catalog: catalog.changed({name: staged}))
@@ -199,6 +196,13 @@ class Database:
                 "out of memory", hint="keep fewer rows, with `top` or a higher threshold"
             ) from None
         return interpreter.catalog, outputs
+
+
+def require_name(name: object) -> None:
+    if not isinstance(name, str) or not is_name(name):
+        hint = "use letters, digits and underscores, starting with a letter, and no reserved word"
+        raise WhirlError(f"{quoted(str(name))} cannot be a relation's name", hint=hint)
+    require_free_name(name)
 
 
 def _relation_from(name: str, source: object, options: Mapping[str, object]) -> Relation:

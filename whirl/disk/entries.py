@@ -21,15 +21,15 @@ def data_of(definition: Definition) -> FiledRelation | None:
     return data
 
 
-def entry_of(definition: Definition) -> Entry:
-    entry: Entry = {"name": definition.name, "columns": list(definition.names)}
+def entry_of(name: str, definition: Definition) -> Entry:
+    entry: Entry = {"name": name, "columns": list(definition.names)}
     if (data := data_of(definition)) is not None:
         entry["data"] = {"checksum": data.digest, "rows": len(data), "columns": list(data.names)}
     if isinstance(definition, View):
         entry["rules"] = [rule.span.text for rule in definition.rules]
         # The input's other parameters are none of the database's business.
         used = sorted(set(parameters_in(definition.rules)))
-        entry["parameters"] = {name: definition.constants.params[name] for name in used}
+        entry["parameters"] = {key: definition.constants.params[key] for key in used}
     return entry
 
 

@@ -92,5 +92,9 @@ class Folder:
 
     def remove_data_but(self, live: Collection[str]) -> None:
         """Only for the writer. Files that are not named like ours are not ours to remove."""
+        files.remove([self.scratch])
         ours = (path for path in self.data.glob("*") if _DATA_FILE.fullmatch(path.name))
-        files.remove([*(path for path in ours if path.stem not in live), self.scratch])
+        if unused := [path for path in ours if path.stem not in live]:
+            # No power cut must bring back an earlier manifest, which names them.
+            files.sync_folder(self.path)
+            files.remove(unused)

@@ -1,9 +1,9 @@
 """The engine's records of arrays, as JSON and raw bytes. No record is known by name here."""
 
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,7 @@ def _parts_of(record: Any) -> dict[str, Any]:
 
 
 def _record(module: str, name: str, parts: dict[str, Any]) -> Any:
-    kind: Any = getattr(sys.modules[module], name) if module.startswith("whirl.") else None
+    kind: Any = getattr(import_module(module), name) if module.startswith("whirl.") else None
     if isinstance(kind, type) and issubclass(kind, tuple):
         return tuple.__new__(kind, parts.values())
     if not (isinstance(kind, type) and is_dataclass(kind)):

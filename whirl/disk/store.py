@@ -82,12 +82,13 @@ class DiskStore(Store):
         folder, changes = self._folder, catalog.since(before.catalog)
         runtime.current().report("committing")
         entries = {
-            name: entry_of(found) if name in changes else before.entries[name]
+            name: entry_of(name, found) if name in changes else before.entries[name]
             for name, found in catalog.definitions.items()
         }
         text = manifest.encode(list(entries.values()))
         folder.data.mkdir(exist_ok=True)
         files.sync_folder(folder.path)
+        # What a killed writer left may be the very room that this one needs.
         self._clean_up(sparing=manifest.digests(list(entries.values())))
         for found in changes.values():
             if found is not None and (data := data_of(found)) is not None:
@@ -103,12 +104,11 @@ class DiskStore(Store):
             ) from None
 
     def _clean_up(self, sparing: set[str] | None = None) -> None:
-        """Remove what the manifest does not name, once no crash can bring back an earlier manifest."""
+        """Remove what the manifest on disk does not name, whether or not the commit got that far."""
         folder = self._folder
         with suppress(OSError, WhirlError):
             live = manifest.digests(manifest.decode(folder.read_manifest(), folder.title))
             live |= sparing or set()
-            files.sync_folder(folder.path)
             folder.remove_data_but(live)
             remove_indexes_but(folder.indexes, live)
 

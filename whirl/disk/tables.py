@@ -37,7 +37,7 @@ class FiledRelation(Relation):
     ) -> None:
         self.name, self.names, self.digest = name, tuple(names), digest
         self.memo = Memo(IndexShelf(folder.indexes, digest))
-        self.is_written = image is None
+        self._is_from_disk = image is None
         self._folder, self._path, self._rows, self._image = folder, folder.data_file(digest), rows, image
         self._contents: Relation | None = None
         self._reading = threading.Lock()
@@ -93,7 +93,7 @@ class FiledRelation(Relation):
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else error
             raise WhirlError(f"cannot read {self.name} in {self._folder.title}: {cause}") from None
-        if self.is_written and files.checksum(image) != self.digest:
+        if self._is_from_disk and files.checksum(image) != self.digest:
             self._image = None
             raise self._damaged("does not match its checksum")
         self._image = image

@@ -43,9 +43,10 @@ def load(
     progress, name = ProgressBar(quiet), as_typed(relation)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         with progress:
-            from whirl.database import Database
+            from whirl.database import Database, require_name
             from whirl.storage.relation import relation_from
 
+            require_name(name)
             if append:
                 require_database(db)
             [source] = read_inputs({name: file}, reading, progress)
