@@ -127,7 +127,7 @@ def test_join_takes_a_client(client, monkeypatch):
 
 
 def test_another_version_on_a_worker(client, monkeypatch):
-    monkeypatch.setattr(spreading, "__version__", "0.0")
+    monkeypatch.setattr(spreading, "VERSION", "0.0")
     with pytest.raises(whirl.WhirlError, match=r"this is WHIRL 0\.0, but a worker has"):
         database(client).query(JOIN)
 

@@ -70,7 +70,11 @@ def with_weights(questions: Questions, idf: Floats, second_idf: Floats) -> Quest
 def _alone(cells: Cells, idf: Floats) -> Cells:
     texts, rows = cells
     whole, lengths = texts.vectors, texts.lengths[rows]
-    places = ranges(whole.offsets[rows], lengths)
-    vectors = Vectors(offsets_of(lengths), whole.terms[places], whole.counts[places], whole.norms[rows], idf)
+    is_run = len(rows) and (np.diff(rows) == 1).all()
+    starts = whole.offsets[rows]
+    places = slice(starts[0], starts[-1] + lengths[-1]) if is_run else ranges(starts, lengths)
+    # A read-only array would stay so on the worker, and have every kernel compiled again for its type.
+    terms, counts = (np.require(values[places], requirements="W") for values in (whole.terms, whole.counts))
+    vectors = Vectors(offsets_of(lengths), terms, counts, whole.norms[rows], idf)
     no_vocabulary = Vocabulary(TermOptions(), arrow.from_strings([]), np.empty(0, np.int64), 0)
     return Cells(WeightedTexts(no_vocabulary, vectors, texts.present[rows]), np.arange(len(rows)))

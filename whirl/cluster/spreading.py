@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from distributed import Client, Future, KilledWorker
 
-from whirl import __version__, runtime
+from whirl import runtime
 from whirl.arrays import Ints, offsets_of
 from whirl.cluster.packing import even_parts, index_sizes, pack_items, pack_questions
 from whirl.cluster.settings import shard_size
-from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
+from whirl.cluster.work import VERSION, Lists, build_shard, hold, merge_lists, search_shard
 from whirl.errors import WhirlError
 from whirl.executor.finders import Finder, Items, Keeper, Questions
 from whirl.executor.links import Advance
@@ -118,7 +118,7 @@ class ClusterFinder:
             self._submit(
                 _home(workers, number, len(parts)),
                 build_shard,
-                *(pack_items(self._items, part), run.tuning, __version__),
+                *(pack_items(self._items, part), run.tuning, VERSION),
             )
             for number, part in enumerate(parts)
         ]

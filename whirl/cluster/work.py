@@ -1,11 +1,11 @@
 """The tasks that workers run. Each depends on its arguments alone, so Dask may run it again anywhere."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TypeVar
 
 import numpy as np
 
-from whirl import __version__
 from whirl.arrays import Floats, Ints, ranges, rank_in_run, sort_order
 from whirl.cluster.packing import Parcel, index_sizes, with_weights
 from whirl.errors import WhirlError
@@ -15,6 +15,9 @@ from whirl.kernels.scores import round_scores
 from whirl.runtime import Runtime, Tuning
 
 Value = TypeVar("Value")
+
+# The package's root names the layers above this one, so it is not imported by a statement.
+VERSION: str = import_module("whirl").__version__
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +49,9 @@ class Lists:
 
 
 def build_shard(parcel: Parcel, tuning: Tuning, version: str) -> Shard:
-    if version != __version__:
+    if version != VERSION:
         raise WhirlError(
-            f"this is WHIRL {version}, but a worker has {__version__}", hint="install one version everywhere"
+            f"this is WHIRL {version}, but a worker has {VERSION}", hint="install one version everywhere"
         )
     items = parcel.items
     with Runtime(tuning=tuning).active():

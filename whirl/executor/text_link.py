@@ -113,7 +113,9 @@ class TextLink:
         return np.where(values < 0, ALL, values) if ">" in self._order.sign else values
 
     def _second_cells(self) -> Cells | None:
-        return self._second and _cells(self._second.towards(self._step.source.atoms)[1], self._items)
+        if self._second is None:
+            return None
+        return _cells(self._second.towards(self._step.source.atoms)[1], self._items)
 
     def neighbours(
         self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance

@@ -33,7 +33,7 @@ class _Recoded(io.BufferedIOBase):
     """A file's text as UTF-8. Each block is checked before any of it is given out."""
 
     def __init__(self, file: io.BufferedIOBase, path: str, encoding: str | None) -> None:
-        self._file, self._path, self._encoding = file, path, encoding
+        self._file, self.name, self._encoding = file, path, encoding
         self._blocks = self._checked_blocks()
         self._block = io.BytesIO()
 
@@ -70,7 +70,7 @@ class _Recoded(io.BufferedIOBase):
         try:
             return self._file.read(_BLOCK_BYTES)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise WhirlError(f"{shown(self._path)} is not gzipped, or is damaged: {error}") from None
+            raise WhirlError(f"{shown(self.name)} is not gzipped, or is damaged: {error}") from None
 
     def _not_text(self, line: int, has_nul: bool) -> WhirlError:
         if has_nul:
@@ -80,7 +80,7 @@ class _Recoded(io.BufferedIOBase):
             )
         else:
             hint = 'name its encoding with an option; Excel on Windows often writes encoding="windows-1252"'
-        place = f"{shown(self._path)}, line {line}"
+        place = f"{shown(self.name)}, line {line}"
         return WhirlError(f"{place}: this is not {self._encoding or 'UTF-8'} text", hint=hint)
 
 
