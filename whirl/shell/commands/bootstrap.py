@@ -94,7 +94,7 @@ def bootstrap(
                 titles = Titles.of(pairs)
             else:
                 titles = _read_titles(titles_file, for_titles, progress)
-            texts = read_texts(paths, text, for_texts, progress)
+            texts = read_texts(paths, text, None, for_texts, progress)
             labeling = label_rows(texts["Docs"], texts.get("Test", texts["Docs"]), titles, method)
         destination.send([labeling.result], progress)
         if not quiet:
