@@ -50,6 +50,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
     multiple=True,
     help="The column of texts. Default: text. For one file: --text test=COL.",
 )
+@click.option("--db", metavar="DIR", help="A database. Its relations may then stand for DOCS and --test.")
 @output_options
 @file_options
 @threads_option
@@ -61,6 +62,7 @@ def bootstrap(
     test: str | None,
     method: str,
     text: tuple[str, ...],
+    db: str | None,
     format: str | None,
     output: str | None,
     threads: int | None,
@@ -94,7 +96,7 @@ def bootstrap(
                 titles = Titles.of(pairs)
             else:
                 titles = _read_titles(titles_file, for_titles, progress)
-            texts = read_texts(paths, text, None, for_texts, progress)
+            texts = read_texts(paths, text, db, for_texts, progress)
             labeling = label_rows(texts["Docs"], texts.get("Test", texts["Docs"]), titles, method)
         destination.send([labeling.result], progress)
         if not quiet:
