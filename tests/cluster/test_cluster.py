@@ -120,16 +120,22 @@ def test_commands(client, files, arguments, monkeypatch):
     assert (done.exit_code, done.stdout_bytes, done.stderr) == (0, expected.stdout_bytes, expected.stderr)
 
 
+def test_a_database_on_disk(client, tmp_path):
+    expected = list(database(path=tmp_path / "db").query(JOIN))
+    with sharded():
+        assert list(whirl.Database(tmp_path / "db", client=client).query(JOIN)) == expected
+
+
 def test_join_takes_a_client(client, monkeypatch):
     expected = list(whirl.join(*TABLES.values(), on="name"))
     monkeypatch.delattr(finders, "build_index")
     assert list(whirl.join(*TABLES.values(), on="name", client=client)) == expected
 
 
-def test_another_version_on_a_worker(client, monkeypatch):
-    monkeypatch.setattr(spreading, "VERSION", "0.0")
-    with pytest.raises(whirl.WhirlError, match=r"this is WHIRL 0\.0, but a worker has"):
-        database(client).query(JOIN)
+def test_another_version_on_the_workers(client, monkeypatch):
+    monkeypatch.setattr(whirl, "__version__", "0.0")
+    with pytest.raises(whirl.WhirlError, match=r"this is WHIRL 0\.0, but the worker .* has \d"):
+        database(client)
 
 
 def test_a_closed_client(client):
@@ -171,7 +177,14 @@ def test_an_unreachable_scheduler():
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
-    assert f'no Dask scheduler answered at "{address}" within 0.3 s' in failure(address)
+    assert f'no Dask scheduler answered at "{address}"' in failure(address)
+
+
+def test_a_scheduler_that_is_lost():
+    with local_cluster(n_workers=0) as cluster, Client(cluster, timeout=1, set_as_default=False) as client:
+        db = database(client, progress=lambda stage, *_: stage == "waiting for workers" and cluster.close())
+        with pytest.raises(whirl.WhirlError, match="scheduler was lost"):
+            db.query(JOIN)
 
 
 def test_a_scheduler_with_no_workers():

@@ -19,6 +19,7 @@ def spreader_for(client: object) -> Spreader | None:
     _require_dask()
     from distributed import Client
 
+    from whirl.cluster.faults import require_same_version
     from whirl.cluster.spreading import Cluster
 
     if not isinstance(client, Client):
@@ -26,6 +27,7 @@ def spreader_for(client: object) -> Spreader | None:
         raise WhirlError(f"`client` is a Dask client, not a {type(client).__name__}", hint=hint)
     if client.asynchronous:
         raise WhirlError("`client` cannot be an asynchronous Dask client")
+    require_same_version(client)
     return Cluster(client)
 
 
@@ -54,9 +56,7 @@ def connect(address: str) -> Any:
     try:
         client = Client(address, timeout=seconds, set_as_default=False, name="whirl")
     except OSError as error:
-        raise WhirlError(
-            f"no Dask scheduler answered at {quoted(address)} within {seconds:g} s", hint=_FORM
-        ) from error
+        raise WhirlError(f"no Dask scheduler answered at {quoted(address)}", hint=_FORM) from error
     except (TypeError, RuntimeError, ValueError, ImportError) as error:
         hint = "a tls:// address needs Dask's settings `distributed.comm.tls`" if "tls" in address else None
         raise WhirlError(f"cannot connect to {quoted(address)}: {error}", hint=hint) from error

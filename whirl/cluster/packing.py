@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from whirl import arrow
-from whirl.arrays import Floats, Ints, offsets_of, ranges
+from whirl.arrays import Floats, offsets_of, ranges
 from whirl.executor.finders import Cells, Items, Questions
+from whirl.executor.spaces import mean_length
 from whirl.kernels.scores import Vectors
 from whirl.text.options import TermOptions
 from whirl.text.weights import Vocabulary, WeightedTexts
@@ -24,15 +25,15 @@ class Parcel:
     first: int
 
 
-def index_sizes(items: Items) -> Ints:
-    """About how many bytes each item takes on a worker."""
-    sides = [cells for cells in (items.cells, items.second) if cells is not None]
-    sizes: Ints = _ITEM_BYTES + _TERM_BYTES * np.sum([texts.lengths[rows] for texts, rows in sides], axis=0)
-    return sizes
+def index_size(items: Items) -> int:
+    """About how many bytes the items take on a worker. It needs no pass over them."""
+    terms = sum(mean_length(cells.texts) for cells in (items.cells, items.second) if cells is not None)
+    return int(len(items.priors) * (_ITEM_BYTES + _TERM_BYTES * terms))
 
 
-def even_parts(sizes: Ints, count: int) -> list[slice]:
+def even_parts(items: Items, count: int) -> list[slice]:
     """At most `count` runs of items, of about equal size. There is always one."""
+    sizes = _ITEM_BYTES + _TERM_BYTES * items.cells.texts.lengths[items.cells.rows]
     ends = offsets_of(sizes)
     cuts = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], count + 1))).tolist()
     return [slice(start, stop) for start, stop in pairwise(cuts)] or [slice(0, 0)]

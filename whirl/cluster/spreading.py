@@ -3,21 +3,20 @@
 import math
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future
 
 from whirl import runtime
 from whirl.arrays import Ints, offsets_of
-from whirl.cluster.packing import even_parts, index_sizes, pack_items, pack_questions
+from whirl.cluster.faults import explained
+from whirl.cluster.packing import even_parts, index_size, pack_items, pack_questions
 from whirl.cluster.settings import shard_size
-from whirl.cluster.work import VERSION, Lists, build_shard, hold, merge_lists, search_shard
-from whirl.errors import WhirlError
+from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
 from whirl.executor.finders import Finder, Items, Keeper, Questions
 from whirl.executor.links import Advance
 from whirl.index.search import BatchTooLarge, Neighbours
@@ -37,7 +36,7 @@ class Cluster:
     def __call__(self, items: Items, is_join: bool, keep: Keeper) -> Finder | None:
         """A search for one text is quicker here, unless its index is too large for that."""
         most = shard_size()
-        if not is_join and index_sizes(items).sum() <= most:
+        if not is_join and index_size(items) <= most:
             return None
         return keep((self, most), items, lambda: ClusterFinder(self.client, items, most))
 
@@ -55,7 +54,7 @@ class ClusterFinder:
 
     def search(self, questions: Questions, k: int, limit: int, advance: Advance, work: Ints) -> Neighbours:
         parts, done, total = [], 0, 0
-        with _explained(self._client), closing(self._answers(questions, k, limit)) as answers:
+        with closing(self._answers(questions, k, limit)) as answers:
             for lists in answers:
                 if lists is None:
                     raise BatchTooLarge
@@ -75,22 +74,21 @@ class ClusterFinder:
         """For each run of questions in turn. Dask drops the tasks whose futures are let go."""
         if not len(questions):
             return
-        workers = self._client.nthreads()
-        if not workers:
-            runtime.current().report("waiting for workers")
-        names, room = sorted(workers), _TASKS_PER_THREAD * max(sum(workers.values()), 1)
-        shards = self._built(names)
-        least = runtime.current().tuning.chunk_probes
-        size = min(max(math.ceil(len(questions) / (2 * room)), least), least * _MOST_CHUNKS)
         flying: deque[Future[Any]] = deque()
         try:
-            for turn, part in enumerate(runtime.slices(len(questions), size)):
-                homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
-                flying.append(self._ask(shards, homes, pack_questions(questions.take(part)), k, limit))
-                if len(flying) > room:
+            with explained(self._client):
+                workers = self._client.nthreads()
+                names, room = sorted(workers), _TASKS_PER_THREAD * max(sum(workers.values()), 1)
+                shards = self._built(names)
+                if not workers:
+                    runtime.current().report("waiting for workers")
+                for turn, part in enumerate(_runs(len(questions), room)):
+                    homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
+                    flying.append(self._ask(shards, homes, pack_questions(questions.take(part)), k, limit))
+                    if len(flying) > room:
+                        yield flying.popleft().result()
+                while flying:
                     yield flying.popleft().result()
-            while flying:
-                yield flying.popleft().result()
         finally:
             flying.clear()
 
@@ -111,15 +109,11 @@ class ClusterFinder:
         # A restart of the cluster, or a failure, ends a future for good.
         if self._shards and not any(shard.status in ("cancelled", "error") for shard in self._shards):
             return self._shards
-        run, sizes = runtime.current(), index_sizes(self._items)
+        run, items = runtime.current(), self._items
         run.report("indexing")
-        parts = even_parts(sizes, _shard_count(int(sizes.sum()), self._most_bytes, len(workers)))
+        parts = even_parts(items, _shard_count(index_size(items), self._most_bytes, len(workers)))
         self._shards = [
-            self._submit(
-                _home(workers, number, len(parts)),
-                build_shard,
-                *(pack_items(self._items, part), run.tuning, VERSION),
-            )
+            self._submit(_home(workers, number, len(parts)), build_shard, pack_items(items, part), run.tuning)
             for number, part in enumerate(parts)
         ]
         return self._shards
@@ -129,6 +123,11 @@ class ClusterFinder:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(task, *arguments, pure=False, **wish)
+
+
+def _runs(count: int, room: int) -> list[slice]:
+    least = runtime.current().tuning.chunk_probes
+    return runtime.slices(count, min(max(math.ceil(count / (2 * room)), least), least * _MOST_CHUNKS))
 
 
 def _shard_count(size: int, most: int, workers: int) -> int:
@@ -145,26 +144,3 @@ def _home(workers: list[str], shard: int, shards: int, turn: int = 0) -> list[st
     """
     own = workers[shard % len(workers) :: shards] if workers else []
     return [own[turn % len(own)]] if own else []
-
-
-@contextmanager
-def _explained(client: Client) -> Iterator[None]:
-    if client.status != "running":
-        raise WhirlError(f"the Dask client is {client.status}, so nothing can run on its cluster")
-    try:
-        yield
-    except (BatchTooLarge, WhirlError):
-        raise
-    except (KilledWorker, MemoryError) as error:
-        hint = "workers may lack memory: give them more, or lower Dask's setting `whirl.shard-size`"
-        raise WhirlError("a task failed on the cluster's workers", hint=hint) from error
-    except (CancelledError, OSError) as error:
-        raise WhirlError(
-            "the Dask scheduler was lost, or it cancelled the work", hint="see that it runs, and try again"
-        ) from error
-    except (ImportError, RuntimeError) as error:
-        cause = str(error).partition("\n")[0]
-        hint = (
-            "the scheduler and the workers need the same versions of WHIRL, Dask and Python as this process"
-        )
-        raise WhirlError(f"the cluster could not run a task: {cause}", hint=hint) from error

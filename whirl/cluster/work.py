@@ -1,23 +1,18 @@
 """The tasks that workers run. Each depends on its arguments alone, so Dask may run it again anywhere."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import TypeVar
 
 import numpy as np
 
 from whirl.arrays import Floats, Ints, ranges, rank_in_run, sort_order
-from whirl.cluster.packing import Parcel, index_sizes, with_weights
-from whirl.errors import WhirlError
+from whirl.cluster.packing import Parcel, index_size, with_weights
 from whirl.executor.finders import LocalFinder, Questions
 from whirl.index.search import BatchTooLarge
 from whirl.kernels.scores import round_scores
 from whirl.runtime import Runtime, Tuning
 
 Value = TypeVar("Value")
-
-# The package's root names the layers above this one, so it is not imported by a statement.
-VERSION: str = import_module("whirl").__version__
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +43,11 @@ class Lists:
         return self.counts.nbytes + 3 * self.items.nbytes
 
 
-def build_shard(parcel: Parcel, tuning: Tuning, version: str) -> Shard:
-    if version != VERSION:
-        raise WhirlError(
-            f"this is WHIRL {version}, but a worker has {VERSION}", hint="install one version everywhere"
-        )
+def build_shard(parcel: Parcel, tuning: Tuning) -> Shard:
     items = parcel.items
     with Runtime(tuning=tuning).active():
         finder = LocalFinder(items.index(), items.marks, items.second)
-    return Shard(finder, items.priors, parcel.first, int(index_sizes(items).sum()))
+    return Shard(finder, items.priors, parcel.first, index_size(items))
 
 
 def hold(value: Value) -> Value:

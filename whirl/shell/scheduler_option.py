@@ -1,6 +1,7 @@
 """`--scheduler`, which puts a whole command on a Dask cluster."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from functools import wraps
 from typing import Any
 
@@ -17,15 +18,17 @@ def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
     def connected(*given: Any, scheduler: str | None, **named: Any) -> None:
         if scheduler is None:
             return command(*given, **named)
-        with exit_on_interrupt(lambda: None), exit_on_fault():
-            from whirl.cluster.clients import connect, using
+        with ExitStack() as held:
+            with exit_on_interrupt(lambda: None), exit_on_fault():
+                import logging
 
-            client = connect(scheduler)
-        try:
-            with using(client):
-                return command(*given, **named)
-        finally:
-            client.close()
+                from whirl.cluster.clients import connect, using
+
+                # Dask would log tracebacks for the faults that the command explains.
+                logging.disable()
+                held.callback(logging.disable, logging.NOTSET)
+                held.enter_context(using(held.enter_context(closing(connect(scheduler)))))
+            return command(*given, **named)
 
     option = click.option("--scheduler", metavar="ADDRESS", help="Run the searches on this Dask cluster.")
     return option(connected)
