@@ -11,8 +11,10 @@ import whirl
 from tests.disk.helpers import SEARCH, Watched, files_in, firms, flip, rewrite
 from whirl.disk import fingerprint, indexes
 from whirl.disk.packing import pack, unpack
+from whirl.executor.spaces import learned_from
 from whirl.kernels.blocked import search_blocked
 from whirl.kernels.ordered import search_ordered
+from whirl.text.options import TermOptions
 
 JOIN = "?- New(name: a, city: c) ∧ Firm(@row: j, name: b, city: d) ∧ "
 QUERIES = [
@@ -58,7 +60,12 @@ def test_a_search_does_not_go_through_the_rows_again(folder, monkeypatch):
     rows = list(filled(folder).query(SEARCH))
     monkeypatch.delattr("pyarrow.compute.dictionary_encode")
     monkeypatch.delattr("whirl.executor.atoms.group")
-    assert list(Watched(folder).query(SEARCH)) == rows
+    database = Watched(folder)
+    assert "lengths" in vars(
+        learned_from(database._relation("Firm").columns[1], TermOptions(gram=3, stem=None))
+    )
+    assert list(database.query(SEARCH)) == rows
+    assert not database.built
 
 
 def test_a_view_uses_the_vectors_of_the_column_that_it_copies(folder):

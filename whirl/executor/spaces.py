@@ -134,7 +134,10 @@ def _counts_as(column: Column) -> Column:
 def learned_from(column: Column, options: TermOptions) -> WeightedTexts:
     def compute() -> WeightedTexts:
         runtime.current().report(f"weighing {column.label}")
-        return learn(column.texts, options)
+        learned = learn(column.texts, options)
+        # Every search asks for this, and so for the lengths. Once they are cached, a shelf keeps them too.
+        _ = learned.longest
+        return learned
 
     return column.memo.get(options, lambda: column.memo.shelved(options, compute))
 
