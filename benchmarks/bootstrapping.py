@@ -20,9 +20,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
@@ -80,7 +81,7 @@ def predicted(texts, test, titles, method):
 
 
 def comparison(train, test, titles):
-    """Each row's predictions. All but `auto` share the vocabulary of `paper`."""
+    """Each row's predictions. All but `auto` and the last share the vocabulary of `paper`."""
     texts = texts_of(train)
     own = documents_for(texts, learn(texts, WORDS).vocabulary, titles, "paper")
     new, title_words = Documents(texts_of(test), own.vocabulary), titles.matrix(own.vocabulary)
@@ -99,6 +100,7 @@ def comparison(train, test, titles):
     rocchio = unit_rows((one_hot(labels, classes).T @ weights).tocsr())
     nearest = KNeighborsClassifier(30, metric="cosine", weights=lambda distances: 1 - distances + 1e-12)
     projections = learn_projections(weights, labels, classes)
+    ceiling = make_pipeline(CountVectorizer(stop_words="english"), MultinomialNB(alpha=0.1))
     truth = np.array([titles.labels.index(label) for label in train.label])
     return {
         "naive Bayes on documents with a title word": bayes(holders, hits[holders].argmax(axis=1)),
@@ -112,6 +114,7 @@ def comparison(train, test, titles):
         "machine labels: TCFP (paper)": vote_shares(new_weights, projections).argmax(axis=1),
         "auto": predicted(texts, test, titles, "auto"),
         "true labels: naive Bayes": bayes(np.arange(len(truth)), truth),
+        "true labels: naive Bayes, all words": ceiling.fit(train.text, truth).predict(test.text),
     }
 
 

@@ -21,7 +21,7 @@ from whirl.text.weights import Vocabulary
 _TERMS = 100_000
 _OPENING_WORDS, _OPENING_BONUS = 10, 2
 _TRUSTED_SHARE = 0.9
-_PENALTY = 2.0
+_PENALTY = 1.0
 _SHARPNESS = 8
 _KEYWORDS = 6
 
@@ -39,8 +39,9 @@ def prominences(sequences: Sequences) -> sparse.csr_array:
 
 def typical_words(features: sparse.csr_array, members: Mask, is_eligible: Mask) -> list[Ints]:
     """Those that add most to each category's divergence from the whole collection."""
-    totals = features.T @ members.astype(np.float64)
-    divergences = ratio(totals, totals.sum(axis=0)) * np.maximum(log_lifts(features, members * 1.0), 0)
+    counted = members.astype(np.float64)
+    totals = features.T @ counted
+    divergences = ratio(totals, totals.sum(axis=0)) * np.maximum(log_lifts(features, counted), 0)
     return keywords_of(divergences, is_eligible, _KEYWORDS)
 
 
@@ -50,8 +51,8 @@ class Auto(Method):
 
     def learn(self, documents: Documents, titles: sparse.csr_array) -> Outcome:
         vocabulary, prominent = documents.vocabulary, prominences(documents.sequences)
-        # A term of one document ties it to no other, and would only confirm whatever was guessed for it.
         is_title = titles.sum(axis=0) > 0
+        # A term of one document ties it to no other, and would only confirm whatever was guessed for it.
         links = np.flatnonzero(content_terms(vocabulary) & (vocabulary.frequencies > 1) | is_title)
         rows = np.flatnonzero(np.diff(prominent[:, links].indptr))
         weights, features = unit_rows(documents.weights[rows][:, links]), unit_rows(prominent[rows][:, links])

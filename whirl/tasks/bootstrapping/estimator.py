@@ -39,6 +39,9 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ['sport', 'food']
     """
 
+    # A pickle names the class by its public home, so this file may move.
+    __module__ = "whirl"
+
     def __init__(self, titles: object, method: str = "auto", *, threads: int | None = None) -> None:
         self.titles = titles
         self.method = method
@@ -104,10 +107,13 @@ def _titles(given: Any) -> Titles:
         return Titles.of((label, _joined(label, title)) for label, title in given.items())
     if not isinstance(given, Iterable):
         raise WhirlError(f"`titles` is a dict, a list, a table or a path, not {given!r}")
-    return Titles.of((title := _joined(words, words), title) for words in given)
+    pairs = [
+        item if isinstance(item, tuple) and len(item) == 2 else (_joined(item, item), item) for item in given
+    ]
+    return Titles.of((label, _joined(label, title)) for label, title in pairs)
 
 
-def _joined(label: object, title: object) -> str:
+def _joined(label: object, title: Any) -> str:
     words = list(title) if isinstance(title, Iterable) and not isinstance(title, str) else [title]
     if not all(isinstance(word, str) for word in words):
         raise WhirlError(f"the title of {quoted(str(label))} must be a text or a list of words")

@@ -52,7 +52,7 @@ class Bootstrapped:
         return np.where(scores.any(axis=1, keepdims=True), scores, shares)
 
     def plain(self) -> dict[str, Any]:
-        """Only built-in and NumPy values, with the terms spelled out, so that any later version can read it."""
+        """Only built-in and NumPy values, with the terms spelled out, for any later version to read."""
         vocabulary = self.vocabulary
         return {
             "format": 1,
@@ -76,7 +76,7 @@ class Bootstrapped:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What helps a user to mend a title. For each category: keywords, and documents that hold a title word."""
+    """What helps to mend a title. `mentions` counts the documents that hold a word of each."""
 
     keywords: list[list[str]]
     mentions: list[int]

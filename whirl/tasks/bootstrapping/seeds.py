@@ -8,8 +8,7 @@ from whirl.arrays import Floats
 from whirl.tasks.bootstrapping.algebra import presence, ratio, row_shares
 from whirl.tasks.bootstrapping.mixture import log_lifts
 
-# No one number of dimensions suits both broad and narrow categories, so the cosine is averaged over these.
-_DIMENSIONS = (25, 50, 100, 200)
+_MOST_DIMENSIONS = 200
 _ROUNDS = 4
 _DOCUMENTS_AT_ONCE = 2**15
 
@@ -36,22 +35,33 @@ def main_axes(weights: sparse.csr_array, most: int) -> Floats:
     return axes
 
 
-def latent_cosines(weights: sparse.csr_array, titles: sparse.csr_array) -> Floats:
+def dimensions_for(documents: int, categories: int) -> list[int]:
+    """No one number suits both broad and narrow categories. With an axis a document, nothing would be latent.
+
+    >>> dimensions_for(10_000, 20), dimensions_for(40, 4)
+    ([25, 50, 100, 200], [4, 5, 10, 20])
+    """
+    most = min(_MOST_DIMENSIONS, documents // 2)
+    return [max(most // parts, categories) for parts in (8, 4, 2, 1)]
+
+
+def latent_cosines(weights: sparse.csr_array, titles: sparse.csr_array, dimensions: list[int]) -> Floats:
     """The similarity of each document to each title, along the main axes of the documents."""
     sample = weights[:: -(-weights.shape[0] // _DOCUMENTS_AT_ONCE)]
-    axes = main_axes(sample, max(_DIMENSIONS)).astype(np.float64)
+    axes = main_axes(sample, max(dimensions)).astype(np.float64)
     targets, cosines = titles @ axes, np.zeros((weights.shape[0], titles.shape[0]))
     for part in runtime.slices(len(cosines), _DOCUMENTS_AT_ONCE):
         places = weights[part] @ axes
-        for size in _DIMENSIONS:
+        for size in dimensions:
             cosines[part] += _directions(places[:, :size]) @ _directions(targets[:, :size]).T
-    return cosines / len(_DIMENSIONS)
+    return cosines / len(dimensions)
 
 
 def first_guesses(weights: sparse.csr_array, titles: sparse.csr_array, named: Floats) -> Floats:
     """An equal vote of the latent cosine, and of naive Bayes on the documents that name a title."""
     bayes = row_shares(weights) @ log_lifts(weights, named)
-    return standardised(standardised(latent_cosines(weights, titles)) + standardised(bayes))
+    cosines = latent_cosines(weights, titles, dimensions_for(*named.shape))
+    return standardised(standardised(cosines) + standardised(bayes))
 
 
 def standardised(scores: Floats) -> Floats:

@@ -113,7 +113,7 @@ def category_similarities(contexts: sparse.csr_array, remaining: Ints, centroids
         block = Block.of(contexts[remaining[part]])
         for category, own, factors in categories:
             means[part, category] = context_similarities(block, own, factors).mean(axis=1)
-        return part.stop
+        return int(part.stop)
 
     for done in runtime.current().map(compare, runtime.slices(len(remaining), BLOCK)):
         runtime.current().report("comparing contexts", done, len(remaining))

@@ -52,7 +52,7 @@ def pair_gains(weights: sparse.csr_array, labels: Ints) -> Floats:
 
 
 def boosted(weights: sparse.csr_array, paired: Ints, gains: Floats) -> sparse.csr_array:
-    """Each weight, times 1 plus the term's best gain with another of its document. `paired` numbers `gains`."""
+    """Each weight, times 1 plus the term's best gain in its document. `gains` is among the `paired` terms."""
     places = np.full(weights.shape[1], -1)
     places[paired] = np.arange(len(paired))
     is_paired = places[weights.indices] >= 0

@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl.arrays import Mask, offsets_of
-from whirl.errors import WhirlError, counted, quoted
+from whirl.errors import WhirlError, quoted
 from whirl.storage.column import Column
 from whirl.tasks.bootstrapping.algebra import row_shares
 from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
@@ -85,15 +85,15 @@ class Titles:
             name, known = quoted(str(label)), frozenset(term for term in terms if term in vocabulary.numbers)
             if known and (other := owners.setdefault(known, name)) != name:
                 raise WhirlError(
-                    f"{other} and {name} have the same title words in these documents: {', '.join(sorted(known))}",
+                    f"{other} and {name} have the same title words in these documents: "
+                    + ", ".join(sorted(known)),
                     hint="give each a word of its own that the documents use",
                 )
             notices += _notices(name, text, bool(known), vocabulary)
         if is_found.sum() < 2:
             absent = ", ".join(quoted(self.texts[place]) for place in np.flatnonzero(~is_found)[:10])
             raise WhirlError(
-                f"the titles of two categories must occur in the {counted(vocabulary.documents, 'document')},"
-                f" but none holds {absent}",
+                f"at least two titles must occur in the documents, but no document holds {absent}",
                 hint="give words that the documents use, or more documents",
             )
         return is_found, notices
