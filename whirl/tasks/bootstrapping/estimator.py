@@ -1,4 +1,10 @@
-"""Bootstrapping as a scikit-learn estimator."""
+"""Bootstrapping as a scikit-learn estimator.
+
+>>> texts = ["football goal", "football referee", "goal by the referee", "bread oven", "a hot oven"]
+>>> classifier = TitleWordClassifier({"sport": "football", "food": "bread"}).fit(texts)
+>>> classifier.predict(["a late goal", "hot"]).tolist()
+['sport', 'food']
+"""
 
 import os
 import warnings
@@ -32,11 +38,6 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         classes_: The labels, sorted.
         keywords_: For each label, the words that were found to go with its title, best first.
-
-    >>> texts = ["football goal", "football referee", "goal by the referee", "bread oven", "a hot oven"]
-    >>> classifier = TitleWordClassifier({"sport": "football", "food": "bread"}).fit(texts)
-    >>> classifier.predict(["a late goal", "hot"]).tolist()
-    ['sport', 'food']
     """
 
     # A pickle names the class by its public home, so this file may move.
