@@ -75,7 +75,8 @@ def read_texts(
             columns[source.relation] = Texts.of(source, names)
         except WhirlError as error:
             option = f"--text {source.relation.lower()}=COL" if columns else "--text COL"
-            raise WhirlError(error.message, hint=f"{error.hint} (choose one with {option})") from None
+            hint = f"{error.hint} (choose one with {option}, or pass over a title with --skip)"
+            raise WhirlError(error.message, hint=hint) from None
     return columns
 
 

@@ -15,6 +15,8 @@ from whirl.tasks.classification.model import Learned, Training
 # EM counts term weights, so that a long text cannot outvote many short ones. They are far below 1, so adding
 # 1 to each, as `nb` does, would drown them.
 EM_ROUNDS, EM_SMOOTHING = 10, 0.03
+# Over all the terms. With more, a few examples are lost in a large vocabulary, and one class takes all.
+_MOST_SMOOTHING = 300
 
 
 class NaiveBayes(LinearModel):
@@ -39,12 +41,13 @@ class ExpectationMaximisation(LinearModel):
     def learn(self) -> Learned:
         training, weights, labeled = self.training, self.space.own.weights, len(self.training.labels)
         totals = class_totals(weights[:labeled], one_hot(training.labels, training.classes))
-        unlabeled, learned = weights[labeled:], _estimate(totals, training.sizes, EM_SMOOTHING)
+        smoothing = min(EM_SMOOTHING, _MOST_SMOOTHING / max(len(totals), 1))
+        unlabeled, learned = weights[labeled:], _estimate(totals, training.sizes, smoothing)
         for done in range(EM_ROUNDS):
             runtime.current().report("learning", done, EM_ROUNDS)
             guesses = softmax(unlabeled @ learned["weights"] + learned["bias"])
             sizes = training.sizes + guesses.sum(axis=0)
-            learned = _estimate(totals + unlabeled.T @ guesses, sizes, EM_SMOOTHING)
+            learned = _estimate(totals + unlabeled.T @ guesses, sizes, smoothing)
         return learned
 
 
