@@ -27,7 +27,7 @@ FILES = [
     ("quoted.csv", "title\r\nid,name\r\n" + '1,"two\r\nlines"\r\n' * 40, {"skip": 1}),
     ("packed.csv.gz", gzip.compress(("id,name\n" + ROWS).encode()), {}),
     ("marked.csv", ("id,name\n" + ROWS).encode("utf-16"), {"encoding": "utf-16"}),
-    ("unmarked.csv", ("id,name\n" + ROWS).encode("utf-16-le"), {"encoding": "utf-16"}),
+    ("unmarked.csv", ("id,name\n" + ROWS).encode("utf-16-le"), {"encoding": "utf-16-le"}),
     ("lines.txt", ROWS + "\n\nlast", {}),
     ("saved.txt", "id,name\n" + ROWS, {"separator": ","}),
     ("plain.jsonl", RECORDS, {}),
@@ -68,8 +68,8 @@ def spooled(path, options, monkeypatch):
         monkeypatch.setattr(module, "BATCH_ROWS", 3)
     monkeypatch.setattr(delimited, "_BATCH_ROWS", 2)
     monkeypatch.setattr(delimited, "_CHUNK_BYTES", 30)
-    monkeypatch.setattr(text_files, "_BLOCK_BYTES", 7)
-    monkeypatch.setattr(json_records, "_BLOCK_SIZE", 5)
+    monkeypatch.setattr(text_files, "BLOCK_SIZE", 7)
+    monkeypatch.setattr(json_records, "BLOCK_SIZE", 5)
     monkeypatch.setattr(json_records, "_GROWTH", 1)
     monkeypatch.setattr(spool, "_KEPT_IN_MEMORY", 1)
     return spool_table(path, ReadOptions.of(options))

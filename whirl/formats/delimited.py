@@ -1,9 +1,8 @@
 """Read CSV, TSV and their kin. Every cell stays text."""
 
 import csv
-import io
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from whirl.formats.packed import unpack_columns
 from whirl.formats.paths import shown
 from whirl.formats.separators import outline, separator_of, title_lines
 from whirl.formats.spool import Spool
-from whirl.formats.text_files import open_text
+from whirl.formats.text_files import lines_of, read_blocks
 
 MAX_CELL = 100_000_000
 _SAMPLE_SIZE = 1 << 16
@@ -56,12 +55,13 @@ def spool(path: str, options: ReadOptions, into: Spool) -> None:
 
 @contextmanager
 def _open_grid(path: str, options: ReadOptions) -> Iterator[_Grid]:
-    with open_text(path, options.encoding, options.skip) as text:
-        sample = text.read(_SAMPLE_SIZE) + text.readline()
+    with closing(read_blocks(path, options.encoding, options.skip)) as blocks:
+        start = next(blocks, "")
+        sample = start[: start.find("\n", _SAMPLE_SIZE) + 1 or None]
         separator = options.separator
         if separator is None:
             separator = _detect(outline(sample), path, options)
-        rows = _Rows(chain(io.StringIO(sample, newline=""), text), separator, path, options.skip)
+        rows = _Rows(lines_of(chain([start], blocks)), separator, path, options.skip)
         first, line = rows.first()
         if first is None:
             after = f" after its first {counted(options.skip, 'line')}" if options.skip else ""

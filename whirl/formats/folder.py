@@ -11,7 +11,7 @@ from whirl.errors import WhirlError
 from whirl.formats.columns import blanks_to_null
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
-from whirl.formats.text_files import open_text
+from whirl.formats.text_files import read_blocks
 
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
@@ -37,5 +37,4 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def _text_of(file: Path, encoding: str | None) -> str:
-    with open_text(str(file.absolute()), encoding) as text:
-        return text.read().replace("\r\n", "\n").rstrip("\n")
+    return "".join(read_blocks(str(file.absolute()), encoding)).replace("\r\n", "\n").rstrip("\n")

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -15,10 +15,10 @@ from whirl.formats.columns import table_of
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import extension_of, shown
 from whirl.formats.spool import Spool
-from whirl.formats.text_files import open_text
+from whirl.formats.text_files import BLOCK_SIZE, read_blocks
 from whirl.formats.typed import record_columns, typed_batches
 
-_BLOCK_SIZE, _GROWTH = 1 << 20, 64
+_GROWTH = 64
 _VALUE_START = re.compile(r"\S")
 _SHAPE = 'write one object a line, or an array of objects: [{"name": "Acme"}, {"name": "Apex"}]'
 
@@ -54,23 +54,23 @@ def _explained(path: str) -> Iterator[None]:
 def _batches(path: str, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
     """The records of a block of lines at a time. A value that runs past its block waits for a larger one."""
     rest, line, count, last = "", options.skip + 1, 0, None
-    with open_text(path, options.encoding, options.skip) as file:
-        while True:
-            block = file.read(max(_BLOCK_SIZE, _GROWTH * len(rest))) + file.readline()
-            text, records, end = rest + block, list[dict[str, Any]](), 0
-            for last, start, end in _values(text, line, path, is_whole=not block):  # noqa: B007
-                for number, record in enumerate(last if isinstance(last, list) else [last], 1):
-                    if not isinstance(record, dict):
-                        at = line + text.count("\n", 0, start)
-                        what = f"item {number} of the array" if record is not last else "this value"
-                        raise WhirlError(f"{shown(path)}, line {at}: {what} is not an object", hint=_SHAPE)
-                    records.append(record)
-            yield records
-            if not block:
-                break
-            # What is used of the last line becomes spaces, so that columns stay the file's.
-            rest = " " * (end - text.rfind("\n", 0, end) - 1) + text[end:]
-            line, count = line + text.count("\n", 0, end), count + len(records)
+    blocks = read_blocks(path, options.encoding, options.skip)
+    while True:
+        block = "".join(islice(blocks, 1 + _GROWTH * len(rest) // BLOCK_SIZE))
+        text, records, end = rest + block, list[dict[str, Any]](), 0
+        for last, start, end in _values(text, line, path, is_whole=not block):  # noqa: B007
+            for number, record in enumerate(last if isinstance(last, list) else [last], 1):
+                if not isinstance(record, dict):
+                    at = line + text.count("\n", 0, start)
+                    what = f"item {number} of the array" if record is not last else "this value"
+                    raise WhirlError(f"{shown(path)}, line {at}: {what} is not an object", hint=_SHAPE)
+                records.append(record)
+        yield records
+        if not block:
+            break
+        # What is used of the last line becomes spaces, so that columns stay the file's.
+        rest = " " * (end - text.rfind("\n", 0, end) - 1) + text[end:]
+        line, count = line + text.count("\n", 0, end), count + len(records)
     if extension_of(path) == "json" and count + len(records) == 1 and isinstance(last, dict):
         _refuse_wrapper(last, path)
 

@@ -11,7 +11,7 @@ from whirl.formats import delimited
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
 from whirl.formats.spool import BATCH_ROWS, Spool
-from whirl.formats.text_files import open_text
+from whirl.formats.text_files import lines_of, read_blocks
 
 
 def read(path: str, options: ReadOptions) -> pa.Table:
@@ -30,10 +30,10 @@ def spool(path: str, options: ReadOptions, into: Spool) -> None:
 
 
 def _tables(path: str, options: ReadOptions) -> Iterator[pa.Table]:
-    with open_text(path, options.encoding, options.skip) as text:
-        filled = (line.rstrip("\r\n") for line in text if not line.isspace())
-        if not (lines := list(islice(filled, BATCH_ROWS))):
-            raise WhirlError(f"{shown(path)} is empty")
-        while lines:
-            yield pa.Table.from_arrays([from_strings(lines)], ["text"])
-            lines = list(islice(filled, BATCH_ROWS))
+    text = lines_of(read_blocks(path, options.encoding, options.skip))
+    filled = (line.rstrip("\r\n") for line in text if not line.isspace())
+    if not (lines := list(islice(filled, BATCH_ROWS))):
+        raise WhirlError(f"{shown(path)} is empty")
+    while lines:
+        yield pa.Table.from_arrays([from_strings(lines)], ["text"])
+        lines = list(islice(filled, BATCH_ROWS))

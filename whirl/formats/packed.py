@@ -1,4 +1,4 @@
-"""Move many texts between one block of bytes and Arrow, without a Python object for each."""
+"""Move many texts from one block of bytes into Arrow, without a Python object for each."""
 
 import numpy as np
 import pyarrow as pa
@@ -17,14 +17,3 @@ def unpack_columns(packed: bytes | bytearray, width: int) -> list[pa.Array]:
         pa.large_string(), 2 * len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(packed)]
     )
     return [pieces.take(from_numpy(np.arange(2 * number, len(pieces), 2 * width))) for number in range(width)]
-
-
-def offsets_of(texts: pa.Array) -> np.ndarray:
-    """Where each text of a large_string array starts in its buffer, and where the last ends."""
-    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
-
-
-def bytes_of(texts: pa.Array) -> pa.Buffer:
-    """All the texts of a large_string array without nulls, end to end."""
-    offsets = offsets_of(texts)
-    return texts.buffers()[2][int(offsets[0]) : int(offsets[-1])]

@@ -12,9 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.arrow import from_numpy, from_strings, to_numpy
+from whirl.arrow import bytes_of, from_numpy, from_strings, to_numpy
 from whirl.formats.cell_text import cell_texts
-from whirl.formats.packed import bytes_of, offsets_of
 
 _BATCH_ROWS = 1 << 15
 
@@ -34,7 +33,7 @@ def write_jsonl(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collect
         pieces = []
         for key, name, column in zip(keys, names, batch.columns, strict=True):
             pieces += [_text(key), _json_values(column, name in scores).fill_null(_text("null"))]
-        _write_all(stream, bytes_of(_joined(*pieces, _text("}\n"))))
+        _write_all(stream, _end_to_end(_joined(*pieces, _text("}\n"))))
 
 
 def _write_delimited(
@@ -49,7 +48,7 @@ def _write_delimited(
         for name, column in zip(names, batch.columns, strict=True):
             texts = cell_texts(column, name in scores).fill_null(_text(""))
             pieces += [texts if _is_bare(column.type) else _quoted(texts, separator), _text(separator)]
-        _write_all(stream, bytes_of(_joined(*pieces[:-1], _text("\n"))))
+        _write_all(stream, _end_to_end(_joined(*pieces[:-1], _text("\n"))))
 
 
 def _quoted(texts: pa.Array, separators: str) -> pa.Array:
@@ -75,7 +74,7 @@ def _json_values(column: pa.Array, is_score: bool) -> pa.Array:
 
 def _holding(texts: pa.Array, characters: str, controls: bool = False) -> np.ndarray:
     """Which texts hold one of these ASCII characters. A scan of the bytes is far faster than a regex."""
-    data, offsets = np.frombuffer(bytes_of(texts), np.uint8), offsets_of(texts)
+    data, offsets = np.frombuffer(_end_to_end(texts), np.uint8), bytes_of(texts)[1]
     hits = data < (0x20 if controls else 0)
     for code in characters.encode():
         hits |= data == code
@@ -114,3 +113,8 @@ def _joined(*pieces: pa.Array | pa.Scalar) -> pa.Array:
 @cache
 def _text(value: str) -> pa.Scalar:
     return from_strings([value])[0]
+
+
+def _end_to_end(texts: pa.Array) -> pa.Buffer:
+    data, offsets = bytes_of(texts)
+    return pa.py_buffer(data[offsets[0] : offsets[-1]])
