@@ -116,6 +116,12 @@ def test_the_shown_query_runs_against_the_database():
     assert answers[0] == answers[1] and names() == ["Firm"]
 
 
+def test_the_shown_query_does_not_confuse_a_relation_with_one_of_its_own():
+    run("load Pair suppliers.csv --db db")
+    shown = run("join invoices.csv Pair --db db --on payee=name --show-query").stdout
+    assert "Load that relation's rows as Right" in shown and "Right(" not in shown.split("\n\n")[0]
+
+
 def test_the_prompt_knows_what_other_sessions_defined(capsys):
     def enter(entry):
         carry_out(workspace, entry)

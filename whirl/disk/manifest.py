@@ -31,7 +31,7 @@ def decode(text: bytes, title: str) -> list[Entry]:
     if isinstance(version, int) and version > FORMAT:
         raise WhirlError(
             f"the database {title} has format {version}, newer than the {FORMAT} that this WHIRL reads",
-            hint="upgrade: pip install --upgrade whirl-lang",
+            hint="upgrade WHIRL to open it",
         )
     is_sound = (document.get("application"), version) == (_APPLICATION, FORMAT)
     if not (is_sound and isinstance(entries, list) and document.get("checksum") == signature(entries)):

@@ -87,7 +87,8 @@ class Dedupe:
         names = fresh_names(["row"], self.names) + self.names
         variables = ["i", *cells, "group", "size", other.variable(self._name)]
         head = call("Deduped", labelled(dict(zip(names, variables, strict=True))))
-        return f"{self._input.statement}\n\n{self._rules}\n\n{self._scoring(head, None)}\n"
+        rules = f"{self._rules}\n\n{self._scoring(head, None)}\n"
+        return f"{self._input.statement(rules)}\n\n{rules}"
 
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         table = self._input.table

@@ -1,6 +1,7 @@
 """A table that a task works on, and the statement that would load it."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Self
@@ -90,11 +91,10 @@ class Input:
             return False
         return True
 
-    @property
-    def statement(self) -> str:
-        """Its path is absolute, so that the program runs wherever it is saved."""
+    def statement(self, rules: str) -> str:
+        """What brings it in for these rules. A path is absolute, so the program runs wherever it is saved."""
         if self.stored is not None:
-            return self._copy_of(self.stored.name)
+            return self._copy_of(self.stored.name, rules)
         if self.path is None:
             return f"# Load your table as {self.relation}."
         path = self.path if self.path == STDIN else os.path.abspath(os.path.expanduser(self.path))
@@ -105,8 +105,10 @@ class Input:
         )
         return f"load {self.relation} from {quote(path)}{f' [{options}]' if options else ''}."
 
-    def _copy_of(self, name: str) -> str:
+    def _copy_of(self, name: str, rules: str) -> str:
         """The row number keeps equal rows apart."""
+        if name != self.relation and re.search(rf"\b{name}\(", rules):
+            return f"# These rules use the name {name} too. Load that relation's rows as {self.relation}."
         advice = f"# {name} is in the database: run this with --db DIR --no-keep."
         cells = ", ".join(f"{quote(column)}: c{number}" for number, column in enumerate(self.names, 1))
         row = quote(f"row of {' '.join(self.names)}" if "row" in self.names else "row")

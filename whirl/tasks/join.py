@@ -121,7 +121,8 @@ class Join:
         names = fresh_names(["left_row", "right_row"], self.names) + self.names
         head = call("Joined", labelled(dict(zip(names, ["i", "j", *cells, *self._scores], strict=True))))
         joined = rule(head, [self._pair("Pair"), one.literal("Left"), other.literal("Right")])
-        return f"{self._left.statement}\n{self._right.statement}\n\n{self._rules}\n\n{joined}\n"
+        rules = f"{self._rules}\n\n{joined}\n"
+        return f"{self._left.statement(rules)}\n{self._right.statement(rules)}\n\n{rules}"
 
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         tables, scores = zip(*self._lines(threads, progress), strict=True)

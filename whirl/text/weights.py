@@ -21,6 +21,7 @@ from whirl.text.terms import Tokens, terms_of, tokenise
 
 _ROWS_PER_TASK = 2**16
 _SAMPLED_ROWS = 4096
+_SEARCHES_BY_PASS = 16
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class Vocabulary:
     terms: pa.Array
     frequencies: Ints
     documents: int
+    searches: int = 0
 
     @cached_property
     def idf(self) -> Floats:
@@ -48,6 +50,13 @@ class Vocabulary:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return dict(zip(self.terms.to_pylist(), range(len(self.terms)), strict=True))
+
+    def numbers_of(self, terms: list[str]) -> list[int]:
+        """`find`, for a search. The dict costs many passes over the terms, so the first few go without."""
+        self.searches += 1
+        if self.searches <= _SEARCHES_BY_PASS:
+            return list(self.find(arrow.from_strings(terms)).tolist())
+        return [self.numbers.get(term, -1) for term in terms]
 
     def find(self, terms: pa.Array) -> Ints:
         """Each term's number, or -1."""
@@ -145,16 +154,16 @@ def weigh(texts: pa.Array, vocabulary: Vocabulary) -> WeightedTexts:
 
 
 def weigh_one(text: str | None, vocabulary: Vocabulary) -> WeightedTexts:
-    """`weigh` for a search's constant, in time that does not depend on the vocabulary's size."""
+    """`weigh` for a search's constant, without the cost of setting up a column."""
     known, norm = [], 0.0
-    for term, count in Counter(terms_of(text or "", vocabulary.options)).items():
-        number = vocabulary.numbers.get(term)
-        idf = vocabulary.idf_of_unknown(term) if number is None else float(vocabulary.idf[number])
+    counts = Counter(terms_of(text or "", vocabulary.options))
+    for (term, count), number in zip(counts.items(), vocabulary.numbers_of(list(counts)), strict=True):
+        idf = vocabulary.idf_of_unknown(term) if number < 0 else float(vocabulary.idf[number])
         norm += (idf * (1 + math.log(count))) ** 2
-        if number is not None:
+        if number >= 0:
             known.append((number, count))
-    terms, counts = np.array(sorted(known), np.uint32).reshape(-1, 2).T.copy()
-    vectors = Vectors(np.array([0, len(known)]), terms, counts, np.array([norm]), vocabulary.idf)
+    terms, repeats = np.array(sorted(known), np.uint32).reshape(-1, 2).T.copy()
+    vectors = Vectors(np.array([0, len(known)]), terms, repeats, np.array([norm]), vocabulary.idf)
     return WeightedTexts(vocabulary, vectors, np.array([text is not None]))
 
 

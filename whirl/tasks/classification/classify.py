@@ -73,7 +73,6 @@ class Classification:
         if not issubclass(self._method.model, RuleModel):
             raise WhirlError(f"`{self.method}` is not a WHIRL program", hint="`nn`, `bg` and `dis` are")
         test, background = self.test, self.background if self._method.background != "unused" else None
-        loads = [texts.source.statement for texts in (self.train.column, test, background) if texts]
         cleaning, train = self._training_literal()
         programs = Programs(
             self.k,
@@ -87,8 +86,9 @@ class Classification:
         head = call("Classified", labelled(dict(zip([row, *names, *added], variables, strict=True))))
         cuts = f"top {self._top} per i" + (f" min {self.least}" if self.least else "")
         body = ["Vote(i, label, source)", side.literal("Test"), *['source != "majority"'] * bool(self.least)]
-        parts = ["\n".join(loads), *cleaning, programs.votes(self.method), rule(head, body, cuts)]
-        return "\n\n".join(parts) + "\n"
+        rules = "\n\n".join([*cleaning, programs.votes(self.method), rule(head, body, cuts)])
+        loads = (texts.source.statement(rules) for texts in (self.train.column, test, background) if texts)
+        return "\n".join([*loads, "", rules, ""])
 
     def _training_literal(self) -> tuple[list[str], str]:
         """Rows with no label must leave the statistics too, and a computed column has its own."""
