@@ -8,6 +8,7 @@ from distributed import Client, KilledWorker
 
 from whirl.errors import WhirlError
 
+_TRY_AGAIN = "see that the scheduler runs, and try again"
 _SAME_VERSIONS = (
     "install the same versions of WHIRL, Dask and Python here, on the scheduler and on the workers"
 )
@@ -16,7 +17,7 @@ _SAME_VERSIONS = (
 @contextmanager
 def explained(client: Client) -> Iterator[None]:
     if client.status != "running":
-        raise WhirlError(f"the Dask client is {client.status}, so nothing can run on its cluster")
+        raise WhirlError("the Dask client is closed, or its scheduler was lost", hint=_TRY_AGAIN)
     try:
         yield
     except (KilledWorker, MemoryError) as error:
@@ -25,8 +26,9 @@ def explained(client: Client) -> Iterator[None]:
     except Exception as error:
         # A client that has lost its scheduler fails in many ways.
         if isinstance(error, CancelledError | OSError) or client.status != "running":
-            hint = "see that it runs, and try again"
-            raise WhirlError("the Dask scheduler was lost, or it cancelled the work", hint=hint) from error
+            raise WhirlError(
+                "the Dask scheduler was lost, or it cancelled the work", hint=_TRY_AGAIN
+            ) from error
         raise
 
 
