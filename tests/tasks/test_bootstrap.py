@@ -212,7 +212,8 @@ def test_tiny_collections_give_proper_scores(method):
 
 @both_methods
 def test_one_document_a_category_is_enough(method):
-    classifier = TitleWordClassifier(["red", "blue"], method).fit(["red apple", "blue sea"])
+    classifier = TitleWordClassifier(["red", "blue"], method).fit(["red apple", "the blue sea of a"])
+    assert classifier.predict(["of a the apple"]).tolist() == ["red"]
     assert classifier.predict(["sea", "apple", "blue", "red"]).tolist() == ["blue", "red", "blue", "red"]
 
 

@@ -11,7 +11,7 @@ from whirl.tasks.bootstrapping.keywords import keywords_of
 from whirl.tasks.bootstrapping.method import Method, Outcome
 from whirl.tasks.bootstrapping.mixture import log_lifts, refined, surest
 from whirl.tasks.bootstrapping.seeds import first_guesses, mentions
-from whirl.tasks.bootstrapping.vocabularies import commonest, content_terms
+from whirl.tasks.bootstrapping.vocabularies import commonest, content_terms, stop_terms
 from whirl.tasks.classification.linear import softmax
 from whirl.tasks.classification.matrices import unit_rows
 from whirl.tasks.classification.model import Learned
@@ -19,6 +19,8 @@ from whirl.tasks.classification.ridge import ridge
 from whirl.text.weights import Vocabulary
 
 _TERMS = 100_000
+# Stop words can tell kinds of text apart (`my` marks a home page), but in a few documents only by chance.
+_LEAST_STOP_WORD_DOCUMENTS = 50
 _OPENING_WORDS, _OPENING_BONUS = 10, 2
 _TRUSTED_SHARE = 0.9
 _PENALTY = 1.0
@@ -47,7 +49,8 @@ def typical_words(features: sparse.csr_array, members: Mask, is_eligible: Mask) 
 
 class Auto(Method):
     def terms(self, vocabulary: Vocabulary) -> Mask:
-        return commonest(np.ones(len(vocabulary.terms), np.bool_), _TERMS)
+        is_attested = vocabulary.frequencies >= _LEAST_STOP_WORD_DOCUMENTS
+        return commonest(is_attested | ~stop_terms(vocabulary), _TERMS)
 
     def learn(self, documents: Documents, titles: sparse.csr_array) -> Outcome:
         vocabulary, prominent = documents.vocabulary, prominences(documents.sequences)

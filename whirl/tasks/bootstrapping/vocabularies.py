@@ -10,12 +10,15 @@ from whirl.text.terms import terms_of
 from whirl.text.weights import Vocabulary
 
 
+def stop_terms(vocabulary: Vocabulary) -> Mask:
+    stems = arrow.from_strings(terms_of(" ".join(STOP_WORDS), vocabulary.options))
+    return arrow.to_numpy(pc.is_in(vocabulary.terms, stems))
+
+
 def content_terms(vocabulary: Vocabulary) -> Mask:
     """Those that hold no digit, and are not the stem of a stop word."""
-    stems = arrow.from_strings(terms_of(" ".join(STOP_WORDS), vocabulary.options))
-    is_stop = arrow.to_numpy(pc.is_in(vocabulary.terms, stems))
-    is_content: Mask = ~is_stop & ~arrow.to_numpy(pc.match_substring_regex(vocabulary.terms, "[0-9]"))
-    return is_content
+    has_digit: Mask = arrow.to_numpy(pc.match_substring_regex(vocabulary.terms, "[0-9]"))
+    return ~stop_terms(vocabulary) & ~has_digit
 
 
 def commonest(among: Mask, most: int) -> Mask:
