@@ -26,7 +26,7 @@ import whirl
 from whirl.runtime import available_cores
 
 HERE = Path(__file__).parent
-FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, SEARCHES = 1_000_000, 30_000, 2000, 500
+FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, SEARCHES = 1_000_000, 20_000, 2000, 500
 PAIRS = "?- L(id: i, name: a{left}) ∧ R(id: j, name: b{right}) ∧ {link} {cut}"
 REVERSED = "?- b ~[chars] a ∧ b ~ a ∧ R(id: j, name: b) ∧ L(id: i, name: a) top 10 per i"
 TRIVIAL_KERNEL = "import numba\n@numba.njit(cache=True)\ndef one(x):\n    return x + 1\none(1)\n"
@@ -95,8 +95,8 @@ class Bench:
             threads,
         ]
 
-    def self_join(self, path, link, top):
-        return self.whirl(f"?- C(i, a) ∧ C(j, b) ∧ i != j ∧ {link} top {top} per i", C=path)
+    def self_join(self, path, link, top, head=""):
+        return self.whirl(f"{head} ?- C(i, a) ∧ C(j, b) ∧ i != j ∧ {link} top {top} per i", C=path)
 
     def peer(self, task, python=sys.executable, **given):
         given |= {"output": self.output, "threads": self.options.threads}
@@ -266,9 +266,12 @@ class Bench:
                 " ".join(self.names())[: 2**20],
             ],
         }
-        commands = {title: self.self_join(self.file(names), "a ~ b", 10) for title, names in cases.items()}
+        # Only ids are written, or the long cell would be copied into the output thousands of times.
+        commands = {
+            title: self.self_join(self.file(names), "a ~ b", 10, "V(i, j)") for title, names in cases.items()
+        }
         del cases
-        header("Self-join, words, top 10", "WHIRL", "Peak MB")
+        header("Self-join, words, top 10, writing ids", "WHIRL", "Peak MB")
         for title, cost in self.time(commands, 1).items():
             row(title, f"{cost.seconds:.1f} s", f"{cost.megabytes:,.0f}")
 

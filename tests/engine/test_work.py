@@ -89,6 +89,14 @@ def test_a_search_reads_only_the_lists_of_its_terms(db):
     assert read < ROWS / 5
 
 
+def test_a_long_cell_in_many_rows_leaves_in_small_batches():
+    db = whirl.Database(threads=2)
+    db.load("T", {"id": range(200), "text": ["x" * 2**19, *["short"] * 199]})
+    batches = list(db.query("?- T(0, a) ∧ T(j, _)").batches())
+    assert max(batch.nbytes for batch in batches) < 2**25
+    assert [j for batch in batches for j in batch["j"].to_pylist()] == list(range(200))
+
+
 def test_a_cell_of_a_megabyte_and_counts_beyond_16_bits():
     db = whirl.Database()
     huge = " ".join(f"w{number}" for number in range(150_000)) + " again" * 70_000

@@ -85,6 +85,15 @@ class Column:
             return self.array[start:stop]
         return self.base.array.take(arrow.from_numpy(self.rows[start:stop]))
 
+    def bytes_at(self, rows: Ints) -> Ints:
+        """The sizes of some cells of text."""
+        offsets, places = arrow.bytes_of(self.base.array)[1], self.in_base(rows)
+        return offsets[places + 1] - offsets[places]
+
+    @cached_property
+    def longest_in_bytes(self) -> int:
+        return int(pc.max(pc.binary_length(self.array)).as_py() or 0) if self.kind == "text" else 0
+
     @cached_property
     def memo(self) -> Memo:
         return Memo()
