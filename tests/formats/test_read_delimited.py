@@ -138,6 +138,14 @@ def test_options_override_what_would_be_detected(read):
     assert read(separated_by("\t"), "firms.txt", separator="tab") == TABLE
 
 
+def test_a_spreadsheet_saved_as_txt_is_not_taken_for_lines(read):
+    with pytest.raises(WhirlError, match=r"(?s)line 1: .*separator=tab"):
+        read("id\tname\n1\tAcme\n2\t\n", "firms.txt")
+    assert read('a\tb\n"c\td\n', "notes.txt", separator="none") == {"text": ["a\tb", '"c\td']}
+    assert read("\ta\n\tb\n", "indented.txt") == {"text": ["\ta", "\tb"]}
+    assert read("a\tb\nc\n", "stray.txt") == {"text": ["a\tb", "c"]}
+
+
 def test_many_chunks_and_a_huge_cell(read):
     chance = random.Random(1)
     rows = [[str(row), "x" + "".join(chance.choices('ab, "\né北', k=20))] for row in range(50_000)]

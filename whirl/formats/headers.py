@@ -22,7 +22,7 @@ def places_under(
         last = max((at for at, has_value in enumerate(filled) if has_value), default=0)
         return {f"column{at + 1}": at for at in range(last + 1)}
     named: dict[str, int] = {}
-    numbering = f"to number the columns instead, give the options header=false, skip={line}"
+    numbering = f"to number the columns instead, give the options header=false and skip={line}"
     for number, (cell, has_value) in enumerate(zip(header, filled, strict=True), 1):
         name = " ".join(cell.split())
         if not name and not has_value:

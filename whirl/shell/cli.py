@@ -2,10 +2,14 @@
 
 import atexit
 import gc
+import os
+import sys
+from typing import Any
 
 import click
 
 from whirl import __version__
+from whirl.errors import printable
 from whirl.shell.commands.bootstrap import bootstrap
 from whirl.shell.commands.classify import classify
 from whirl.shell.commands.dedupe import dedupe
@@ -23,6 +27,14 @@ class _PromptByDefault(click.Group):
         if names_no_command and not ctx.resilient_parsing:
             args = ["repl", *args]
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            # Click repeats stray arguments, and a shell's `*` makes those from the names of files.
+            error.message = "\n".join(map(printable, error.message.split("\n")))
+            raise
 
 
 @click.group(
@@ -46,6 +58,10 @@ def main() -> None:
     # Imports and big files make millions of objects that last. Scanning them is a fifth of a small run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Python makes a stream None if the process was started with it closed.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
 main.add_command(repl)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from whirl.errors import WhirlError, suggestion
+from whirl.errors import WhirlError, printable, suggestion
 from whirl.formats.paths import STDIN, shown
 from whirl.shell.progress import ProgressBar
 
@@ -57,10 +57,15 @@ def stored_inputs(
     require_database(folder)
     database = Database(folder, threads=threads, progress=progress)
     known = database.relations
-    for name in paths.values():
-        if name not in known and name != STDIN and not os.path.exists(os.path.expanduser(name)):
+    stored = {}
+    for role, path in paths.items():
+        # Under an ASCII locale, an argument's other bytes arrive undecoded.
+        name = os.fsencode(path).decode(errors="replace") if printable(path) != path else path
+        if name in known:
+            stored[role] = name
+        elif path != STDIN and not os.path.exists(os.path.expanduser(path)):
             raise WhirlError(
                 f"{shown(name)} is neither a relation of the database {shown(folder)} nor a file",
                 hint=suggestion(name, known, "relations"),
             )
-    return {role: Input.of(role, database._relation(name)) for role, name in paths.items() if name in known}
+    return {role: Input.of(role, database._relation(name)) for role, name in stored.items()}

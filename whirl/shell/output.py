@@ -1,10 +1,12 @@
 """Where a command's results go: a file, a pipe or the terminal."""
 
+import io
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import click
 
@@ -23,7 +25,7 @@ _ASKED_ROWS = 1000
 class Destination:
     """What `-o` and `--format` ask for. Make it before the work, so that a bad choice fails at once."""
 
-    def __init__(self, path: str | None, format: str | None, inputs: Iterable[StrPath] = ()) -> None:
+    def __init__(self, path: str | None, format: str | None, inputs: Iterable[StrPath | None] = ()) -> None:
         self.path = None if path == "-" else path
         self._table_rows = _ASKED_ROWS if format == "table" else _GLANCE_ROWS
         if self.path is None:
@@ -35,7 +37,7 @@ class Destination:
             raise click.UsageError(f"--format {format} contradicts the name {printable(shown(self.path))}")
         with _as_wrong_usage():
             self.format = check_destination(self.path, format)
-        self.protect(inputs)
+        self.protect(filter(None, inputs))
 
     def protect(self, inputs: Iterable[StrPath]) -> None:
         """Refuse to write over any of these."""
@@ -58,8 +60,23 @@ class Destination:
                 show_table(result, self._table_rows, scores)
             else:
                 sys.stdout.flush()
-                write_stream(result.batches(), sys.stdout.buffer, self.format, scores=scores)
+                write_stream(result.batches(), standard_output(), self.format, scores=scores)
         sys.stdout.flush()
+
+
+class _Terminal(io.RawIOBase):
+    """Spells out control characters, but for the tabs and line ends that lay out text formats."""
+
+    def write(self, whole_lines: Any) -> int:
+        lines = bytes(whole_lines).decode().split("\n")
+        spelled = ("\t".join(map(printable, line.split("\t"))) for line in lines)
+        sys.stdout.buffer.write("\n".join(spelled).encode())
+        return len(whole_lines)
+
+
+def standard_output() -> BinaryIO:
+    """For CSV, TSV and JSON Lines. A pipe or a file gets the values as they are."""
+    return cast(BinaryIO, _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer
 
 
 def write_result(
@@ -85,7 +102,7 @@ def write_result(
 
 
 def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath]) -> None:
-    """Links and other spellings of an input's path count as that input."""
+    """Links and other spellings of an input's path count as that input, as do the files in a folder."""
     target = os.path.expanduser(path)
     if not os.path.isfile(target):
         return
@@ -94,6 +111,11 @@ def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath]) -> None:
         if status is not None and os.path.samestat(status, os.stat(target)):
             raise WhirlError(
                 f"{shown(path)} is an input, and would be overwritten", hint="write to another file"
+            )
+        if source and os.path.isdir(source) and Path(target).resolve().is_relative_to(Path(source).resolve()):
+            raise WhirlError(
+                f"{shown(path)} is part of the input {shown(source)}, and would be overwritten",
+                hint="write to a file outside that folder",
             )
 
 

@@ -27,6 +27,8 @@ _FILE_OPTIONS = {
     "sheet": ("NAME", "A workbook's sheet, or its position from 1."),
     "table": ("NAME", "A SQLite table or view."),
 }
+# An option and its value, as the readers' hints write them.
+OPTION_IN_HINT = re.compile(rf"\b({'|'.join(_FILE_OPTIONS)})=(\S*)")
 
 
 class Share(click.ParamType):  # type: ignore[type-arg]
@@ -140,7 +142,7 @@ def read_inputs(
             inputs.append(Input.read(relation, paths[relation], options, relation == spooled))
         except WhirlError as error:
             only = f"{relation.lower()}=" if len(paths) > 1 else ""
-            hint = error.hint and re.sub(rf"\b({'|'.join(_FILE_OPTIONS)})=", rf"--\1 {only}", error.hint)
+            hint = error.hint and OPTION_IN_HINT.sub(rf"--\1 {only}\2", error.hint)
             raise WhirlError(error.message, hint=hint) from None
     progress("working")
     return inputs

@@ -87,7 +87,7 @@ def bootstrap(
         raise click.UsageError("standard input can be read only once")
     for_titles, for_texts = _split(reading)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, filter(None, [docs, test, titles_file]))
+        destination = Destination(output, format, [docs, test, titles_file, db])
         with progress, running(threads, progress):
             from whirl.tasks.bootstrapping.labeling import label_rows
             from whirl.tasks.bootstrapping.titles import Titles

@@ -11,7 +11,7 @@ from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.reports import show_program, show_summary
-from whirl.shell.task_options import Share, file_options, show_query_option
+from whirl.shell.task_options import Share, file_options, refuse_query_to_file, show_query_option
 from whirl.tasks.classification.methods import METHODS
 
 
@@ -73,9 +73,10 @@ def classify(
       whirl classify titles.csv new.csv --background abstracts.txt --method dis --show-query
     """
     require_background([method], background)
+    refuse_query_to_file(show_query, output)
     paths, progress = {"Train": train, "Test": test, "Background": background}, ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, filter(None, paths.values()))
+        destination = Destination(output, format, [*paths.values(), db])
         with progress, running(threads, progress):
             from whirl.tasks.classification.classify import Classification
             from whirl.tasks.classification.tables import Labeled

@@ -70,7 +70,7 @@ def dedupe(
     refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, [file])
+        destination = Destination(output, format, [file, db])
         with progress:
             from whirl.tasks.criteria import Criteria
             from whirl.tasks.dedupe import Dedupe

@@ -110,7 +110,7 @@ def evaluate(
         raise click.UsageError("--in-order does not shuffle, so it takes no --seed")
     paths, progress = {"Labeled": labeled, "Test": test, "Background": background}, ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, filter(None, paths.values()))
+        destination = Destination(output, format, [*paths.values(), db])
         if plot is not None:
             plot = os.path.expanduser(plot)
             _check_plot(plot, output, filter(None, paths.values()))

@@ -12,7 +12,7 @@ from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.messages import show_notices
 from whirl.shell.options import output_options, quiet_option, threads_option
-from whirl.shell.output import Destination
+from whirl.shell.output import Destination, standard_output
 from whirl.shell.progress import ProgressBar
 from whirl.shell.reports import show_program, show_summary
 from whirl.shell.scheduler_option import scheduler_option
@@ -84,7 +84,7 @@ def join(
     refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, [left, right])
+        destination = Destination(output, format, [left, right, db])
         with progress:
             from whirl.tasks.criteria import Criteria
             from whirl.tasks.join import Join
@@ -121,5 +121,5 @@ def _send(job: "Join", destination: Destination, threads: int | None, progress: 
             return
         if sys.stdout.isatty():
             progress.stop(patience=None)
-        write_stream(batches, sys.stdout.buffer, destination.format, scores=job.score_names)
+        write_stream(batches, standard_output(), destination.format, scores=job.score_names)
         sys.stdout.flush()

@@ -23,8 +23,10 @@ from whirl.shell.options import (
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.scheduler_option import scheduler_option
+from whirl.shell.task_options import OPTION_IN_HINT
 
 if TYPE_CHECKING:
+    from whirl.database import Database
     from whirl.result import Result
     from whirl.shell.program import Program
 
@@ -74,6 +76,7 @@ def run(
     inputs = [*loads.values(), *([file] if file else [])]
     if inputs.count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")
+    inputs += [db] if db else []
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, inputs)
@@ -88,7 +91,7 @@ def run(
             database, unkept = open_database(db, no_keep, threads, progress)
             with database._together() as draft:
                 for name, path in loads.items():
-                    draft.load(name, path)
+                    _load(draft, name, path)
                 progress("working")
                 outputs = draft.run(program.text, params, path=program.path)
                 if destination.path is not None and all(result.plan is not None for result in outputs):
@@ -99,6 +102,21 @@ def run(
         notices = outputs.notices + (_explain(outputs) if why else []) + (unkept if defines else [])
         if not quiet:
             show_notices(notices)
+
+
+def _load(database: "Database", name: str, path: str) -> None:
+    """`--load` takes no options, so a hint that offers one must say where it goes."""
+    from whirl.syntax.quoting import quote
+
+    try:
+        database.load(name, path)
+    except WhirlError as error:
+        if not error.hint or not (option := OPTION_IN_HINT.search(error.hint)):
+            raise
+        statement = f"load {name} from {quote(path)} [{option[0].rstrip(';,:')}]."
+        raise WhirlError(
+            error.message, hint=f"{error.hint}; options need a statement in place of --load: {statement}"
+        ) from None
 
 
 def _explain(results: Sequence["Result"]) -> list[str]:
