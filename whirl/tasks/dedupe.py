@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from whirl import arrow
 from whirl.arrays import Floats, Ints
+from whirl.cluster.clients import using
 from whirl.database import Database
 from whirl.errors import WhirlError, counted
 from whirl.runtime import Progress
@@ -32,6 +33,7 @@ def dedupe(
     similarity: str = DEFAULT_SIMILARITY,
     options: Mapping[str, object] | None = None,
     threads: int | None = None,
+    client: object = None,
 ) -> Matched:
     """Every row of `table`, in order, with its `group`, `group_size`, `representative` and score.
 
@@ -47,6 +49,7 @@ def dedupe(
         similarity: The options of `~`, such as `"words"` or `"chars=4"`.
         options: The options of `load`, such as `{"skip": 2}`.
         threads: By default, all cores.
+        client: A Dask client, on whose cluster to search.
 
     >>> for row in dedupe({"name": ["Acme Corp", "Apex Ltd", "ACME Corp."]}, on="name"):
     ...     print(row)
@@ -55,7 +58,9 @@ def dedupe(
     ('ACME Corp.', 1, 2, 'Acme Corp', 1.0)
     """
     rows = Input.read("Table", table, options)
-    return Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), min).result(threads)
+    job = Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), min)
+    with using(client):
+        return job.result(threads)
 
 
 @dataclass(eq=False)
