@@ -176,7 +176,7 @@ def test_cover_sheet_is_not_taken_for_the_table(tmp_path):
     with Workbook(tmp_path / "t.xlsx") as book:
         book.add_worksheet("Read me").write_column("A1", ["Exported", "in March"])
         book.add_worksheet("Firms").write_row("A1", ["id", "name"])
-    with pytest.raises(WhirlError, match=r"cover(?s:.*)sheet=: Read me, Firms"):
+    with pytest.raises(WhirlError, match=r"cover(?s:.*)sheet=NAME: Read me, Firms"):
         read(tmp_path / "t.xlsx")
     assert read(tmp_path / "t.xlsx", sheet=1) == {"Exported": ["in March"]}
 

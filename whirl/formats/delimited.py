@@ -161,7 +161,7 @@ class _Rows:
         if line - first_line <= 5:
             hint += (
                 f"; if the header is further down, give the option skip={line - 1}"
-                "; if the separator is another, name it with separator="
+                "; if the separator is another, name it with separator=CHAR"
             )
         return WhirlError(
             f"{shown(self._path)}, line {line}: this row has {counted(cells, 'cell')}, "

@@ -55,7 +55,7 @@ def _choose(tables: list[str], wanted: str | None, path: str) -> str:
     if not tables:
         raise WhirlError(f"{shown(path)} has no tables")
     if wanted is None and len(tables) > 1:
-        hint = f"choose one with the option table=: {', '.join(tables)}"
+        hint = f"choose one with the option table=NAME: {', '.join(tables)}"
         raise WhirlError(f"{shown(path)} has several tables", hint=hint)
     for table in tables:
         if wanted is None or table.casefold() == wanted.casefold():

@@ -30,7 +30,7 @@ def read(path: str, options: ReadOptions) -> pa.Table:
         number for number in range(options.skip, len(rows)) if rows[number].count(None) < len(rows[number])
     )
     if (first := next(filled, None)) is None:
-        hint = f"choose one with the option sheet=: {', '.join(book.sheet_names)}"
+        hint = f"choose one with the option sheet=NAME: {', '.join(book.sheet_names)}"
         raise WhirlError(f"{place} is empty", hint=hint if len(book.sheet_names) > 1 else None)
     header = ["" if cell is None else text_of(cell) for cell in rows[first]] if options.header else None
     body = rows[first + options.header :]
@@ -65,7 +65,7 @@ def _refuse_cover(book: CalamineWorkbook, first: str, path: str) -> None:
     if len(names) > 1 and next(widths) == 1 and any(width > 1 for width in widths):
         raise WhirlError(
             f"{shown(path)}: its first sheet, {quoted(first)}, has one column and may be only a cover",
-            hint=f"choose one with the option sheet=: {', '.join(names)}",
+            hint=f"choose one with the option sheet=NAME: {', '.join(names)}",
         )
 
 

@@ -33,8 +33,10 @@ class _PromptByDefault(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             # Click repeats stray arguments, and a shell's `*` makes those from the names of files.
-            error.message = "\n".join(map(printable, error.message.split("\n")))
-            raise
+            message = "\n".join(map(printable, error.format_message().split("\n")))
+            if message == error.format_message():
+                raise
+            raise click.UsageError(message, error.ctx) from None
 
 
 @click.group(
