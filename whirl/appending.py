@@ -41,11 +41,11 @@ def _joined(old: pa.Array, new: pa.Array) -> pa.Array:
         schemas = [pa.schema([("cells", part.type)]) for part in (old, new)]
         kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
         return pa.concat_arrays([old.cast(kind), new.cast(kind)])
-    mixed = column_of(old.to_pylist() + new.to_pylist())
+    mixed = column_of(arrow.to_list(old) + arrow.to_list(new))
     return mixed.cast(arrow.TEXT) if mixed.type == pa.string() else mixed
 
 
 def _as_text(cells: pa.Array) -> pa.Array:
     if cells.type == arrow.TEXT:
         return cells
-    return arrow.from_strings([None if cell is None else text_of(cell) for cell in cells.to_pylist()])
+    return arrow.from_strings([None if cell is None else text_of(cell) for cell in arrow.to_list(cells)])

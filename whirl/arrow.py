@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from whirl.errors import WhirlError
+
 TEXT = pa.large_string()
 
 
@@ -44,6 +46,15 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
     return np.where(validity(array), values, dtype.type(0)) if array.null_count else values
 
 
+def to_list(array: pa.Array) -> list[Any]:
+    try:
+        cells: list[Any] = array.to_pylist()
+    except OverflowError:
+        hint = "`date(x)` is missing for such cells, and `to_arrow()` keeps them"
+        raise WhirlError("a date is outside the years 1 to 9999, or a duration too long", hint=hint) from None
+    return cells
+
+
 def validity(array: pa.Array) -> NDArray[np.bool_]:
     """True where the array is not null."""
     if array.null_count in (0, len(array)):
@@ -65,6 +76,15 @@ def bytes_of(array: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
 def keep(array: pa.Array, kept: NDArray[np.bool_]) -> pa.Array:
     """The array, with null where `kept` is false."""
     return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(1, array.type)[0])
+
+
+def places_in(few: pa.Array, many: pa.Array) -> NDArray[np.int64]:
+    """Where each of `few` is among `many`, or -1. Neither has repeats. Only `few` is put in a hash table."""
+    found = pc.index_in(many, few)
+    known = np.flatnonzero(validity(found))
+    places = np.full(len(few), -1)
+    places[to_numpy(found)[known]] = known
+    return places
 
 
 def _bitmap(flags: NDArray[np.bool_]) -> pa.Buffer:

@@ -131,14 +131,7 @@ class Database:
 
     @property
     def relations(self) -> dict[str, RelationInfo]:
-        return {
-            name: RelationInfo(
-                name, list(found.names), None, "\n".join(f"{r.span.text}." for r in found.rules)
-            )
-            if isinstance(found, View)
-            else RelationInfo(name, list(found.names), len(found), None)
-            for name, found in self._catalog.definitions.items()
-        }
+        return {name: _info(name, found) for name, found in self._catalog.definitions.items()}
 
     @property
     def _catalog(self) -> Catalog:
@@ -203,6 +196,13 @@ def require_name(name: object) -> None:
         hint = "use letters, digits and underscores, starting with a letter, and no reserved word"
         raise WhirlError(f"{quoted(str(name))} cannot be a relation's name", hint=hint)
     require_free_name(name)
+
+
+def _info(name: str, found: Definition) -> RelationInfo:
+    if isinstance(found, View):
+        rules = "\n".join(f"{rule.span.text}." for rule in found.rules)
+        return RelationInfo(name, list(found.names), None, rules)
+    return RelationInfo(name, list(found.names), len(found), None)
 
 
 def _relation_from(name: str, source: object, options: Mapping[str, object]) -> Relation:

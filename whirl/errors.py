@@ -64,6 +64,10 @@ class Span:
         return self.source.text[self.start : self.end]
 
     @property
+    def in_one_line(self) -> str:
+        return " ".join(self.text.split())
+
+    @property
     def line(self) -> int:
         return self.source.text.count("\n", 0, self.start) + 1
 

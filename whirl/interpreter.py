@@ -115,13 +115,10 @@ class Interpreter:
             name, value = option.name.name, option.value
             if name in options:
                 raise WhirlError(f"the option `{name}` is given twice", option.name.span)
-            options[name] = (
-                True
-                if value is None
-                else value.name
-                if isinstance(value, nodes.Name)
-                else self.constants.value(value)
-            )
+            if isinstance(value, nodes.Name):
+                options[name] = value.name
+            else:
+                options[name] = True if value is None else self.constants.value(value)
         return options
 
     def _bind(self, rule: nodes.Rule) -> Clause:

@@ -13,6 +13,8 @@ _TELLING_SHARE = 1 / 16
 _PREDICTION_MARGIN = 4
 _SMALL = 2**24
 LONGEST_CELL = 100_000_000
+# In digits. Python refuses to convert much longer integers to text, or from it.
+LONGEST_INTEGER = 4000
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 

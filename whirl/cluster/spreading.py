@@ -19,6 +19,7 @@ from whirl.cluster.settings import shard_size
 from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
 from whirl.executor.finders import Finder, Items, Keeper, Questions
 from whirl.executor.links import Advance
+from whirl.index.build import findable
 from whirl.index.search import BatchTooLarge, Neighbours
 
 # Tasks in flight for each thread of the cluster: enough to hide the round trips, and a bound on memory.
@@ -47,9 +48,7 @@ class ClusterFinder:
     def __init__(self, client: Client, items: Items, most_bytes: int) -> None:
         self._client, self._items, self._most_bytes = client, items, most_bytes
         self._shards: list[Future[Any]] = []
-        texts, rows = items.cells
-        usable = (texts.lengths[rows] > 0) & (items.priors > 0)
-        priors = items.priors[usable if items.keys is None else usable & (items.keys >= 0)]
+        priors = items.priors[findable(*items.cells, items.priors, items.keys)]
         self.least_prior, self.greatest_prior = float(priors.min(initial=1)), float(priors.max(initial=0))
 
     def search(self, questions: Questions, k: int, limit: int, advance: Advance, work: Ints) -> Neighbours:

@@ -55,7 +55,7 @@ class Catalog:
         return {name: found.names for name, found in self.definitions.items()}
 
     def staging(self, stage: Callable[[Definition], Definition]) -> "Catalog":
-        """The same, but that the definitions of its next change pass through `stage`."""
+        """The same catalog, except that its next change passes each definition through `stage`."""
         return replace(self, _stage=stage)
 
     def changed(self, changes: Mapping[str, Definition | None]) -> "Catalog":

@@ -1,5 +1,6 @@
 """Plans one clause and runs it, up to the values of its head."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,12 +93,21 @@ class ClauseRun:
     def head_rows(self, found: Derivations) -> HeadRows:
         if not self.clause.aggregates:
             return HeadRows([term.over(found) for term in self._outputs], found.scores, found)
-        copies = np.ones(len(found), np.int64)
-        for atom, distinct in enumerate(self.context.distinct):
-            if distinct.copies is not None:
-                copies *= distinct.copies[found.rows[atom]]
-        aggregation = Aggregation(self.context.compiler, self.clause.outputs, found, copies)
+        aggregation = Aggregation(self.context.compiler, self.clause.outputs, found, self._copies(found))
         return HeadRows(aggregation.columns, np.ones(aggregation.count), found, aggregation.groups.labels)
+
+    def _copies(self, found: Derivations) -> Ints:
+        """The combinations of rows behind each derivation; Python's integers, if their sum may need those."""
+        factors = [
+            distinct.copies[found.rows[atom]]
+            for atom, distinct in enumerate(self.context.distinct)
+            if distinct.copies is not None
+        ]
+        most = len(found) * math.prod(int(factor.max(initial=1)) for factor in factors)
+        copies: Ints = np.ones(len(found), np.int64 if most < 2**63 else object)
+        for factor in factors:
+            copies *= factor
+        return copies
 
 
 def in_row_order(found: Derivations) -> Derivations:
@@ -105,7 +115,7 @@ def in_row_order(found: Derivations) -> Derivations:
 
 
 def _gathered(found: Derivations, order: Ints) -> Derivations:
-    """`take`, on threads: it waits on memory."""
+    """`take`, shared among threads, since it spends its time waiting for memory."""
     size = max(-(-len(order) // runtime.current().threads), _MANY)
     parts = [order[part] for part in runtime.slices(len(order), size)]
     return Derivations.concatenate(list(runtime.current().map(found.take, parts)))

@@ -42,7 +42,7 @@ class Work:
 
 
 class Context:
-    """`relations` has one for each atom. Equal rows of the views in `cycle` count as the best of them."""
+    """`relations[a]` is what atom a reads. Equal rows of the views in `cycle` count as the best of them."""
 
     def __init__(
         self, clause: Clause, relations: list[Relation], tables: Tables, cycle: Collection[str] = ()

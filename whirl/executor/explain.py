@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from whirl.errors import Span, printable
+from whirl.errors import printable
 from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import Work
 from whirl.logical.plan import Apply, Cell
@@ -40,23 +40,19 @@ class _Printer:
                 self.step(depth, step)
         elif source.atom is not None:
             atom = self.run.clause.atoms[source.atom]
-            title = f"scan {_text(atom.span)}" if atom.table.name else "one row"
+            title = f"scan {atom.span.in_one_line}" if atom.table.name else "one row"
             self.operator(depth, title, self.run.context.work[source], source.estimate)
             self.checks(depth + 1, source.checks)
 
     def step(self, depth: int, step: Step) -> None:
         title = "join" if step.keys else "cross product"
         if step.similarity is not None:
-            title = (
-                f"search {_text(self.run.clause.similarities[step.similarity].span)}, {step.strategy} kernel"
-            )
+            title = f"search {self.similarity(step.similarity)}, {step.strategy} kernel"
         self.operator(depth, title, self.run.context.work[step], step.estimate)
         for key in step.keys:
             self.note(depth + 1, f"key {self.condition(key)}")
         if step.companion is not None:
-            self.note(
-                depth + 1, f"inside the search {_text(self.run.clause.similarities[step.companion].span)}"
-            )
+            self.note(depth + 1, f"inside the search {self.similarity(step.companion)}")
         if step.order is not None:
             self.note(depth + 1, f"inside the search {self.condition(step.order)}")
         if step.parent is not None:
@@ -68,23 +64,22 @@ class _Printer:
         for index in checks.early:
             self.note(depth, f"filter {self.condition(index)}")
         for index in checks.similarities:
-            self.note(depth, f"score {_text(self.run.clause.similarities[index].span)}")
+            self.note(depth, f"score {self.similarity(index)}")
         for index in checks.late:
             self.note(depth, f"filter {self.condition(index)}")
+
+    def similarity(self, index: int) -> str:
+        return self.run.clause.similarities[index].span.in_one_line
 
     def condition(self, index: int) -> str:
         condition = self.run.clause.conditions[index]
         if not isinstance(condition, Apply):
-            return f"not {_text(condition.span)}"
+            return f"not {condition.span.in_one_line}"
         first = condition.operands[0]
         if isinstance(first, Cell) and first.span == condition.span:
             # A constant or a repeated variable in a relation literal.
-            return f"{self.run.context.compiler.value(first).values.label} = {_text(condition.span)}"
-        return _text(condition.span)
-
-
-def _text(span: Span) -> str:
-    return " ".join(span.text.split())
+            return f"{self.run.context.compiler.value(first).values.label} = {condition.span.in_one_line}"
+        return condition.span.in_one_line
 
 
 def describe_plan(run: ClauseRun, rows: int | None) -> str:
@@ -94,7 +89,7 @@ def describe_plan(run: ClauseRun, rows: int | None) -> str:
         printer.operator(0, "weigh", work["weigh"], counts=False)
     for space in run.context.spaces:
         terms, label = space.similarity.terms, space.statistics.label
-        printer.note(1, f"{_text(space.similarity.span)}: {terms}, statistics of {label}")
+        printer.note(1, f"{space.similarity.span.in_one_line}: {terms}, statistics of {label}")
     printer.source(0, run.plan)
     if clause.cut.text:
         printer.operator(

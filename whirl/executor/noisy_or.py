@@ -20,9 +20,8 @@ class Combined(NamedTuple):
 
 def noisy_or(groups: Groups, scores: Floats) -> Combined:
     count = len(groups.firsts)
-    evidence = np.bincount(groups.labels, -np.log1p(-np.minimum(scores, ALMOST_ONE)), count).astype(
-        np.float64
-    )
+    each = -np.log1p(-np.minimum(scores, ALMOST_ONE))
+    evidence = np.bincount(groups.labels, each, count).astype(np.float64)
     combined = np.where(evidence >= _CERTAIN, 1.0, round_scores(-np.expm1(-evidence)))
     is_alone = np.bincount(groups.labels, minlength=count) == 1
     return Combined(np.where(is_alone, scores[groups.firsts], combined), round_scores(evidence))

@@ -1,45 +1,24 @@
 """Evaluates views that read each other, semi-naively: a round joins only new or better rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from whirl import arrow, runtime
-from whirl.arrays import Floats, Ints, best_first, find, group, sort_order
+from whirl import runtime
+from whirl.arrays import Ints, best_first, find, group, sort_order
 from whirl.errors import Span
 from whirl.executor.clauses import ClauseRun, in_row_order
 from whirl.executor.context import Context, Tables
+from whirl.executor.domains import Domain, ScoredRows, domains_of
 from whirl.executor.noisy_or import best_of
-from whirl.expressions.compiler import column_in
-from whirl.logical.plan import Cell, Clause, Literal
+from whirl.logical.plan import Clause, Table
 from whirl.logical.views import View
 from whirl.memory import require_room
-from whirl.storage.column import Column, cast, column_of, concatenate
 from whirl.storage.relation import Relation
-
-Place = tuple[str, int]  # a view and one of its columns
-
-
-class _Domain:
-    """All the cells that a recursive view's column can hold. A value is the first cell equal to it."""
-
-    def __init__(self, sources: Sequence[Column]) -> None:
-        self.cells = concatenate(sources or [column_of([])])
-        self._translations: dict[Column, Ints] = {}
-
-    def values_of(self, column: Column) -> Ints:
-        base = column.base
-        if base not in self._translations:
-            known = self.cells.texts if self.cells.kind == "other" else self.cells.array
-            self._translations[base] = arrow.to_numpy(pc.index_in(cast(base, known.type), known)).astype(
-                np.int64
-            )
-        return self._translations[base] if column.rows is None else self._translations[base][column.rows]
 
 
 class _Growing:
@@ -49,13 +28,10 @@ class _Growing:
     what it adds, however many rounds there are.
     """
 
-    def __init__(self, view: View, domains: list[_Domain]) -> None:
+    def __init__(self, view: View, domains: list[Domain]) -> None:
         self._view, self._domains = view, domains
-        self._values, self._scores, self._rounds = (
-            np.empty((len(domains), 0), np.int64),
-            np.empty(0),
-            np.empty(0, np.int64),
-        )
+        self._values = np.empty((len(domains), 0), np.int64)
+        self._scores, self._rounds = np.empty(0), np.empty(0, np.int64)
         self._runs: list[tuple[NDArray[Any], Ints]] = []
         self.count = 0
 
@@ -66,7 +42,7 @@ class _Growing:
         ]
         return Relation.of(self._view.name, self._view.names, columns, self._scores[rows])
 
-    def absorb(self, parts: list[tuple[Sequence[Column], Floats]], round_number: int) -> Ints:
+    def absorb(self, parts: list[ScoredRows], round_number: int) -> Ints:
         """Take in derived rows; return those that are new or score higher than before."""
         if not parts:
             return np.empty(0, np.int64)
@@ -129,7 +105,7 @@ class FixedPoint:
 def fixed_point(
     views: Mapping[str, View], clauses: Mapping[str, Sequence[Clause]], tables: Tables
 ) -> FixedPoint:
-    seeds: dict[str, list[tuple[Sequence[Column], Floats]]] = {}
+    seeds: dict[str, list[ScoredRows]] = {}
     recursive, notices = [], list[str]()
     for name, view in views.items():
         seeds[name] = [] if view.facts is None else [(view.facts.columns, view.facts.scores)]
@@ -139,10 +115,9 @@ def fixed_point(
                 notices += clause.notices
                 continue
             run = ClauseRun(Context(clause, [tables(atom.table) for atom in clause.atoms], tables))
-            rows = run.head_rows(in_row_order(run.derive()))
-            seeds[name].append((rows.columns, rows.scores))
+            seeds[name].append(_rows_of(run))
             notices += run.notices
-    domains = _domains(views, seeds, recursive, tables)
+    domains = domains_of(views, seeds, recursive, tables)
     growing = {
         name: _Growing(view, [domains[name, at] for at in range(len(view.names))])
         for name, view in views.items()
@@ -158,20 +133,7 @@ def fixed_point(
         _report(growing, views, recursive[0][1].span)
         derived, round_number = {name: [] for name in views}, round_number + 1
         for name, clause in recursive:
-            for place, driver in enumerate(clause.atoms):
-                if not len(fresh.get(driver.table.name, ())):
-                    continue
-                relations = [
-                    fresh[driver.table.name]
-                    if other == place
-                    else known.relation(np.arange(known.count))
-                    if (known := growing.get(atom.table.name))
-                    else tables(atom.table)
-                    for other, atom in enumerate(clause.atoms)
-                ]
-                run = ClauseRun(Context(clause, relations, tables, views))
-                rows = run.head_rows(in_row_order(run.derive()))
-                derived[name].append((rows.columns, rows.scores))
+            derived[name] += _derive(clause, fresh, growing, tables)
     finished = {name: rows.finish() for name, rows in growing.items()}
     return FixedPoint(
         {name: done[0] for name, done in finished.items()},
@@ -180,34 +142,30 @@ def fixed_point(
     )
 
 
+def _derive(
+    clause: Clause, fresh: Mapping[str, Relation], growing: Mapping[str, _Growing], tables: Tables
+) -> Iterator[ScoredRows]:
+    """One run for each literal that has fresh rows. It reads only those, and the others read all."""
+
+    def whole(table: Table) -> Relation:
+        known = growing.get(table.name)
+        return tables(table) if known is None else known.relation(np.arange(known.count))
+
+    for place, driver in enumerate(clause.atoms):
+        if len(fresh.get(driver.table.name, ())):
+            relations = [
+                fresh[driver.table.name] if other == place else whole(atom.table)
+                for other, atom in enumerate(clause.atoms)
+            ]
+            yield _rows_of(ClauseRun(Context(clause, relations, tables, growing)))
+
+
+def _rows_of(run: ClauseRun) -> ScoredRows:
+    rows = run.head_rows(in_row_order(run.derive()))
+    return rows.columns, rows.scores
+
+
 def _report(growing: Mapping[str, _Growing], views: Mapping[str, View], span: Span) -> None:
     runtime.current().report(f"deriving {', '.join(views)}")
     for name, rows in growing.items():
         require_room(rows.count, len(views[name].names) + 3, 0.0, span)
-
-
-def _domains(
-    views: Mapping[str, View],
-    seeds: Mapping[str, list[tuple[Sequence[Column], Floats]]],
-    recursive: Sequence[tuple[str, Clause]],
-    tables: Tables,
-) -> dict[Place, _Domain]:
-    """A recursive head only copies, so each column's sources are known before the first round."""
-    sources = {
-        (name, at): dict.fromkeys(columns[at] for columns, _ in seeds[name])
-        for name, view in views.items()
-        for at in range(len(view.names))
-    }
-    copies: list[tuple[Place, Place]] = []
-    for name, clause in recursive:
-        for at, output in enumerate(clause.outputs):
-            if isinstance(output, Literal):
-                sources[name, at][column_of([output.value])] = None
-            elif isinstance(output, Cell) and (table := clause.atoms[output.atom].table).name in views:
-                copies.append(((name, at), (table.name, output.column)))
-            elif isinstance(output, Cell):
-                sources[name, at][column_in(tables(table), output.column)] = None
-    for _ in copies:
-        for target, source in copies:
-            sources[target] |= sources[source]
-    return {place: _Domain(list(columns)) for place, columns in sources.items()}

@@ -118,7 +118,7 @@ def space_of(similarity: Similarity, compiler: Compiler) -> Space:
         column = columns[side]
         if column is statistics:
             return Side(learned, side.atom, name=column.memo.name_of(similarity.terms))
-        if column.base is statistics:
+        if column.base is statistics and vocabulary is learned.vocabulary:
             return Side(learned, side.atom, column.rows)
         if len(column) < len(column.base):
             return Side(_weighed(column, vocabulary), side.atom)

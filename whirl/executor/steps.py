@@ -108,10 +108,8 @@ class Extender:
             elif len(batch) > 1 and lists.counts.sum() > runtime.current().tuning.batch_rows:
                 raise BatchTooLarge
             else:
-                parents, places = (
-                    np.arange(len(batch)).repeat(lists.counts),
-                    ranges(lists.starts, lists.counts),
-                )
+                parents = np.arange(len(batch)).repeat(lists.counts)
+                places = ranges(lists.starts, lists.counts)
             items, similarities = lists.items[places], lists.similarities[places]
             extended = self._joined(batch.take(parents), items, similarities)
             if frontiers is not None:

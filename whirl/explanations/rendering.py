@@ -1,8 +1,8 @@
 """An explanation as an outline, in text or in HTML. What is left out is summed up, so the figures add up."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from html import escape
 
 from whirl.errors import counted, printable
@@ -34,7 +34,8 @@ def _cell(value: object) -> str:
 
 
 def _noisy_or(scores: Iterable[float]) -> float:
-    return 1 - math.prod(1 - score for score in scores)
+    """Without `1 - s`, which would lose a very small score."""
+    return reduce(lambda together, score: together + score * (1 - together), scores, 0.0)
 
 
 class _Outline:

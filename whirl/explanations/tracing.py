@@ -81,7 +81,7 @@ class Tracer:
                     ages = np.maximum(
                         ages, self._rounds(literal.table)[self._best_rows(context, atom)[batch.rows[atom]]]
                     )
-            text = _written(clause.span)
+            text = clause.span.in_one_line
             found += [
                 (Derivation(text, score, partial(self._literals, context, batch, place, origin.cycle)), age)
                 for place, (score, age) in enumerate(zip(batch.scores.tolist(), ages.tolist(), strict=True))
@@ -139,7 +139,7 @@ class Tracer:
             columns = [context.relations[index].names[column] for column in atom.columns if column != ROW]
             sources = [self.row(atom.table, source) for source in rows]
             matches.append(
-                (atom.span, RowMatch(_written(atom.span), float(distinct.scores[row]), columns, sources))
+                (atom.span, RowMatch(atom.span.in_one_line, float(distinct.scores[row]), columns, sources))
             )
         matches += [(space.similarity.span, _text_match(context, space, one)) for space in context.spaces]
         return [match for _, match in sorted(matches, key=lambda pair: pair[0].start)]
@@ -148,10 +148,6 @@ class Tracer:
 def _explanation(relation: Relation, row: int, how: Combination) -> Explanation:
     *cells, score = next(relation.take(np.array([row])).tuples())
     return Explanation(relation.name, row + 1, dict(zip(relation.names, cells, strict=True)), score, how)
-
-
-def _written(span: Span) -> str:
-    return " ".join(span.text.split())
 
 
 def _equal(column: Column, cell: Column) -> Mask:
@@ -178,7 +174,7 @@ def _text_match(context: Context, space: Space, one: Derivations) -> TextMatch:
     ]
     cosine = cosines(space.left.texts, space.left.over(one), space.right.texts, space.right.over(one))
     return TextMatch(
-        literal=_written(similarity.span),
+        literal=similarity.span.in_one_line,
         score=float(space.scores(one)[0]),
         left=text(similarity.left),
         right=text(similarity.right),

@@ -1,15 +1,17 @@
 """The values of a head that aggregates: one row for each group of derivations."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from whirl import arrow
 from whirl.arrays import Groups, Ints, group, sort_order
 from whirl.expressions import arithmetic
 from whirl.expressions.comparisons import number_ranks, text_ranks
 from whirl.expressions.compiler import Compiler, stays_text
 from whirl.expressions.derivations import Derivations
-from whirl.expressions.readings import as_moments, as_numbers, as_texts, spells_numbers
+from whirl.expressions.readings import as_durations, as_moments, as_numbers, as_texts, spells_numbers
 from whirl.expressions.terms import Whole, lift
 from whirl.logical.plan import Apply, Expression, Literal, has_aggregate
 from whirl.logical.scope import AGGREGATES
@@ -49,22 +51,23 @@ class Aggregation:
 
     def _aggregate(self, call: Apply) -> Column:
         if call.function == "count":
-            return Column(arrow.from_numpy(self._totals(self._copies)))
+            return Column(Numbers(self._totals(self._copies), np.ones(self.count, np.bool_)).to_arrow())
         (operand,) = call.operands
         if call.function in ("min", "max"):
             return self._extreme(operand, call.function == "max")
         numbers = as_numbers(self._compiler.value(operand), operand.span).over(self._derivations)
         weights = self._copies * numbers.valid
         counts = self._totals(weights)
-        overflows = numbers.values.dtype == np.int64 and numbers.magnitude * int(weights.sum()) >= 2**63
-        values = numbers.values.astype(object) if overflows else numbers.values
+        values = numbers.values if numbers.are_integers else numbers.floats()
+        if values.dtype == np.int64 and numbers.magnitude * int(weights.sum()) >= 2**63:
+            values = values.astype(object)
         with np.errstate(all="ignore"):
             sums = Numbers(self._totals(values * weights), counts > 0)
         if call.function == "sum":
             return Column(sums.to_arrow())
         return arithmetic.calculate("/", sums, Numbers(counts, counts > 0))
 
-    def _totals(self, values: Ints) -> Ints:
+    def _totals(self, values: NDArray[Any]) -> NDArray[Any]:
         totals = np.zeros(self.count, values.dtype)
         np.add.at(totals, self.groups.labels, values)
         return totals
@@ -75,6 +78,8 @@ class Aggregation:
             ranking = lift(number_ranks, [as_numbers(term, operand.span)])
         elif term.values.kind == "date":
             ranking = lift(number_ranks, [as_moments(term, operand.span)])
+        elif term.values.kind == "duration":
+            ranking = lift(number_ranks, [as_durations(term)])
         else:
             ranking = lift(text_ranks, [as_texts(term)])
         ranks, cells = ranking.over(self._derivations), term.over(self._derivations)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from whirl import arrow
 from whirl.errors import WhirlError
+from whirl.memory import LONGEST_INTEGER
 from whirl.storage.column import Column
-from whirl.storage.numbers import MICROSECONDS_PER_DAY, Numbers
+from whirl.storage.numbers import EXACT_IN_FLOAT, Numbers
+from whirl.storage.times import MICROSECONDS_PER_DAY, read_moments
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -23,29 +24,27 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 # Python, and so every result, holds the years 1 to 9999.
 _FIRST_DAY, _END_DAY = -719_162, 2_932_897
 _MOST_DIGITS = 300
-_LONGEST_INTEGER = 4000
+# Up to here, floats round an integer exactly, with room for the allowance that halves are given.
+_ROUNDED_AS_FLOAT = EXACT_IN_FLOAT // 2**10
 
 
 def calculate(sign: str, left: Numbers, right: Numbers) -> Column:
     valid = left.valid & right.valid
     one, other = left.values, right.values
     if sign == "/" or np.float64 in (one.dtype, other.dtype):
-        one, other = _floats(left), _floats(right)
+        one, other = left.floats(), right.floats()
     elif sign != "%" and _OPERATORS["*" if sign == "*" else "+"](left.magnitude, right.magnitude) >= 2**63:
-        if max(left.magnitude, right.magnitude) >= 10**_LONGEST_INTEGER:
-            raise WhirlError(f"arithmetic takes integers of at most {_LONGEST_INTEGER:,} digits")
+        if max(left.magnitude, right.magnitude) >= 10**LONGEST_INTEGER:
+            raise WhirlError(f"arithmetic takes integers of at most {LONGEST_INTEGER:,} digits")
         one, other = one.astype(object), other.astype(object)
     if sign in "/%":
         valid, other = valid & (other != 0), np.where(other == 0, 1, other)
-    with np.errstate(all="ignore"):
-        return Column(Numbers(_OPERATORS[sign](one, other), valid).to_arrow())
-
-
-def _floats(numbers: Numbers) -> NDArray[np.float64]:
-    values = numbers.values
-    if values.dtype == object:
-        values = np.where(np.abs(values) < 1e308, values, np.inf)
-    return values.astype(np.float64)
+    try:
+        with np.errstate(all="ignore"):
+            return Column(Numbers(_OPERATORS[sign](one, other), valid).to_arrow())
+    except OverflowError:
+        # A fraction met an integer that is too long for a float.
+        return calculate(sign, Numbers(left.floats(), left.valid), right)
 
 
 def absolute(numbers: Numbers) -> Column:
@@ -57,13 +56,15 @@ def round_half_away(numbers: Numbers, digits: Numbers | None = None) -> Column:
     """The result is an integer where no decimals are asked for and it fits one."""
     if digits is None:
         digits = Numbers(np.zeros(1, np.int64), np.ones(1, np.bool_))
-    valid, places = (
-        numbers.valid & digits.valid,
-        np.clip(np.trunc(_floats(digits)), -_MOST_DIGITS, _MOST_DIGITS),
-    )
-    if numbers.values.dtype != np.float64 and (places >= 0).all():
+    valid = numbers.valid & digits.valid
+    places = np.clip(np.trunc(digits.floats()), -_MOST_DIGITS, _MOST_DIGITS)
+    if numbers.are_integers and (places >= 0).all():
         return Column(Numbers(np.broadcast_to(numbers.values, valid.shape), valid).to_arrow())
-    values, scale = _floats(numbers), 10.0 ** np.abs(places)
+    if numbers.are_integers and numbers.magnitude > _ROUNDED_AS_FLOAT:
+        exact, units = numbers.values.astype(object), 10 ** np.maximum(-places, 0).astype(int).astype(object)
+        nearest = (np.abs(exact) + units // 2) // units * units
+        return Column(Numbers(np.where(exact < 0, -nearest, nearest), valid).to_arrow())
+    values, scale = numbers.floats(), 10.0 ** np.abs(places)
     with np.errstate(all="ignore"):
         scaled = np.where(places >= 0, np.abs(values) * scale, np.abs(values) / scale)
         # 1.005 is stored a hair below itself, and is a half all the same.
@@ -83,12 +84,17 @@ def days_between(left: Numbers, right: Numbers) -> Column:
 
 
 def add_days(moments: Numbers, days: Numbers, direction: int, keeps_time: bool) -> Column:
-    count = np.clip(_floats(days) * direction, _FIRST_DAY - _END_DAY, _END_DAY - _FIRST_DAY)
+    count = np.clip(days.floats() * direction, _FIRST_DAY - _END_DAY, _END_DAY - _FIRST_DAY)
     whole = np.floor(count)
     shift = whole.astype(np.int64) * MICROSECONDS_PER_DAY + ((count - whole) * MICROSECONDS_PER_DAY).astype(
         np.int64
     )
     return dates(Numbers(moments.values + shift, moments.valid & days.valid), keeps_time)
+
+
+def day_of(column: Column) -> Column:
+    """A time that has a zone falls on the day that it shows, which may be another in UTC."""
+    return dates(read_moments(column.array, keeps_zone=False), keeps_time=False)
 
 
 def dates(moments: Numbers, keeps_time: bool) -> Column:

@@ -54,11 +54,7 @@ def shared_codes(left: Side, right: Side) -> tuple[Ints, Ints]:
 
 
 def _codes_in(small: Column, large: Column) -> Ints:
-    found = pc.index_in(large.distinct, small.distinct)
-    known = np.flatnonzero(arrow.validity(found))
-    codes = np.full(len(small.distinct) + 1, -1)
-    codes[arrow.to_numpy(found)[known]] = known
-    return codes[small.codes]
+    return np.append(arrow.places_in(small.distinct, large.distinct), -1)[small.codes]
 
 
 def shared_ranks(left: Side, right: Side) -> tuple[Ints, Ints]:

@@ -12,7 +12,15 @@ from whirl.arrays import Floats, Ints, Mask
 from whirl.errors import WhirlError
 from whirl.expressions import arithmetic, strings
 from whirl.expressions.comparisons import KeyTable, compare, compare_codes, shared_codes, shared_ranks
-from whirl.expressions.readings import as_moments, as_numbers, as_texts, spells_numbers
+from whirl.expressions.readings import (
+    as_durations,
+    as_moments,
+    as_numbers,
+    as_texts,
+    is_all_missing,
+    require_dates,
+    spells_numbers,
+)
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
 from whirl.logical.plan import ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
 from whirl.logical.scope import COMPARISONS
@@ -100,7 +108,8 @@ class Compiler:
         if name == "substr":
             return lift(strings.substr, [self.value(operands[0]), *map(self._numbers, operands[1:])])
         if name == "date" and len(operands) == 1:
-            return lift(partial(arithmetic.dates, keeps_time=False), [self._moments(operands[0])])
+            require_dates(term := self.value(operands[0]), operands[0].span)
+            return lift(arithmetic.day_of, [term])
         if name == "date":
             form = self._constant(operands[1], "a date's format")
             return lift(partial(strings.date, form=form), [self.value(operands[0])])
@@ -167,6 +176,9 @@ class Compiler:
         kinds = {term.values.kind for term in terms}
         if any(map(stays_text, sides)):
             return [as_texts(term) for term in terms]
+        if len(kinds) > 1 and any(map(is_all_missing, terms)):
+            # The type of such a column is an accident: pandas makes it floats.
+            return [as_texts(term) for term in terms]
         if sign in ("=", "!="):
             # Two atoms' columns of one type join by their cached codes.
             atoms = {term.atom for term in terms if isinstance(term, Whole)} - {None}
@@ -180,6 +192,8 @@ class Compiler:
             )
             if any(spelled) and all(numeric):
                 kinds = {"number"}
+        if kinds == {"duration"}:
+            return [as_durations(term) for term in terms]
         if "date" in kinds:
             return [self._moments(side) for side in sides]
         return [self._numbers(side) if "number" in kinds else as_texts(self.value(side)) for side in sides]

@@ -1,4 +1,4 @@
-"""Reads a term as numbers or as dates, and refuses one that is neither."""
+"""Reads a term as numbers, dates, durations or texts, and refuses one that cannot be read so."""
 
 import re
 from typing import Literal
@@ -9,6 +9,7 @@ from whirl.errors import Span, WhirlError, quoted
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
 from whirl.storage.column import Column
 from whirl.storage.numbers import Numbers
+from whirl.storage.times import read_durations
 
 _SAMPLE = 64
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -23,12 +24,24 @@ def as_numbers(term: Term[Column], span: Span, otherwise: str = "") -> Term[Numb
 
 
 def as_moments(term: Term[Column], span: Span) -> Term[Numbers]:
-    _require(term, "date", span, f'give the format, as in `date({span.text}, "%d/%m/%Y")`')
+    require_dates(term, span)
     return lift(lambda column: column.moments, [term])
+
+
+def require_dates(term: Term[Column], span: Span) -> None:
+    _require(term, "date", span, f'give the format, as in `date({span.text}, "%d/%m/%Y")`')
+
+
+def as_durations(term: Term[Column]) -> Term[Numbers]:
+    return lift(lambda column: read_durations(column.array), [term])
 
 
 def as_texts(term: Term[Column]) -> Term[Column]:
     return term if term.values.kind == "text" else lift(lambda column: Column(column.texts), [term])
+
+
+def is_all_missing(term: Term[Column]) -> bool:
+    return isinstance(term, Whole) and bool(term.atoms) and not term.values.present.any()
 
 
 def spells_numbers(term: Term[Column], span: Span) -> bool:
@@ -41,7 +54,7 @@ def spells_numbers(term: Term[Column], span: Span) -> bool:
 
 
 def as_ranking(term: Term[Column], span: Span) -> Term[Numbers]:
-    """What `by` takes: numbers or dates, or text that spells either."""
+    """What `by` takes: numbers, dates or durations, or text that spells a number or a date."""
     column = term.values
     if column.kind == "text" and not column.numbers.valid.any():
         first = Column(column.array.drop_null()[:_SAMPLE])
@@ -49,6 +62,8 @@ def as_ranking(term: Term[Column], span: Span) -> Term[Numbers]:
             return as_moments(term, span)
     if column.kind == "date":
         return as_moments(term, span)
+    if column.kind == "duration":
+        return as_durations(term)
     return as_numbers(term, span, f'for dates, give the format: `date({span.text}, "%d/%m/%Y")`')
 
 

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from whirl import arrow
 from whirl.arrays import Floats, Mask
 from whirl.errors import WhirlError, quoted
-from whirl.expressions.arithmetic import dates
+from whirl.expressions.arithmetic import dates, day_of
 from whirl.memory import require_room_for_text
 from whirl.storage.column import Column
-from whirl.storage.numbers import Numbers, moments_by
+from whirl.storage.numbers import Numbers
+from whirl.storage.times import moments_by
 
 _TIME_OF_DAY = re.compile("%[HIMSfXc]")
 _LONGEST = 2**31
@@ -123,12 +124,13 @@ def matches(column: Column, pattern: str) -> Mask:
 def date(column: Column, form: str) -> Column:
     """A text that does not fit the format is missing."""
     if column.kind == "date":
-        return dates(column.moments, keeps_time=False)
+        return day_of(column)
     if not _is_date_format(form):
         raise WhirlError(f"{quoted(form)} is not a date format", hint='write one like "%d/%m/%Y"')
+    keeps_time = bool(_TIME_OF_DAY.search(form))
     # Arrow's own strptime reads 31 February as a day in March.
-    moments = moments_by(column.texts, lambda cell: datetime.datetime.strptime(cell, form))
-    return dates(moments, keeps_time=bool(_TIME_OF_DAY.search(form)))
+    moments = moments_by(column.texts, lambda cell: datetime.datetime.strptime(cell, form), keeps_time)
+    return dates(moments, keeps_time)
 
 
 def _is_date_format(form: str) -> bool:

@@ -30,6 +30,12 @@ class Index:
     postings: OrderedIndex | BlockedIndex
 
 
+def findable(texts: WeightedTexts, rows: Ints, priors: Floats, keys: Ints | None) -> Ints:
+    """The items that an index holds: all but those with no terms, a prior of 0 or a key of -1."""
+    usable = (texts.lengths[rows] > 0) & (priors > 0)
+    return np.flatnonzero(usable if keys is None else usable & (keys >= 0))
+
+
 def build_index(
     texts: WeightedTexts,
     rows: Ints,
@@ -41,11 +47,9 @@ def build_index(
 ) -> Index:
     """Index items 0, 1, ..., whose texts are `rows`, for similarities of at least `least`.
 
-    An item with no terms, a prior of 0 or a key of -1 can never be found, and is left out. Items whose
-    `variants` differ never share an entry.
+    Items whose `variants` differ never share an entry.
     """
-    usable = (texts.lengths[rows] > 0) & (priors > 0)
-    items = np.flatnonzero(usable if keys is None else usable & (keys >= 0))
+    items = findable(texts, rows, priors, keys)
     if keys is not None:
         items = items[sort_order([keys[items]])]
     identity = [texts.twins[rows[items]], priors[items].view(np.int64)]

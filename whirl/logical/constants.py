@@ -6,14 +6,19 @@ import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
+
+import numpy as np
 
 from whirl.errors import WhirlError, quoted, suggestion
 from whirl.logical.plan import Value
+from whirl.memory import LONGEST_INTEGER
 from whirl.syntax import nodes
 
 Given = nodes.Constant | nodes.Parameter
 
 _MOST = 2**62
+_TOO_LONG = 10**LONGEST_INTEGER
 
 
 def blank_to_missing(value: Value) -> Value:
@@ -23,10 +28,12 @@ def blank_to_missing(value: Value) -> Value:
 def _plain(name: str, value: object) -> Value:
     if isinstance(value, str):
         return str(value).encode("utf-8", "replace").decode()
-    if isinstance(value, numbers.Integral):
-        return int(value)
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    if isinstance(value, numbers.Integral | np.bool_):
+        value = int(value)
     if isinstance(value, numbers.Real | Decimal):
-        return float(value) if math.isfinite(value) else None
+        return _number_of(name, value)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, datetime.date):
@@ -37,6 +44,16 @@ def _plain(name: str, value: object) -> Value:
         f"the parameter `${name}` is a {type(value).__name__}",
         hint="a parameter is a text, a number, a date or None; load a list of values as a relation",
     )
+
+
+def _number_of(name: str, value: Any) -> int | float | None:
+    """A whole decimal stays exact: that is how a result gives long ids."""
+    if value != value:
+        return None
+    is_whole = isinstance(value, int) or (isinstance(value, Decimal) and value == value.to_integral_value())
+    if not (-_TOO_LONG < value < _TOO_LONG if is_whole else math.isfinite(value)):
+        raise WhirlError(f"the parameter `${name}` is too large", hint="for no limit, leave the test out")
+    return int(value) if is_whole else float(value)
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,9 @@ class Scan:
 class Step:
     """Extends each derivation by the rows of `source` that agree on `keys` and pass the `order` test.
 
-    `similarity` drives the search, if there is one, and `companion` is scored inside it.
-    If `parent` is set, the step reads only the source
-    of that earlier step, or the ROOT: it is searched ahead, and its best scores guide the steps before it.
+    `similarity` drives the search, if there is one, and `companion` is scored inside it. `parent` is an
+    earlier step, or the ROOT, whose source is all that this step reads of a derivation. With one, the step
+    is searched ahead, and its best scores guide the steps before it.
     """
 
     source: Scan | Join

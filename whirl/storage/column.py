@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from whirl import arrow
 from whirl.arrays import Ints, Mask
 from whirl.storage.memo import Memo
-from whirl.storage.numbers import Numbers, read_moments, read_numbers
+from whirl.storage.numbers import EXACT_IN_FLOAT, Numbers, read_numbers
+from whirl.storage.times import read_moments
 
-Kind = Literal["text", "number", "date", "other"]
+Kind = Literal["text", "number", "date", "duration", "other"]
 
 _serials = itertools.count()
 
@@ -69,6 +70,8 @@ class Column:
             return "text"
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             return "number"
+        if pa.types.is_duration(kind):
+            return "duration"
         return "date" if pa.types.is_date(kind) or pa.types.is_timestamp(kind) else "other"
 
     def take(self, rows: Ints) -> "Column":
@@ -108,7 +111,9 @@ class Column:
 
     @cached_property
     def texts(self) -> pa.Array:
-        if pa.types.is_timestamp(self.type):
+        if pa.types.is_floating(self.type):
+            return _float_texts(self.array)
+        if pa.types.is_timestamp(self.type) or pa.types.is_time(self.type):
             return pc.replace_substring_regex(self.array.cast(arrow.TEXT), r"\.0+([Z+-]|$)", r"\1")
         try:
             return self.array.cast(arrow.TEXT)
@@ -130,6 +135,13 @@ class Column:
     @cached_property
     def moments(self) -> Numbers:
         return read_moments(self.array)
+
+    @property
+    def hashable(self) -> pa.Array:
+        """The cells, in a form that has the same bytes wherever they are equal: 0.0 and -0.0 have not."""
+        if pa.types.is_floating(self.type):
+            return pc.add(self.array, arrow.scalar(0.0).cast(self.type))
+        return self.texts if self.kind == "other" else self.array
 
     @cached_property
     def codes(self) -> Ints:
@@ -153,11 +165,19 @@ class Column:
         return self.memo.shelved("codes", self._encode)
 
     def _encode(self) -> tuple[Ints, pa.Array]:
-        encoded = pc.dictionary_encode(self.texts if self.kind == "other" else self.array)
+        encoded = pc.dictionary_encode(self.hashable)
         codes = arrow.to_numpy(encoded.indices).astype(np.int64)
         if self.array.null_count:
             codes[~self.present] = -1
         return codes, encoded.dictionary
+
+
+def _float_texts(floats: pa.Array) -> pa.Array:
+    """Whole numbers keep their digits. A frame holds ids as floats where some are missing."""
+    values = arrow.to_numpy(floats)
+    is_whole = (np.abs(values) <= EXACT_IN_FLOAT) & (values == np.trunc(values)) & arrow.validity(floats)
+    integers = arrow.from_numpy(np.where(is_whole, values, 0).astype(np.int64), is_whole)
+    return pc.coalesce(integers.cast(arrow.TEXT), arrow.keep(floats, ~is_whole).cast(arrow.TEXT))
 
 
 def column_of(values: Sequence[str | int | float | None]) -> Column:
@@ -194,12 +214,12 @@ def _common_type(columns: Sequence[Column]) -> pa.DataType:
         return types.pop()
     if kinds == {"date"}:
         return pa.timestamp("us")
+    if kinds == {"duration"}:
+        return pa.duration("us")
     if kinds == {"number"}:
-        forms = {column.numbers.values.dtype.kind for column in columns}
-        if forms == {"i"}:
+        numbers = [column.numbers for column in columns]
+        if all(part.values.dtype == np.int64 for part in numbers):
             return pa.int64()
-        if all(
-            column.numbers.values.dtype.kind == "f" or column.numbers.magnitude <= 2**53 for column in columns
-        ):
+        if all(part.values.dtype == np.float64 or part.magnitude <= EXACT_IN_FLOAT for part in numbers):
             return pa.float64()
     return arrow.TEXT

@@ -1,6 +1,5 @@
 """Numbers as NumPy arrays, read from Arrow arrays of any kind and written back."""
 
-import datetime
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -11,13 +10,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from whirl import arrow
-from whirl.arrays import Ints, Mask
+from whirl.arrays import Floats, Ints, Mask
 
-MICROSECONDS_PER_DAY = 86_400_000_000
 EXACT_IN_FLOAT = 2**53
 
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _INTEGER = r"^[+-]?[0-9]+$"
+_LONG_AND_WHOLE = r"^(-?[0-9]{16,})\.0+$"
 _DIGITS_IN_FLOAT, _DIGITS_IN_INTEGER, _DIGITS_IN_DECIMAL = 15, 18, 38
 
 
@@ -36,18 +35,28 @@ class Numbers:
 
     @property
     def magnitude(self) -> Any:
-        return max(
-            abs(value)
-            for value in np.array([self.values.min(initial=0), self.values.max(initial=0)]).tolist()
-        )
+        extremes = np.array([self.values.min(initial=0), self.values.max(initial=0)], self.values.dtype)
+        return max(map(abs, extremes.tolist()))
+
+    @property
+    def are_integers(self) -> bool:
+        if self.values.dtype == object:
+            return all(isinstance(value, int) for value in self.values[self.valid])
+        return bool(self.values.dtype == np.int64)
+
+    def floats(self) -> Floats:
+        """An integer that is too long for a float becomes infinite, and so missing in any result."""
+        values = self.values
+        if values.dtype == object:
+            values = np.where(np.abs(values) < 1e308, values, np.inf)
+        return values.astype(np.float64)
 
     def to_arrow(self) -> pa.Array:
         """What is not finite is missing."""
         values = self.values
         if values.dtype == object:
-            present = values[self.valid]
-            if not all(isinstance(value, int) for value in present):
-                values = np.array([float(Decimal(value)) for value in values])
+            if not self.are_integers:
+                values = self.floats()
             elif self.magnitude < 2**63:
                 values = values.astype(np.int64)
             else:
@@ -77,6 +86,9 @@ def read_numbers(array: pa.Array) -> Numbers:
         return Numbers(arrow.to_numpy(array.cast(pa.float64())), arrow.validity(array))
     if pa.types.is_boolean(kind) or (pa.types.is_integer(kind) and kind != pa.uint64()):
         return Numbers(arrow.to_numpy(array.cast(pa.int64())), arrow.validity(array))
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        # Warehouses keep long ids in decimals that have room for a fraction.
+        return _parse(pc.replace_substring_regex(array.cast(arrow.TEXT), _LONG_AND_WHOLE, r"\1"))
     if kind == arrow.TEXT or pa.types.is_decimal(kind) or kind == pa.uint64():
         return _parse(array.cast(arrow.TEXT))
     return Numbers(np.zeros(len(array), np.int64), np.zeros(len(array), np.bool_))
@@ -100,40 +112,3 @@ def _parse(texts: pa.Array) -> Numbers:
         values[~valid] = 0
         values[whole] = [int(Decimal(text)) for text in texts.filter(arrow.from_numpy(whole)).to_pylist()]
     return Numbers(values, valid)
-
-
-def read_moments(array: pa.Array) -> Numbers:
-    """Dates and times as microseconds since 1970. A cell that is neither, nor ISO text, is not valid."""
-    if array.type == arrow.TEXT:
-        return _parse_moments(array)
-    if not (pa.types.is_date(array.type) or pa.types.is_timestamp(array.type)):
-        return Numbers(np.zeros(len(array), np.int64), np.zeros(len(array), np.bool_))
-    micros = array.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    return Numbers(arrow.to_numpy(micros), arrow.validity(array))
-
-
-def _parse_moments(texts: pa.Array) -> Numbers:
-    try:
-        return read_moments(texts.cast(pa.timestamp("us")))
-    except pa.ArrowInvalid:
-        # Arrow refuses the whole column for one cell, or for a mix of zones; it does not say which cell.
-        return moments_by(texts, datetime.datetime.fromisoformat)
-
-
-def moments_by(texts: pa.Array, parse: Any) -> Numbers:
-    """Apply `parse`, which gives a datetime or raises ValueError, to each distinct text."""
-
-    def microseconds(text: str) -> int | None:
-        try:
-            moment = parse(text.strip())
-        except ValueError:
-            return None
-        epoch = datetime.datetime(1970, 1, 1, tzinfo=moment.tzinfo and datetime.UTC)
-        return int((moment - epoch) // datetime.timedelta(microseconds=1))
-
-    encoded = pc.dictionary_encode(texts)
-    found = [*map(microseconds, encoded.dictionary.to_pylist()), None]
-    distinct = Numbers(
-        np.array([value or 0 for value in found]), np.array([value is not None for value in found])
-    )
-    return distinct.take(np.where(arrow.validity(texts), arrow.to_numpy(encoded.indices), -1))

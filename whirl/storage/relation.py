@@ -67,7 +67,7 @@ class Relation:
 
     def tuples(self) -> Iterator[tuple[Any, ...]]:
         for start in range(0, len(self), _BATCH_ROWS):
-            cells = [column.slice(start, start + _BATCH_ROWS).to_pylist() for column in self.columns]
+            cells = [arrow.to_list(column.slice(start, start + _BATCH_ROWS)) for column in self.columns]
             scores = [
                 None if math.isnan(score) else score
                 for score in self.scores[start : start + _BATCH_ROWS].tolist()

@@ -11,12 +11,12 @@ from lark import Token, Transformer, v_args
 
 from whirl import runtime
 from whirl.errors import Source, Span, WhirlError
+from whirl.memory import LONGEST_INTEGER
 from whirl.syntax import nodes
 
 # One parser serves all threads, so the text being parsed travels beside it.
 current_source: ContextVar[Source] = ContextVar("current_source")
 
-_MAX_DIGITS = 4000
 _ISO_DAY = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d")
 
 Value = nodes.Constant | nodes.Parameter
@@ -197,7 +197,7 @@ class Builder(Transformer[Token, Any]):
         return nodes.Constant(span_of(token), _unquoted(token))
 
     def number(self, token: Token) -> nodes.Constant:
-        if len(token) > _MAX_DIGITS or (not token.isdigit() and math.isinf(float(token))):
+        if len(token) > LONGEST_INTEGER or (not token.isdigit() and math.isinf(float(token))):
             raise WhirlError("this number is too large", span_of(token))
         return nodes.Constant(span_of(token), int(token) if token.isdigit() else float(token))
 

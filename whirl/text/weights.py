@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from whirl import arrow, runtime
 from whirl.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
@@ -52,7 +51,7 @@ class Vocabulary:
         return dict(zip(self.terms.to_pylist(), range(len(self.terms)), strict=True))
 
     def numbers_of(self, terms: list[str]) -> list[int]:
-        """`find`, for a search. The dict costs many passes over the terms, so the first few go without."""
+        """`find`, for a search. A dict costs many passes over the terms, so early searches do without."""
         self.searches += 1
         if self.searches <= _SEARCHES_BY_PASS:
             return list(self.find(arrow.from_strings(terms)).tolist())
@@ -60,11 +59,7 @@ class Vocabulary:
 
     def find(self, terms: pa.Array) -> Ints:
         """Each term's number, or -1."""
-        found = pc.index_in(self.terms, terms)
-        known = np.flatnonzero(arrow.validity(found))
-        numbers = np.full(len(terms), -1)
-        numbers[arrow.to_numpy(found)[known]] = known
-        return numbers
+        return arrow.places_in(terms, self.terms)
 
     def including(self, texts: pa.Array) -> "Vocabulary":
         """The same statistics, with numbers for the terms that only these texts have."""

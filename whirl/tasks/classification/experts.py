@@ -86,9 +86,8 @@ class Experts:
 
     def leanings(self, by_topics: Dense) -> Dense:
         """How much each background text speaks for each class, beside the average background text."""
-        leanings: Dense = self._topics @ by_topics.reshape(-1, self._topics.shape[1], by_topics.shape[1]).sum(
-            0
-        )
+        by_kind = by_topics.reshape(-1, self._topics.shape[1], by_topics.shape[1])
+        leanings: Dense = self._topics @ by_kind.sum(axis=0)
         leanings -= leanings.mean(axis=0)
         return leanings
 

@@ -21,9 +21,8 @@ class RuleModel(Model):
         rows, (labels, steps), scores = self.matcher.ask(texts, self.matcher.programs.votes(self.name))
         encoded = pc.dictionary_encode(steps)
         sources = np.array(encoded.dictionary.to_pylist(), np.str_)[arrow.to_numpy(encoded.indices)]
-        return Votes(rows, arrow.to_numpy(labels), np.where(sources == MAJORITY, 0, scores), sources).best(
-            top
-        )
+        votes = Votes(rows, arrow.to_numpy(labels), np.where(sources == MAJORITY, 0, scores), sources)
+        return votes.best(top)
 
 
 class Direct(RuleModel):
