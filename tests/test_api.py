@@ -337,3 +337,13 @@ def test_a_filter_or_a_batch_does_not_move_a_score():
     assert scores(["paper", "paper mill", "steel"], FIRMS["name"])[pair] == alone
     assert scores(["paper mill"], FIRMS["name"], tail='∧ contains(y, "Lark")') == {pair: alone}
     assert dict(database(Firms=FIRMS).query(SEARCH, {"q": "paper mill"}))["Larkfield Paper"] == alone
+
+
+@pytest.mark.parametrize("target", ["firms.csv", "./firms.csv", "program.csv"])
+def test_save_spares_what_the_program_reads(tmp_path, target):
+    files = {"firms.csv": "name\nAcme\n", "program.csv": f'load F from "firms.csv". save F to "{target}".'}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(whirl.WhirlError, match="would be overwritten"):
+        whirl.Database().run(files["program.csv"], path=tmp_path / "program.csv")
+    assert {name: (tmp_path / name).read_text() for name in files} == files

@@ -175,12 +175,12 @@ class Database:
     ) -> tuple[Catalog, Outputs]:
         if not isinstance(text, str):
             raise WhirlError(f"a program is a text, not a {type(text).__name__}")
-        folder, run = None if path is None else Path(path).parent, self._runtime()
+        file, run = None if path is None else Path(path), self._runtime()
         if timeout is not None:
             if not isinstance(timeout, int | float) or not timeout > 0:
                 raise WhirlError(f"`timeout` is a number of seconds above 0, not {timeout!r}")
             run.deadline = time.monotonic() + timeout
-        interpreter = Interpreter(catalog, Constants.of(params), folder, self._allow_files)
+        interpreter = Interpreter(catalog, Constants.of(params), file, self._allow_files)
         try:
             with run.active():
                 outputs = interpreter.run(Source(text) if path is None else Source(text, os.fspath(path)))

@@ -17,7 +17,7 @@ from whirl.explanations.tracing import Tracer
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN
 from whirl.formats.reading import read_table
-from whirl.formats.writing import check_destination, write_file
+from whirl.formats.writing import check_destination, refuse_to_overwrite, write_file
 from whirl.logical.atoms import columns_of
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
@@ -46,11 +46,11 @@ def load_relation(name: str, source: object, options: Mapping[str, object]) -> R
 
 @dataclass
 class Interpreter:
-    """Paths are relative to `folder`. After `run`, `catalog` also holds the input's definitions."""
+    """Paths are relative to `file`, the program's own. After `run`, `catalog` also holds its definitions."""
 
     catalog: Catalog
     constants: Constants
-    folder: Path | None = None
+    file: Path | None = None
     allow_files: bool = True
 
     def run(self, source: Source) -> Outputs:
@@ -63,7 +63,9 @@ class Interpreter:
         self.catalog = self.catalog.changed(definitions)
 
         # Everything is checked before anything long is run.
-        saves = [(save, self._destination(save)) for save in statements if isinstance(save, nodes.Save)]
+        saves = [
+            (save, self._destination(save, statements)) for save in statements if isinstance(save, nodes.Save)
+        ]
         asked = [
             (statement, self._bind(statement.rule if isinstance(statement, nodes.Explain) else statement))
             for statement in statements
@@ -106,8 +108,9 @@ class Interpreter:
         path = self.constants.text(node, "a path")
         if not path or "\0" in path:
             raise WhirlError("this is not a path", node.span)
-        is_relative = self.folder is not None and path != STDIN and isinstance(node, nodes.Constant)
-        return os.path.join(self.folder or "", os.path.expanduser(path)) if is_relative else path
+        if self.file is None or path == STDIN or isinstance(node, nodes.Parameter):
+            return path
+        return os.path.join(self.file.parent, os.path.expanduser(path))
 
     def _options(self, given: Sequence[nodes.Option]) -> dict[str, object]:
         options: dict[str, object] = {}
@@ -148,11 +151,13 @@ class Interpreter:
         relation = Relation.stored("", ["plan"], [arrow.from_strings(lines)], np.ones(len(lines)))
         return Result(relation, [*notices, *run.notices], plan)
 
-    def _destination(self, save: nodes.Save) -> str:
+    def _destination(self, save: nodes.Save, statements: Sequence[nodes.Statement]) -> str:
         columns_of(save.relation, self.catalog.schemas)
         path = self._path(save.path)
+        loaded = [self._path(load.path) for load in statements if isinstance(load, nodes.Load)]
         try:
             check_destination(path)
+            refuse_to_overwrite(path, [*loaded, self.file] if self.file else loaded)
         except WhirlError as error:
             raise error.at(save.path.span) from None
         return path

@@ -45,8 +45,8 @@ def until(holds):
         time.sleep(0.02)
 
 
-def invoke(*arguments):
-    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+def invoke(*arguments, input=None):
+    return CliRunner().invoke(main, arguments, input, catch_exceptions=False)
 
 
 @pytest.fixture
@@ -126,10 +126,20 @@ def test_a_database_on_disk(client, tmp_path):
         assert list(whirl.Database(tmp_path / "db", client=client).query(JOIN)) == expected
 
 
-def test_join_takes_a_client(client, monkeypatch):
-    expected = list(whirl.join(*TABLES.values(), on="name"))
+@pytest.mark.parametrize(("task", "names"), [(whirl.join, "AB"), (whirl.dedupe, "A")], ids=["join", "dedupe"])
+def test_a_task_takes_a_client(client, task, names, monkeypatch):
+    tables = [TABLES[name] for name in names]
+    expected = list(task(*tables, on="name"))
     monkeypatch.delattr(finders, "build_index")
-    assert list(whirl.join(*TABLES.values(), on="name", client=client)) == expected
+    assert list(task(*tables, on="name", client=client)) == expected
+
+
+def test_the_prompt_takes_a_scheduler(client, files, monkeypatch):
+    program = 'load A from "A.csv". ?- A(name: x), A(name: y), x ~ y top 9'
+    expected = invoke("repl", input=program)
+    monkeypatch.delattr(finders, "build_index")
+    done = invoke("repl", "--scheduler", client.scheduler.address, input=program)
+    assert (done.exit_code, done.stdout) == (0, expected.stdout)
 
 
 def test_another_version_on_the_workers(client, monkeypatch):

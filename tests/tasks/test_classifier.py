@@ -99,7 +99,7 @@ def test_probabilities_batches_and_pickles(method, monkeypatch):
 
     class OnlyPlainValues(pickle.Unpickler):
         def find_class(self, module, name):
-            assert module.startswith("numpy") or name == "WhirlClassifier"
+            assert module.startswith("numpy") or (module, name) == ("whirl", "WhirlClassifier")
             return super().find_class(module, name)
 
     monkeypatch.setattr(model, "_BATCH_ROWS", 16)

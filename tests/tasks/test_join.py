@@ -217,6 +217,13 @@ def test_an_ambiguous_date_is_refused():
         )
 
 
+@pytest.mark.parametrize("amount", ["1,5", "1,500", " -1.000,25"])
+def test_a_number_with_a_comma_is_refused(amount):
+    left, right = {"n": ["a"], "sum": [1.5]}, {"n": ["a"] * 3, "sum": [None, "n/a, none", amount]}
+    with pytest.raises(whirl.WhirlError, match=f'must equal numbers, but its row 3 holds "{amount}"'):
+        whirl.join(left, right, "n", exact="sum")
+
+
 def test_frames_keep_their_types_and_numbers_block_beside_text():
     left = pd.DataFrame({"name": ["Acme", "Apex"], "zip": [417, 9]})
     right = pl.DataFrame({"firm": ["Acme", "Acme Ltd", "Apex"], "code": ["n/a", "00417", "8"]})

@@ -11,6 +11,7 @@ from whirl.storage.column import Column
 from whirl.storage.numbers import Numbers
 from whirl.storage.times import read_durations
 
+NUMBER_WITH_COMMA = r"^\s*[+-]?[\d.]*,[\d.,]*\d\s*$"
 _SAMPLE = 64
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -81,13 +82,9 @@ def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hi
         hint = f"to read it as a date, write `date({span.text})`"
     elif term.atom is None:
         hint = 'write a date as "2024-03-01"' if kind == "date" else ""
-    elif kind == "number" and _has_decimal_comma(cell):
+    elif kind == "number" and re.search(NUMBER_WITH_COMMA, cell):
         hint = f'for a decimal comma, write `replace({span.text}, ",", ".")`; for thousands, replace it by ""'
     if term.atom is None:
         raise WhirlError(f"{quoted(cell)} is not a {kind}", span, hint or None)
     where = f"row {wrong[0] + 1} of {column.label}" if column.label else f"row {wrong[0] + 1}"
     raise WhirlError(f"a {kind} is needed, but {where} holds {quoted(cell)}", span, hint)
-
-
-def _has_decimal_comma(cell: str) -> bool:
-    return "," in cell and cell.strip(" +-").replace(",", "").replace(".", "").isdecimal()

@@ -1,18 +1,22 @@
 """Where a command's results go: a file, a pipe or the terminal."""
 
 import io
-import os
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import click
 
 from whirl.errors import WhirlError, printable
-from whirl.formats.paths import STDIN, StrPath, shown
-from whirl.formats.writing import check_destination, format_named_by, write_file, write_stream
+from whirl.formats.paths import StrPath, shown
+from whirl.formats.writing import (
+    check_destination,
+    format_named_by,
+    refuse_to_overwrite,
+    write_file,
+    write_stream,
+)
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
@@ -99,24 +103,6 @@ def write_result(
 
     with progress:
         write_file(pa.RecordBatchReader.from_batches(reader.schema, reported()), path, format, scores=scores)
-
-
-def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath]) -> None:
-    """Links and other spellings of an input's path count as that input, as do the files in a folder."""
-    target = os.path.expanduser(path)
-    if not os.path.isfile(target):
-        return
-    for source in map(os.path.expanduser, inputs):
-        status = os.fstat(0) if source == STDIN else os.stat(source) if os.path.exists(source) else None
-        if status is not None and os.path.samestat(status, os.stat(target)):
-            raise WhirlError(
-                f"{shown(path)} is an input, and would be overwritten", hint="write to another file"
-            )
-        if source and os.path.isdir(source) and Path(target).resolve().is_relative_to(Path(source).resolve()):
-            raise WhirlError(
-                f"{shown(path)} is part of the input {shown(source)}, and would be overwritten",
-                hint="write to a file outside that folder",
-            )
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Self
 
 from whirl.errors import Source, WhirlError
 from whirl.formats.paths import STDIN, shown
-from whirl.shell.output import refuse_to_overwrite
+from whirl.formats.writing import refuse_to_overwrite
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 
@@ -55,13 +55,12 @@ class Program:
     def loaded_files(self) -> list[str]:
         return [self.file_of(load) for load in self.statements if isinstance(load, nodes.Load)]
 
-    def protect(self, inputs: Iterable[str]) -> None:
-        """Refuse to `save` over any of these, or over a file that the program itself reads."""
-        kept = [*inputs, *self.loaded_files, *([self.path] if self.path else [])]
+    def protect(self, inputs: Collection[str]) -> None:
+        """Refuse to `save` over any of these, which are read outside the program."""
         for save in self.statements:
             if isinstance(save, nodes.Save):
                 try:
-                    refuse_to_overwrite(self.file_of(save), kept)
+                    refuse_to_overwrite(self.file_of(save), inputs)
                 except WhirlError as error:
                     raise error.at(save.path.span) from None
 

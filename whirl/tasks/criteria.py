@@ -1,16 +1,20 @@
 """What makes two rows a match: the columns that are compared, those that must be equal, and how."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow.compute as pc
 
+from whirl import arrow
+from whirl.arrays import Mask
 from whirl.database import Database
 from whirl.errors import Source, WhirlError, quoted
+from whirl.expressions.readings import NUMBER_WITH_COMMA
 from whirl.logical.similarity import KINDS
-from whirl.storage.column import Column
+from whirl.storage.column import Column, Kind
 from whirl.storage.relation import arrays_of
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
@@ -25,6 +29,17 @@ DEFAULT_SIMILARITY = "mixed"
 # disagreement about 0.7. So the default threshold of `dedupe` forgives the first, and not the second.
 _SHARED_WEIGHT = 0.3
 _CHECKED_ROWS = 2**16
+# For each kind of value: which cells beside it are ambiguous, and what mends them.
+_AMBIGUOUS: dict[Kind, tuple[Callable[[Column], Mask], str]] = {
+    "date": (
+        lambda column: ~column.moments.valid,
+        "write dates as 2024-01-31, and leave an unknown one blank",
+    ),
+    "number": (
+        lambda column: arrow.to_numpy(pc.match_substring_regex(column.texts, NUMBER_WITH_COMMA)),
+        "write numbers as 1500.5, with a decimal point and no mark between thousands",
+    ),
+}
 
 
 class Pairing(NamedTuple):
@@ -66,8 +81,8 @@ class Criteria:
             compared |= dict.fromkeys(_named(name, pairings, left, right), share(weight, "a weight"))
         equal = _pairings(exact, left, right, "exact")
         for one, other in equal:
-            _require_dates(left, one, beside=right.column(other))
-            _require_dates(right, other, beside=left.column(one))
+            _refuse_ambiguous(left, one, beside=right.column(other))
+            _refuse_ambiguous(right, other, beside=left.column(one))
         return cls(left, right, compared, equal, _options(similarity))
 
     @property
@@ -113,18 +128,19 @@ def share(value: object, what: str) -> float:
     return abs(float(value))
 
 
-def _require_dates(table: Input, place: int, beside: Column) -> None:
-    """01/02/2024 could be either of two days, so it is refused rather than guessed or left unmatched."""
-    if beside.kind != "date":
+def _refuse_ambiguous(table: Input, place: int, beside: Column) -> None:
+    """01/02/2024 could be either of two days, and 1,500 either of two numbers: neither is guessed."""
+    if beside.kind not in _AMBIGUOUS:
         return
+    find, hint = _AMBIGUOUS[beside.kind]
     for number, batch in enumerate(table.batches(_CHECKED_ROWS)):
         column = Column(arrays_of(batch)[place])
-        if len(wrong := np.flatnonzero(column.present & ~column.moments.valid)):
+        if len(wrong := np.flatnonzero(column.present & find(column))):
             row, cell = number * _CHECKED_ROWS + wrong[0] + 1, column.texts[int(wrong[0])].as_py()
             raise WhirlError(
-                f"the column {quoted(table.names[place])} of {table.title} must equal dates, "
+                f"the column {quoted(table.names[place])} of {table.title} must equal {beside.kind}s, "
                 f"but its row {row} holds {quoted(cell)}",
-                hint="write dates as 2024-01-31, and leave an unknown one blank",
+                hint=hint,
             )
 
 

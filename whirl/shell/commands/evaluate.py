@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 import click
 
 from whirl.errors import WhirlError
+from whirl.formats.writing import refuse_to_overwrite
 from whirl.shell.classifier_options import classifier_options, read_texts, require_background, running
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.messages import show_notices
 from whirl.shell.options import output_options, quiet_option, threads_option
-from whirl.shell.output import Destination, refuse_to_overwrite
+from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.task_options import file_options
 from whirl.tasks.classification import curves

@@ -10,9 +10,10 @@ from rich.text import Text
 from whirl.errors import WhirlError, closest, counted, quoted, suggestion
 from whirl.formats.atomic import replacing, require_writable
 from whirl.formats.paths import shown
+from whirl.formats.writing import refuse_to_overwrite
 from whirl.samples import DEMO, SUGGESTED
 from whirl.shell.messages import show_notices
-from whirl.shell.output import refuse_to_overwrite, write_result
+from whirl.shell.output import write_result
 from whirl.shell.program import Program
 from whirl.shell.repl import listings
 from whirl.shell.repl.entries import ALSO

@@ -9,7 +9,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
@@ -19,10 +18,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from whirl.arrays import Floats
 from whirl.errors import WhirlError, quoted
-from whirl.runtime import Runtime, available_cores
 from whirl.tasks.bootstrapping.model import Bootstrapped, bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
-from whirl.tasks.classification.estimator import _count, _texts
+from whirl.tasks.classification.arguments import as_texts, running_on
 from whirl.tasks.inputs import Input
 
 
@@ -50,12 +48,12 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """`X` is a sequence of texts, or a table of one column. `y` is never read."""
-        titles, texts = _titles(self.titles), _texts(X, "X")
+        titles, texts = _titles(self.titles), as_texts(X, "X")
         if len({isinstance(label, str) for label in titles.labels}) > 1:
             raise WhirlError("the labels of `titles` must be of one type")
         if texts.null_count == len(texts):
             raise WhirlError("`X` has no text to learn from")
-        with self._running():
+        with running_on(self.threads):
             self._model, findings = bootstrap(texts, titles, self.method)
         self.classes_, self._categories = np.unique(np.asarray(titles.labels), return_index=True)
         self.keywords_ = dict(zip(titles.labels, findings.keywords, strict=True))
@@ -71,8 +69,8 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """Each text's scores, which add up to 1; or the categories' shares, where it has no known word."""
         check_is_fitted(self)
-        with self._running():
-            scores = self._model.completed(self._model.scores(_texts(X, "X")))
+        with running_on(self.threads):
+            scores = self._model.completed(self._model.scores(as_texts(X, "X")))
         # So that a tie goes to the earlier title, as in the command, and not to the earlier of `classes_`.
         scores[np.arange(len(scores)), scores.argmax(axis=1)] *= 1 + 1e-12
         shares: Floats = scores[:, self._categories] / scores.sum(axis=1, keepdims=True)
@@ -92,11 +90,6 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         super().__setstate__(dict(state))
         if "_model" in state:
             self._model = Bootstrapped.from_plain(state["_model"])
-
-    def _running(self) -> AbstractContextManager[None]:
-        return Runtime(
-            available_cores() if self.threads is None else _count(self.threads, "threads")
-        ).active()
 
 
 def _titles(given: Any) -> Titles:

@@ -1,9 +1,12 @@
-"""The classifier as a scikit-learn estimator."""
+"""The classifier as a scikit-learn estimator.
+
+>>> classifier = WhirlClassifier("bg", background=["a foal is a young horse"])
+>>> classifier.fit(["blue cats", "riding horses"], ["cat", "horse"]).predict(["foals"]).tolist()
+['horse']
+"""
 
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
-from numbers import Integral
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from whirl import __version__, arrow
 from whirl.arrays import Floats, group, rank_in_run
 from whirl.errors import WhirlError, counted
-from whirl.runtime import Runtime, available_cores
+from whirl.tasks.classification.arguments import as_column, as_count, as_texts, running_on
 from whirl.tasks.classification.corpus import Corpus
 from whirl.tasks.classification.methods import METHODS, method_named
 from whirl.tasks.classification.model import Model, Training, Votes
@@ -31,11 +34,10 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         k: How many neighbours vote.
         background: Related texts: a list or a Series; or a file, a folder or a table with a column `text`.
         threads: By default, all cores.
-
-    >>> classifier = WhirlClassifier("bg", background=["a foal is a young horse"])
-    >>> classifier.fit(["blue cats", "riding horses"], ["cat", "horse"]).predict(["foals"]).tolist()
-    ['horse']
     """
+
+    # A pickle names the class by its public home, so this file may move.
+    __module__ = "whirl"
 
     def __init__(
         self, method: str = "auto", *, k: int = 30, background: object = None, threads: int | None = None
@@ -47,14 +49,14 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """`X` is a sequence of texts, or a table of one column. `y` has a label for each."""
-        method, k = method_named(self.method, self.background is not None), _count(self.k, "k")
-        texts = _texts(X, "X")
+        method, k = method_named(self.method, self.background is not None), as_count(self.k, "k")
+        texts = as_texts(X, "X")
         classes, positions = _classes(y, len(texts))
         if texts.null_count == len(texts):
             raise WhirlError("`X` has no text to learn from")
         background = NO_TEXTS if method.background == "unused" else _background(self.background)
         labels, firsts = group([positions], len(positions))
-        with self._running():
+        with running_on(self.threads):
             self._model: Model = method.train(Training(texts, labels, Corpus(background), k))
         self.classes_, self._positions = classes, positions[firsts]
         return self
@@ -106,57 +108,21 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             training = Training(texts, stored["labels"], Corpus(background), stored["k"])
             # Another version may number its terms otherwise, so it learns again from the texts.
             learned = stored["learned"] if stored["version"] == __version__ else None
-            with self._running():
+            with running_on(self.threads):
                 self._model = METHODS[stored["method"]].model(training, learned)
 
     def _vote(self, X: Any, every_label: bool) -> Votes:
         check_is_fitted(self)
-        with self._running():
-            return self._model.vote(_texts(X, "X"), len(self.classes_) if every_label else 1)
-
-    def _running(self) -> AbstractContextManager[None]:
-        return Runtime(
-            available_cores() if self.threads is None else _count(self.threads, "threads")
-        ).active()
-
-
-def _count(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise WhirlError(f"`{name}` is a whole number from 1 up, not {value!r}")
-    return int(value)
-
-
-def _column(values: Any, name: str) -> Any:
-    """A sequence as it is, or the only column of a table."""
-    if isinstance(values, str | bytes | Mapping | set) or not (
-        isinstance(values, Iterable) or hasattr(values, "shape")
-    ):
-        raise WhirlError(f"`{name}` is a list, an array or a Series, not a {type(values).__name__}")
-    if not hasattr(values, "shape") and not isinstance(values, pa.Array | pa.ChunkedArray):
-        values = list(values)
-        if not (values and isinstance(values[0], list | tuple | np.ndarray)):
-            return values
-        values = np.array(values, object)
-    if len(shape := getattr(values, "shape", (0,))) == 1:
-        return values
-    if shape[1:] != (1,) or hasattr(values, "tocsr"):
-        raise WhirlError(
-            f"`{name}` must be one column, but has the shape {shape}",
-            hint='pass a column as it is, such as frame["text"]; texts need no vectorizer',
-        )
-    return np.asarray(values)[:, 0]
-
-
-def _texts(values: Any, name: str) -> pa.Array:
-    return Texts.of(Input.read("Table", {"text": _column(values, name)}), {}).texts
+        with running_on(self.threads):
+            return self._model.vote(as_texts(X, "X"), len(self.classes_) if every_label else 1)
 
 
 def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """The sorted labels, and each row's position among them."""
-    labels = _column(y, "y")
+    labels = as_column(y, "y")
     if len(labels) != rows:
         raise WhirlError(f"`X` has {counted(rows, 'text')}, but `y` has {counted(len(labels), 'label')}")
-    if len(blank := np.flatnonzero(~arrow.validity(_texts(labels, "y")))):
+    if len(blank := np.flatnonzero(~arrow.validity(as_texts(labels, "y")))):
         raise WhirlError(
             f"`y` has {counted(len(blank), 'blank label')}, the first at position {blank[0]}",
             hint="leave those rows out, or give their texts as the background",
@@ -179,4 +145,4 @@ def _background(source: Any) -> pa.Array:
         or hasattr(source, "to_arrow_table")
     ):
         return Texts.of(Input.read("Background", source), {}).texts.drop_null()
-    return _texts(source, "background").drop_null()
+    return as_texts(source, "background").drop_null()
