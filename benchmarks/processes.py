@@ -16,15 +16,20 @@ class Cost:
 
 
 def run_once(command):
+    """A process's peak memory starts from its parent's, so a small one stands between."""
+    done = subprocess.run([sys.executable, __file__, *map(str, command)], stdout=subprocess.PIPE)
+    if done.returncode:
+        sys.exit(f"failed: {command}")
+    return Cost(*map(float, done.stdout.split()))
+
+
+def measure(command):
     started = time.perf_counter()
-    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"failed: {command}")
-    return Cost(
-        time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    )
+    print(time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    return process.returncode
 
 
 def alternate(commands, rounds, patience):
@@ -43,3 +48,7 @@ def alternate(commands, rounds, patience):
         )
         for name, runs in costs.items()
     }
+
+
+if __name__ == "__main__":
+    sys.exit(measure(sys.argv[1:]))

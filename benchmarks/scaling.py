@@ -18,7 +18,6 @@ SHARDED = "DASK_WHIRL__SHARD_SIZE=400MB"
 
 
 def write_rows(data, path, start, stop, copies=1):
-    """Line by line, since a process's peak memory is never reported as less than its parent's."""
     with open(path, "wb") as target:
         target.write(b"id,name\n")
         for copy in range(1, copies + 1):

@@ -63,7 +63,7 @@ class Bench:
         return [row[self.options.column] for row in read_rows(self.options.names, limit)]
 
     def apart(self, function, *arguments):
-        """Heavy imports stay out of this process, whose size its children would start from."""
+        """The peers' threads and memory end with the process, before anything else is timed."""
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             return pool.submit(in_own_process, function, *arguments).result()
 

@@ -33,11 +33,7 @@ def timed(work):
 
 def matrix(texts):
     vectors = texts.vectors
-    weights = (
-        (1 + np.log(vectors.counts))
-        * vectors.idf[vectors.terms]
-        / np.sqrt(vectors.norms).repeat(texts.lengths)
-    )
+    weights = vectors.weights() / np.sqrt(vectors.norms).repeat(texts.lengths)
     parts = (weights.astype(np.float32), vectors.terms.astype(np.int32), vectors.offsets.astype(np.int32))
     return scipy.sparse.csr_matrix(parts, shape=(len(texts.lengths), len(vectors.idf)))
 

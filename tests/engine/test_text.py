@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import whirl
 from tests.properties.harness import examples
 from whirl import arrow
 from whirl.runtime import Runtime, Tuning
@@ -69,3 +70,25 @@ def test_many_distinct_words_outgrow_the_first_table():
     words = [f"w{number}" for number in range(30_000)]
     learned = learn(arrow.from_strings(words), TermOptions(stem=None))
     assert learned.vocabulary.terms.to_pylist() == words
+
+
+def test_every_kind_of_space_parts_two_codes():
+    spaces = [chr(code) for code in range(0x110000) if chr(code).isspace()]
+    # The last bytes of some of these are those of a space.
+    others = ["\u00e0", "\u0145", "\u200b", "\u3001", "\U00012000", "\U00020000"]
+    texts = [f"{mark}A1{mark}{mark}b2{mark}" for mark in [*spaces, *others]]
+    options = TermOptions(mixed=True)
+    learned = learn(arrow.from_strings(texts), options)
+    assert [spelled(learned, row) for row in range(len(texts))] == [
+        Counter(terms_of(text, options)) for text in texts
+    ]
+
+
+@pytest.mark.parametrize("repeats", [255, 256, 70_000])
+def test_counts_of_any_size_are_exact(repeats):
+    db = whirl.Database()
+    db.load("Long", {"text": ["ab " * repeats + "cd", "ef"]})
+    db.load("Short", {"text": ["ab"]})
+    weight = 1 + math.log(repeats)
+    [(_, score)] = db.query("V(a) ?- Short(a) ∧ Long(b) ∧ a ~ b")
+    assert score == pytest.approx(weight / math.hypot(weight, 1), abs=1e-8)

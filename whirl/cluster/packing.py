@@ -76,6 +76,6 @@ def _alone(cells: Cells, idf: Floats) -> Cells:
     places = slice(starts[0], starts[-1] + lengths[-1]) if is_run else ranges(starts, lengths)
     # A read-only array would stay so on the worker, and have every kernel compiled again for its type.
     terms, counts = (np.require(values[places], requirements="W") for values in (whole.terms, whole.counts))
-    vectors = Vectors(offsets_of(lengths), terms, counts, whole.norms[rows], idf)
+    vectors = Vectors.of(offsets_of(lengths), terms, counts, whole.norms[rows], idf)
     no_vocabulary = Vocabulary(TermOptions(), arrow.from_strings([]), np.empty(0, np.int64), 0)
     return Cells(WeightedTexts(no_vocabulary, vectors, texts.present[rows]), np.arange(len(rows)))

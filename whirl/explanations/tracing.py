@@ -187,7 +187,7 @@ def _text_match(context: Context, space: Space, one: Derivations) -> TextMatch:
 def _unit_vector(side: Side, one: Derivations) -> dict[int, float]:
     vectors, row = side.texts.vectors, side.over(one)[0]
     part = slice(vectors.offsets[row], vectors.offsets[row + 1])
-    weights = (1 + np.log(vectors.counts[part])) * vectors.idf[vectors.terms[part]]
+    weights = vectors.weights(part)
     return dict(
         zip(
             vectors.terms[part].tolist(),

@@ -1,21 +1,24 @@
 """Builds the two kinds of inverted index."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from whirl import runtime
+from whirl import arrow, runtime
 from whirl.arrays import Floats, Ints, group, offsets_of, sort_order
-from whirl.kernels.blocked import BlockedIndex, count_segments, fill_blocks
+from whirl.kernels.blocked_index import BlockedIndex, count_segments, fill_blocks
 from whirl.kernels.compiler import prepare
-from whirl.kernels.ordered import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
+from whirl.kernels.ordered_index import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
 from whirl.kernels.selection import Entries
 from whirl.kernels.simd import LANES
-from whirl.kernels.sketches import Sketches, fill_sketches
+from whirl.kernels.sketches import NO_SKETCHES, Sketches, fill_sketches
 from whirl.runtime import Strategy
 from whirl.text.weights import WeightedTexts
 
 _TAIL_LEVELS = 12
+_TERMS_WORTH_A_SKETCH = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +62,16 @@ def build_index(
     entries = Entries(rows[firsts], priors[firsts], offsets_of(np.bincount(alike.labels)), members)
     entry_keys = np.zeros(len(firsts), np.int64) if keys is None else keys[firsts]
     key_starts = offsets_of(np.bincount(entry_keys, minlength=1))
-    postings = (
-        _ordered(texts, entries, entry_keys, least) if strategy == "ordered" else _blocked(texts, entries)
-    )
+    terms = int(texts.lengths[entries.rows].sum())
+    arrow.release_before(terms)
+    postings: OrderedIndex | BlockedIndex
+    if strategy == "ordered":
+        lists = _ordered_lists(texts, entries, entry_keys, least, terms)
+        is_long = terms >= _TERMS_WORTH_A_SKETCH * len(firsts)
+        sketches = sketches_of(texts, entries.rows, entries.priors) if is_long else NO_SKETCHES
+        postings = OrderedIndex(*lists, sketches)
+    else:
+        postings = _blocked(texts, entries)
     return Index(
         texts,
         entries,
@@ -72,8 +82,9 @@ def build_index(
     )
 
 
-def _ordered(texts: WeightedTexts, entries: Entries, keys: Ints, least: float) -> OrderedIndex:
-    room = int(texts.lengths[entries.rows].sum())
+def _ordered_lists(
+    texts: WeightedTexts, entries: Entries, keys: Ints, least: float, room: int
+) -> tuple[Ints, NDArray[Any]]:
     drafts = Drafts(
         np.empty(room, POSTING),
         np.empty(room, np.uint32),
@@ -85,7 +96,7 @@ def _ordered(texts: WeightedTexts, entries: Entries, keys: Ints, least: float) -
     by_key = [keys[drafts.postings["entry"][:count]]] if keys.any() else []
     postings = np.empty(count, POSTING)
     place_postings(drafts, sort_order([terms, *by_key, ranks]), postings)
-    return OrderedIndex(offsets_of(np.bincount(terms, minlength=len(texts.vectors.idf))), postings)
+    return offsets_of(np.bincount(terms, minlength=len(texts.vectors.idf))), postings
 
 
 def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:

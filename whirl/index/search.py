@@ -9,20 +9,21 @@ import numpy as np
 from whirl import runtime
 from whirl.arrays import Floats, Ints, offsets_of, ranges
 from whirl.index.build import Index
-from whirl.kernels.blocked import BlockedIndex, BlockedScratch, search_blocked
+from whirl.kernels.blocked import BlockedScratch, search_blocked
+from whirl.kernels.blocked_index import BlockedIndex
 from whirl.kernels.companion import Companion
 from whirl.kernels.compiler import prepare
 from whirl.kernels.ordered import OrderedScratch, search_ordered
 from whirl.kernels.scores import Vectors
-from whirl.kernels.selection import SUMMARY_BITS, Heaps, Marks, Probes
-from whirl.kernels.sketches import TABLE_SIZE, Sketches
+from whirl.kernels.selection import SUMMARY_BITS, WAITING, Heaps, Marks, Probes
+from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
 from whirl.text.weights import WeightedTexts
 
 _NO_INTS, _NO_WORDS, _NO_FLAGS = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.bool_)
-_NO_TEXTS = Vectors(_NO_INTS, _NO_WORDS, _NO_WORDS, np.empty(0), np.empty(0))
+_NO_TEXTS = Vectors.of(_NO_INTS, _NO_WORDS, _NO_WORDS, np.empty(0), np.empty(0))
 NO_MARKS = Marks(_NO_INTS, _NO_INTS, _NO_INTS)
 NO_COMPANION = Companion(
-    _NO_TEXTS, _NO_FLAGS, _NO_TEXTS, _NO_FLAGS, _NO_INTS, Sketches(_NO_INTS, _NO_WORDS), 0.0, 1.0, 0.0, 0.0
+    _NO_TEXTS, _NO_FLAGS, _NO_TEXTS, _NO_FLAGS, _NO_INTS, NO_SKETCHES, 0.0, 1.0, 0.0, 0.0
 )
 
 # A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
@@ -134,15 +135,20 @@ class Searcher:
         )
 
     def _scratch(self, probes: Probes) -> BlockedScratch | OrderedScratch:
-        companion_table = np.zeros(TABLE_SIZE, np.uint32) if len(self.companion.rows) else _NO_WORDS
+        table, companion_table = (
+            np.zeros(TABLE_SIZE, np.uint32) if len(part.sketches.starts) else _NO_WORDS
+            for part in (self.index.postings, self.companion)
+        )
         if not isinstance(self.index.postings, BlockedIndex):
             return OrderedScratch(
                 masses=np.empty(64, np.float32),
                 reaches=np.empty(self.queries.longest),
                 lighter=np.empty(self.queries.longest),
                 waiting=np.empty(_MOST_WAITING, np.int64),
+                entries=np.empty(_MOST_WAITING, np.int64),
                 bounds=np.empty(_MOST_WAITING),
-                table=companion_table,
+                table=table,
+                companion_table=companion_table,
             )
         starts, block = offsets_of(self.queries.lengths[probes.rows]), 1 << self.index.postings.block_bits
         return BlockedScratch(
@@ -152,7 +158,9 @@ class Searcher:
             onwards=np.empty(starts[-1]),
             sums=np.zeros(block, np.uint16),
             held=np.empty(self.queries.longest + 1, np.int64),
+            waiting=np.empty(WAITING, np.int64),
+            bounds=np.empty(WAITING),
             candidates=np.empty(block + 1, np.int64),
-            table=np.zeros(TABLE_SIZE, np.uint32),
+            table=table,
             companion_table=companion_table,
         )

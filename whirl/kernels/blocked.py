@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.arrays import Floats, Ints
+from whirl.kernels.blocked_index import BlockedIndex
 from whirl.kernels.companion import Companion, companion_bound
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import SLACK, Vectors, cosine, first_at_least, weight_at
@@ -23,34 +24,18 @@ from whirl.kernels.selection import (
     Marks,
     Probes,
     bar,
+    fetch_entries,
     offer,
     sort_heap,
 )
 from whirl.kernels.simd import LANES, count_bits, lowest_bit, prefetch, reaching
-from whirl.kernels.sketches import UNIT, Sketches, fetch_sketch, fixed_point, sketch_product, spread, wipe
+from whirl.kernels.sketches import UNIT, fetch_sketch, sketch_product, spread, wipe
 
 # A sum of 1 is UNIT. Sum and tail stay below sqrt(2), which leaves room to round this many terms up.
 MOST_SHARED_TERMS = 16_000
+_ANY_SUM = 2**16
 _LEFT_OUT = 0.9
 _FETCHED_AHEAD = 6
-
-
-class BlockedIndex(NamedTuple):
-    """Term t has the segments `term_starts[t]:term_starts[t + 1]`, one for each block that holds it.
-
-    Segment s is `postings[segment_starts[s]:segment_starts[s + 1]]`, in block `segment_blocks[s]`.
-    A posting holds a weight in its upper half and the entry's place in the block in its lower half.
-    `tails[level, e]` is 255 times the norm of entry e's terms from `cutoffs[level]` on.
-    """
-
-    block_bits: int
-    term_starts: Ints
-    segment_blocks: NDArray[np.uint32]
-    segment_starts: Ints
-    postings: NDArray[np.uint32]
-    cutoffs: Ints
-    tails: NDArray[np.uint8]
-    sketches: Sketches
 
 
 class BlockedScratch(NamedTuple):
@@ -63,61 +48,10 @@ class BlockedScratch(NamedTuple):
     sums: NDArray[np.uint16]
     held: Ints
     candidates: Ints
+    waiting: Ints
+    bounds: Floats
     table: NDArray[np.uint32]
     companion_table: NDArray[np.uint32]
-
-
-@kernel
-def count_segments(
-    vectors: Vectors,
-    entries: Entries,
-    first: int,
-    last: int,
-    block_bits: int,
-    last_block: Ints,
-    postings: Ints,
-    segments: Ints,
-) -> None:
-    """Count each term's postings and segments in some entries. `last_block` starts at -1."""
-    for entry in range(first, last):
-        row, block = entries.rows[entry], entry >> block_bits
-        for term in vectors.terms[vectors.offsets[row] : vectors.offsets[row + 1]]:
-            postings[term] += 1
-            segments[term] += last_block[term] != block
-            last_block[term] = block
-
-
-@kernel
-def fill_blocks(
-    vectors: Vectors,
-    entries: Entries,
-    first: int,
-    last: int,
-    last_block: Ints,
-    next_posting: Ints,
-    next_segment: Ints,
-    index: BlockedIndex,
-) -> None:
-    for entry in range(first, last):
-        row, block = entries.rows[entry], entry >> index.block_bits
-        scale = entries.priors[entry] / math.sqrt(vectors.norms[row])
-        level, tail = len(index.cutoffs) - 1, 0.0
-        for position in range(vectors.offsets[row + 1] - 1, vectors.offsets[row] - 1, -1):
-            term, weight = vectors.terms[position], weight_at(vectors, position) * scale
-            while term < index.cutoffs[level]:
-                index.tails[level, entry] = min(math.ceil(255 * math.sqrt(tail)), 255)
-                level -= 1
-            tail += weight * weight
-            if last_block[term] != block:
-                last_block[term] = block
-                index.segment_blocks[next_segment[term]] = block
-                index.segment_starts[next_segment[term]] = next_posting[term]
-                next_segment[term] += 1
-            place = entry - (block << index.block_bits)
-            index.postings[next_posting[term]] = fixed_point(weight) << 16 | place
-            next_posting[term] += 1
-        for lower in range(level + 1):
-            index.tails[lower, entry] = min(math.ceil(255 * math.sqrt(tail)), 255)
 
 
 @routine
@@ -217,6 +151,53 @@ def _limit(needed: float) -> int:
     return int(max(needed * UNIT, 1.0))
 
 
+class _Sieve(NamedTuple):
+    """A candidate must be able to reach `least`, and with its companion `needed`.
+
+    Those whose sum is `ceiling` or more have been tried already. The masks are those of the probe's tables.
+    """
+
+    ceiling: int
+    least: float
+    needed: float
+    mask: int
+    companion_mask: int
+
+
+@routine
+def _sift(
+    index: BlockedIndex,
+    companion: Companion,
+    second: int,
+    visit: _Visit,
+    sieve: _Sieve,
+    place: int,
+    count: int,
+    scratch: BlockedScratch,
+) -> tuple[int, int, int]:
+    """Fill the waiting list with the candidates `place:count` that their sketches cannot rule out.
+
+    Return the place reached, how many wait, and how many sketches were read.
+    """
+    waiting = tried = 0
+    while place < count and waiting < len(scratch.waiting):
+        fetch_sketch(index.sketches, scratch.candidates[min(place + _FETCHED_AHEAD, count - 1)])
+        entry = scratch.candidates[place]
+        place += 1
+        partial = scratch.sums[entry - visit.base]
+        if partial >= sieve.ceiling or partial + visit.factor * visit.tails[entry] < _limit(sieve.least):
+            continue
+        tried += 1
+        bound = sketch_product(index.sketches, entry, scratch.table, sieve.mask)
+        if bound < sieve.least:
+            continue
+        if len(companion.rows):
+            bound *= companion_bound(companion, second, entry, scratch.companion_table, sieve.companion_mask)
+        scratch.waiting[waiting], scratch.bounds[waiting] = entry, bound
+        waiting += bound >= sieve.needed and bound > 0
+    return place, waiting, tried
+
+
 @kernel
 def search_blocked(
     index: BlockedIndex,
@@ -263,7 +244,7 @@ def search_blocked(
             visit = _Visit(base, first, last, index.tails[level], math.ceil(left_out * UNIT / 255))
 
             # A probe with no bar yet takes the greatest sums first, which rules out nearly all the others.
-            leaders = _leaders_sum(visit, heaps.k + 1, scratch) if least == 0 else 1 << 16
+            leaders = _leaders_sum(visit, heaps.k + 1, scratch) if least == 0 else _ANY_SUM
             mask = companion_mask = -1
             for is_leading in range(least == 0, -1, -1):
                 factor, limit = (0, leaders) if is_leading else (visit.factor, _limit(least))
@@ -274,27 +255,21 @@ def search_blocked(
                     mask = spread(queries, query, scratch.table)
                     if has_companion:
                         companion_mask = spread(companion.queries, second, scratch.companion_table)
-                for place in range(count):
-                    fetch_sketch(index.sketches, scratch.candidates[min(place + _FETCHED_AHEAD, count - 1)])
-                    entry = scratch.candidates[place]
-                    partial = scratch.sums[entry - base]
-                    if partial + visit.factor * visit.tails[entry] < _limit(least) or (
-                        partial >= leaders and not is_leading
-                    ):
-                        continue
-                    scored += 1
-                    bound = sketch_product(index.sketches, entry, scratch.table, mask)
-                    if bound < least:
-                        continue
-                    if has_companion:
-                        bound *= companion_bound(
-                            companion, second, entry, scratch.companion_table, companion_mask
-                        )
-                    if bound >= needed and bound > 0:
-                        similarity = cosine(queries, query, vectors, entries.rows[entry])
-                        offer(heaps, probes, probe, entries, marks, companion, entry, similarity)
-                        needed = bar(heaps, probes, probe) * SLACK
-                        least = max(least, needed)
+                ceiling, place = _ANY_SUM if is_leading else leaders, 0
+                while place < count:
+                    sieve = _Sieve(ceiling, least, needed, mask, companion_mask)
+                    place, waiting, tried = _sift(
+                        index, companion, second, visit, sieve, place, count, scratch
+                    )
+                    scored += tried
+                    fetch_entries(scratch.waiting[:waiting], vectors, entries, marks)
+                    for turn in range(waiting):
+                        entry = scratch.waiting[turn]
+                        if scratch.bounds[turn] >= needed:
+                            similarity = cosine(queries, query, vectors, entries.rows[entry])
+                            offer(heaps, probes, probe, entries, marks, companion, entry, similarity)
+                            needed = bar(heaps, probes, probe) * SLACK
+                            least = max(least, needed)
             scratch.sums[:] = 0
             if mask >= 0:
                 wipe(queries, query, scratch.table, mask)

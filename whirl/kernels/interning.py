@@ -80,10 +80,10 @@ def _number(
     return count
 
 
-def number_pieces(data: Bytes, offsets: Ints) -> tuple[NDArray[np.uint32], Ints]:
-    """Each piece's number, and the first piece with each number."""
+def number_pieces(data: Bytes, offsets: Ints, expected: int) -> tuple[NDArray[np.uint32], Ints]:
+    """Each piece's number, and the first piece with each number. About `expected` of them are distinct."""
     numbers = np.empty(len(offsets) - 1, np.uint32)
-    slots = max(_FIRST_SLOTS, 1 << (len(numbers) // 2).bit_length())
+    slots = max(_FIRST_SLOTS, 1 << (2 * expected).bit_length())
     while True:
         table, firsts = np.zeros(slots, np.uint64), np.empty(slots // 2 + 1, np.int64)
         count = _number(data, offsets, table, np.zeros(_AHEAD, np.uint64), numbers, firsts)

@@ -1,7 +1,7 @@
 """The one definition of a pair's score. Search strategies only nominate pairs for it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,13 +26,38 @@ class Vectors(NamedTuple):
 
     Terms are numbered from rare to frequent. A term weighs `damped(count) * idf[term]`. `norms`
     holds squared lengths, and includes the terms that the other side cannot have, which are not stored.
+    The counts are bytes where all fit in one, as in names; the other of their two arrays is empty.
     """
 
     offsets: Ints
     terms: NDArray[np.uint32]
-    counts: NDArray[np.uint32]
+    small_counts: NDArray[np.uint8]
+    large_counts: NDArray[np.uint32]
     norms: Floats
     idf: Floats
+
+    @classmethod
+    def of(
+        cls, offsets: Ints, terms: NDArray[np.uint32], counts: NDArray[Any], norms: Floats, idf: Floats
+    ) -> "Vectors":
+        """The type of `counts` decides which of the two they are."""
+        if counts.dtype == np.uint8:
+            return cls(offsets, terms, counts, np.empty(0, np.uint32), norms, idf)
+        return cls(offsets, terms, np.empty(0, np.uint8), counts, norms, idf)
+
+    @property
+    def counts(self) -> NDArray[Any]:
+        return self.large_counts if len(self.large_counts) else self.small_counts
+
+    def weights(self, part: slice = slice(None)) -> Floats:
+        weights: Floats = (1 + np.log(self.counts[part], dtype=np.float64)) * self.idf[self.terms[part]]
+        return weights
+
+
+@routine
+def count_at(vectors: Vectors, position: int) -> int:
+    at = np.uint64(position)
+    return int(vectors.large_counts[at] if len(vectors.large_counts) else vectors.small_counts[at])
 
 
 @routine
@@ -42,7 +67,19 @@ def damped(count: int) -> float:
 
 @routine
 def weight_at(vectors: Vectors, position: int) -> float:
-    return float(damped(vectors.counts[position]) * vectors.idf[vectors.terms[position]])
+    return float(damped(count_at(vectors, position)) * vectors.idf[vectors.terms[position]])
+
+
+@routine
+def fetch_row(vectors: Vectors, row: int) -> None:
+    """Three cache lines of each array hold most names whole."""
+    first, last = vectors.offsets[row], vectors.offsets[row + 1] - 1
+    for position in (first, (first + last) >> 1, last):
+        prefetch(vectors.terms, position)
+        if len(vectors.large_counts):
+            prefetch(vectors.large_counts, position)
+        else:
+            prefetch(vectors.small_counts, position)
 
 
 @routine
@@ -75,7 +112,7 @@ def dot(left: Vectors, i: int, left_end: int, right: Vectors, j: int, right_end:
         mine, theirs = left.terms[np.uint64(i)], right.terms[np.uint64(j)]
         if mine == theirs:
             idf = left.idf[mine]
-            total += idf * idf * (damped(left.counts[np.uint64(i)]) * damped(right.counts[np.uint64(j)]))
+            total += idf * idf * (damped(count_at(left, i)) * damped(count_at(right, j)))
         elif leap_left and mine < theirs:
             i = first_at_least(left.terms, i, left_end, theirs)
             continue
@@ -119,13 +156,10 @@ def cosine(left: Vectors, row: int, right: Vectors, other: int) -> float:
 def score_pairs(left: Vectors, rows: Ints, right: Vectors, others: Ints, scores: Floats) -> None:
     last = len(rows) - 1
     for pair in range(len(rows)):
-        later, soon = others[min(pair + 16, last)], right.offsets[others[min(pair + 8, last)]]
+        later = others[min(pair + 16, last)]
         prefetch(right.offsets, later)
         prefetch(right.norms, later)
-        prefetch(right.terms, soon)
-        prefetch(right.terms, soon + 16)
-        prefetch(right.counts, soon)
-        prefetch(right.counts, soon + 16)
+        fetch_row(right, others[min(pair + 8, last)])
         scores[pair] = cosine(left, rows[pair], right, others[pair])
 
 

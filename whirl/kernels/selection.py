@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 from whirl.arrays import Floats, Ints
 from whirl.kernels.companion import Companion, companion_score
 from whirl.kernels.compiler import routine
-from whirl.kernels.scores import rounded
+from whirl.kernels.scores import Vectors, fetch_row, rounded
+from whirl.kernels.simd import prefetch
 
 SUMMARY_BITS = 7
+# How many rows are fetched together. With more, too many are outdone by the time their turn comes.
+WAITING = 12
 POSTINGS_READ, PAIRS_SCORED = 0, 1
 
 
@@ -70,6 +73,23 @@ class Heaps(NamedTuple):
     items: Ints
     work: Ints
     cancelled: NDArray[np.uint8]
+
+
+@routine
+def fetch_entries(waiting: Ints, vectors: Vectors, entries: Entries, marks: Marks) -> None:
+    """A row is three dependent loads away. Rows that wait together wait only once for each."""
+    for entry in waiting:
+        prefetch(entries.rows, entry)
+        prefetch(entries.priors, entry)
+        prefetch(entries.starts, entry)
+    for entry in waiting:
+        prefetch(vectors.offsets, entries.rows[entry])
+        prefetch(vectors.norms, entries.rows[entry])
+        prefetch(entries.items, entries.starts[entry])
+        if len(marks.values):
+            prefetch(marks.values, entries.starts[entry])
+    for entry in waiting:
+        fetch_row(vectors, entries.rows[entry])
 
 
 @routine

@@ -26,6 +26,9 @@ class Sketches(NamedTuple):
     words: NDArray[np.uint32]
 
 
+NO_SKETCHES = Sketches(np.empty(0, np.int64), np.empty(0, np.uint32))
+
+
 @routine
 def fixed_point(weight: float) -> int:
     return int(weight * UNIT) + 1

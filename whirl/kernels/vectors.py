@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from whirl.arrays import Ints
 from whirl.kernels.compiler import kernel, routine
-from whirl.kernels.scores import Vectors, damped
+from whirl.kernels.scores import Vectors, count_at, damped
 from whirl.kernels.simd import prefetch
 
 _SHORT = 192
@@ -19,6 +19,27 @@ class Lists(NamedTuple):
 
     offsets: Ints
     values: NDArray[np.uint32]
+
+
+@kernel
+def _flatten(outer: Lists, inner: Lists, flat: Lists) -> None:
+    count, last = 0, len(outer.values) - 1
+    for row in range(len(outer.offsets) - 1):
+        for at in range(outer.offsets[row], outer.offsets[row + 1]):
+            prefetch(inner.offsets, int(outer.values[min(at + 2 * _AHEAD, last)]))
+            prefetch(inner.values, inner.offsets[outer.values[min(at + _AHEAD, last)]])
+            for value in inner.values[inner.offsets[outer.values[at]] : inner.offsets[outer.values[at] + 1]]:
+                flat.values[count] = value
+                count += 1
+        flat.offsets[row + 1] = count
+
+
+def flattened(outer: Lists, inner: Lists) -> Lists:
+    """Each list of `outer`, with each value replaced by that list of `inner`."""
+    total = np.diff(inner.offsets).astype(np.uint32)[outer.values].sum(dtype=np.int64)
+    flat = Lists(np.zeros(len(outer.offsets), np.int64), np.empty(total, np.uint32))
+    _flatten(outer, inner, flat)
+    return flat
 
 
 @kernel
@@ -69,8 +90,8 @@ def fill_vectors(
     tally: NDArray[np.uint32],
     distinct: NDArray[np.uint32],
     vectors: Vectors,
-) -> None:
-    """Write the vectors of rows `first:last`. `tally` is zero before and after."""
+) -> bool:
+    """Write the vectors of rows `first:last`, or stop at a count that does not fit. `tally` starts at 0."""
     for row in range(first, last):
         length = 0
         for word in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
@@ -84,10 +105,16 @@ def fill_vectors(
         for position in range(start, start + length):
             term = vectors.terms[position]
             count = tally[term]
-            vectors.counts[position] = count
+            if len(vectors.large_counts):
+                vectors.large_counts[position] = count
+            elif count < 256:
+                vectors.small_counts[position] = count
+            else:
+                return False
             tally[term] = 0
             norm += vectors.idf[term] * vectors.idf[term] * (damped(count) * damped(count))
         vectors.norms[row] = norm
+    return True
 
 
 @routine
@@ -99,7 +126,7 @@ def mixed(state: np.uint64, value: np.uint64) -> np.uint64:
 
 @routine
 def term_word(vectors: Vectors, position: int) -> np.uint64:
-    return np.uint64(vectors.terms[position]) << np.uint64(32) | np.uint64(vectors.counts[position])
+    return np.uint64(vectors.terms[position]) << np.uint64(32) | np.uint64(count_at(vectors, position))
 
 
 @routine

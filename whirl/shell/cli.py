@@ -58,7 +58,7 @@ def main() -> None:
       whirl run --help
     """
     # Imports and big files make millions of objects that last. Scanning them is a fifth of a small run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     # Python makes a stream None if the process was started with it closed.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):

@@ -17,7 +17,7 @@ from whirl.errors import WhirlError, quoted, suggestion
 from whirl.storage.column import Column, Label
 from whirl.storage.memo import Memo
 
-_BATCH_ROWS, _BATCH_BYTES = 2**17, 2**24
+_BATCH_ROWS, _BATCH_BYTES = 2**16, 2**24
 _LONG_CELL = 1024
 
 

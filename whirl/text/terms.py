@@ -1,6 +1,5 @@
 """Cuts a whole column into terms, working only on its distinct chunks and words."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from whirl import arrow, runtime
 from whirl.arrays import Ints, offsets_of, ranges
 from whirl.kernels.interning import number_pieces
-from whirl.kernels.vectors import Lists
+from whirl.kernels.splitting import split_pieces
+from whirl.kernels.vectors import Lists, flattened
 from whirl.text import mixed
 from whirl.text.folding import code_points, fold, words_of
 from whirl.text.options import TermOptions
@@ -55,9 +55,7 @@ def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
 
 def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Array]:
     """Each text's folded words, in order, as positions in an array of the distinct words."""
-    # A code ends at any space. For words alone the cheaper split will do, as folding finds the other spaces.
-    split = pc.utf8_split_whitespace if tie_codes else pc.ascii_split_whitespace
-    rows, chunks = _pieces(texts, lambda part: split(pc.ascii_lower(part)))
+    rows, chunks = _pieces(texts)
     # ASCII folds many times faster, so the two kinds of chunk are folded apart.
     is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
     parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
@@ -65,21 +63,17 @@ def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Arr
     folded = pa.concat_arrays([_fold_all(kind) for kind in kinds])
     if tie_codes:
         folded = mixed.tie_codes(pa.concat_arrays(kinds), folded)
-    chunk_words, words = _pieces(folded, pc.ascii_split_whitespace)
-    places = np.empty(len(chunks), np.int64)
+    chunk_words, words = _pieces(folded)
+    places = np.empty(len(chunks), np.uint32)
     places[np.concatenate(parts)] = np.arange(len(chunks))
-    used = places[rows.values]
-    counts = np.diff(chunk_words.offsets)[used]
-    values = chunk_words.values[ranges(chunk_words.offsets[used], counts)]
-    return Lists(offsets_of(counts)[rows.offsets], values), words
+    return flattened(Lists(rows.offsets, places[rows.values]), chunk_words), words
 
 
-def _pieces(texts: pa.Array, split: Callable[[pa.Array], pa.Array]) -> tuple[Lists, pa.Array]:
+def _pieces(texts: pa.Array) -> tuple[Lists, pa.Array]:
     """Each text's pieces, as positions among the distinct ones. Threads number a share each, then agree."""
-    _numbered(texts[:0])  # loads the kernel on this thread
-    parts = list(
-        runtime.current().map(lambda part: _numbered_lists(split(texts[part])), runtime.shares(len(texts)))
-    )
+    _numbered_pieces(texts[:0])  # loads the kernels on this thread
+    shares = runtime.shares(len(texts))
+    parts = list(runtime.current().map(lambda part: _numbered_pieces(texts[part]), shares))
     if len(parts) == 1:
         return parts[0]
     numbers, distinct = _numbered(pa.concat_arrays([pieces for _, pieces in parts]))
@@ -90,18 +84,19 @@ def _pieces(texts: pa.Array, split: Callable[[pa.Array], pa.Array]) -> tuple[Lis
     return Lists(offsets_of(np.concatenate([np.diff(lists.offsets) for lists, _ in parts])), values), distinct
 
 
-def _numbered_lists(lists: pa.Array) -> tuple[Lists, pa.Array]:
-    offsets, pieces = arrow.to_numpy(lists.offsets).astype(np.int64), lists.values
-    filled = arrow.to_numpy(pc.binary_length(pieces)) > 0
-    if not filled.all():
-        offsets, pieces = offsets_of(filled)[offsets], pieces.filter(arrow.from_numpy(filled))
-    numbers, distinct = _numbered(pieces)
-    return Lists(offsets, numbers), distinct
+def _numbered_pieces(texts: pa.Array) -> tuple[Lists, pa.Array]:
+    starts, letters, offsets = split_pieces(*arrow.bytes_of(texts), arrow.validity(texts))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
+    numbers, distinct = _numbered(pa.Array.from_buffers(arrow.TEXT, len(offsets) - 1, buffers), repeats=2)
+    return Lists(starts, numbers), distinct
 
 
-def _numbered(values: pa.Array) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
-    """Each value's number, and the distinct values, in order of first appearance."""
-    numbers, firsts = number_pieces(*arrow.bytes_of(values))
+def _numbered(values: pa.Array, repeats: int = 1) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
+    """Each value's number, and the distinct values, in order of first appearance.
+
+    `repeats` guesses how often a value occurs. A wrong guess costs only time.
+    """
+    numbers, firsts = number_pieces(*arrow.bytes_of(values), len(values) // repeats)
     return numbers, values.take(arrow.from_numpy(firsts))
 
 
@@ -150,6 +145,6 @@ def _grams(words: pa.Array, size: int) -> tuple[Lists, pa.Array]:
     starts = offsets_of(lengths + 2 + len(filler))[:-1]
     windows = sliding_window_view(codes, size)[ranges(starts, counts)]
     fixed = pa.Array.from_buffers(pa.binary(4 * size), len(windows), [None, pa.py_buffer(windows.ravel())])
-    numbers, distinct = _numbered(fixed)
+    numbers, distinct = _numbered(fixed, repeats=16)
     spellings = np.frombuffer(distinct.buffers()[1] or b"", f"<U{size}", len(distinct)).tolist()
     return Lists(offsets_of(counts), numbers), arrow.from_strings(spellings)

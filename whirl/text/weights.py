@@ -144,7 +144,7 @@ def weigh(texts: pa.Array, vocabulary: Vocabulary) -> WeightedTexts:
     full = _vectors(tokens, numbers, _count(tokens)[1], idf)
     kept = full.terms < known
     offsets = offsets_of(kept)[full.offsets]
-    vectors = Vectors(offsets, full.terms[kept], full.counts[kept], full.norms, vocabulary.idf)
+    vectors = Vectors.of(offsets, full.terms[kept], full.counts[kept], full.norms, vocabulary.idf)
     return WeightedTexts(vocabulary, vectors, arrow.validity(texts))
 
 
@@ -158,7 +158,7 @@ def weigh_one(text: str | None, vocabulary: Vocabulary) -> WeightedTexts:
         if number >= 0:
             known.append((number, count))
     terms, repeats = np.array(sorted(known), np.uint32).reshape(-1, 2).T.copy()
-    vectors = Vectors(np.array([0, len(known)]), terms, repeats, np.array([norm]), vocabulary.idf)
+    vectors = Vectors.of(np.array([0, len(known)]), terms, repeats, np.array([norm]), vocabulary.idf)
     return WeightedTexts(vocabulary, vectors, np.array([text is not None]))
 
 
@@ -177,14 +177,21 @@ def _count(tokens: Tokens) -> tuple[Ints, Ints]:
 
 def _vectors(tokens: Tokens, numbers: Ints, lengths: Ints, idf: Floats) -> Vectors:
     offsets = offsets_of(lengths)
-    terms, counts = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.uint32)
-    vectors = Vectors(offsets, terms, counts, np.empty(len(lengths)), idf)
+    arrow.release_before(int(offsets[-1]))
+    terms, norms = np.empty(offsets[-1], np.uint32), np.empty(len(lengths))
     words = Lists(tokens.words.offsets, numbers.astype(np.uint32)[tokens.words.values])
 
-    def fill(rows: slice) -> None:
-        tally, distinct = np.zeros(len(idf), np.uint32), np.empty(lengths[rows].max() + 1, np.uint32)
-        fill_vectors(tokens.rows, words, rows.start, rows.stop, tally, distinct, vectors)
+    def filled(kind: type) -> Vectors | None:
+        vectors = Vectors.of(offsets, terms, np.empty(len(terms), kind), norms, idf)
 
-    prepare(fill_vectors, tokens.rows, words, 0, 0, terms, terms, vectors)
-    runtime.current().run(fill, runtime.slices(len(lengths), _ROWS_PER_TASK))
+        def fill(rows: slice) -> bool:
+            tally, distinct = np.zeros(len(idf), np.uint32), np.empty(lengths[rows].max() + 1, np.uint32)
+            return fill_vectors(tokens.rows, words, rows.start, rows.stop, tally, distinct, vectors)
+
+        prepare(fill_vectors, tokens.rows, words, 0, 0, terms, terms, vectors)
+        fits = list(runtime.current().map(fill, runtime.slices(len(lengths), _ROWS_PER_TASK)))
+        return vectors if all(fits) else None
+
+    vectors = filled(np.uint8) or filled(np.uint32)
+    assert vectors is not None
     return vectors

@@ -27,11 +27,11 @@ class TermMatrix:
     @cached_property
     def weights(self) -> sparse.csr_array:
         """The product of two rows is their similarity. Unknown terms leave a row shorter than 1."""
-        offsets, terms, counts, norms, idf = self._vectors
-        return self._filled((1 + np.log(counts)) * idf[terms] / np.sqrt(norms).repeat(np.diff(offsets)))
+        vectors = self._vectors
+        return self._filled(vectors.weights() / np.sqrt(vectors.norms).repeat(np.diff(vectors.offsets)))
 
     def _filled(self, values: Floats) -> sparse.csr_array:
-        offsets, terms, _, norms, idf = self._vectors
+        offsets, terms, *_, norms, idf = self._vectors
         # scikit-learn's linear models take only 32-bit indices.
         index = np.int32 if len(terms) < 2**31 else np.int64
         return sparse.csr_array((values, terms.astype(index), offsets.astype(index)), (len(norms), len(idf)))

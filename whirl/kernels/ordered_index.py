@@ -1,0 +1,97 @@
+"""The index of the `ordered` strategy, and the kernels that fill it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.arrays import Ints
+from whirl.kernels.compiler import kernel, routine
+from whirl.kernels.scores import SLACK, Vectors, weight_at
+from whirl.kernels.selection import (
+    Entries,
+)
+from whirl.kernels.sketches import Sketches
+from whirl.kernels.vectors import mixed, term_word
+
+# `weight` is the term's, and `rest` the norm of the row's later terms, both times the entry's prior.
+# `signature` has a bit for each later term. A *run* is a stretch of postings whose rows agree from
+# this term on, and so score alike; `run` counts this posting and those after it in its run.
+POSTING = np.dtype(
+    [("entry", "u4"), ("run", "u4"), ("weight", "f4"), ("rest", "f4"), ("signature", "u8")], align=True
+)
+
+# Lists are sorted on the leading bits of a norm, then on a hash that keeps runs together.
+_NORM_STEPS, _HASH_BITS = 1024, 10
+ORDER_SLACK = math.exp(-1.01 / _NORM_STEPS)
+_TINY = 1e-37
+
+
+class OrderedIndex(NamedTuple):
+    """Term t's postings are `postings[starts[t]:starts[t + 1]]`: by key, then by norm, descending.
+
+    `sketches` is empty where rows are so short that scoring one costs no more than bounding it.
+    """
+
+    starts: Ints
+    postings: NDArray[Any]
+    sketches: Sketches
+
+
+class Drafts(NamedTuple):
+    """Postings in entry order, with what sorting them needs."""
+
+    postings: NDArray[Any]
+    terms: NDArray[np.uint32]
+    ranks: NDArray[np.uint32]
+    hashes: NDArray[np.uint64]
+
+
+@routine
+def signature_bit(term: int) -> np.uint64:
+    return np.uint64(1) << np.uint64(term & 63)
+
+
+@kernel
+def draft_postings(vectors: Vectors, entries: Entries, least: float, drafts: Drafts) -> int:
+    """Write the postings from which a similarity of `least` can be reached; return their number."""
+    count = 0
+    for entry in range(len(entries.rows)):
+        row, prior = entries.rows[entry], entries.priors[entry]
+        norm = vectors.norms[row]
+        scale = prior / math.sqrt(norm)
+        state = mixed(
+            np.float64(norm).view(np.uint64), mixed(np.float64(prior).view(np.uint64), np.uint64(1))
+        )
+        later, signature = 0.0, np.uint64(0)
+        for position in range(vectors.offsets[row + 1] - 1, vectors.offsets[row] - 1, -1):
+            weight = weight_at(vectors, position)
+            onwards = later + weight * weight
+            state = mixed(state, term_word(vectors, position))
+            if onwards >= least * least * norm * SLACK:
+                posting = drafts.postings[count]
+                posting["entry"] = entry
+                posting["weight"] = max(weight * scale, _TINY)
+                posting["rest"] = max(math.sqrt(later) * scale, _TINY)
+                posting["signature"] = signature
+                step = int(-_NORM_STEPS * math.log(min(max(math.sqrt(onwards) * scale, _TINY), 1.0)))
+                drafts.ranks[count] = step << _HASH_BITS | np.int64(state >> np.uint64(64 - _HASH_BITS))
+                drafts.terms[count] = vectors.terms[position]
+                drafts.hashes[count] = state
+                count += 1
+            later = onwards
+            signature |= signature_bit(vectors.terms[position])
+    return count
+
+
+@kernel
+def place_postings(drafts: Drafts, order: Ints, postings: NDArray[Any]) -> None:
+    """Copy the drafts in sorted order, and measure their runs."""
+    following, run = np.uint64(0), 0
+    for position in range(len(order) - 1, -1, -1):
+        state = drafts.hashes[order[position]]
+        run = run + 1 if state == following else 1
+        following = state
+        postings[position] = drafts.postings[order[position]]
+        postings[position]["run"] = run
