@@ -235,14 +235,15 @@ class Bench:
         compared(title, seconds["bridge"], "its two joins, alone", seconds["xb"] + seconds["by"])
 
     def latency(self):
-        names = self.names()
-        ours, theirs = self.apart("compare_searches", names[-SEARCHES:], names[:-SEARCHES], self.rounds)
+        # Short times vary the most.
+        names, rounds = self.names(), 5 * self.rounds
+        ours, theirs = self.apart("compare_searches", names[-SEARCHES:], names[:-SEARCHES], rounds)
         script = self.folder / "trivial.py"
         script.write_text(TRIVIAL_KERNEL)
         small = [sys.executable, "-m", "whirl", "run", HERE.parent / "queries" / "soft_join.whirl"]
         commands = {"small": small, "trivial": [sys.executable, script]}
         run_once(commands["trivial"])
-        costs = self.time(commands, 3 * self.rounds)
+        costs = self.time(commands, rounds)
         header("Work", "WHIRL", "Compared with", "Time ratio")
         compared(
             f"One search of {short(self.count)} names, through `db.query`", ours, "bm25s on Numba", theirs

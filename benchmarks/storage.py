@@ -49,7 +49,7 @@ def main():
     parser.add_argument("names", type=Path, help="a CSV file, perhaps gzipped, with a row on each line")
     parser.add_argument("--column", default="name")
     parser.add_argument("--text", default="acme holdng corp", help="what to search for")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

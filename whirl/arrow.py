@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from whirl.errors import WhirlError
 
 TEXT = pa.large_string()
-_WORTH_RELEASING = 2**20
 
 
 def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
@@ -86,13 +85,6 @@ def places_in(few: pa.Array, many: pa.Array) -> NDArray[np.int64]:
     places = np.full(len(few), -1)
     places[to_numpy(found)[known]] = known
     return places
-
-
-def release_before(values: int) -> None:
-    """Call before making arrays this long. Allocators keep what was freed, but cannot use it for those."""
-    if values >= _WORTH_RELEASING:
-        pa.default_memory_pool().release_unused()
-        pa.system_memory_pool().release_unused()
 
 
 def _bitmap(flags: NDArray[np.bool_]) -> pa.Buffer:

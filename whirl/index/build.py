@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl import arrow, runtime
+from whirl import allocators, runtime
 from whirl.arrays import Floats, Ints, group, offsets_of, sort_order
 from whirl.kernels.blocked_index import BlockedIndex, count_segments, fill_blocks
 from whirl.kernels.compiler import prepare
@@ -52,22 +52,14 @@ def build_index(
 
     Items whose `variants` differ never share an entry.
     """
-    items = findable(texts, rows, priors, keys)
-    if keys is not None:
-        items = items[sort_order([keys[items]])]
-    identity = [texts.twins[rows[items]], priors[items].view(np.int64)]
-    alike = group([*identity, *(extra[items] for extra in (keys, variants) if extra is not None)], len(items))
-    firsts = items[alike.firsts]
-    members = items if alike.all_distinct else items[sort_order([alike.labels])]
-    entries = Entries(rows[firsts], priors[firsts], offsets_of(np.bincount(alike.labels)), members)
-    entry_keys = np.zeros(len(firsts), np.int64) if keys is None else keys[firsts]
+    entries, entry_keys = _entries(texts, rows, priors, keys, variants)
     key_starts = offsets_of(np.bincount(entry_keys, minlength=1))
     terms = int(texts.lengths[entries.rows].sum())
-    arrow.release_before(terms)
+    allocators.release_before(terms)
     postings: OrderedIndex | BlockedIndex
     if strategy == "ordered":
         lists = _ordered_lists(texts, entries, entry_keys, least, terms)
-        is_long = terms >= _TERMS_WORTH_A_SKETCH * len(firsts)
+        is_long = terms >= _TERMS_WORTH_A_SKETCH * len(entries.rows)
         sketches = sketches_of(texts, entries.rows, entries.priors) if is_long else NO_SKETCHES
         postings = OrderedIndex(*lists, sketches)
     else:
@@ -80,6 +72,21 @@ def build_index(
         float(entries.priors.max(initial=0)),
         postings,
     )
+
+
+def _entries(
+    texts: WeightedTexts, rows: Ints, priors: Floats, keys: Ints | None, variants: Ints | None
+) -> tuple[Entries, Ints]:
+    """One entry for each set of items that no search can tell apart, and its key."""
+    items = findable(texts, rows, priors, keys)
+    if keys is not None:
+        items = items[sort_order([keys[items]])]
+    identity = [texts.twins[rows[items]], priors[items].view(np.int64)]
+    alike = group([*identity, *(extra[items] for extra in (keys, variants) if extra is not None)], len(items))
+    firsts = items[alike.firsts]
+    members = items if alike.all_distinct else items[sort_order([alike.labels])]
+    entries = Entries(rows[firsts], priors[firsts], offsets_of(np.bincount(alike.labels)), members)
+    return entries, np.zeros(len(firsts), np.int64) if keys is None else keys[firsts]
 
 
 def _ordered_lists(

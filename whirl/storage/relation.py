@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from whirl import arrow
+from whirl import allocators, arrow
 from whirl.arrays import Floats, Ints, run_starts
 from whirl.errors import WhirlError, quoted, suggestion
 from whirl.storage.column import Column, Label
@@ -94,6 +94,7 @@ class Relation:
                 yield coming.pop().result()
 
         parts = list(self._parts())
+        allocators.release_before(len(self) * len(types))
         return pa.RecordBatchReader.from_batches(
             schema, one_ahead() if min(threads, len(parts)) > 1 else map(batch, parts)
         )

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from whirl import arrow, runtime
+from whirl import allocators, arrow, runtime
 from whirl.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
 from whirl.kernels.compiler import prepare
 from whirl.kernels.scores import Vectors
@@ -177,7 +177,7 @@ def _count(tokens: Tokens) -> tuple[Ints, Ints]:
 
 def _vectors(tokens: Tokens, numbers: Ints, lengths: Ints, idf: Floats) -> Vectors:
     offsets = offsets_of(lengths)
-    arrow.release_before(int(offsets[-1]))
+    allocators.release_before(int(offsets[-1]))
     terms, norms = np.empty(offsets[-1], np.uint32), np.empty(len(lengths))
     words = Lists(tokens.words.offsets, numbers.astype(np.uint32)[tokens.words.values])
 
