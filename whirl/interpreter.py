@@ -19,7 +19,6 @@ from whirl.formats.paths import STDIN
 from whirl.formats.reading import read_table
 from whirl.formats.writing import check_destination, refuse_to_overwrite, write_file
 from whirl.logical.atoms import columns_of
-from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
 from whirl.logical.plan import Clause, Table
 from whirl.logical.views import View, gather, require_free_name
@@ -125,7 +124,7 @@ class Interpreter:
         return options
 
     def _bind(self, rule: nodes.Rule) -> Clause:
-        return bind_rule(rule, self.catalog.schemas, self.constants)
+        return self.catalog.binder.bind(rule, self.constants)
 
     def _answer(self, clause: Clause) -> Result:
         notices = self.catalog.evaluate(table.name for table in clause.tables)

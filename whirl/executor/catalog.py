@@ -16,6 +16,7 @@ from whirl.executor.recursion import fixed_point
 from whirl.executor.seeding import with_floor
 from whirl.logical.clauses import bind_rule
 from whirl.logical.plan import NO_TABLE, Clause, Table
+from whirl.logical.prepared import QueryBinder
 from whirl.logical.strata import check_recursive, is_recursive, strata
 from whirl.logical.views import View
 from whirl.storage.relation import Relation
@@ -53,6 +54,10 @@ class Catalog:
     @cached_property
     def schemas(self) -> dict[str, Sequence[str]]:
         return {name: found.names for name, found in self.definitions.items()}
+
+    @cached_property
+    def binder(self) -> QueryBinder:
+        return QueryBinder(self.schemas)
 
     def staging(self, stage: Callable[[Definition], Definition]) -> "Catalog":
         """The same catalog, except that its next change passes each definition through `stage`."""
