@@ -17,6 +17,7 @@ from whirl.kernels.selection import Probes
 from whirl.planner.statistics import Shape
 from whirl.planner.strategies import choose_strategy
 from whirl.runtime import Runtime
+from whirl.tasks.classification.matrices import TermMatrix
 from whirl.text.options import TermOptions
 from whirl.text.weights import learn, weigh
 
@@ -32,10 +33,7 @@ def timed(work):
 
 
 def matrix(texts):
-    vectors = texts.vectors
-    weights = vectors.weights() / np.sqrt(vectors.norms).repeat(texts.lengths)
-    parts = (weights.astype(np.float32), vectors.terms.astype(np.int32), vectors.offsets.astype(np.int32))
-    return scipy.sparse.csr_matrix(parts, shape=(len(texts.lengths), len(vectors.idf)))
+    return scipy.sparse.csr_matrix(TermMatrix(texts.vectors).weights, dtype=np.float32)
 
 
 def compare_kernels(asking, indexed, terms, top, threshold, threads, rounds):

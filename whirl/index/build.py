@@ -92,6 +92,7 @@ def _entries(
 def _ordered_lists(
     texts: WeightedTexts, entries: Entries, keys: Ints, least: float, room: int
 ) -> tuple[Ints, NDArray[Any]]:
+    """Apart from the sketches, so that the drafts are freed before those are made."""
     drafts = Drafts(
         np.empty(room, POSTING),
         np.empty(room, np.uint32),

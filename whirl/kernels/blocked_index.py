@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 from whirl.arrays import Ints
 from whirl.kernels.compiler import kernel
 from whirl.kernels.scores import Vectors, weight_at
-from whirl.kernels.selection import (
-    Entries,
-)
+from whirl.kernels.selection import Entries
 from whirl.kernels.sketches import Sketches, fixed_point
 
 

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 from whirl.arrays import Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import SLACK, Vectors, weight_at
-from whirl.kernels.selection import (
-    Entries,
-)
+from whirl.kernels.selection import Entries
 from whirl.kernels.sketches import Sketches
 from whirl.kernels.vectors import mixed, term_word
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Self
 
 import pyarrow as pa
@@ -114,6 +115,12 @@ class Input:
         row = quote(f"row of {' '.join(self.names)}" if "row" in self.names else "row")
         copy = f"{self.relation}({cells}, {row}: i) ?- {name}(@row: i, {cells})."
         return advice if name == self.relation else f"{advice}\n{copy}"
+
+
+def as_count(value: object, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise WhirlError(f"`{name}` is a whole number from 1 up, not {value!r}")
+    return int(value)
 
 
 def _in_one_piece(table: pa.Table) -> pa.Table:

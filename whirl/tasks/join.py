@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,11 @@ from whirl import arrow
 from whirl.arrays import Floats, offsets_of, sort_order
 from whirl.cluster.clients import using
 from whirl.database import Database
-from whirl.errors import WhirlError, counted
+from whirl.errors import counted
 from whirl.result import Result
 from whirl.runtime import Progress
 from whirl.tasks.criteria import DEFAULT_SIMILARITY, Columns, Criteria, share
-from whirl.tasks.inputs import Input
+from whirl.tasks.inputs import Input, as_count
 from whirl.tasks.matched import Matched
 from whirl.tasks.programs import Answer, Side, answers, call, fresh_names, labelled, positions, rule
 from whirl.tasks.tally import Tally
@@ -87,9 +86,8 @@ class Join:
     notices: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        top: object = self.top
-        if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or int(top) < 1):
-            raise WhirlError(f"`top` is a whole number from 1 up, not {top!r}")
+        if self.top is not None:
+            as_count(self.top, "top")
         self.least = share(self.least, "`min`")
         self._left, self._right = self.criteria.left, self.criteria.right
         self._sides = Side(self._left.names, "i", "a"), Side(self._right.names, "j", "b")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,11 @@ import pyarrow as pa
 from whirl.errors import WhirlError
 from whirl.runtime import Runtime, available_cores
 from whirl.tasks.classification.tables import Texts
-from whirl.tasks.inputs import Input
+from whirl.tasks.inputs import Input, as_count
 
 
 def running_on(threads: object) -> AbstractContextManager[None]:
     return Runtime(available_cores() if threads is None else as_count(threads, "threads")).active()
-
-
-def as_count(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise WhirlError(f"`{name}` is a whole number from 1 up, not {value!r}")
-    return int(value)
 
 
 def as_column(values: Any, name: str) -> Any:

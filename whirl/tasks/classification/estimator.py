@@ -18,12 +18,12 @@ from sklearn.utils.validation import check_is_fitted
 from whirl import __version__, arrow
 from whirl.arrays import Floats, group, rank_in_run
 from whirl.errors import WhirlError, counted
-from whirl.tasks.classification.arguments import as_column, as_count, as_texts, running_on
+from whirl.tasks.classification.arguments import as_column, as_texts, running_on
 from whirl.tasks.classification.corpus import Corpus
 from whirl.tasks.classification.methods import METHODS, method_named
 from whirl.tasks.classification.model import Model, Training, Votes
 from whirl.tasks.classification.tables import NO_TEXTS, Texts
-from whirl.tasks.inputs import Input
+from whirl.tasks.inputs import Input, as_count
 
 
 class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
