@@ -28,16 +28,16 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from whirl import TitleWordClassifier
-from whirl.arrow import from_strings
+from whirl.columns.arrow import from_strings
+from whirl.similarity.tfidf.weights import learn
 from whirl.tasks.bootstrapping.basis import basis_scores
 from whirl.tasks.bootstrapping.documents import Documents
+from whirl.tasks.bootstrapping.ko_seo import Stages
 from whirl.tasks.bootstrapping.model import bootstrap, documents_for
-from whirl.tasks.bootstrapping.paper import Stages
 from whirl.tasks.bootstrapping.tcfp import learn_projections, vote_shares
 from whirl.tasks.bootstrapping.titles import Titles
-from whirl.tasks.classification.linear import one_hot
-from whirl.tasks.classification.matrices import WORDS, unit_rows
-from whirl.text.weights import learn
+from whirl.tasks.learning.linear import one_hot
+from whirl.tasks.learning.matrices import WORDS, unit_rows
 
 TOPICS = ["20newsgroups", "reuters10", "webkb"]
 SHORT = ["arxiv-astro", "arxiv-physics", "bbc-news", "business", "roget"]

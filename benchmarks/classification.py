@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from whirl.arrow import from_strings
+from whirl.columns.arrow import from_strings
 from whirl.tasks.classification.experiment import Contender, Experiment, first_words
 from whirl.tasks.classification.measures import paired_p_value
 from whirl.tasks.classification.methods import METHODS

@@ -23,7 +23,7 @@ from pathlib import Path
 from processes import alternate, run_once
 
 import whirl
-from whirl.runtime import available_cores
+from whirl.support.runtime import available_cores
 
 HERE = Path(__file__).parent
 FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, SEARCHES = 1_000_000, 20_000, 2000, 500

@@ -10,16 +10,16 @@ import Stemmer
 from speed_peers import multiply
 
 import whirl
-from whirl import arrow
-from whirl.index.build import build_index
-from whirl.index.search import Searcher
+from whirl.columns import arrow
 from whirl.kernels.selection import Probes
 from whirl.planner.statistics import Shape
 from whirl.planner.strategies import choose_strategy
-from whirl.runtime import Runtime
-from whirl.tasks.classification.matrices import TermMatrix
-from whirl.text.options import TermOptions
-from whirl.text.weights import learn, weigh
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.postings import build_index
+from whirl.similarity.tfidf.searcher import Searcher
+from whirl.similarity.tfidf.weights import learn, weigh
+from whirl.support.runtime import Runtime
+from whirl.tasks.learning.matrices import TermMatrix
 
 LIBRARIES = ("sp_matmul_rs", "sparse_dot_topn")
 CHUNK_COLS = (2**15, 2**17, 2**19)

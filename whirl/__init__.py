@@ -1,9 +1,11 @@
 """Join, search and classify messy text: Datalog with a similarity literal."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from whirl.errors import WhirlError
+from whirl.support.moved import MovedModules
 
 if TYPE_CHECKING:
     from whirl.database import Database
@@ -11,8 +13,8 @@ if TYPE_CHECKING:
     from whirl.result import Result
     from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
     from whirl.tasks.classification.estimator import WhirlClassifier
-    from whirl.tasks.dedupe import dedupe
-    from whirl.tasks.join import join
+    from whirl.tasks.matching.dedupe import dedupe
+    from whirl.tasks.matching.join import join
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,9 +35,11 @@ _HOMES = {
     "Result": "whirl.result",
     "TitleWordClassifier": "whirl.tasks.bootstrapping.estimator",
     "WhirlClassifier": "whirl.tasks.classification.estimator",
-    "dedupe": "whirl.tasks.dedupe",
-    "join": "whirl.tasks.join",
+    "dedupe": "whirl.tasks.matching.dedupe",
+    "join": "whirl.tasks.matching.join",
 }
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> object:

@@ -8,17 +8,17 @@ from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 
-from whirl.appending import appended
+from whirl.catalog.appending import appended
+from whirl.catalog.catalog import Catalog, Definition
+from whirl.catalog.store import Draft, Store
 from whirl.cluster.clients import spreader_for
+from whirl.columns.relation import Relation
 from whirl.errors import Source, WhirlError, quoted, suggestion
-from whirl.executor.catalog import Catalog, Definition
-from whirl.interpreter import Interpreter, load_relation
 from whirl.logical.constants import Constants
 from whirl.logical.views import View, require_free_name
 from whirl.result import Outputs, Result
-from whirl.runtime import Progress, Runtime, Tuning, available_cores
-from whirl.storage.relation import Relation
-from whirl.store import Draft, Store
+from whirl.session.interpreter import Interpreter, load_relation
+from whirl.support.runtime import Progress, Runtime, Tuning, available_cores
 from whirl.syntax.parser import is_name
 
 Params = Mapping[str, object] | None

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pyarrow as pa
 
-from whirl import runtime
-from whirl.arrays import Floats
+from whirl.columns.arrays import Floats
+from whirl.columns.relation import Relation, arrays_of
 from whirl.errors import WhirlError, counted, printable
 from whirl.explanations.structure import Explanation
 from whirl.logical.plan import Clause, Literal
-from whirl.storage.relation import Relation, arrays_of
-from whirl.text.options import TermOptions
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.support import runtime
 
 if TYPE_CHECKING:
     import pandas

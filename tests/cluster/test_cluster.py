@@ -14,9 +14,9 @@ import whirl
 from tests.cluster.conftest import local_cluster
 from tests.properties.test_medium_tables import zipf_tables
 from whirl.cluster import clients, spreading
-from whirl.executor import finders
-from whirl.runtime import Tuning
+from whirl.executor.search import finders
 from whirl.shell.cli import main
+from whirl.support.runtime import Tuning
 
 JOIN = "?- A(id: i, name: x) ∧ B(id: j, name: y) ∧ x ~[chars] y top 2 per i"
 TABLES = zipf_tables(1, A=200, B=600)

@@ -11,7 +11,7 @@ from tests.properties.harness import examples
 from tests.properties.tables import TYPES, databases
 from tests.properties.test_clauses import LARGEST, SHAPES, clause_of
 from tests.properties.test_medium_tables import FILTERS, zipf_tables
-from whirl.runtime import Tuning
+from whirl.support.runtime import Tuning
 
 TUNINGS = [
     Tuning(),

@@ -14,7 +14,7 @@ from whirl.disk.packing import pack, unpack
 from whirl.executor.spaces import learned_from
 from whirl.kernels.blocked import search_blocked
 from whirl.kernels.ordered import search_ordered
-from whirl.text.options import TermOptions
+from whirl.similarity.tfidf.options import TermOptions
 
 JOIN = "?- New(name: a, city: c) ∧ Firm(@row: j, name: b, city: d) ∧ "
 QUERIES = [

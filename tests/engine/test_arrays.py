@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from whirl.arrays import group, sort_order
+from whirl.columns.arrays import group, sort_order
 
 
 @pytest.mark.parametrize("bits", [(1,), (3, 40), (62, 62, 5), (20, 20, 20, 20), (0, 0)])

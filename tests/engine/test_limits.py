@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import whirl
-from whirl import memory
+from whirl.support import memory
 from whirl.syntax.parser import MAX_CHARACTERS
 
 
@@ -51,7 +51,7 @@ def test_an_answer_is_stopped_while_it_grows(db, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
 def test_the_limit_of_the_process_counts():
     code = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))\n"
-    code += "from whirl.memory import memory_limit; print(memory_limit())"
+    code += "from whirl.support.memory import memory_limit; print(memory_limit())"
     assert int(subprocess.check_output([sys.executable, "-c", code])) == 2**30
 
 

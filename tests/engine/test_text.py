@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 import whirl
 from tests.properties.harness import examples
-from whirl import arrow
-from whirl.runtime import Runtime, Tuning
-from whirl.text.folding import words_of
-from whirl.text.options import TermOptions
-from whirl.text.terms import terms_of
-from whirl.text.weights import learn, weigh, weigh_one
+from whirl.columns import arrow
+from whirl.similarity.folding import words_of
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.terms import terms_of
+from whirl.similarity.tfidf.weights import learn, weigh, weigh_one
+from whirl.support.runtime import Runtime, Tuning
 
 OPTIONS = [
     TermOptions(),

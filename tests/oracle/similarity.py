@@ -5,9 +5,9 @@ from collections import Counter
 
 from tests.oracle.scores import ALMOST_ONE, rounded
 from tests.oracle.values import as_text
-from whirl.text.folding import words_of
-from whirl.text.options import TermOptions
-from whirl.text.terms import terms_of
+from whirl.similarity.folding import words_of
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.terms import terms_of
 
 
 def term_options(options):

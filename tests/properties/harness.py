@@ -10,7 +10,7 @@ import whirl
 from tests.oracle.programs import Program
 from tests.oracle.tables import stored
 from tests.properties.tables import TYPES
-from whirl.runtime import Tuning
+from whirl.support.runtime import Tuning
 
 # Threads and tuning. Between them, they send small tables down the paths that large ones take.
 SETUPS = [

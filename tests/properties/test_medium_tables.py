@@ -11,7 +11,7 @@ from tests.oracle.dense import best, rounded, similarities
 from tests.oracle.scores import ALLOWANCE
 from tests.oracle.similarity import Space, term_options
 from tests.properties.harness import answers, assert_same_rows, examples
-from whirl.runtime import Tuning
+from whirl.support.runtime import Tuning
 
 SETUPS = [
     (1, Tuning()),

@@ -8,7 +8,7 @@ import whirl
 from whirl.shell.screen import drawn
 from whirl.shell.shared_words import shared_spans
 from whirl.shell.table import Layout
-from whirl.text.options import TermOptions
+from whirl.similarity.tfidf.options import TermOptions
 
 
 def lines(table, width, query="?- T(..)", rows=10, **options):

@@ -15,8 +15,8 @@ from sklearn.model_selection import cross_val_score
 import whirl
 from tests.tasks.test_join import invoke, rows
 from whirl import TitleWordClassifier, WhirlError
-from whirl.arrow import from_strings
-from whirl.runtime import Runtime
+from whirl.columns.arrow import from_strings
+from whirl.support.runtime import Runtime
 from whirl.tasks.bootstrapping.model import bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from whirl.arrow import from_strings
+from whirl.columns.arrow import from_strings
 from whirl.tasks.bootstrapping import mixture, seeds, similarity, tcfp
 from whirl.tasks.bootstrapping.assignment import assigned
 from whirl.tasks.bootstrapping.auto import prominences
@@ -18,7 +18,7 @@ from whirl.tasks.bootstrapping.documents import Documents, Sequences
 from whirl.tasks.bootstrapping.keywords import keywords_of, title_similarities
 from whirl.tasks.bootstrapping.similarity import Block, context_similarities, word_factors
 from whirl.tasks.bootstrapping.vocabularies import commonest, content_terms
-from whirl.tasks.classification.matrices import TermSpace
+from whirl.tasks.learning.matrices import TermSpace
 
 
 def matrix(*rows):

@@ -21,11 +21,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from whirl import WhirlClassifier, WhirlError
-from whirl.arrow import from_strings
-from whirl.tasks.classification import estimator, matches, model
-from whirl.tasks.classification.matrices import TermSpace, unit_rows
+from whirl.columns.arrow import from_strings
+from whirl.tasks.classification import estimator
 from whirl.tasks.classification.methods import METHODS
-from whirl.tasks.classification.ridge import ridge
+from whirl.tasks.learning import matches, model
+from whirl.tasks.learning.matrices import TermSpace, unit_rows
+from whirl.tasks.learning.ridge import ridge
 
 
 def made_up(count, words, seed, purity=0.7, topical=True):

@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 from tests.tasks.test_classifier import NEW, NOTES, TRUTH
 from tests.tasks.test_classify import cells, invoke
 from whirl import WhirlClassifier
-from whirl.arrow import from_strings
+from whirl.columns.arrow import from_strings
 from whirl.tasks.classification import curves
 from whirl.tasks.classification.experiment import first_words
 from whirl.tasks.classification.measures import paired_p_value

@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
-from whirl.executor import finders
+from whirl.executor.search import finders
 from whirl.formats import delimited
 from whirl.shell.cli import main
-from whirl.tasks import criteria
 from whirl.tasks import join as joining
+from whirl.tasks.matching import criteria
 
 
 @pytest.fixture(autouse=True)

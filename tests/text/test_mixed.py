@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from whirl import arrow
-from whirl.text.options import TermOptions
-from whirl.text.terms import terms_of, tokenise
-from whirl.text.weights import learn, weigh, weigh_one
+from whirl.columns import arrow
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.terms import terms_of, tokenise
+from whirl.similarity.tfidf.weights import learn, weigh, weigh_one
 
 MIXED = TermOptions(mixed=True)
 TEXTS = st.text("abZé1207 --–/.,'&=\t\n\x1f\x85\u00a0\u2003\u3000東京жк２½\u0301", max_size=16)

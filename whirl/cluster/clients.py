@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from whirl import runtime
 from whirl.errors import WhirlError, quoted
-from whirl.executor.finders import Spreader
+from whirl.executor.search.finders import Spreader
+from whirl.support import runtime
 
 _FORM = "give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786"
 

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from whirl import arrow
-from whirl.arrays import Floats, offsets_of, ranges
-from whirl.executor.finders import Cells, Items, Questions
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, offsets_of, ranges
+from whirl.executor.search.finders import Cells, Items, Questions
 from whirl.executor.spaces import mean_length
 from whirl.kernels.scores import Vectors
-from whirl.text.options import TermOptions
-from whirl.text.weights import Vocabulary, WeightedTexts
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts
 
 # A vector's term and its posting in the larger kind of index; an item's offsets, norm, prior and entry.
 _TERM_BYTES, _ITEM_BYTES = 32, 80

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from distributed import Client, Future
 
-from whirl import runtime
-from whirl.arrays import Ints, offsets_of
 from whirl.cluster.faults import explained
 from whirl.cluster.packing import even_parts, index_size, pack_items, pack_questions
 from whirl.cluster.settings import shard_size
 from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
-from whirl.executor.finders import Finder, Items, Keeper, Questions
-from whirl.executor.links import Advance
-from whirl.index.build import findable
-from whirl.index.search import BatchTooLarge, Neighbours
+from whirl.columns.arrays import Ints, offsets_of
+from whirl.executor.search.finders import Finder, Items, Keeper, Questions
+from whirl.executor.search.links import Advance
+from whirl.similarity.tfidf.postings import findable
+from whirl.similarity.tfidf.searcher import BatchTooLarge, Neighbours
+from whirl.support import runtime
 
 # Tasks in flight for each thread of the cluster: enough to hide the round trips, and a bound on memory.
 _TASKS_PER_THREAD = 4

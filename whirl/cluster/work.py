@@ -5,12 +5,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from whirl.arrays import Floats, Ints, ranges, rank_in_run, sort_order
 from whirl.cluster.packing import Parcel, index_size, with_weights
-from whirl.executor.finders import LocalFinder, Questions
-from whirl.index.search import BatchTooLarge
+from whirl.columns.arrays import Floats, Ints, ranges, rank_in_run, sort_order
+from whirl.executor.search.finders import LocalFinder, Questions
 from whirl.kernels.scores import round_scores
-from whirl.runtime import Runtime, Tuning
+from whirl.similarity.tfidf.searcher import BatchTooLarge
+from whirl.support.runtime import Runtime, Tuning
 
 Value = TypeVar("Value")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 
+from whirl.catalog.catalog import Definition
 from whirl.disk.folder import Folder
 from whirl.disk.manifest import Entry
 from whirl.disk.tables import FiledRelation
 from whirl.errors import Source, Span
-from whirl.executor.catalog import Definition
 from whirl.logical.constants import Constants
 from whirl.logical.views import View
 from whirl.syntax import nodes

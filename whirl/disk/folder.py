@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from whirl import runtime
 from whirl.disk import files, manifest
 from whirl.errors import WhirlError
 from whirl.formats.paths import shown
+from whirl.support import runtime
 
 PATIENCE_SECONDS = 60.0
 

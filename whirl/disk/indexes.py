@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from whirl.columns.memo import Value
 from whirl.disk import files, fingerprint
 from whirl.disk.packing import Octets, pack, unpack
-from whirl.storage.memo import Value
 
 MOST_FILES_PER_RELATION = 64
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from whirl import runtime
+from whirl.catalog.catalog import Catalog, Definition
+from whirl.catalog.store import Store
 from whirl.disk import files, manifest
 from whirl.disk.entries import data_of, definition_of, entry_of
 from whirl.disk.folder import Folder
@@ -15,9 +16,8 @@ from whirl.disk.indexes import remove_indexes_but
 from whirl.disk.manifest import Entry
 from whirl.disk.tables import FiledRelation
 from whirl.errors import WhirlError
-from whirl.executor.catalog import Catalog, Definition
 from whirl.logical.views import View
-from whirl.store import Store
+from whirl.support import runtime
 
 
 class _State(NamedTuple):

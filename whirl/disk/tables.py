@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from whirl import arrow
-from whirl.arrays import Floats
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats
+from whirl.columns.column import Column
+from whirl.columns.memo import Memo
+from whirl.columns.relation import Relation
 from whirl.disk import files, manifest
 from whirl.disk.folder import Folder
 from whirl.disk.indexes import IndexShelf
 from whirl.errors import WhirlError
-from whirl.storage.column import Column
-from whirl.storage.memo import Memo
-from whirl.storage.relation import Relation
 
 
 class FiledRelation(Relation):

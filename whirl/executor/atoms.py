@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whirl.arrays import Floats, Ints, group
+from whirl.columns.arrays import Floats, Ints, group
+from whirl.columns.memo import Memo
+from whirl.columns.relation import Relation
 from whirl.executor.noisy_or import best_of, noisy_or
 from whirl.expressions.compiler import column_in
 from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import ROW
-from whirl.storage.memo import Memo
-from whirl.storage.relation import Relation
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whirl import runtime
-from whirl.arrays import Floats, Ints, is_sorted, sort_order
+from whirl.columns.arrays import Floats, Ints, is_sorted, sort_order
+from whirl.columns.column import Column
 from whirl.errors import describe
 from whirl.executor.context import Context
 from whirl.executor.cuts import Collector
-from whirl.executor.search import Search
+from whirl.executor.search.beam import Search
 from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import Cell, Clause, has_aggregate
-from whirl.memory import require_room
 from whirl.planner.joins import Planner, searched_similarity
 from whirl.planner.plan import Checks, Join
-from whirl.storage.column import Column
+from whirl.support import runtime
+from whirl.support.memory import require_room
 
 _MANY = 2**16
 

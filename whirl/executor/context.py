@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whirl import runtime
+from whirl.columns.relation import Relation
 from whirl.executor.atoms import distinct_rows
 from whirl.executor.spaces import mean_length, space_of
 from whirl.expressions.comparisons import KeyTable
@@ -18,7 +18,7 @@ from whirl.logical.plan import Absence, Clause, Table
 from whirl.planner.agenda import Agenda, Needs
 from whirl.planner.plan import Checks, Scan
 from whirl.planner.statistics import Affinity, Shape
-from whirl.storage.relation import Relation
+from whirl.support import runtime
 
 Tables = Callable[[Table], Relation]
 

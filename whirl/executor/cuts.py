@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from whirl import runtime
-from whirl.arrays import Ints, best_first, group, rank_in_run, run_starts, sort_order
+from whirl.columns.arrays import Ints, best_first, group, rank_in_run, run_starts, sort_order
 from whirl.executor.context import Context
 from whirl.expressions.comparisons import number_ranks
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.readings import as_ranking
 from whirl.logical.plan import Cut
-from whirl.memory import require_room
+from whirl.support import runtime
+from whirl.support.memory import require_room
 
 
 class Collector:

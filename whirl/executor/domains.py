@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from whirl import arrow
-from whirl.arrays import Floats, Ints
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints
+from whirl.columns.column import Column, cast, column_of, concatenate
 from whirl.executor.context import Tables
 from whirl.expressions.compiler import column_in
 from whirl.logical.plan import Cell, Clause, Literal
 from whirl.logical.views import View
-from whirl.storage.column import Column, cast, column_of, concatenate
 
 Place = tuple[str, int]  # a view and one of its columns
 ScoredRows = tuple[Sequence[Column], Floats]

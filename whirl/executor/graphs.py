@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from whirl.arrays import Ints, best_first, group, sort_order
+from whirl.columns.arrays import Ints, best_first, group, sort_order
+from whirl.columns.column import concatenate
+from whirl.columns.relation import Relation
 from whirl.kernels.graphs import label_components, match_greedily
 from whirl.logical.atoms import COMPONENT_COLUMNS
-from whirl.storage.column import concatenate
-from whirl.storage.relation import Relation
 
 
 def components(edges: Relation) -> Relation:

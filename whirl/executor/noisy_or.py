@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whirl.arrays import Floats, Groups
+from whirl.columns.arrays import Floats, Groups
 from whirl.kernels.scores import ALMOST_ONE, round_scores
 
 _CERTAIN = -math.log(1e-9)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whirl import runtime
-from whirl.arrays import best_first, group, sort_order
+from whirl.columns.arrays import best_first, group, sort_order
+from whirl.columns.column import concatenate
+from whirl.columns.relation import Relation
 from whirl.executor.clauses import ClauseRun, HeadRows, in_row_order
 from whirl.executor.noisy_or import noisy_or
 from whirl.expressions.derivations import Derivations
-from whirl.storage.column import concatenate
-from whirl.storage.relation import Relation
+from whirl.support import runtime
 
 
 def project(

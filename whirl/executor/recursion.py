@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl import runtime
-from whirl.arrays import Ints, best_first, find, group, sort_order
+from whirl.columns.arrays import Ints, best_first, find, group, sort_order
+from whirl.columns.relation import Relation
 from whirl.errors import Span
 from whirl.executor.clauses import ClauseRun, in_row_order
 from whirl.executor.context import Context, Tables
@@ -17,8 +17,8 @@ from whirl.executor.domains import Domain, ScoredRows, domains_of
 from whirl.executor.noisy_or import best_of
 from whirl.logical.plan import Clause, Table
 from whirl.logical.views import View
-from whirl.memory import require_room
-from whirl.storage.relation import Relation
+from whirl.support import runtime
+from whirl.support.memory import require_room
 
 
 class _Growing:

@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from whirl import runtime
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
+from whirl.columns.column import Column, column_of
 from whirl.expressions.compiler import Compiler
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.compiler import prepare
 from whirl.kernels.scores import round_scores, score_pairs
 from whirl.logical.plan import Cell, Literal, Similarity
 from whirl.planner.statistics import Affinity
-from whirl.storage.column import Column, column_of
-from whirl.text.options import TermOptions
-from whirl.text.weights import Vocabulary, WeightedTexts, learn, weigh, weigh_one
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, learn, weigh, weigh_one
+from whirl.support import runtime
 
 _PAIRS_PER_TASK = 2**15
 _SAMPLED_TERMS = 2**16

@@ -7,9 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from whirl.arrays import Ints, Mask, best_first, sort_order
+from whirl.catalog.catalog import Catalog
+from whirl.columns.arrays import Ints, Mask, best_first, sort_order
+from whirl.columns.column import Column, concatenate
+from whirl.columns.relation import Relation
 from whirl.errors import Span
-from whirl.executor.catalog import Catalog
 from whirl.executor.clauses import ClauseRun, in_row_order
 from whirl.executor.context import Context
 from whirl.executor.graphs import matched_rows
@@ -20,9 +22,7 @@ from whirl.expressions.derivations import Derivations
 from whirl.expressions.terms import Whole
 from whirl.logical.plan import NO_TABLE, ROW, Cell, Clause, Literal, Table
 from whirl.logical.strata import strata
-from whirl.runtime import Runtime
-from whirl.storage.column import Column, concatenate
-from whirl.storage.relation import Relation
+from whirl.support.runtime import Runtime
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from whirl.arrays import Groups, Ints, group, sort_order
+from whirl.columns.arrays import Groups, Ints, group, sort_order
+from whirl.columns.column import Column
+from whirl.columns.numbers import Numbers
 from whirl.expressions import arithmetic
 from whirl.expressions.comparisons import number_ranks, text_ranks
 from whirl.expressions.compiler import Compiler, stays_text
@@ -15,8 +17,6 @@ from whirl.expressions.readings import as_durations, as_moments, as_numbers, as_
 from whirl.expressions.terms import Whole, lift
 from whirl.logical.plan import Apply, Expression, Literal, has_aggregate
 from whirl.logical.scope import AGGREGATES
-from whirl.storage.column import Column
-from whirl.storage.numbers import Numbers
 
 
 class Aggregation:

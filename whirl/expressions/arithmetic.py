@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from whirl import arrow
+from whirl.columns import arrow
+from whirl.columns.column import Column
+from whirl.columns.numbers import EXACT_IN_FLOAT, Numbers
+from whirl.columns.times import MICROSECONDS_PER_DAY, read_moments
 from whirl.errors import WhirlError
-from whirl.memory import LONGEST_INTEGER
-from whirl.storage.column import Column
-from whirl.storage.numbers import EXACT_IN_FLOAT, Numbers
-from whirl.storage.times import MICROSECONDS_PER_DAY, read_moments
+from whirl.support.memory import LONGEST_INTEGER
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl import arrow
-from whirl.arrays import Ints, Mask, find
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask, find
+from whirl.columns.column import Column
+from whirl.columns.numbers import Numbers, comparable
 from whirl.expressions.strings import broadcast
-from whirl.storage.column import Column
-from whirl.storage.numbers import Numbers, comparable
 
 Side = TypeVar("Side", Column, Numbers)
 

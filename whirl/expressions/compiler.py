@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from whirl import arrow, runtime
-from whirl.arrays import Floats, Ints, Mask
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints, Mask
+from whirl.columns.column import Column, column_of
+from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
 from whirl.expressions import arithmetic, strings
 from whirl.expressions.comparisons import KeyTable, compare, compare_codes, shared_codes, shared_ranks
@@ -24,8 +26,7 @@ from whirl.expressions.readings import (
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
 from whirl.logical.plan import ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
 from whirl.logical.scope import COMPARISONS
-from whirl.storage.column import Column, column_of
-from whirl.storage.relation import Relation
+from whirl.support import runtime
 
 _ON_TEXT: dict[str, Callable[..., Column]] = {
     "text": strings.text,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 
 
 @dataclass(slots=True)

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from whirl.columns.column import Column
+from whirl.columns.numbers import Numbers
+from whirl.columns.times import read_durations
 from whirl.errors import Span, WhirlError, quoted
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
-from whirl.storage.column import Column
-from whirl.storage.numbers import Numbers
-from whirl.storage.times import read_durations
 
 NUMBER_WITH_COMMA = r"^\s*[+-]?[\d.]*,[\d.,]*\d\s*$"
 _SAMPLE = 64

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from whirl import arrow
-from whirl.arrays import Floats, Mask
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Mask
+from whirl.columns.column import Column
+from whirl.columns.numbers import Numbers
+from whirl.columns.times import moments_by
 from whirl.errors import WhirlError, quoted
 from whirl.expressions.arithmetic import dates, day_of
-from whirl.memory import require_room_for_text
-from whirl.storage.column import Column
-from whirl.storage.numbers import Numbers
-from whirl.storage.times import moments_by
+from whirl.support.memory import require_room_for_text
 
 _TIME_OF_DAY = re.compile("%[HIMSfXc]")
 _LONGEST = 2**31

@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from whirl.arrays import Ints, Mask
+from whirl.columns.arrays import Ints, Mask
+from whirl.columns.column import Column
+from whirl.columns.numbers import Numbers
 from whirl.expressions.derivations import Derivations
-from whirl.storage.column import Column
-from whirl.storage.numbers import Numbers
 
 Values = TypeVar("Values", Column, Numbers, Mask, Ints)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.arrow import from_numpy, from_strings, to_numpy
+from whirl.columns.arrow import from_numpy, from_strings, to_numpy
 
 _SMALL = 0.001
 _WIDTH = len("0.123456")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from whirl.arrow import from_strings
+from whirl.columns.arrow import from_strings
 from whirl.errors import WhirlError
 from whirl.formats.columns import blanks_to_null
 from whirl.formats.options import ReadOptions

@@ -5,7 +5,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from whirl.arrow import from_strings
+from whirl.columns.arrow import from_strings
 from whirl.errors import WhirlError
 from whirl.formats import delimited
 from whirl.formats.options import ReadOptions

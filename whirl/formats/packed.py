@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from whirl.arrow import from_numpy
+from whirl.columns.arrow import from_numpy
 
 
 def unpack_columns(packed: bytes | bytearray, width: int) -> list[pa.Array]:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.arrow import bytes_of, from_numpy, from_strings, to_numpy
+from whirl.columns.arrow import bytes_of, from_numpy, from_strings, to_numpy
 from whirl.formats.cell_text import cell_texts
 
 _BATCH_ROWS = 1 << 15

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.arrow import from_strings
+from whirl.columns.arrow import from_strings
 from whirl.formats.columns import blanks_to_null, is_text, null_where
 
 _KEPT = (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.blocked_index import BlockedIndex
 from whirl.kernels.companion import Companion, companion_bound
 from whirl.kernels.compiler import kernel, routine

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Ints
+from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel
 from whirl.kernels.scores import Vectors, weight_at
 from whirl.kernels.selection import Entries

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Ints, Mask
+from whirl.columns.arrays import Ints, Mask
 from whirl.kernels.compiler import routine
 from whirl.kernels.scores import Vectors, cosine, rounded
 from whirl.kernels.sketches import Sketches, sketch_product

@@ -10,8 +10,8 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 
-from whirl import runtime
-from whirl.cache import cache_folder
+from whirl.support import runtime
+from whirl.support.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,6 +1,6 @@
 """Kernels over lists of edges whose ends are numbered from 0. An end of -1 is missing."""
 
-from whirl.arrays import Ints, Mask
+from whirl.columns.arrays import Ints, Mask
 from whirl.kernels.compiler import kernel, routine
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Ints
+from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.simd import prefetch, word_at
 from whirl.kernels.vectors import mixed

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import rounded
 

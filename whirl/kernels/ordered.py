@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.companion import Companion, companion_bound
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.ordered_index import ORDER_SLACK, OrderedIndex, signature_bit

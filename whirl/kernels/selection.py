@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.companion import Companion, companion_score
 from whirl.kernels.compiler import routine
 from whirl.kernels.scores import Vectors, fetch_row, rounded

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import Vectors, weight_at
 from whirl.kernels.simd import prefetch

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whirl.arrays import Ints, Mask
+from whirl.columns.arrays import Ints, Mask
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.interning import Bytes
 

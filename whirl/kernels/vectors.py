@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.arrays import Ints
+from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import Vectors, count_at, damped
 from whirl.kernels.simd import prefetch

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from whirl.columns.relation import find_column
 from whirl.errors import WhirlError, closest, counted, suggestion
 from whirl.logical.plan import ROW, Table
 from whirl.logical.scope import AGGREGATES, FUNCTIONS, TESTS
-from whirl.storage.relation import find_column
 from whirl.syntax import nodes
 
 Schemas = Mapping[str, Sequence[str]]

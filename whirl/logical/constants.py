@@ -12,7 +12,7 @@ import numpy as np
 
 from whirl.errors import WhirlError, quoted, suggestion
 from whirl.logical.plan import Value
-from whirl.memory import LONGEST_INTEGER
+from whirl.support.memory import LONGEST_INTEGER
 from whirl.syntax import nodes
 
 Given = nodes.Constant | nodes.Parameter

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal as Choice
 
 from whirl.errors import Span
-from whirl.text.options import TermOptions
+from whirl.similarity.tfidf.options import TermOptions
 
 ROW = -1
 ALLOWANCE = 1e-6

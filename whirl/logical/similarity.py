@@ -7,9 +7,9 @@ import Stemmer
 from whirl.errors import WhirlError, suggestion
 from whirl.logical.plan import ALLOWANCE, Cell, Literal, Similarity
 from whirl.logical.scope import Scope
+from whirl.similarity.folding import words_of
+from whirl.similarity.tfidf.options import TermOptions
 from whirl.syntax import nodes
-from whirl.text.folding import words_of
-from whirl.text.options import TermOptions
 
 KINDS = ("words", "chars", "mixed")
 OPTIONS = (*KINDS, "stem", "stop", "idf", "weight")

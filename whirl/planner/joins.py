@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from whirl import runtime
 from whirl.logical.plan import Clause
 from whirl.planner.agenda import Agenda
 from whirl.planner.plan import ROOT, Checks, Join, Scan, Step
 from whirl.planner.statistics import Statistics
 from whirl.planner.strategies import choose_strategy
+from whirl.support import runtime
 
 Source = Scan | Join
 

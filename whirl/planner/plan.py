@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from whirl.runtime import Strategy
+from whirl.support.runtime import Strategy
 
 ROOT = -1
 

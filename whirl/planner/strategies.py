@@ -1,9 +1,9 @@
 """Picks the kernel for a search. Each gives the same answer, and neither is always the faster."""
 
-from whirl import runtime
 from whirl.kernels.blocked import MOST_SHARED_TERMS
 from whirl.planner.statistics import Shape
-from whirl.runtime import Strategy
+from whirl.support import runtime
+from whirl.support.runtime import Strategy
 
 # Where the two cost the same, on company names and on stretches of English from 4 to 200 words.
 _FEW_TERMS = 10

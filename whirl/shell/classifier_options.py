@@ -14,7 +14,7 @@ from whirl.shell.task_options import FileOptions, read_inputs
 from whirl.tasks.classification.methods import METHODS
 
 if TYPE_CHECKING:
-    from whirl.tasks.classification.tables import Texts
+    from whirl.tasks.learning.tables import Texts
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -59,7 +59,7 @@ def read_texts(
     progress: ProgressBar,
 ) -> dict[str, "Texts"]:
     """The column of texts of each relation that has a file."""
-    from whirl.tasks.classification.tables import Texts
+    from whirl.tasks.learning.tables import Texts
 
     relations, names = {relation.lower(): relation for relation in paths}, {}
     for value in map(as_typed, text):
@@ -81,6 +81,6 @@ def read_texts(
 
 
 def running(threads: int | None, progress: ProgressBar) -> AbstractContextManager[None]:
-    from whirl.runtime import Runtime, available_cores
+    from whirl.support.runtime import Runtime, available_cores
 
     return Runtime(threads or available_cores(), progress).active()

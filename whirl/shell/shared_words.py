@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from whirl.text.options import TermOptions
-from whirl.text.terms import terms_of
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.terms import terms_of
 
 # Each side of a similarity is a column of the result, by position, or a constant.
 Comparison = tuple[int | str, int | str, TermOptions]

@@ -9,9 +9,9 @@ from typing import Any
 
 from lark import Token, Transformer, v_args
 
-from whirl import runtime
 from whirl.errors import Source, Span, WhirlError
-from whirl.memory import LONGEST_INTEGER
+from whirl.support import runtime
+from whirl.support.memory import LONGEST_INTEGER
 from whirl.syntax import nodes
 
 # One parser serves all threads, so the text being parsed travels beside it.

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from lark import Lark, UnexpectedInput
 
-from whirl.cache import cache_folder
 from whirl.errors import Source, Span, WhirlError
+from whirl.support.cache import cache_folder
 from whirl.syntax import nodes
 from whirl.syntax.builder import Builder, current_source
 from whirl.syntax.diagnostics import syntax_error

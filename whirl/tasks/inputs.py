@@ -9,13 +9,13 @@ from typing import Self
 
 import pyarrow as pa
 
+from whirl.columns.column import Column
+from whirl.columns.relation import Relation, arrays_of, find_column
 from whirl.errors import WhirlError
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, shown
 from whirl.formats.reading import read_table, spool_table
 from whirl.formats.spool import Spool
-from whirl.storage.column import Column
-from whirl.storage.relation import Relation, arrays_of, find_column
 from whirl.syntax.quoting import quote
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from whirl import arrow
-from whirl.arrays import Floats, Ints
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints
 from whirl.database import Database
 from whirl.errors import WhirlError
 from whirl.syntax.quoting import quote

@@ -79,7 +79,7 @@ def classify(
         destination = Destination(output, format, [*paths.values(), db])
         with progress, running(threads, progress):
             from whirl.tasks.classification.classify import Classification
-            from whirl.tasks.classification.tables import Labeled
+            from whirl.tasks.learning.tables import Labeled
 
             texts = read_texts(paths, text, db, reading, progress)
             examples = Labeled(texts["Train"], label)

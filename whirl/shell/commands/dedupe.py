@@ -72,8 +72,8 @@ def dedupe(
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [file, db])
         with progress:
-            from whirl.tasks.criteria import Criteria
-            from whirl.tasks.dedupe import Dedupe
+            from whirl.tasks.matching.criteria import Criteria
+            from whirl.tasks.matching.dedupe import Dedupe
 
             stored = stored_inputs(db, {"Table": file}, threads, progress)
             [rows] = read_inputs({"Table": file}, reading, progress, stored)

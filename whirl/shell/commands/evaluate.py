@@ -117,8 +117,8 @@ def evaluate(
             _check_plot(plot, output, filter(None, paths.values()))
         with progress, running(threads, progress):
             from whirl.tasks.classification.evaluate import FRACTIONS, Evaluation, report_of, verdicts
-            from whirl.tasks.classification.tables import Labeled
             from whirl.tasks.classification.trials import Size
+            from whirl.tasks.learning.tables import Labeled
 
             texts = read_texts(paths, text, db, reading, progress)
             job = Evaluation(

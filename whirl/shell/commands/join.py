@@ -26,7 +26,7 @@ from whirl.shell.task_options import (
 )
 
 if TYPE_CHECKING:
-    from whirl.tasks.join import Join
+    from whirl.tasks.matching.join import Join
 
 
 @click.command(short_help="Find each row's best match in another file.")
@@ -86,8 +86,8 @@ def join(
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [left, right, db])
         with progress:
-            from whirl.tasks.criteria import Criteria
-            from whirl.tasks.join import Join
+            from whirl.tasks.matching.criteria import Criteria
+            from whirl.tasks.matching.join import Join
 
             stored = stored_inputs(db, {"Right": right}, threads, progress)
             spooled = None if one_to_one else "Left"

@@ -43,8 +43,8 @@ def load(
     progress, name = ProgressBar(quiet), as_typed(relation)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         with progress:
+            from whirl.columns.relation import relation_from
             from whirl.database import Database, require_name
-            from whirl.storage.relation import relation_from
 
             require_name(name)
             if append:

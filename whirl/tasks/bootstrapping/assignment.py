@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whirl.arrays import Floats, Mask
+from whirl.columns.arrays import Floats, Mask
 
 # 15% of a normal distribution lies more than this many deviations above the mean.
 _THETA = 1.036

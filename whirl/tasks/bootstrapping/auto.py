@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from whirl import runtime
-from whirl.arrays import Floats, Ints, Mask, rank_in_run
+from whirl.columns.arrays import Floats, Ints, Mask, rank_in_run
+from whirl.similarity.tfidf.weights import Vocabulary
+from whirl.support import runtime
 from whirl.tasks.bootstrapping.algebra import ratio, with_values
 from whirl.tasks.bootstrapping.documents import Documents, Sequences
 from whirl.tasks.bootstrapping.keywords import keywords_of
@@ -12,11 +13,10 @@ from whirl.tasks.bootstrapping.method import Method, Outcome
 from whirl.tasks.bootstrapping.mixture import log_lifts, refined, surest
 from whirl.tasks.bootstrapping.seeds import first_guesses, mentions
 from whirl.tasks.bootstrapping.vocabularies import commonest, content_terms, stop_terms
-from whirl.tasks.classification.linear import softmax
-from whirl.tasks.classification.matrices import unit_rows
-from whirl.tasks.classification.model import Learned
-from whirl.tasks.classification.ridge import ridge
-from whirl.text.weights import Vocabulary
+from whirl.tasks.learning.linear import softmax
+from whirl.tasks.learning.matrices import unit_rows
+from whirl.tasks.learning.model import Learned
+from whirl.tasks.learning.ridge import ridge
 
 _TERMS = 100_000
 # Stop words can tell kinds of text apart (`my` marks a home page), but in a few documents only by chance.

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from whirl.arrays import Floats, Mask
+from whirl.columns.arrays import Floats, Mask
 from whirl.tasks.bootstrapping.algebra import ratio, row_shares, with_values
-from whirl.tasks.classification.bayes import log_likelihoods
+from whirl.tasks.learning.bayes import log_likelihoods
 
 
 def basis_scores(contexts: sparse.csr_array, clusters: Mask, documents: sparse.csr_array) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from whirl.arrays import Floats, Ints, Mask
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.tasks.bootstrapping.algebra import row_shares
 
 

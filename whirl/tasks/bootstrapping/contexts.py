@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from whirl.arrays import offsets_of, ranges
+from whirl.columns.arrays import offsets_of, ranges
 from whirl.tasks.bootstrapping.documents import Sequences
 
 

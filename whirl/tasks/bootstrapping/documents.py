@@ -8,11 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from whirl.arrays import Ints, offsets_of
+from whirl.columns.arrays import Ints, offsets_of
+from whirl.similarity.tfidf.terms import split_words, tokenise
+from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.algebra import with_values
-from whirl.tasks.classification.matrices import unit_rows
-from whirl.text.terms import split_words, tokenise
-from whirl.text.weights import Vocabulary
+from whirl.tasks.learning.matrices import unit_rows
 
 
 class Sequences(NamedTuple):

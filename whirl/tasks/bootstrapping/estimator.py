@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from whirl.arrays import Floats
+from whirl.columns.arrays import Floats
 from whirl.errors import WhirlError, quoted
 from whirl.tasks.bootstrapping.model import Bootstrapped, bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
-from whirl.tasks.classification.arguments import as_texts, running_on
 from whirl.tasks.inputs import Input
+from whirl.tasks.learning.arguments import as_texts, running_on
 
 
 class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from whirl.arrays import Floats, Ints, Mask
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.tasks.bootstrapping.algebra import presence, ratio
-from whirl.tasks.classification.evidence import strongest
+from whirl.tasks.learning.evidence import strongest
 
 
 def title_similarities(counts: sparse.csr_array, titles: sparse.csr_array) -> Floats:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from whirl import arrow
+from whirl.columns import arrow
 from whirl.errors import WhirlError, counted
 from whirl.result import Result
 from whirl.tasks.bootstrapping.model import Findings, bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
-from whirl.tasks.classification.tables import Texts
+from whirl.tasks.learning.tables import Texts
 from whirl.tasks.programs import fresh_names
 
 

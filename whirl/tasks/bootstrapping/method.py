@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from scipy import sparse
 
-from whirl.arrays import Floats, Ints, Mask
+from whirl.columns.arrays import Floats, Ints, Mask
+from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.documents import Documents
-from whirl.tasks.classification.model import Learned
-from whirl.text.weights import Vocabulary
+from whirl.tasks.learning.model import Learned
 
 
 class Outcome(NamedTuple):

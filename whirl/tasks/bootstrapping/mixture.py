@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from whirl import runtime
-from whirl.arrays import Floats, Mask, rank_in_run
+from whirl.columns.arrays import Floats, Mask, rank_in_run
+from whirl.support import runtime
 from whirl.tasks.bootstrapping.algebra import ratio, row_shares
-from whirl.tasks.classification.linear import softmax
+from whirl.tasks.learning.linear import softmax
 
 _ROUNDS = 20
 # The share of each category's words that is taken to be those of the whole collection.

@@ -8,18 +8,19 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from whirl import arrow, runtime
-from whirl.arrays import Floats, Ints, Mask
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.errors import WhirlError, suggestion
+from whirl.similarity.tfidf.weights import Vocabulary, learn
+from whirl.support import runtime
 from whirl.tasks.bootstrapping.auto import Auto
 from whirl.tasks.bootstrapping.documents import Documents
+from whirl.tasks.bootstrapping.ko_seo import Paper
 from whirl.tasks.bootstrapping.method import Method
-from whirl.tasks.bootstrapping.paper import Paper
 from whirl.tasks.bootstrapping.titles import Titles
 from whirl.tasks.bootstrapping.vocabularies import narrowed
-from whirl.tasks.classification.matrices import WORDS
-from whirl.tasks.classification.model import Learned
-from whirl.text.weights import Vocabulary, learn
+from whirl.tasks.learning.matrices import WORDS
+from whirl.tasks.learning.model import Learned
 
 METHODS: dict[str, Method] = {"auto": Auto(), "paper": Paper()}
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from whirl import runtime
-from whirl.arrays import Floats
+from whirl.columns.arrays import Floats
+from whirl.support import runtime
 from whirl.tasks.bootstrapping.algebra import presence, ratio, row_shares
 from whirl.tasks.bootstrapping.mixture import log_lifts
 

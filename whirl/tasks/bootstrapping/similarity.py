@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from whirl import runtime
-from whirl.arrays import Floats, Ints, find
+from whirl.columns.arrays import Floats, Ints, find
 from whirl.kernels.compiler import kernel
+from whirl.support import runtime
 from whirl.tasks.bootstrapping.algebra import presence, ratio, row_shares, with_values
 
 Dense = NDArray[np.float32]

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl import runtime
-from whirl.arrays import Floats, Ints, offsets_of, ranges
+from whirl.columns.arrays import Floats, Ints, offsets_of, ranges
+from whirl.support import runtime
 from whirl.tasks.bootstrapping.algebra import presence, ratio, with_values
-from whirl.tasks.classification.bayes import class_totals
-from whirl.tasks.classification.linear import LinearModel, one_hot
-from whirl.tasks.classification.matrices import TermMatrix
-from whirl.tasks.classification.model import Learned
+from whirl.tasks.learning.bayes import class_totals
+from whirl.tasks.learning.linear import LinearModel, one_hot
+from whirl.tasks.learning.matrices import TermMatrix
+from whirl.tasks.learning.model import Learned
 
 # Pairs grow with the square of the vocabulary, so only those among the most telling terms are counted.
 _PAIRED_TERMS = 1000

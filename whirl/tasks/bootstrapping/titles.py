@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl.arrays import Mask, offsets_of
+from whirl.columns.arrays import Mask, offsets_of
+from whirl.columns.column import Column
 from whirl.errors import WhirlError, quoted
-from whirl.storage.column import Column
+from whirl.similarity.folding import words_of
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.terms import terms_of
+from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.algebra import row_shares
 from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
 from whirl.tasks.inputs import Input
-from whirl.text.folding import words_of
-from whirl.text.options import TermOptions
-from whirl.text.terms import terms_of
-from whirl.text.weights import Vocabulary
 
 _CONTENT_WORDS = TermOptions(stop=STOP_WORDS)
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from whirl import arrow
-from whirl.arrays import Mask
+from whirl.columns import arrow
+from whirl.columns.arrays import Mask
+from whirl.similarity.tfidf.terms import terms_of
+from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
-from whirl.text.terms import terms_of
-from whirl.text.weights import Vocabulary
 
 
 def stop_terms(vocabulary: Vocabulary) -> Mask:

@@ -8,17 +8,18 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from whirl import arrow, runtime
-from whirl.arrays import Floats, Ints, sort_order
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints, sort_order
 from whirl.errors import quoted
+from whirl.support import runtime
 from whirl.tasks.classification.blending import blend
-from whirl.tasks.classification.evidence import matched_examples, strongest, telling_terms
 from whirl.tasks.classification.experts import Experts, Features
-from whirl.tasks.classification.linear import softmax
-from whirl.tasks.classification.model import Learned, Model, ScoringModel, Training, Votes
-from whirl.tasks.classification.progress import within
 from whirl.tasks.classification.rules import Direct, Disjunction
-from whirl.tasks.classification.topics import nearness, topics_of
+from whirl.tasks.learning.evidence import matched_examples, strongest, telling_terms
+from whirl.tasks.learning.linear import softmax
+from whirl.tasks.learning.model import Learned, Model, ScoringModel, Training, Votes
+from whirl.tasks.learning.progress import within
+from whirl.tasks.learning.topics import nearness, topics_of
 
 # The weights of `nn` and of each expert, before any row is held out.
 _USUAL_ALONE, _USUAL_WITH_BACKGROUND = (1.0, 5.0), (0.0, 1.0, 4.0, 1.0)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 
 
 def blend(opinions: Floats, labels: Ints, usual: Floats) -> Floats:

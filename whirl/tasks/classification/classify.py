@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from whirl import arrow
-from whirl.arrays import rank_in_run
+from whirl.columns import arrow
+from whirl.columns.arrays import rank_in_run
 from whirl.errors import WhirlError
 from whirl.logical.plan import ALLOWANCE
 from whirl.result import Result
 from whirl.syntax.quoting import quote
 from whirl.tasks.classification.methods import method_named
-from whirl.tasks.classification.model import Votes
-from whirl.tasks.classification.programs import Programs
 from whirl.tasks.classification.rules import RuleModel
-from whirl.tasks.classification.tables import Labeled, Texts, background_notices
+from whirl.tasks.learning.model import Votes
+from whirl.tasks.learning.programs import Programs
+from whirl.tasks.learning.tables import Labeled, Texts, background_notices
+from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import Side, call, fresh_names, labelled, rule
-from whirl.tasks.tally import Tally
 
 _ADDED = ["predicted", "source"]
 

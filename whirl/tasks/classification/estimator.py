@@ -15,15 +15,16 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from whirl import __version__, arrow
-from whirl.arrays import Floats, group, rank_in_run
+from whirl import __version__
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, group, rank_in_run
 from whirl.errors import WhirlError, counted
-from whirl.tasks.classification.arguments import as_column, as_texts, running_on
-from whirl.tasks.classification.corpus import Corpus
 from whirl.tasks.classification.methods import METHODS, method_named
-from whirl.tasks.classification.model import Model, Training, Votes
-from whirl.tasks.classification.tables import NO_TEXTS, Texts
 from whirl.tasks.inputs import Input, as_count
+from whirl.tasks.learning.arguments import as_column, as_texts, running_on
+from whirl.tasks.learning.corpus import Corpus
+from whirl.tasks.learning.model import Model, Training, Votes
+from whirl.tasks.learning.tables import NO_TEXTS, Texts
 
 
 class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

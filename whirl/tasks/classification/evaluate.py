@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl import arrow
-from whirl.arrays import Ints
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints
 from whirl.errors import WhirlError, counted, quoted
 from whirl.result import Result
 from whirl.tasks.classification.experiment import Contender, Experiment, Outcome, Outcomes, first_words
 from whirl.tasks.classification.measures import paired_p_value
 from whirl.tasks.classification.methods import method_named
-from whirl.tasks.classification.tables import NO_TEXTS, Labeled, Texts, background_notices
 from whirl.tasks.classification.trials import Size, Trial, cross_validation, fixed_split
+from whirl.tasks.learning.tables import NO_TEXTS, Labeled, Texts, background_notices
 
 BASELINE = Contender("nn", False)
 FRACTIONS = ["accuracy", "macro_f1", "gain", "p_value"]

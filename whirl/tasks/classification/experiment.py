@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl import arrow
-from whirl.arrays import Floats, Ints, group
-from whirl.tasks.classification.corpus import Corpus
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints, group
 from whirl.tasks.classification.measures import macro_f1
 from whirl.tasks.classification.methods import METHODS
-from whirl.tasks.classification.model import Training
-from whirl.tasks.classification.progress import within
-from whirl.tasks.classification.tables import NO_TEXTS
 from whirl.tasks.classification.trials import Size, Trial
+from whirl.tasks.learning.corpus import Corpus
+from whirl.tasks.learning.model import Training
+from whirl.tasks.learning.progress import within
+from whirl.tasks.learning.tables import NO_TEXTS
 
 
 class Contender(NamedTuple):

@@ -7,20 +7,20 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl.arrays import Floats, Ints, Mask
-from whirl.tasks.classification.bayes import (
+from whirl.columns.arrays import Floats, Ints, Mask
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.tasks.learning.bayes import (
     EM_ROUNDS,
     EM_SMOOTHING,
     class_totals,
     joint_space,
     log_likelihoods,
 )
-from whirl.tasks.classification.linear import one_hot, softmax
-from whirl.tasks.classification.matrices import WORDS, TermMatrix, TermSpace
-from whirl.tasks.classification.model import Learned, Training
-from whirl.tasks.classification.ridge import ridge
-from whirl.tasks.classification.topics import Dense, described, nearness
-from whirl.text.options import TermOptions
+from whirl.tasks.learning.linear import one_hot, softmax
+from whirl.tasks.learning.matrices import WORDS, TermMatrix, TermSpace
+from whirl.tasks.learning.model import Learned, Training
+from whirl.tasks.learning.ridge import ridge
+from whirl.tasks.learning.topics import Dense, described, nearness
 
 # Each of the four kinds of feature is a unit vector.
 _PENALTY, _PENALTY_WITH_TOPICS = 1.0, 3.0

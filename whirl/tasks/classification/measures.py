@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import stdtr
 
-from whirl.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints
 
 
 def macro_f1(truth: Ints, predicted: Ints) -> float:

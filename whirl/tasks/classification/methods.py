@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from whirl.errors import WhirlError, suggestion
 
 if TYPE_CHECKING:
-    from whirl.tasks.classification.model import Model, Training
+    from whirl.tasks.learning.model import Model, Training
 
 
 class Method(NamedTuple):
@@ -33,10 +33,10 @@ METHODS = {
     "1nn": Method(".neighbours:Nearest"),
     "knn-sum": Method(".neighbours:Summed"),
     "knn-vote": Method(".neighbours:Counted"),
-    "nb": Method(".bayes:NaiveBayes"),
+    "nb": Method("whirl.tasks.learning.bayes:NaiveBayes"),
     "svm": Method(".svm:LinearSvm"),
     "tcfp": Method("whirl.tasks.bootstrapping.tcfp:Tcfp"),
-    "em": Method(".bayes:ExpectationMaximisation", "needed"),
+    "em": Method("whirl.tasks.learning.bayes:ExpectationMaximisation", "needed"),
 }
 
 

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from whirl.arrays import Floats, best_first, group, sort_order
+from whirl.columns.arrays import Floats, best_first, group, sort_order
 from whirl.kernels.scores import round_scores
-from whirl.tasks.classification.evidence import matched_examples
-from whirl.tasks.classification.matches import Matcher, Matches
-from whirl.tasks.classification.model import Model, Votes
+from whirl.tasks.learning.evidence import matched_examples
+from whirl.tasks.learning.matches import Matcher, Matches
+from whirl.tasks.learning.model import Model, Votes
 
 
 class NeighbourModel(Model):

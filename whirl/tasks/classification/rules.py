@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl import arrow
-from whirl.tasks.classification.evidence import matched_examples
-from whirl.tasks.classification.matches import Matcher
-from whirl.tasks.classification.model import MAJORITY, Model, Votes
+from whirl.columns import arrow
+from whirl.tasks.learning.evidence import matched_examples
+from whirl.tasks.learning.matches import Matcher
+from whirl.tasks.learning.model import MAJORITY, Model, Votes
 
 
 class RuleModel(Model):

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from whirl.tasks.classification.linear import LinearModel
-from whirl.tasks.classification.model import Learned
+from whirl.tasks.learning.linear import LinearModel
+from whirl.tasks.learning.model import Learned
 
 
 class LinearSvm(LinearModel):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whirl.arrays import Ints, rank_in_run, sort_order
+from whirl.columns.arrays import Ints, rank_in_run, sort_order
 
 
 class Trial(NamedTuple):

@@ -1,0 +1,1 @@
+"""What a database holds, and how that changes."""

@@ -1,0 +1,151 @@
+"""The relations and views that a database holds at one moment. Views are evaluated when first read."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from whirl.columns.arrays import Ints
+from whirl.columns.relation import Relation
+from whirl.executor.clauses import ClauseRun
+from whirl.executor.context import Context
+from whirl.executor.graphs import BUILT_IN
+from whirl.executor.projection import project
+from whirl.executor.recursion import fixed_point
+from whirl.executor.search.seeding import with_floor
+from whirl.logical.clauses import bind_rule
+from whirl.logical.plan import NO_TABLE, Clause, Table
+from whirl.logical.prepared import QueryBinder
+from whirl.logical.strata import check_recursive, is_recursive, strata
+from whirl.logical.views import View
+
+Definition = Relation | View
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """`rounds` is set for a recursive view."""
+
+    relation: Relation
+    notices: Sequence[str]
+    rounds: Ints | None = None
+
+
+@dataclass
+class _Slot:
+    """Where a view's rows are kept. Catalogs share it as long as nothing that the view reads changes."""
+
+    evaluated: Evaluated | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    _slots: Mapping[str, _Slot] = field(default_factory=dict)
+    _stage: Callable[[Definition], Definition] = lambda definition: definition
+
+    @cached_property
+    def views(self) -> dict[str, View]:
+        return {name: found for name, found in self.definitions.items() if isinstance(found, View)}
+
+    @cached_property
+    def schemas(self) -> dict[str, Sequence[str]]:
+        return {name: found.names for name, found in self.definitions.items()}
+
+    @cached_property
+    def binder(self) -> QueryBinder:
+        return QueryBinder(self.schemas)
+
+    def staging(self, stage: Callable[[Definition], Definition]) -> "Catalog":
+        """The same catalog, except that its next change passes each definition through `stage`."""
+        return replace(self, _stage=stage)
+
+    def changed(self, changes: Mapping[str, Definition | None]) -> "Catalog":
+        """A catalog with these names defined anew, or dropped. The new views are checked."""
+        catalog = self.restored(
+            {name: None if found is None else self._stage(found) for name, found in changes.items()}
+        )
+        for stratum in strata(changes, catalog.views):
+            if not changes.keys().isdisjoint(stratum):
+                catalog.clauses(stratum)
+        return catalog
+
+    def since(self, earlier: "Catalog") -> dict[str, Definition | None]:
+        """The changes that make this catalog of an earlier one."""
+        now, then = self.definitions, earlier.definitions
+        return {name: now.get(name) for name in {**then, **now} if now.get(name) is not then.get(name)}
+
+    def restored(self, changes: Mapping[str, Definition | None]) -> "Catalog":
+        """`changed` with no check: a view may have outlived a relation that it reads."""
+        if not changes:
+            return self
+        definitions = {
+            name: found for name, found in {**self.definitions, **changes}.items() if found is not None
+        }
+        slots: dict[str, _Slot] = {}
+        catalog, stale = Catalog(definitions, slots), set(changes)
+        for stratum in strata(catalog.views, catalog.views):
+            if not stale.isdisjoint(
+                [*stratum, *(read for name in stratum for read in catalog.views[name].reads)]
+            ):
+                stale.update(stratum)
+            slots |= {name: _Slot() if name in stale else self._slots[name] for name in stratum}
+        return catalog
+
+    def clauses(self, stratum: Sequence[str]) -> dict[str, list[Clause]]:
+        bound: dict[str, list[Clause]] = {name: [] for name in stratum}
+        for name in stratum:
+            view = self.views[name]
+            for rule in view.rules:
+                clause = bind_rule(rule, self.schemas, view.constants)
+                bound[name].append(check_recursive(name, rule, clause, stratum, self.views))
+        return bound
+
+    def evaluate(self, names: Iterable[str]) -> list[str]:
+        """Make these relations ready to read; return the notices of all the views that it took."""
+        notices: list[str] = []
+        for stratum in strata(names, self.views):
+            with self._slots[stratum[0]].lock:
+                if any(self._slots[name].evaluated is None for name in stratum):
+                    self._evaluate(stratum)
+            notices += self.evaluated(stratum[0]).notices
+        return notices
+
+    def _evaluate(self, stratum: Sequence[str]) -> None:
+        clauses = self.clauses(stratum)
+        if is_recursive(stratum, self.views):
+            found = fixed_point({name: self.views[name] for name in stratum}, clauses, self.table)
+            for name in stratum:
+                self._slots[name].evaluated = Evaluated(
+                    found.relations[name], found.notices, found.rounds[name]
+                )
+            return
+        view = self.views[stratum[0]]
+        runs = [self.prepare(clause) for clause in clauses[view.name]]
+        relation = project(view.name, view.names, runs, view.facts)
+        self._slots[view.name].evaluated = Evaluated(
+            relation, [notice for run in runs for notice in run.notices]
+        )
+
+    def evaluated(self, name: str) -> Evaluated:
+        found = self.definitions[name]
+        evaluated = Evaluated(found, ()) if isinstance(found, Relation) else self._slots[name].evaluated
+        assert evaluated is not None
+        return evaluated
+
+    def table(self, table: Table) -> Relation:
+        if table == NO_TABLE:
+            return Relation("", (), (), np.ones(1))
+        relation, via = self.evaluated(table.name).relation, table.via
+        return relation if via is None else relation.memo.get(via, lambda: BUILT_IN[via](relation))
+
+    def prepare(self, clause: Clause) -> ClauseRun:
+        """Plan a clause whose relations are ready."""
+        relations = [self.table(atom.table) for atom in clause.atoms]
+        context_of = partial(Context, relations=relations, tables=self.table)
+        return ClauseRun(
+            context_of(with_floor(clause, [len(relation) for relation in relations], context_of))
+        )

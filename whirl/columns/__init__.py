@@ -1,0 +1,1 @@
+"""Columns and relations in memory, and the array routines beneath them."""

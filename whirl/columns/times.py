@@ -1,0 +1,56 @@
+"""Dates, times and durations as numbers of microseconds. A moment counts them from 1970, in UTC."""
+
+import datetime
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whirl.columns import arrow
+from whirl.columns.numbers import Numbers
+
+MICROSECONDS_PER_DAY = 86_400_000_000
+
+
+def read_moments(array: pa.Array, keeps_zone: bool = True) -> Numbers:
+    """A cell that is no date, time or ISO text is not valid. Without its zone, a time is the local one."""
+    if array.type == arrow.TEXT:
+        try:
+            array = array.cast(pa.timestamp("us"))
+        except pa.ArrowInvalid:
+            # Arrow refuses the whole column for one cell, or for a zone; it does not say which cell.
+            return moments_by(array, datetime.datetime.fromisoformat, keeps_zone)
+    if not (pa.types.is_date(array.type) or pa.types.is_timestamp(array.type)):
+        return Numbers(np.zeros(len(array), np.int64), np.zeros(len(array), np.bool_))
+    if pa.types.is_timestamp(array.type) and not keeps_zone:
+        array = pc.local_timestamp(array)
+    return _microseconds(array, pa.timestamp("us"))
+
+
+def read_durations(array: pa.Array) -> Numbers:
+    return _microseconds(array, pa.duration("us"))
+
+
+def _microseconds(array: pa.Array, kind: pa.DataType) -> Numbers:
+    return Numbers(arrow.to_numpy(array.cast(kind, safe=False).cast(pa.int64())), arrow.validity(array))
+
+
+def moments_by(texts: pa.Array, parse: Callable[[str], datetime.datetime], keeps_zone: bool) -> Numbers:
+    """Apply `parse`, which gives a datetime or raises ValueError, to each distinct text."""
+
+    def microseconds(text: str) -> int | None:
+        try:
+            moment = parse(text.strip())
+        except ValueError:
+            return None
+        moment = moment if keeps_zone else moment.replace(tzinfo=None)
+        epoch = datetime.datetime(1970, 1, 1, tzinfo=moment.tzinfo and datetime.UTC)
+        return int((moment - epoch) // datetime.timedelta(microseconds=1))
+
+    encoded = pc.dictionary_encode(texts)
+    found = [*map(microseconds, encoded.dictionary.to_pylist()), None]
+    distinct = Numbers(
+        np.array([value or 0 for value in found]), np.array([value is not None for value in found])
+    )
+    return distinct.take(np.where(arrow.validity(texts), arrow.to_numpy(encoded.indices), -1))

@@ -1,0 +1,1 @@
+"""Runs a planned join: the beam, its steps, and the links that find partners."""

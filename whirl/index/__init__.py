@@ -1,1 +1,0 @@
-"""Inverted indexes over term vectors, and exact top-k search in them."""

@@ -1,0 +1,1 @@
+"""The cosine of weighted terms, and the inverted indexes that search it."""

@@ -1,0 +1,165 @@
+"""Builds the two kinds of inverted index."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.columns.arrays import Floats, Ints, group, offsets_of, sort_order
+from whirl.kernels.blocked_index import BlockedIndex, count_segments, fill_blocks
+from whirl.kernels.compiler import prepare
+from whirl.kernels.ordered_index import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
+from whirl.kernels.selection import Entries
+from whirl.kernels.simd import LANES
+from whirl.kernels.sketches import NO_SKETCHES, Sketches, fill_sketches
+from whirl.similarity.tfidf.weights import WeightedTexts
+from whirl.support import allocators, runtime
+from whirl.support.runtime import Strategy
+
+_TAIL_LEVELS = 12
+_TERMS_WORTH_A_SKETCH = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Items, searchable by text. Key c's entries are `key_starts[c]:key_starts[c + 1]`."""
+
+    texts: WeightedTexts
+    entries: Entries
+    key_starts: Ints
+    least_prior: float
+    greatest_prior: float
+    postings: OrderedIndex | BlockedIndex
+
+
+def findable(texts: WeightedTexts, rows: Ints, priors: Floats, keys: Ints | None) -> Ints:
+    """The items that an index holds: all but those with no terms, a prior of 0 or a key of -1."""
+    usable = (texts.lengths[rows] > 0) & (priors > 0)
+    return np.flatnonzero(usable if keys is None else usable & (keys >= 0))
+
+
+def build_index(
+    texts: WeightedTexts,
+    rows: Ints,
+    priors: Floats,
+    keys: Ints | None,
+    strategy: Strategy,
+    least: float = 0.0,
+    variants: Ints | None = None,
+) -> Index:
+    """Index items 0, 1, ..., whose texts are `rows`, for similarities of at least `least`.
+
+    Items whose `variants` differ never share an entry.
+    """
+    entries, entry_keys = _entries(texts, rows, priors, keys, variants)
+    key_starts = offsets_of(np.bincount(entry_keys, minlength=1))
+    terms = int(texts.lengths[entries.rows].sum())
+    allocators.release_before(terms)
+    postings: OrderedIndex | BlockedIndex
+    if strategy == "ordered":
+        lists = _ordered_lists(texts, entries, entry_keys, least, terms)
+        is_long = terms >= _TERMS_WORTH_A_SKETCH * len(entries.rows)
+        sketches = sketches_of(texts, entries.rows, entries.priors) if is_long else NO_SKETCHES
+        postings = OrderedIndex(*lists, sketches)
+    else:
+        postings = _blocked(texts, entries)
+    return Index(
+        texts,
+        entries,
+        key_starts,
+        float(entries.priors.min(initial=1)),
+        float(entries.priors.max(initial=0)),
+        postings,
+    )
+
+
+def _entries(
+    texts: WeightedTexts, rows: Ints, priors: Floats, keys: Ints | None, variants: Ints | None
+) -> tuple[Entries, Ints]:
+    """One entry for each set of items that no search can tell apart, and its key."""
+    items = findable(texts, rows, priors, keys)
+    if keys is not None:
+        items = items[sort_order([keys[items]])]
+    identity = [texts.twins[rows[items]], priors[items].view(np.int64)]
+    alike = group([*identity, *(extra[items] for extra in (keys, variants) if extra is not None)], len(items))
+    firsts = items[alike.firsts]
+    members = items if alike.all_distinct else items[sort_order([alike.labels])]
+    entries = Entries(rows[firsts], priors[firsts], offsets_of(np.bincount(alike.labels)), members)
+    return entries, np.zeros(len(firsts), np.int64) if keys is None else keys[firsts]
+
+
+def _ordered_lists(
+    texts: WeightedTexts, entries: Entries, keys: Ints, least: float, room: int
+) -> tuple[Ints, NDArray[Any]]:
+    """Apart from the sketches, so that the drafts are freed before those are made."""
+    drafts = Drafts(
+        np.empty(room, POSTING),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint64),
+    )
+    count = draft_postings(texts.vectors, entries, least, drafts)
+    terms, ranks = drafts.terms[:count], drafts.ranks[:count]
+    by_key = [keys[drafts.postings["entry"][:count]]] if keys.any() else []
+    postings = np.empty(count, POSTING)
+    place_postings(drafts, sort_order([terms, *by_key, ranks]), postings)
+    return offsets_of(np.bincount(terms, minlength=len(texts.vectors.idf))), postings
+
+
+def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:
+    term_count, block_bits = len(texts.vectors.idf), runtime.current().tuning.block_bits
+    run = runtime.current()
+    parts = runtime.shares(len(entries.rows), 1 << block_bits)
+    # Each thread fills its own blocks, so it needs its own place in every term's list.
+    postings, segments = np.zeros((2, len(parts), term_count), np.int64)
+
+    def count(part: int) -> None:
+        first, last, seen = parts[part].start, parts[part].stop, np.full(term_count, -1)
+        count_segments(texts.vectors, entries, first, last, block_bits, seen, postings[part], segments[part])
+
+    prepare(count_segments, texts.vectors, entries, 0, 0, 0, entries.rows, entries.rows, entries.rows)
+    run.run(count, range(len(parts)))
+    posting_starts, term_starts = offsets_of(postings.sum(0)), offsets_of(segments.sum(0))
+    # Each level leaves behind an equal share of the postings.
+    cutoffs = np.searchsorted(
+        posting_starts, np.linspace(0, posting_starts[-1], _TAIL_LEVELS, endpoint=False)
+    )
+    index = BlockedIndex(
+        block_bits,
+        term_starts,
+        np.zeros(term_starts[-1] + 1, np.uint32),
+        np.full(term_starts[-1] + 1, posting_starts[-1]),
+        np.empty(posting_starts[-1], np.uint32),
+        cutoffs,
+        np.zeros((_TAIL_LEVELS, len(entries.rows) + LANES), np.uint8),
+        sketches_of(texts, entries.rows, entries.priors),
+    )
+
+    def fill(part: int) -> None:
+        places = (posting_starts[:-1] + postings[:part].sum(0), term_starts[:-1] + segments[:part].sum(0))
+        fill_blocks(
+            texts.vectors,
+            entries,
+            parts[part].start,
+            parts[part].stop,
+            np.full(term_count, -1),
+            *places,
+            index,
+        )
+
+    prepare(fill_blocks, texts.vectors, entries, 0, 0, entries.rows, entries.rows, entries.rows, index)
+    run.run(fill, range(len(parts)))
+    return index
+
+
+def sketches_of(texts: WeightedTexts, rows: Ints, scales: Floats) -> Sketches:
+    starts = offsets_of(texts.lengths[rows])
+    sketches = Sketches(starts, np.empty(starts[-1], np.uint32))
+
+    def fill(part: slice) -> None:
+        fill_sketches(texts.vectors, rows[part], scales[part], sketches._replace(starts=starts[part.start :]))
+
+    prepare(fill_sketches, texts.vectors, rows, scales, sketches)
+    runtime.current().run(fill, runtime.shares(len(rows)))
+    return sketches

@@ -1,0 +1,166 @@
+"""Runs a batch of probes against an index, on threads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from whirl.columns.arrays import Floats, Ints, offsets_of, ranges
+from whirl.kernels.blocked import BlockedScratch, search_blocked
+from whirl.kernels.blocked_index import BlockedIndex
+from whirl.kernels.companion import Companion
+from whirl.kernels.compiler import prepare
+from whirl.kernels.ordered import OrderedScratch, search_ordered
+from whirl.kernels.scores import Vectors
+from whirl.kernels.selection import SUMMARY_BITS, WAITING, Heaps, Marks, Probes
+from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
+from whirl.similarity.tfidf.postings import Index
+from whirl.similarity.tfidf.weights import WeightedTexts
+from whirl.support import runtime
+
+_NO_INTS, _NO_WORDS, _NO_FLAGS = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.bool_)
+_NO_TEXTS = Vectors.of(_NO_INTS, _NO_WORDS, _NO_WORDS, np.empty(0), np.empty(0))
+NO_MARKS = Marks(_NO_INTS, _NO_INTS, _NO_INTS)
+NO_COMPANION = Companion(
+    _NO_TEXTS, _NO_FLAGS, _NO_TEXTS, _NO_FLAGS, _NO_INTS, NO_SKETCHES, 0.0, 1.0, 0.0, 0.0
+)
+
+# A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
+_FIRST_ROOM, _WHOLE_ROOM, _ROOM_GROWTH = 128, 2048, 16
+_SLOTS_PER_TASK = 2**18
+_MOST_WAITING = 48
+
+
+class BatchTooLarge(Exception):
+    """The probes have more neighbours than the caller allowed; it should send fewer at a time."""
+
+
+class Neighbours(NamedTuple):
+    """Probe p's items, best first, are the `counts[p]` from `starts[p]` on."""
+
+    starts: Ints
+    counts: Ints
+    items: Ints
+    similarities: Floats
+
+
+def marks_for(index: Index, item_marks: Ints) -> Marks:
+    values = item_marks[index.entries.items]
+    stretches = np.arange(0, len(values), 1 << SUMMARY_BITS)
+    return Marks(values, np.minimum.reduceat(values, stretches), np.maximum.reduceat(values, stretches))
+
+
+@dataclass
+class Searcher:
+    """Searches one index with rows of `queries`. `work` adds up postings read and pairs scored."""
+
+    index: Index
+    queries: WeightedTexts
+    least_similarity: float = 0.0
+    marks: Marks = NO_MARKS
+    companion: Companion = NO_COMPANION
+    work: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+
+    def search(
+        self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None = None
+    ) -> Neighbours:
+        """Each probe's k best items, at most `limit` in all. `advance` hears of the share that is done."""
+        k = max(min(k, len(self.index.entries.items)), 1)
+        room = k if k <= _WHOLE_ROOM else _FIRST_ROOM
+        found = self._search_all(probes, room, limit, advance)
+        while room < k and len(full := np.flatnonzero(found.counts == room)):
+            room = min(k, room * _ROOM_GROWTH)
+            more = self._search_all(probes.take(full), room, limit, None)
+            found.starts[full], found.counts[full] = more.starts + len(found.items), more.counts
+            found = found._replace(
+                items=np.concatenate([found.items, more.items]),
+                similarities=np.concatenate([found.similarities, more.similarities]),
+            )
+        return found
+
+    def _search_all(
+        self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None
+    ) -> Neighbours:
+        run, count = runtime.current(), len(probes.rows)
+        size = max(min(run.tuning.chunk_probes, _SLOTS_PER_TASK // k, max(-(-count // run.threads), 64)), 1)
+        chunks = runtime.slices(count, size) or [slice(0, 0)]
+
+        def arguments(chunk: slice) -> tuple[Heaps, tuple[Any, ...]]:
+            part = probes if len(chunks) == 1 else probes.take(chunk)
+            heaps = self._heaps(len(part.rows), k, run)
+            index, texts = self.index, (self.index.texts.vectors, self.queries.vectors)
+            return heaps, (
+                *(index.postings, texts[0], index.entries, self.marks, self.companion, texts[1]),
+                *(part, heaps, self._scratch(part)),
+            )
+
+        def search_chunk(chunk: slice) -> tuple[Ints, Ints, Floats, Ints]:
+            heaps, given = arguments(chunk)
+            kernel(*given)
+            filled = ranges(np.arange(0, len(heaps.items), k), heaps.sizes)
+            return heaps.sizes, heaps.items[filled], heaps.similarities[filled], heaps.work
+
+        blocked = isinstance(self.index.postings, BlockedIndex)
+        kernel: Callable[..., None] = search_blocked if blocked else search_ordered
+        if len(chunks) > 1:
+            prepare(kernel, *arguments(slice(0, 0))[1])
+        parts: list[list[Any]] = []
+        total = 0
+        for chunk, (*part, work) in zip(chunks, run.map(search_chunk, chunks), strict=True):
+            parts.append(part)
+            self.work += work
+            total += len(part[1])
+            if total > limit and count > 1:
+                raise BatchTooLarge
+            if advance is not None and count:
+                advance(chunk.stop / count)
+        counts, items, similarities = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        return Neighbours(offsets_of(counts)[:-1], counts, items, similarities)
+
+    def _heaps(self, count: int, k: int, run: runtime.Runtime) -> Heaps:
+        slots = count * k
+        return Heaps(
+            k=k,
+            least_similarity=self.least_similarity,
+            least_worth=self.least_similarity * self.index.least_prior,
+            sizes=np.zeros(count, np.int64),
+            values=np.empty(slots),
+            similarities=np.empty(slots),
+            items=np.empty(slots, np.int64),
+            work=np.zeros(2, np.int64),
+            cancelled=run.cancelled,
+        )
+
+    def _scratch(self, probes: Probes) -> BlockedScratch | OrderedScratch:
+        table, companion_table = (
+            np.zeros(TABLE_SIZE, np.uint32) if len(part.sketches.starts) else _NO_WORDS
+            for part in (self.index.postings, self.companion)
+        )
+        if not isinstance(self.index.postings, BlockedIndex):
+            return OrderedScratch(
+                masses=np.empty(64, np.float32),
+                reaches=np.empty(self.queries.longest),
+                lighter=np.empty(self.queries.longest),
+                waiting=np.empty(_MOST_WAITING, np.int64),
+                entries=np.empty(_MOST_WAITING, np.int64),
+                bounds=np.empty(_MOST_WAITING),
+                table=table,
+                companion_table=companion_table,
+            )
+        starts, block = offsets_of(self.queries.lengths[probes.rows]), 1 << self.index.postings.block_bits
+        return BlockedScratch(
+            starts=starts,
+            cursors=np.empty(starts[-1], np.int64),
+            weights=np.empty(starts[-1]),
+            onwards=np.empty(starts[-1]),
+            sums=np.zeros(block, np.uint16),
+            held=np.empty(self.queries.longest + 1, np.int64),
+            waiting=np.empty(WAITING, np.int64),
+            bounds=np.empty(WAITING),
+            candidates=np.empty(block + 1, np.int64),
+            table=table,
+            companion_table=companion_table,
+        )

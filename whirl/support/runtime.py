@@ -1,0 +1,123 @@
+"""What a running query may use: threads, a progress callback, and the engine's tuning."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.errors import WhirlError
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+Progress = Callable[[str, int, int], None]
+Strategy = Literal["ordered", "blocked"]
+
+# Each share needs arrays of its own, so many small ones cost more than they save.
+_MOST_SHARES, _CHUNKS_PER_SHARE = 8, 4
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Settings that change the work and never the answer. Tests shrink them to reach every path."""
+
+    strategy: Strategy | None = None
+    batch_rows: int = 2**20
+    widest_beam: int = 2**15
+    block_bits: int = 14
+    chunk_probes: int = 1024
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass
+class Runtime:
+    """One input's resources. Kernels poll `cancelled`, since they cannot see Ctrl-C themselves."""
+
+    threads: int = 1
+    progress: Progress | None = None
+    tuning: Tuning = Tuning()
+    # Takes searches out of this process: a `whirl.executor.search.finders.Spreader`.
+    spreader: Callable[..., Any] | None = None
+    deadline: float = math.inf
+    cancelled: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
+
+    def report(self, stage: str, done: int = 0, total: int = 0) -> None:
+        self.check_time()
+        if self.progress is not None:
+            self.progress(stage, done, total)
+
+    def afresh(self) -> "Runtime":
+        """The same resources, for later work with no deadline."""
+        return Runtime(self.threads, self.progress, self.tuning, self.spreader)
+
+    def check_time(self) -> None:
+        if time.monotonic() >= self.deadline:
+            raise WhirlError("the query ran out of time", hint="give it a longer `timeout`, or a tighter cut")
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Make this the runtime that `current()` returns on this thread."""
+        previous, alarm = _current.set(self), None
+        if (seconds := self.deadline - time.monotonic()) < threading.TIMEOUT_MAX:
+            alarm = threading.Timer(seconds, self._expire)
+            alarm.start()
+        try:
+            yield
+        finally:
+            _current.reset(previous)
+            if alarm is not None:
+                alarm.cancel()
+
+    def _expire(self) -> None:
+        """The deadline goes first, so that nothing that a cancelled kernel wrote is ever used."""
+        self.deadline = -math.inf
+        self.cancelled[0] = 1
+
+    def map(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
+        """The tasks' outcomes, in order. The calling thread only waits, so it can be interrupted."""
+        pool = ThreadPoolExecutor(self.threads) if len(tasks) > 1 else None
+        try:
+            for outcome in pool.map(work, tasks) if pool else map(work, tasks):
+                self.check_time()
+                yield outcome
+        except BaseException:
+            self.cancelled[0] = 1
+            raise
+        finally:
+            if pool:
+                pool.shutdown(cancel_futures=True)
+            self.cancelled[0] = self.deadline == -math.inf
+
+    def run(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
+        for _ in self.map(work, tasks):
+            pass
+
+
+_current: ContextVar[Runtime] = ContextVar("runtime")
+
+
+def current() -> Runtime:
+    return _current.get(None) or Runtime()
+
+
+def slices(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def shares(count: int, unit: int = 1) -> list[slice]:
+    """A part for each thread, in whole units, if there is enough to share. There is always one."""
+    run = current()
+    size = max(-(-count // min(run.threads, _MOST_SHARES)), run.tuning.chunk_probes * _CHUNKS_PER_SHARE)
+    return slices(count, -(-size // unit) * unit) or [slice(0, 0)]

@@ -1,0 +1,45 @@
+"""Methods that add up a weight for each term."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from whirl.columns.arrays import Floats, Ints
+from whirl.tasks.learning.evidence import telling_terms
+from whirl.tasks.learning.matrices import TermMatrix, TermSpace
+from whirl.tasks.learning.model import ScoringModel, Votes
+
+
+class LinearModel(ScoringModel):
+    """It learns `weights`, a row for each term of `space` and a column for each class, and `bias`."""
+
+    @cached_property
+    def space(self) -> TermSpace:
+        return TermSpace(self.training.texts)
+
+    def features(self, terms: TermMatrix) -> sparse.csr_array:
+        return terms.weights
+
+    def scores(self, texts: pa.Array) -> Floats:
+        features = self.features(self.space.matrix(texts))
+        scores = softmax(features @ self.learned["weights"] + self.learned["bias"])
+        scores[np.diff(features.indptr) == 0] = 0
+        return scores
+
+    def why(self, texts: pa.Array, votes: Votes) -> list[str]:
+        features = self.features(self.space.matrix(texts))
+        return telling_terms(features, self.learned["weights"], self.space.terms, votes)
+
+
+def softmax(logits: Floats) -> Floats:
+    powers: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
+
+
+def one_hot(labels: Ints, classes: int) -> sparse.csr_array:
+    return sparse.csr_array(
+        (np.ones(len(labels)), labels, np.arange(len(labels) + 1)), (len(labels), classes)
+    )

@@ -1,0 +1,1 @@
+"""Joins two tables, and groups the duplicates in one."""

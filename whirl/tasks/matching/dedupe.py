@@ -1,0 +1,170 @@
+"""Groups of rows that are the same thing, in one table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from whirl.cluster.clients import using
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints
+from whirl.database import Database
+from whirl.errors import WhirlError, counted
+from whirl.support.runtime import Progress
+from whirl.tasks.inputs import Input
+from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Criteria, share
+from whirl.tasks.matching.matched import Matched, Sides
+from whirl.tasks.matching.tally import Tally
+from whirl.tasks.programs import Side, answers, call, fresh_names, labelled, positions, rule
+
+_ADDED = ("group", "group_size", "representative")
+_MEMBER = "Member(i, group, size, j)"
+
+
+def dedupe(
+    table: object,
+    on: str | Sequence[str],
+    *,
+    min: float = 0.8,
+    exact: str | Sequence[str] = (),
+    weights: Mapping[str, float] | None = None,
+    similarity: str = DEFAULT_SIMILARITY,
+    options: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    client: object = None,
+) -> Matched:
+    """Every row of `table`, in order, with its `group`, `group_size`, `representative` and score.
+
+    Two rows that score at least `min` are linked, and a group is all the rows that links connect. Its
+    representative is its commonest text in the first column of `on`; a row's score is against that text.
+
+    Args:
+        table: A dataframe, or anything else that `Database.load` takes.
+        on: The column to compare. In a list, the columns after the first are further evidence.
+        min: The least score that links two rows.
+        exact: Columns that must be equal.
+        weights: From 0 to 1, by column. By default the further columns share 0.3.
+        similarity: The options of `~`, such as `"words"` or `"chars=4"`.
+        options: The options of `load`, such as `{"skip": 2}`.
+        threads: By default, all cores.
+        client: A Dask client, on whose cluster to search.
+
+    >>> for row in dedupe({"name": ["Acme Corp", "Apex Ltd", "ACME Corp."]}, on="name"):
+    ...     print(row)
+    ('Acme Corp', 1, 2, 'Acme Corp', 1.0)
+    ('Apex Ltd', 2, 1, 'Apex Ltd', 1.0)
+    ('ACME Corp.', 1, 2, 'Acme Corp', 1.0)
+    """
+    rows = Input.read("Table", table, options)
+    job = Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), min)
+    with using(client):
+        return job.result(threads)
+
+
+@dataclass(eq=False)
+class Dedupe:
+    """One run. It leaves each group's size in `sizes`, and in `tally` the scores of the duplicates."""
+
+    criteria: Criteria
+    least: float
+    tally: Tally = field(default_factory=Tally)
+    sizes: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+
+    def __post_init__(self) -> None:
+        self.least = share(self.least, "`min`")
+        if not self.least:
+            raise WhirlError("a `min` of 0 would link nearly all rows", hint="give a score such as 0.8")
+        self._input, self._name = self.criteria.left, self.criteria.first.left
+        self._sides = Side(self._input.names, "i", "a"), Side(self._input.names, "j", "b")
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The output's columns, but for the score."""
+        return self._input.names + fresh_names(_ADDED, self._input.names)
+
+    @property
+    def program(self) -> str:
+        """A whole program that gives the same groups and scores, best first."""
+        one, other = self._sides
+        cells = one.variables(range(len(one.names)))
+        names = fresh_names(["row"], self.names) + self.names
+        variables = ["i", *cells, "group", "size", other.variable(self._name)]
+        head = call("Deduped", labelled(dict(zip(names, variables, strict=True))))
+        rules = f"{self._rules}\n\n{self._scoring(head, None)}\n"
+        return f"{self._input.statement(rules)}\n\n{rules}"
+
+    def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
+        table = self._input.table
+        database = Database(threads=threads, progress=progress)
+        database.load("Table", self._input.source)
+        scoring = self._scoring("Scored(i)", [self._name])
+        members, scored = answers(database, f"{self._rules}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i).")
+        order = np.empty(len(table), np.int64)
+        order[members.rows] = np.arange(len(table))
+        groups, sizes, chosen = (column.take(arrow.from_numpy(order)) for column in members.columns)
+        representatives = positions(chosen)
+        names = self._input.column(self._name).array
+
+        # The program has no row for a score of 0. A text that does not even resemble itself gets a blank.
+        is_duplicate = representatives != np.arange(len(table))
+        scores = np.where(is_duplicate, 0.0, np.nan)
+        scores[scored.rows] = scored.scores
+        self.sizes = np.bincount(positions(groups))
+        self.tally.add(scores[is_duplicate])
+        columns = [*table.columns, groups, sizes, names.take(arrow.from_numpy(representatives))]
+        group, size, representative = range(table.num_columns, len(columns))
+        sides: list[Sides] = [(self._name, representative), (group, ""), (size, "")]
+        output = pa.Table.from_arrays(columns, self.names)
+        return Matched(output, scores, self._notices(scores), self.program, sides)
+
+    def _notices(self, scores: Floats) -> list[str]:
+        strays = int((scores < self.least / 2).sum())
+        notice = (
+            f"chains of links put {counted(strays, 'row')} in a group whose representative scores under "
+            f"{self.least / 2:g}; a higher `min`, or more columns, will break them"
+        )
+        return [notice] if strays else []
+
+    def _scoring(self, head: str, columns: list[int] | None) -> str:
+        one, other = self._sides
+        similarity = self.criteria.similar(one.variable(self._name), other.variable(self._name))
+        body = [_MEMBER, one.literal("Table", columns), other.literal("Table", [self._name]), similarity]
+        return rule(head, body, "top all")
+
+    @property
+    def _rules(self) -> str:
+        """They define `Member`. A link to a first copy joins the same groups as one to a later copy."""
+        criteria, (one, other) = self.criteria, self._sides
+        used = criteria.left_columns
+        similarities, cuts = criteria.similarities(one, other), ""
+        similarities[0] += f" >= {self.least}"
+        if len(similarities) > 1:
+            cuts = f"top all min {self.least}"
+        link = [
+            one.literal("Table", used),
+            call("First", ["j", *other.variables(used)]),
+            "j < i",
+            *criteria.equalities(one, other),
+            *similarities,
+        ]
+        name = one.variable(self._name)
+        return "\n".join(
+            [
+                "# Rows are compared with the first of each set of copies, so that n copies take n links.",
+                f"{call('First', ['j: min(i)', *one.variables(used)])} ?- {one.literal('Table', used)}.",
+                "Link(i, i) ?- Table(@row: i).",
+                rule("Link(i, j)", link, cuts),
+                "",
+                "# Groups are numbered as they appear. Each is represented by its commonest text.",
+                "Grouped(i, root) ?- components(Link, i, root).",
+                "Size(root, size: count()) ?- Grouped(_, root).",
+                rule(
+                    f"Spelling(root, {name}, j: min(i), uses: count())",
+                    ["Grouped(i, root)", one.literal("Table", [self._name])],
+                ),
+                "Chosen(root, j) ?- Spelling(root, _, j, uses) top 1 per root by uses.",
+                f"{_MEMBER} ?- Grouped(i, root) ∧ Size(@row: group, root, size) ∧ Chosen(root, j).",
+            ]
+        )

@@ -1,1 +1,0 @@
-"""Texts to words, words to terms, and terms to weighted vectors."""
