@@ -6,7 +6,7 @@ from whirl.columns.arrays import Ints, best_first, group, sort_order
 from whirl.columns.column import concatenate
 from whirl.columns.relation import Relation
 from whirl.kernels.graphs import label_components, match_greedily
-from whirl.logical.atoms import COMPONENT_COLUMNS
+from whirl.logical.relations import COMPONENT_COLUMNS
 
 
 def components(edges: Relation) -> Relation:

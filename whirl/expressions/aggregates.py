@@ -15,8 +15,8 @@ from whirl.expressions.compiler import Compiler, stays_text
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.readings import as_durations, as_moments, as_numbers, as_texts, spells_numbers
 from whirl.expressions.terms import Whole, lift
+from whirl.logical.functions import AGGREGATES
 from whirl.logical.plan import Apply, Expression, Literal, has_aggregate
-from whirl.logical.scope import AGGREGATES
 
 
 class Aggregation:

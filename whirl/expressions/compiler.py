@@ -24,8 +24,8 @@ from whirl.expressions.readings import (
     spells_numbers,
 )
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
+from whirl.logical.functions import COMPARISONS
 from whirl.logical.plan import ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
-from whirl.logical.scope import COMPARISONS
 from whirl.support import runtime
 
 _ON_TEXT: dict[str, Callable[..., Column]] = {

@@ -1,19 +1,13 @@
 """Matches a relation literal's arguments to the relation's columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from whirl.columns.relation import find_column
-from whirl.errors import WhirlError, closest, counted, suggestion
+from whirl.errors import WhirlError, counted
 from whirl.logical.plan import ROW, Table
-from whirl.logical.scope import AGGREGATES, FUNCTIONS, TESTS
+from whirl.logical.relations import BUILT_IN, COMPONENT_COLUMNS, Schemas, columns_of, relation_named
 from whirl.syntax import nodes
-
-Schemas = Mapping[str, Sequence[str]]
-
-BUILT_IN = ("components", "one_to_one")
-COMPONENT_COLUMNS = ("node", "group")
-RESERVED = (*BUILT_IN, *TESTS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,70 +21,69 @@ class Reading:
     ignored: list[tuple[int, str]]
 
 
-def relation_literal(node: nodes.Expression) -> tuple[nodes.Call, bool] | None:
-    """The call, and whether it is negated, if this literal of a body reads a relation."""
-    negated = isinstance(node, nodes.Operation) and node.operator == "not"
-    call = nodes.children(node)[0] if negated else node
-    return (call, negated) if isinstance(call, nodes.Call) and call.function.name not in TESTS else None
-
-
-def relation_named(call: nodes.Call) -> nodes.Name:
-    if call.function.name not in BUILT_IN:
-        return call.function
-    if not call.arguments or call.arguments[0].label or not isinstance(call.arguments[0].value, nodes.Name):
-        name = call.function.name
-        raise WhirlError(f"`{name}` takes a relation's name first", call.span, f"write `{name}(R, a, b)`")
-    return call.arguments[0].value
-
-
-def columns_of(name: nodes.Name, schemas: Schemas) -> Sequence[str]:
-    if name.name in schemas:
-        return schemas[name.name]
-    if name.name in (*FUNCTIONS, *AGGREGATES):
-        raise WhirlError(
-            f"`{name.name}` gives a value, not a condition", name.span, "compare it, or bind it with `=`"
-        )
-    hint = suggestion(name.name, schemas, "relations") or f'load it: `load {name.name} from "file.csv".`'
-    if not closest(name.name, schemas) and (match := closest(name.name, RESERVED)):
-        hint = f"did you mean `{match}`?"
-    raise WhirlError(f"there is no relation `{name.name}`", name.span, hint)
-
-
 def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
     relation, title = relation_named(call), call.function.name
     names, arguments = columns_of(relation, schemas), call.arguments
     table = Table(relation.name, title if title in BUILT_IN else None)
     if table.via:
-        if len(names) < 2:
-            raise WhirlError(
-                f"`{title}` needs pairs, but {table.name} has {counted(len(names), 'column')}", call.span
-            )
-        names, arguments = COMPONENT_COLUMNS if title == "components" else names, arguments[1:]
-    by_position = [argument for argument in arguments if argument.label is None]
-    by_name = [argument for argument in arguments if argument.label is not None and not argument.is_row]
-    is_pair = title == "one_to_one" and len(by_position) == 2
-    partial = call.rest is not None or is_pair or (not by_position and bool(arguments))
-    if by_position and by_name and call.rest is None and len(by_position) + len(by_name) != len(names):
+        names, arguments = _built_in_columns(call, table, names), arguments[1:]
+    _require_fit(call, table, names, arguments)
+    listed = _by_column(title, names, arguments)
+    others = [(column, name) for column, name in enumerate(names) if column not in listed]
+    used = [
+        (c, value) for c, value in listed.items() if not (isinstance(value, nodes.Name) and value.name == "_")
+    ]
+    return Reading(call, table, used, others if call.rest else [], [] if call.rest else others)
+
+
+def _built_in_columns(call: nodes.Call, table: Table, names: Sequence[str]) -> Sequence[str]:
+    if len(names) < 2:
+        raise WhirlError(
+            f"`{table.via}` needs pairs, but {table.name} has {counted(len(names), 'column')}", call.span
+        )
+    return COMPONENT_COLUMNS if table.via == "components" else names
+
+
+def _require_fit(
+    call: nodes.Call, table: Table, names: Sequence[str], arguments: Sequence[nodes.Argument]
+) -> None:
+    """Arguments by position must account for every column, unless `..` takes the rest."""
+    by_position = sum(argument.label is None for argument in arguments)
+    by_name = sum(argument.label is not None and not argument.is_row for argument in arguments)
+    is_whole = by_position + by_name == len(names)
+    is_pair = table.via == "one_to_one" and by_position == 2
+    is_partial = call.rest is not None or is_pair or (not by_position and bool(arguments))
+    if by_position and by_name and call.rest is None and not is_whole:
         raise WhirlError(
             "these arguments mix positions and names",
             call.span,
             "label each, as in `name: n`, or list every column",
         )
-    if len(by_position) > len(names) or not (partial or len(by_position) + len(by_name) == len(names)):
-        if table.via:
-            pair = "node, group" if title == "components" else "a, b"
-            also = f", or list all {len(names)} columns of {table.name}" if len(names) > 2 else ""
-            message = f"`{title}` has the wrong number of arguments"
-            raise WhirlError(message, call.span, f"write `{title}({table.name}, {pair})`{also}")
-        example = f"{title}({names[0]}: x)" if names and names[0].isidentifier() else f"{title}(..)"
-        if meant := [name.name for name in nodes.names_in(call) if name.name in names]:
-            example = f"{title}({', '.join(f'{name}: {name}' for name in meant)})"
-        raise WhirlError(
-            f"{title} has {counted(len(names), 'column')} ({', '.join(names[:20])}), "
-            f"but {counted(len(by_position), 'argument')} here",
-            call.span,
-            f"list every column, with `_` for those to ignore, or name the ones you need: `{example}`",
-        )
+    if by_position > len(names) or not (is_partial or is_whole):
+        raise _wrong_count(call, table, names, by_position)
+
+
+def _wrong_count(call: nodes.Call, table: Table, names: Sequence[str], count: int) -> WhirlError:
+    title = call.function.name
+    if table.via:
+        pair = "node, group" if title == "components" else "a, b"
+        also = f", or list all {len(names)} columns of {table.name}" if len(names) > 2 else ""
+        message = f"`{title}` has the wrong number of arguments"
+        return WhirlError(message, call.span, f"write `{title}({table.name}, {pair})`{also}")
+    example = f"{title}({names[0]}: x)" if names and names[0].isidentifier() else f"{title}(..)"
+    if meant := [name.name for name in nodes.names_in(call) if name.name in names]:
+        example = f"{title}({', '.join(f'{name}: {name}' for name in meant)})"
+    return WhirlError(
+        f"{title} has {counted(len(names), 'column')} ({', '.join(names[:20])}), "
+        f"but {counted(count, 'argument')} here",
+        call.span,
+        f"list every column, with `_` for those to ignore, or name the ones you need: `{example}`",
+    )
+
+
+def _by_column(
+    title: str, names: Sequence[str], arguments: Sequence[nodes.Argument]
+) -> dict[int, nodes.Expression]:
     listed: dict[int, nodes.Expression] = {}
     positions = iter(range(len(names)))
     for argument in arguments:
@@ -106,11 +99,7 @@ def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
                 f"put a variable here, and add `z = {argument.value.span.text}`",
             )
         listed[column] = argument.value
-    others = [(column, name) for column, name in enumerate(names) if column not in listed]
-    used = [
-        (c, value) for c, value in listed.items() if not (isinstance(value, nodes.Name) and value.name == "_")
-    ]
-    return Reading(call, table, used, others if call.rest else [], [] if call.rest else others)
+    return listed
 
 
 def _labelled(relation: str, names: Sequence[str], argument: nodes.Argument, label: nodes.Name) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from whirl.errors import WhirlError, closest
-from whirl.logical.atoms import Reading, Schemas, read_literal, relation_literal
+from whirl.logical.atoms import Reading, read_literal
 from whirl.logical.constants import Constants
 from whirl.logical.cuts import Variables, bind_cut
 from whirl.logical.heads import bind_head, column_names
@@ -20,6 +20,7 @@ from whirl.logical.plan import (
     ScoreOf,
     Similarity,
 )
+from whirl.logical.relations import Schemas, relation_literal
 from whirl.logical.scope import Scope, applied
 from whirl.logical.similarity import bind_similarity
 from whirl.logical.slips import Slips

@@ -1,8 +1,9 @@
 """A rule's head: the names of the view's columns, and their values."""
 
 from whirl.errors import WhirlError
+from whirl.logical.functions import AGGREGATES
 from whirl.logical.plan import Expression, has_aggregate
-from whirl.logical.scope import AGGREGATES, Scope
+from whirl.logical.scope import Scope
 from whirl.syntax import nodes
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from whirl.logical.atoms import Schemas
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants, Given, blank_to_missing
 from whirl.logical.plan import Cell, Clause, Literal, Value
+from whirl.logical.relations import Schemas
 from whirl.syntax import nodes
 
 _MOST_REMEMBERED = 64

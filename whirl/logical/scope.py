@@ -5,21 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from whirl.errors import Span, WhirlError, closest, counted, suggestion
 from whirl.logical.constants import Constants, blank_to_missing
+from whirl.logical.functions import AGGREGATES, COMPARISONS, FUNCTIONS, TESTS
 from whirl.logical.plan import ALLOWANCE, Apply, Cell, Expression, Literal, ScoreOf, has_aggregate
 from whirl.logical.slips import Slips
 from whirl.syntax import nodes
-
-# The least and the greatest number of arguments.
-FUNCTIONS = {
-    **dict.fromkeys(("number", "text", "abs", "lower", "trim", "length"), (1, 1)),
-    **dict.fromkeys(("date", "round"), (1, 2)),
-    "substr": (2, 3),
-    "replace": (3, 3),
-    "concat": (1, 1000),
-}
-TESTS = {"contains": (2, 2), "matches": (2, 2), "missing": (1, 1)}
-AGGREGATES = {"count": (0, 0), **dict.fromkeys(("sum", "avg", "min", "max"), (1, 1))}
-COMPARISONS = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}  # each with its mirror image
 
 _CONNECTIVES = ("and", "or", "not")
 _MAX_DEPTH = 120

@@ -9,10 +9,10 @@ import numpy as np
 from whirl.columns.column import column_of
 from whirl.columns.relation import Relation
 from whirl.errors import Span, WhirlError, counted
-from whirl.logical.atoms import RESERVED, relation_literal, relation_named
 from whirl.logical.constants import Constants, blank_to_missing
 from whirl.logical.heads import column_names
 from whirl.logical.plan import Value
+from whirl.logical.relations import RESERVED, relation_literal, relation_named
 from whirl.syntax import nodes
 
 

@@ -19,9 +19,9 @@ from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN
 from whirl.formats.reading import read_table
 from whirl.formats.writing import check_destination, refuse_to_overwrite, write_file
-from whirl.logical.atoms import columns_of
 from whirl.logical.constants import Constants
 from whirl.logical.plan import Clause, Table
+from whirl.logical.relations import columns_of
 from whirl.logical.views import View, gather, require_free_name
 from whirl.result import Origin, Outputs, Result
 from whirl.support import runtime

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import Stemmer
 
 from whirl.formats.options import ReadOptions
-from whirl.logical.scope import AGGREGATES, FUNCTIONS, TESTS
+from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
 from whirl.logical.similarity import KINDS, OPTIONS
 from whirl.shell.repl.commands import COMMANDS
 from whirl.shell.repl.entries import pieces_of
