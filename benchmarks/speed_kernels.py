@@ -8,12 +8,12 @@ import numpy as np
 import scipy.sparse
 import Stemmer
 from speed_peers import multiply
+from whirl.planner.strategies import choose_strategy
 
 import whirl
 from whirl.columns import arrow
 from whirl.kernels.selection import Probes
 from whirl.planner.statistics import Shape
-from whirl.planner.strategies import choose_strategy
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.postings import build_index
 from whirl.similarity.tfidf.searcher import Searcher

@@ -11,7 +11,7 @@ from pathlib import Path
 from whirl.catalog.appending import appended
 from whirl.catalog.catalog import Catalog, Definition
 from whirl.catalog.store import Draft, Store
-from whirl.cluster.clients import spreader_for
+from whirl.cluster.clients import backend_for
 from whirl.columns.relation import Relation
 from whirl.errors import Source, WhirlError, quoted, suggestion
 from whirl.logical.constants import Constants
@@ -56,7 +56,7 @@ class Database:
             raise WhirlError(f"`threads` is a whole number of at least 1, not {threads!r}")
         self._threads, self._progress = threads or available_cores(), progress
         self._tuning, self._allow_files = Tuning(), allow_files
-        self._spreader = spreader_for(client)
+        self._backend = backend_for(client)
         self._store = Store()
         if path is not None:
             from whirl.disk.store import DiskStore
@@ -163,7 +163,7 @@ class Database:
         return catalog.evaluated(name).relation
 
     def _runtime(self) -> Runtime:
-        return Runtime(self._threads, self._progress, self._tuning, self._spreader)
+        return Runtime(self._threads, self._progress, self._tuning, self._backend)
 
     def _interpret(
         self,

@@ -104,7 +104,9 @@ class Result:
                 sides = (similarity.left, similarity.right)
                 shown |= {side: str(side.value or "") for side in sides if isinstance(side, Literal)}
                 if all(side in shown for side in sides):
-                    compared.append((shown[sides[0]], shown[sides[1]], similarity.terms))
+                    # Mixed terms will do to mark what is alike under a measure that has no terms.
+                    terms = getattr(similarity.measure, "terms", TermOptions(mixed=True))
+                    compared.append((shown[sides[0]], shown[sides[1]], terms))
         return list(dict.fromkeys(compared))
 
     def batches(self) -> pa.RecordBatchReader:

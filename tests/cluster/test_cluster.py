@@ -14,8 +14,8 @@ import whirl
 from tests.cluster.conftest import local_cluster
 from tests.properties.test_medium_tables import zipf_tables
 from whirl.cluster import clients, spreading
-from whirl.executor.search import finders
 from whirl.shell.cli import main
+from whirl.similarity.tfidf import inverted
 from whirl.support.runtime import Tuning
 
 JOIN = "?- A(id: i, name: x) ∧ B(id: j, name: y) ∧ x ~[chars] y top 2 per i"
@@ -75,7 +75,7 @@ def test_shards_are_built_on_the_workers_alone(client, monkeypatch):
     search = '?- B(name: y) ∧ y ~[chars] "bakerson" top 5'
     expected = [list(database().query(text)) for text in (JOIN, search)]
     earlier = set().union(*shards_by_worker(client))
-    monkeypatch.delattr(finders, "build_index")
+    monkeypatch.delattr(inverted, "build_index")
     db = database(client, chunk_probes=100)
     with sharded():
         assert [list(db.query(text)) for text in (JOIN, search)] == expected
@@ -115,7 +115,7 @@ def test_cancelled_shards_are_built_again(client):
 )
 def test_commands(client, files, arguments, monkeypatch):
     expected = invoke(*arguments)
-    monkeypatch.delattr(finders, "build_index")
+    monkeypatch.delattr(inverted, "build_index")
     done = invoke(*arguments, "--scheduler", client.scheduler.address)
     assert (done.exit_code, done.stdout_bytes, done.stderr) == (0, expected.stdout_bytes, expected.stderr)
 
@@ -130,14 +130,14 @@ def test_a_database_on_disk(client, tmp_path):
 def test_a_task_takes_a_client(client, task, names, monkeypatch):
     tables = [TABLES[name] for name in names]
     expected = list(task(*tables, on="name"))
-    monkeypatch.delattr(finders, "build_index")
+    monkeypatch.delattr(inverted, "build_index")
     assert list(task(*tables, on="name", client=client)) == expected
 
 
 def test_the_prompt_takes_a_scheduler(client, files, monkeypatch):
     program = 'load A from "A.csv". ?- A(name: x), A(name: y), x ~ y top 9'
     expected = invoke("repl", input=program)
-    monkeypatch.delattr(finders, "build_index")
+    monkeypatch.delattr(inverted, "build_index")
     done = invoke("repl", "--scheduler", client.scheduler.address, input=program)
     assert (done.exit_code, done.stdout) == (0, expected.stdout)
 

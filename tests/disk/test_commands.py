@@ -89,7 +89,7 @@ def test_a_stored_relation_serves_as_its_file_does(command, monkeypatch):
     assert run(command.format("Firm --db db")).output == expected
     assert files_in(Path("db"), "*.index") and names() == ["Firm"]
     if "dedupe" not in command:
-        monkeypatch.delattr("whirl.executor.spaces.learn")
+        monkeypatch.delattr("whirl.similarity.tfidf.sides.learn")
     assert run(command.format("Firm --db db")).output == expected
 
 

@@ -1,20 +1,18 @@
 """Indexes are found again, and rebuilt if they are damaged or outdated."""
 
 import shutil
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 
-import whirl
 from tests.disk.helpers import SEARCH, Watched, files_in, firms, flip, rewrite
-from whirl.disk import fingerprint, indexes
+from whirl.disk import indexes
 from whirl.disk.packing import pack, unpack
-from whirl.executor.spaces import learned_from
 from whirl.kernels.blocked import search_blocked
 from whirl.kernels.ordered import search_ordered
-from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.options import MAKER, TermOptions
+from whirl.similarity.tfidf.sides import learned_from
 
 JOIN = "?- New(name: a, city: c) ∧ Firm(@row: j, name: b, city: d) ∧ "
 QUERIES = [
@@ -117,27 +115,17 @@ def test_the_folder_of_indexes_may_be_deleted(folder):
     assert files_in(folder, "*.index")
 
 
-def test_indexes_of_other_code_are_replaced(folder, monkeypatch):
-    rows, old = list(filled(folder).query(SEARCH)), files_in(folder, "*.index")
-    monkeypatch.setattr(fingerprint, "FINGERPRINT", "0" * 16)
+def test_a_measure_of_another_version_replaces_only_its_own_indexes(folder, monkeypatch):
+    rows, old = list(filled(folder).query(SEARCH)), files_in(folder, "*-tfidf-*.index")
+    others = set(files_in(folder, "*.index")) - set(old)
+    for module in ("sides", "index"):
+        monkeypatch.setattr(f"whirl.similarity.tfidf.{module}.MAKER", MAKER._replace(version="next"))
     upgraded = Watched(folder)
     assert list(upgraded.query(SEARCH)) == rows
     assert upgraded.built == ["weighing Firm.name", "indexing"]
-    new = files_in(folder, "*.index")
+    new = files_in(folder, "*-tfidf-*.index")
     assert len(new) == len(old) and set(new).isdisjoint(old)
-
-
-def test_the_fingerprint_follows_the_code_the_stemmer_and_unicode(tmp_path, monkeypatch):
-    kernel = tmp_path / "kernels" / "ordered.py"
-    kernel.parent.mkdir()
-    shutil.copy(Path(whirl.__file__).parent / "kernels" / "ordered.py", kernel)
-    seen = [fingerprint.fingerprint_of(tmp_path)]
-    kernel.write_text(kernel.read_text() + "\nchanged = True")
-    seen.append(fingerprint.fingerprint_of(tmp_path))
-    for name, value in [("Stemmer.version", lambda: "0"), ("unicodedata.unidata_version", "0")]:
-        monkeypatch.setattr(name, value)
-        seen.append(fingerprint.fingerprint_of(tmp_path))
-    assert len(set(seen)) == 4
+    assert others and others < set(files_in(folder, "*.index"))
 
 
 def test_endless_options_do_not_fill_the_disk(folder, monkeypatch):

@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
-from whirl.executor.search import finders
 from whirl.formats import delimited
 from whirl.shell.cli import main
+from whirl.similarity.tfidf import inverted
 from whirl.tasks import join as joining
 from whirl.tasks.matching import criteria
 
@@ -47,9 +47,9 @@ def in_small_batches(monkeypatch):
     "arguments", [[], ["--exact", "town"], ["--exact", "size"], ["--on", "town"]], ids=str
 )
 def test_one_index_serves_every_batch(arguments, monkeypatch):
-    whole, built, build = run(*arguments), [], finders.build_index
+    whole, built, build = run(*arguments), [], inverted.build_index
     in_small_batches(monkeypatch)
-    monkeypatch.setattr(finders, "build_index", lambda *given: built.append(1) or build(*given))
+    monkeypatch.setattr(inverted, "build_index", lambda *given: built.append(1) or build(*given))
     batched = run(*arguments)
     assert (batched.stdout, batched.stderr) == (whole.stdout, whole.stderr)
     assert batched.stderr.startswith("60 left rows: 60 matched") and len(built) == 1

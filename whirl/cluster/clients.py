@@ -6,16 +6,16 @@ from importlib.util import find_spec
 from typing import Any
 
 from whirl.errors import WhirlError, quoted
-from whirl.executor.search.finders import Spreader
+from whirl.similarity.protocols import Backend
 from whirl.support import runtime
 
 _FORM = "give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786"
 
 
-def spreader_for(client: object) -> Spreader | None:
+def backend_for(client: object) -> Backend | None:
     """With no client, that of the active runtime: so a command's databases all use its `--scheduler`."""
     if client is None:
-        return runtime.current().spreader
+        return runtime.current().backend
     _require_dask()
     from distributed import Client
 
@@ -34,7 +34,7 @@ def spreader_for(client: object) -> Spreader | None:
 @contextmanager
 def using(client: object) -> Iterator[None]:
     """Databases that are made within the block, on this thread, search on the client's cluster."""
-    with runtime.Runtime(spreader=spreader_for(client)).active():
+    with runtime.Runtime(backend=backend_for(client)).active():
         yield
 
 

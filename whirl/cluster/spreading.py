@@ -1,25 +1,22 @@
-"""The client's side: turns an index into shards, and a batch of questions into tasks."""
+"""The client's side: turns an index into shards, and a request into tasks."""
 
 import math
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from distributed import Client, Future
 
 from whirl.cluster.faults import explained
-from whirl.cluster.packing import even_parts, index_size, pack_items, pack_questions
 from whirl.cluster.settings import shard_size
 from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
-from whirl.columns.arrays import Ints, offsets_of
-from whirl.executor.search.finders import Finder, Items, Keeper, Questions
-from whirl.executor.search.links import Advance
-from whirl.similarity.tfidf.postings import findable
-from whirl.similarity.tfidf.searcher import BatchTooLarge, Neighbours
+from whirl.columns.arrays import offsets_of
+from whirl.similarity.protocols import Divisible, Index
+from whirl.similarity.requests import BatchTooLarge, Hits, Request
+from whirl.similarity.scanning import gather_hits
 from whirl.support import runtime
 
 # Tasks in flight for each thread of the cluster: enough to hide the round trips, and a bound on memory.
@@ -30,48 +27,53 @@ _MOST_CHUNKS = 8
 
 @dataclass(frozen=True)
 class Cluster:
-    """A `Spreader`. It never closes its client."""
+    """A `Backend`. It never closes its client."""
 
     client: Client
 
-    def __call__(self, items: Items, is_join: bool, keep: Keeper) -> Finder | None:
+    def __call__(self, index: Index, is_join: bool) -> Index:
         """A search for one text is quicker here, unless its index is too large for that."""
         most = shard_size()
-        if not is_join and index_size(items) <= most:
-            return None
-        return keep((self, most), items, lambda: ClusterFinder(self.client, items, most))
+        if not isinstance(index, Divisible) or (not is_join and index.size() <= most):
+            return index
+        return ClusterIndex(index, index.keep((self, most), lambda: Shards(self.client, index, most)))
 
 
-class ClusterFinder:
-    """The workers keep its shards for as long as it lives."""
+class ClusterIndex:
+    """The shards may be an earlier query's. `index` knows this one's probes."""
 
-    def __init__(self, client: Client, items: Items, most_bytes: int) -> None:
-        self._client, self._items, self._most_bytes = client, items, most_bytes
-        self._shards: list[Future[Any]] = []
-        priors = items.priors[findable(*items.cells, items.priors, items.keys)]
-        self.least_prior, self.greatest_prior = float(priors.min(initial=1)), float(priors.max(initial=0))
+    def __init__(self, index: Divisible, shards: "Shards") -> None:
+        self._index, self._shards = index, shards
+        self.least_prior, self.greatest_prior = shards.least_prior, shards.greatest_prior
 
-    def search(self, questions: Questions, k: int, limit: int, advance: Advance, work: Ints) -> Neighbours:
-        parts, done, total = [], 0, 0
-        with closing(self._answers(questions, k, limit)) as answers:
+    def search(self, request: Request) -> Hits:
+        def parts() -> Iterator[tuple[slice, Hits]]:
+            done = 0
             for lists in answers:
                 if lists is None:
                     raise BatchTooLarge
-                parts.append((lists.counts, lists.items, lists.similarities))
-                work += lists.work
-                done, total = done + len(lists.counts), total + len(lists.items)
-                if total > limit and len(questions) > 1:
-                    raise BatchTooLarge
-                runtime.current().check_time()
-                if advance is not None:
-                    advance(done / len(questions))
-        nothing = (np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
-        counts, items, similarities = map(np.concatenate, zip(nothing, *parts, strict=True))
-        return Neighbours(offsets_of(counts)[:-1], counts, items, similarities)
+                request.work[:] += lists.work
+                hits = Hits(offsets_of(lists.counts)[:-1], lists.counts, lists.items, lists.similarities)
+                yield slice(done, done := done + len(lists.counts)), hits
 
-    def _answers(self, questions: Questions, k: int, limit: int) -> Generator[Lists | None, None, None]:
-        """For each run of questions in turn. Dask drops the tasks whose futures are let go."""
-        if not len(questions):
+        with closing(self._shards.answers(replace(request, advance=None), self._index.pack)) as answers:
+            return gather_hits(request, parts())
+
+
+class Shards:
+    """The workers keep them for as long as this lives."""
+
+    def __init__(self, client: Client, index: Divisible, most_bytes: int) -> None:
+        self._client, self._index, self._most_bytes = client, index, most_bytes
+        self._shards: list[Future[Any]] = []
+        priors = index.findable_priors()
+        self.least_prior, self.greatest_prior = float(priors.min(initial=1)), float(priors.max(initial=0))
+
+    def answers(
+        self, request: Request, pack: Callable[[Request], Request]
+    ) -> Generator[Lists | None, None, None]:
+        """For each run of probes in turn. Dask drops the tasks whose futures are let go."""
+        if not len(request):
             return
         flying: deque[Future[Any]] = deque()
         try:
@@ -81,9 +83,9 @@ class ClusterFinder:
                 shards = self._built(names)
                 if not workers:
                     runtime.current().report("waiting for workers")
-                for turn, part in enumerate(_runs(len(questions), room)):
+                for turn, part in enumerate(_runs(len(request), room)):
                     homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
-                    flying.append(self._ask(shards, homes, pack_questions(questions.take(part)), k, limit))
+                    flying.append(self._ask(shards, homes, pack(request.take(part))))
                     if len(flying) > room:
                         yield flying.popleft().result()
                 while flying:
@@ -91,28 +93,26 @@ class ClusterFinder:
         finally:
             flying.clear()
 
-    def _ask(
-        self, shards: list[Future[Any]], homes: list[list[str]], questions: Questions, k: int, limit: int
-    ) -> Future[Any]:
+    def _ask(self, shards: list[Future[Any]], homes: list[list[str]], request: Request) -> Future[Any]:
         if len(shards) == 1:
-            return self._submit(homes[0], search_shard, shards[0], questions, k, limit, False)
-        held = self._submit([], hold, questions)
+            return self._submit(homes[0], search_shard, shards[0], request, False)
+        held = self._submit([], hold, request)
         parts = [
-            self._submit(home, search_shard, shard, held, k, limit, True)
+            self._submit(home, search_shard, shard, held, True)
             for shard, home in zip(shards, homes, strict=True)
         ]
-        return self._submit([], merge_lists, k, *parts)
+        return self._submit([], merge_lists, request.k, *parts)
 
     def _built(self, workers: list[str]) -> list[Future[Any]]:
         """A shard's items go inside its task. Scattered data would be lost with the worker that held it."""
         # A restart of the cluster, or a failure, ends a future for good.
         if self._shards and not any(shard.status in ("cancelled", "error") for shard in self._shards):
             return self._shards
-        run, items = runtime.current(), self._items
+        run, index = runtime.current(), self._index
         run.report("indexing")
-        parts = even_parts(items, _shard_count(index_size(items), self._most_bytes, len(workers)))
+        parts = index.shards(_shard_count(index.size(), self._most_bytes, len(workers)))
         self._shards = [
-            self._submit(_home(workers, number, len(parts)), build_shard, pack_items(items, part), run.tuning)
+            self._submit(_home(workers, number, len(parts)), build_shard, part, run.tuning)
             for number, part in enumerate(parts)
         ]
         return self._shards

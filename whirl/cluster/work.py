@@ -1,25 +1,24 @@
 """The tasks that workers run. Each depends on its arguments alone, so Dask may run it again anywhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
-from whirl.cluster.packing import Parcel, index_size, with_weights
 from whirl.columns.arrays import Floats, Ints, ranges, rank_in_run, sort_order
-from whirl.executor.search.finders import LocalFinder, Questions
 from whirl.kernels.scores import round_scores
-from whirl.similarity.tfidf.searcher import BatchTooLarge
+from whirl.similarity.protocols import Index, Shard
+from whirl.similarity.requests import BatchTooLarge, Request
 from whirl.support.runtime import Runtime, Tuning
 
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
-class Shard:
+class BuiltShard:
     """An index of the items from `first` on."""
 
-    finder: LocalFinder
+    index: Index
     priors: Floats
     first: int
     size: int
@@ -31,7 +30,7 @@ class Shard:
 
 @dataclass(frozen=True, eq=False)
 class Lists:
-    """Each question's `counts` items, best first, one list after another. `worths` is what ranks them."""
+    """Each probe's `counts` items, best first, one list after another. `worths` is what ranks them."""
 
     counts: Ints
     items: Ints
@@ -43,11 +42,9 @@ class Lists:
         return self.counts.nbytes + 3 * self.items.nbytes
 
 
-def build_shard(parcel: Parcel, tuning: Tuning) -> Shard:
-    items = parcel.items
+def build_shard(shard: Shard, tuning: Tuning) -> BuiltShard:
     with Runtime(tuning=tuning).active():
-        finder = LocalFinder(items.index(), items.marks, items.second)
-    return Shard(finder, items.priors, parcel.first, index_size(items))
+        return BuiltShard(shard.build(), shard.priors, shard.first, shard.size)
 
 
 def hold(value: Value) -> Value:
@@ -55,12 +52,11 @@ def hold(value: Value) -> Value:
     return value
 
 
-def search_shard(shard: Shard, questions: Questions, k: int, limit: int, is_part: bool) -> Lists | None:
-    """None if there are more than `limit` items. Only a part of the answer needs worths, to be merged by."""
-    finder, work = shard.finder, np.zeros(2, np.int64)
-    questions = with_weights(questions, finder.index.texts.vectors.idf, finder.companion.vectors.idf)
+def search_shard(shard: BuiltShard, request: Request, is_part: bool) -> Lists | None:
+    """None if there are too many hits. Only a part of the answer needs worths, to be merged by."""
+    work = np.zeros(2, np.int64)
     try:
-        found = finder.search(questions, k, limit, None, work)
+        found = shard.index.search(replace(request, work=work))
     except BatchTooLarge:
         return None
     places = ranges(found.starts, found.counts)
@@ -68,23 +64,23 @@ def search_shard(shard: Shard, questions: Questions, k: int, limit: int, is_part
     if is_part:
         # To the last bit, what `offer` ranks by.
         priors = shard.priors[items]
-        is_unscaled = (priors == 1) & (questions.second is None)
+        is_unscaled = (priors == 1) & (request.second_rows is None)
         worths = np.where(is_unscaled, similarities, round_scores(similarities * priors))
     return Lists(found.counts, items + shard.first, similarities, worths, work)
 
 
 def merge_lists(k: int, *given: Lists | None) -> Lists | None:
-    """The k best of each question's lists. Shards come in item order, so a stable sort settles the ties."""
+    """The k best of each probe's lists. Shards come in item order, so a stable sort settles the ties."""
     parts = [part for part in given if part is not None]
     if len(parts) < len(given):
         return None
-    questions = np.arange(len(parts[0].counts))
-    owners = np.concatenate([questions.repeat(part.counts) for part in parts])
+    probes = np.arange(len(parts[0].counts))
+    owners = np.concatenate([probes.repeat(part.counts) for part in parts])
     worths = np.concatenate([np.asarray(part.worths) for part in parts])
     order = sort_order([owners, -worths.view(np.int64)])
     order = order[rank_in_run(owners[order]) < k]
     return Lists(
-        np.bincount(owners[order], minlength=len(questions)),
+        np.bincount(owners[order], minlength=len(probes)),
         np.concatenate([part.items for part in parts])[order],
         np.concatenate([part.similarities for part in parts])[order],
         None,

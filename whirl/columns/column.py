@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
-from whirl.columns.memo import Memo
+from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.numbers import EXACT_IN_FLOAT, Numbers, read_numbers
 from whirl.columns.times import read_moments
 
@@ -124,7 +124,9 @@ class Column:
 
     @cached_property
     def characters(self) -> int:
-        return self.memo.shelved("characters", lambda: int(pc.sum(pc.utf8_length(self.texts)).as_py() or 0))
+        return self.memo.stored(
+            COLUMNS, "characters", lambda: int(pc.sum(pc.utf8_length(self.texts)).as_py() or 0)
+        )
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -162,7 +164,7 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[Ints, pa.Array]:
-        return self.memo.shelved("codes", self._encode)
+        return self.memo.stored(COLUMNS, "codes", self._encode)
 
     def _encode(self) -> tuple[Ints, pa.Array]:
         encoded = pc.dictionary_encode(self.hashable)

@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from whirl.columns.memo import Value
-from whirl.disk import files, fingerprint
+from whirl.columns.memo import Maker, Value
+from whirl.disk import files
 from whirl.disk.packing import Octets, pack, unpack
 
 MOST_FILES_PER_RELATION = 64
 
-_INDEX_FILE = re.compile(r"[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{32}\.index")
+# Raise it with any change to `packing`.
+_PACKING = f"1 {sys.byteorder}"
+# Release 0.1 named no maker.
+_INDEX_FILE = re.compile(r"[0-9a-f]{32}(-\w+)?-[0-9a-f]{16}-[0-9a-f]{32}\.index")
 _LOCK, _SCRATCH = "whirl.lock", ".whirl-unfinished"
 _CHECKSUM_BYTES = 32
 _PATIENCE_SECONDS = 2.0
@@ -25,14 +29,15 @@ _SMALLEST_MAPPED = 2**20
 
 
 @dataclass(frozen=True)
-class IndexShelf:
-    """A file is named by the checksums of its relation's data, of the code, and of its key."""
+class StoredIndexes:
+    """A file is named by its relation's data, its maker, that one's version, and its key."""
 
     folder: Path
     digest: str
 
-    def get(self, key: object, compute: Callable[[], Value], given: Sequence[object]) -> Value:
-        path = self.folder / f"{self.digest}-{fingerprint.FINGERPRINT}-{files.checksum(*pack(key))}.index"
+    def get(self, maker: Maker, key: object, compute: Callable[[], Value], given: Sequence[object]) -> Value:
+        version = files.checksum(f"{_PACKING} {maker.version}".encode())[:16]
+        path = self.folder / f"{self.digest}-{maker.name}-{version}-{files.checksum(*pack(key))}.index"
         if (image := _sound_image(path)) is not None:
             value: Value = unpack(image, given)
             return value
@@ -45,18 +50,23 @@ class IndexShelf:
     def _write(self, path: Path, value: object, given: Sequence[object]) -> None:
         self.folder.mkdir(exist_ok=True)
         with files.locked(self.folder / _LOCK, _PATIENCE_SECONDS):
-            self._make_room()
+            self._make_room(path)
             parts = pack(value, given)
             seal = files.checksum(path.name.encode(), *parts).encode()
             files.put(path, [*parts, seal], self.folder / _SCRATCH, synced=False)
 
-    def _make_room(self) -> None:
-        """Remove what other code made, and what this relation has used least lately."""
+    def _make_room(self, new: Path) -> None:
+        """Remove what other versions of its maker made, and what this relation has used least lately."""
         found = _index_files(self.folder)
-        outdated = {path for path in found if path.name.split("-")[1] != fingerprint.FINGERPRINT}
+        outdated = {path for path in found if _is_superseded(path, new)}
         own = [path for path in found if path.name.startswith(self.digest) and path not in outdated]
         own.sort(key=os.path.getmtime, reverse=True)
         files.remove([*outdated, *own[MOST_FILES_PER_RELATION - 1 :], self.folder / _SCRATCH])
+
+
+def _is_superseded(old: Path, new: Path) -> bool:
+    made_by, (maker, version) = old.name.split("-")[1:-1], new.name.split("-")[1:-1]
+    return len(made_by) == 1 or (made_by[0] == maker and made_by[1] != version)
 
 
 def remove_indexes_but(folder: Path, live: Collection[str]) -> None:

@@ -16,7 +16,7 @@ from whirl.columns.memo import Memo
 from whirl.columns.relation import Relation
 from whirl.disk import files, manifest
 from whirl.disk.folder import Folder
-from whirl.disk.indexes import IndexShelf
+from whirl.disk.indexes import StoredIndexes
 from whirl.errors import WhirlError
 
 
@@ -36,7 +36,7 @@ class FiledRelation(Relation):
         image: pa.Buffer | None = None,
     ) -> None:
         self.name, self.names, self.digest = name, tuple(names), digest
-        self.memo = Memo(IndexShelf(folder.indexes, digest))
+        self.memo = Memo(StoredIndexes(folder.indexes, digest))
         self._is_from_disk = image is None
         self._folder, self._path, self._rows, self._image = folder, folder.data_file(digest), rows, image
         self._contents: Relation | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, group
-from whirl.columns.memo import Memo
+from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.relation import Relation
 from whirl.executor.noisy_or import best_of, noisy_or
 from whirl.expressions.compiler import column_in
@@ -50,7 +50,7 @@ def distinct_rows(relation: Relation, columns: tuple[int, ...], takes_best: bool
         return groups.firsts, scores[groups.labels], copies[groups.labels], groups.labels
 
     def find() -> DistinctRows:
-        if ROW in columns or (collapsed := relation.memo.shelved(key, collapse)) is None:
+        if ROW in columns or (collapsed := relation.memo.stored(COLUMNS, key, collapse)) is None:
             return relation.memo.get("every row", whole)
         return DistinctRows(*collapsed, relation.memo.within(key))
 

@@ -14,7 +14,7 @@ from whirl.executor.search.beam import Search
 from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import Cell, Clause, has_aggregate
-from whirl.planner.joins import Planner, searched_similarity
+from whirl.planner.joins import Planner
 from whirl.planner.plan import Checks, Join
 from whirl.support import runtime
 from whirl.support.memory import require_room
@@ -46,7 +46,7 @@ class ClauseRun:
     def _choose_plan(self) -> Join:
         context, agenda = self.context, self.context.agenda()
         planner = Planner(self.clause, agenda, context)
-        if (similarity := searched_similarity(self.clause, agenda)) is not None:
+        if (similarity := planner.searched_similarity()) is not None:
             return planner.search(context.scan(0, Checks()), similarity)
         scans = [context.scan(atom, agenda.take(frozenset([atom]))) for atom in range(len(self.clause.atoms))]
         return planner.join(scans, self._collector.grouped_atoms)

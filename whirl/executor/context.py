@@ -1,4 +1,4 @@
-"""A clause together with its data: rows, terms and vectors. It tests derivations and informs the planner."""
+"""A clause together with its data: rows, terms and spaces. It tests derivations and informs the planner."""
 
 import time
 from collections import defaultdict
@@ -10,14 +10,14 @@ import numpy as np
 
 from whirl.columns.relation import Relation
 from whirl.executor.atoms import distinct_rows
-from whirl.executor.spaces import mean_length, space_of
+from whirl.executor.scorers import scorer_of
 from whirl.expressions.comparisons import KeyTable
 from whirl.expressions.compiler import Compiler, Pairing
 from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import Absence, Clause, Table
 from whirl.planner.agenda import Agenda, Needs
 from whirl.planner.plan import Checks, Scan
-from whirl.planner.statistics import Affinity, Shape
+from whirl.similarity.protocols import Space
 from whirl.support import runtime
 
 Tables = Callable[[Table], Relation]
@@ -61,7 +61,7 @@ class Context:
             for condition in clause.conditions
         ]
         with self.work["weigh"].timed():
-            self.spaces = [space_of(similarity, self.compiler) for similarity in clause.similarities]
+            self.scorers = [scorer_of(each, self.compiler, relations, tables) for each in clause.similarities]
         self.scanned: dict[int, Derivations] = {}
         self._agreements: dict[tuple[int, ...], float] = {}
 
@@ -98,7 +98,7 @@ class Context:
             batch = batch.where(self.conditions[index].holds.over(batch))
         for index in checks.similarities:
             work.pairs += len(batch)
-            scores = self.spaces[index].scores(batch)
+            scores = self.scorers[index].scores(batch)
             named = {index: scores} if self.clause.similarities[index].is_named else {}
             batch = Derivations(batch.scores * scores, batch.rows, batch.similarities | named, batch.tags)
             batch = batch.where(scores > 0)
@@ -116,12 +116,5 @@ class Context:
             self._agreements[equalities] = float(np.sum(table.sizes()[keys]) / max(len(left) * len(right), 1))
         return self._agreements[equalities]
 
-    def affinity(self, similarity: int) -> Affinity:
-        return self.spaces[similarity].affinity
-
-    def shape(self, similarity: int) -> Shape:
-        """A constant counts for little, so that all searches of a column share one index."""
-        sides = (self.spaces[similarity].left, self.spaces[similarity].right)
-        columns = [side.texts for side in sides if side.atom is not None]
-        longest = min(side.texts.longest for side in sides)
-        return Shape(min(map(mean_length, columns)), longest, max(texts.ties for texts in columns))
+    def space(self, similarity: int) -> Space:
+        return self.scorers[similarity].space

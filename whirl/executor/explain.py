@@ -47,12 +47,12 @@ class _Printer:
     def step(self, depth: int, step: Step) -> None:
         title = "join" if step.keys else "cross product"
         if step.similarity is not None:
-            title = f"search {self.similarity(step.similarity)}, {step.strategy} kernel"
+            title = f"search {self.similarity(step.similarity)}, {step.strategy}"
         self.operator(depth, title, self.run.context.work[step], step.estimate)
         for key in step.keys:
             self.note(depth + 1, f"key {self.condition(key)}")
-        if step.companion is not None:
-            self.note(depth + 1, f"inside the search {self.similarity(step.companion)}")
+        if step.second is not None:
+            self.note(depth + 1, f"inside the search {self.similarity(step.second)}")
         if step.order is not None:
             self.note(depth + 1, f"inside the search {self.condition(step.order)}")
         if step.parent is not None:
@@ -87,9 +87,8 @@ def describe_plan(run: ClauseRun, rows: int | None) -> str:
     printer, clause, work = _Printer(run, rows is not None), run.clause, run.context.work
     if clause.similarities:
         printer.operator(0, "weigh", work["weigh"], counts=False)
-    for space in run.context.spaces:
-        terms, label = space.similarity.terms, space.statistics.label
-        printer.note(1, f"{space.similarity.span.in_one_line}: {terms}, statistics of {label}")
+    for scorer in run.context.scorers:
+        printer.note(1, f"{scorer.similarity.span.in_one_line}: {scorer.space.describe()}")
     printer.source(0, run.plan)
     if clause.cut.text:
         printer.operator(

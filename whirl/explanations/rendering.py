@@ -7,6 +7,8 @@ from html import escape
 
 from whirl.errors import counted, printable
 from whirl.explanations.structure import Derivation, Explanation, RowMatch, TextMatch
+from whirl.similarity.registry import COSINES
+from whirl.similarity.transforms import Weight
 
 # Lists show fewer entries in the views below the row that was asked about.
 _SHOWN_AT_TOP, _SHOWN_BELOW = 5, 3
@@ -92,16 +94,17 @@ def _texts(match: TextMatch) -> _Line:
     terms = [f"{_cell(term)} {_figure(share)}" for term, share in match.terms[:_SHOWN_TERMS]]
     if rest := match.terms[_SHOWN_TERMS:]:
         terms.append(f"{len(rest):,} more {_figure(sum(share for _, share in rest))}")
-    shared = " + ".join(terms) or "no shared term"
-    line = _Line(match.score, f"{match.literal}: {shared}")
-    if (weight := match.weight) is None:
-        return line
+    reason, *details = [" + ".join(terms), *match.evidence] if terms else match.evidence or [match.measure]
+    below = [_Line(None, detail) for detail in details]
+    if match.weight is None:
+        return _Line(match.score, f"{match.literal}: {reason}", below)
+    weight, name = Weight(match.weight), "cosine" if match.measure in COSINES else match.measure
     if match.left is None or match.right is None:
-        return _Line(match.score, f"{match.literal}: 1 − {weight:g} / 2, as a text is missing")
+        return _Line(match.score, f"{match.literal}: {weight.formula(None)}")
     return _Line(
         match.score,
-        f"{match.literal}: 1 − {weight:g} + {weight:g} × cosine",
-        [_Line(match.cosine, f"cosine: {shared}")],
+        f"{match.literal}: {weight.formula(name)}",
+        [_Line(match.cosine, f"{name}: {reason}", below)],
     )
 
 

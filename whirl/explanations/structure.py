@@ -66,9 +66,10 @@ class RowMatch:
 
 @dataclass(frozen=True)
 class TextMatch:
-    """A similarity literal. The contributions in `terms`, largest first, add up to `cosine`.
+    """A similarity literal. `cosine` is what its `measure` gave, and is the score unless it has a `weight`.
 
-    The score is the cosine itself, unless the literal has a `weight`. A missing text is None.
+    The contributions in `terms`, largest first, add up to `cosine`. A measure that has no terms tells its
+    reasons in the lines of `evidence`. A missing text is None.
     """
 
     literal: str
@@ -78,3 +79,5 @@ class TextMatch:
     cosine: float
     weight: float | None
     terms: list[tuple[str, float]]
+    measure: str = "words"
+    evidence: list[str] = field(default_factory=list)

@@ -1,6 +1,5 @@
 """Finds a row's derivations by running its clauses again, narrowed to that row."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,13 +14,14 @@ from whirl.errors import Span
 from whirl.executor.clauses import ClauseRun, in_row_order
 from whirl.executor.context import Context
 from whirl.executor.graphs import matched_rows
-from whirl.executor.spaces import Side, Space, cosines
+from whirl.executor.scorers import Scorer
 from whirl.explanations.structure import Combination, Derivation, Explanation, RowMatch, TextMatch
 from whirl.expressions.compiler import Condition
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.terms import Whole
-from whirl.logical.plan import NO_TABLE, ROW, Cell, Clause, Literal, Table
+from whirl.logical.plan import NO_TABLE, ROW, Cell, Clause, Expression, Table
 from whirl.logical.strata import strata
+from whirl.similarity.protocols import LEFT, RIGHT, Evidence
 from whirl.support.runtime import Runtime
 
 
@@ -141,7 +141,7 @@ class Tracer:
             matches.append(
                 (atom.span, RowMatch(atom.span.in_one_line, float(distinct.scores[row]), columns, sources))
             )
-        matches += [(space.similarity.span, _text_match(context, space, one)) for space in context.spaces]
+        matches += [(each.similarity.span, _text_match(context, each, one)) for each in context.scorers]
         return [match for _, match in sorted(matches, key=lambda pair: pair[0].start)]
 
 
@@ -162,36 +162,23 @@ def _all_equal(columns: Sequence[Column], cells: Sequence[Column], count: int) -
     return np.asarray(np.all([np.ones(count, np.bool_), *masks], axis=0))
 
 
-def _text_match(context: Context, space: Space, one: Derivations) -> TextMatch:
-    def text(side: Cell | Literal) -> str | None:
+def _text_match(context: Context, scorer: Scorer, one: Derivations) -> TextMatch:
+    def text(side: Expression) -> str | None:
         value: str | None = context.compiler.value(side).over(one).texts[0].as_py()
         return value
 
-    similarity, left, right = space.similarity, _unit_vector(space.left, one), _unit_vector(space.right, one)
-    spellings = space.left.texts.vocabulary.terms
-    terms = [
-        (spellings[term].as_py(), weight * right[term]) for term, weight in left.items() if term in right
-    ]
-    cosine = cosines(space.left.texts, space.left.over(one), space.right.texts, space.right.over(one))
+    similarity, space = scorer.similarity, scorer.space
+    left, right = scorer.rows(LEFT, one), scorer.rows(RIGHT, one)
+    has_left, has_right = space.present(LEFT, left)[0], space.present(RIGHT, right)[0]
+    evidence = space.explain(int(left[0]), int(right[0])) if has_left and has_right else Evidence()
     return TextMatch(
         literal=similarity.span.in_one_line,
-        score=float(space.scores(one)[0]),
-        left=text(similarity.left),
-        right=text(similarity.right),
-        cosine=float(cosine[0]),
-        weight=similarity.weight,
-        terms=sorted(terms, key=lambda term: (-term[1], term[0])),
-    )
-
-
-def _unit_vector(side: Side, one: Derivations) -> dict[int, float]:
-    vectors, row = side.texts.vectors, side.over(one)[0]
-    part = slice(vectors.offsets[row], vectors.offsets[row + 1])
-    weights = vectors.weights(part)
-    return dict(
-        zip(
-            vectors.terms[part].tolist(),
-            (weights / (math.sqrt(vectors.norms[row]) or 1)).tolist(),
-            strict=True,
-        )
+        score=float(scorer.scores(one)[0]),
+        left=text(similarity.left) if has_left else None,
+        right=text(similarity.right) if has_right else None,
+        cosine=float(space.score(left, right)[0]),
+        weight=None if similarity.weight is None else similarity.weight.share,
+        terms=list(evidence.terms),
+        measure=similarity.measure.name,
+        evidence=[line for line in (evidence.summary, *evidence.details) if line],
     )

@@ -45,7 +45,7 @@ def _require_brackets(rule: nodes.Rule) -> None:
 
 class _Binder:
     def __init__(self, rule: nodes.Rule, schemas: Schemas, constants: Constants) -> None:
-        self.rule = rule
+        self.rule, self.schemas = rule, schemas
         self.readings: list[Reading] = []
         self.negated: list[Reading] = []
         self.similar: list[nodes.Similarity] = []
@@ -76,7 +76,7 @@ class _Binder:
         for index, node in enumerate(self.similar):
             self._name_score(node.score, ScoreOf(node.span, "similarity", index))
         defined = list(iter(self._take_definition, None))
-        similarities = [bind_similarity(node, scope) for node in self.similar]
+        similarities = [bind_similarity(node, scope, self.schemas) for node in self.similar]
         self.conditions += [*map(scope.condition, self.filters), *map(self._absence, self.negated)]
         if rule.head is None:
             names = self._in_order_of_appearance()
@@ -190,6 +190,6 @@ def _tightened(similarities: list[Similarity], conditions: list[Expression | Abs
                     function="-", operands=(Literal(value=int() | float() as bound), Literal(value=1e-6))
                 ),
             ):
-                least = max(similarities[index].least, min(max(bound, 0), 1) - ALLOWANCE)
-                similarities[index] = replace(similarities[index], least=least)
+                threshold = max(similarities[index].threshold, min(max(bound, 0), 1) - ALLOWANCE)
+                similarities[index] = replace(similarities[index], threshold=threshold)
     return similarities

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from whirl.errors import WhirlError, suggestion
-from whirl.logical.plan import ALLOWANCE, DEFAULT_COUNT, Cell, Cut, Expression, Similarity, has_aggregate
+from whirl.logical.plan import (
+    ALLOWANCE,
+    DEFAULT_COUNT,
+    Cut,
+    Expression,
+    Similarity,
+    has_aggregate,
+    leaves,
+)
 from whirl.logical.scope import Scope
 from whirl.syntax import nodes
 
@@ -61,11 +69,11 @@ def _default(
     similarities: Sequence[Similarity],
     outputs: Sequence[Expression],
 ) -> Cut:
-    sides = [(similarity.left, similarity.right) for similarity in similarities]
-    if not any(isinstance(left, Cell) and isinstance(right, Cell) for left, right in sides):
+    if not any(similarity.compares_columns for similarity in similarities):
         return Cut(DEFAULT_COUNT, text=f"top {DEFAULT_COUNT}", is_default=True)
     shown = [output for output in outputs if any(output is value for value in scope.variables.values())]
-    compared = {side for pair in sides for side in pair}
+    sides = [side for similarity in similarities for side in (similarity.left, similarity.right)]
+    compared = set(sides).union(*map(leaves, sides))
     choices = (
         atom
         for wanted in (compared.intersection(shown), set(shown[:1]))

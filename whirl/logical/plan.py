@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Literal as Choice
 
 from whirl.errors import Span
-from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.protocols import Measure
+from whirl.similarity.transforms import Weight
 
 ROW = -1
 ALLOWANCE = 1e-6
@@ -85,20 +86,28 @@ class Absence:
 
 @dataclass(frozen=True, slots=True)
 class Similarity:
-    """`least` is the lowest score that passes. `is_named` says that `as` binds the score."""
+    """Each side reads at most one atom. `threshold` is the lowest score that passes.
+
+    `passed` has what the measure's options name: columns and relations. `is_named` says that `as` binds
+    the score.
+    """
 
     span: Span
-    left: Cell | Literal
-    right: Cell | Literal
-    terms: TermOptions
-    statistics: Cell | None
-    weight: float | None
-    least: float
+    left: Expression
+    right: Expression
+    measure: Measure
+    passed: tuple[tuple[str, Expression | Table], ...]
+    weight: Weight | None
+    threshold: float
     is_named: bool
 
     @property
     def atoms(self) -> frozenset[int]:
-        return frozenset(side.atom for side in (self.left, self.right) if isinstance(side, Cell))
+        return atoms_read(self.left) | atoms_read(self.right)
+
+    @property
+    def compares_columns(self) -> bool:
+        return bool(atoms_read(self.left) and atoms_read(self.right))
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,8 +140,26 @@ class Clause:
     @property
     def tables(self) -> list[Table]:
         absences = [condition for condition in self.conditions if isinstance(condition, Absence)]
-        return [*(atom.table for atom in self.atoms), *(absence.table for absence in absences)]
+        passed = [to for each in self.similarities for _, to in each.passed if isinstance(to, Table)]
+        return [*(atom.table for atom in self.atoms), *(absence.table for absence in absences), *passed]
 
 
 def has_aggregate(expression: Expression) -> bool:
     return isinstance(expression, Apply) and expression.aggregates
+
+
+def leaves(expression: Expression) -> set[Expression]:
+    """The cells, constants and scores that it is computed from. A shared node is visited once."""
+    seen, waiting = set[Expression](), [expression]
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting += node.operands if isinstance(node, Apply) else ()
+    return {node for node in seen if not isinstance(node, Apply)}
+
+
+def atoms_read(expression: Expression) -> frozenset[int]:
+    """The atoms whose cells it reads."""
+    if isinstance(expression, Apply):
+        return frozenset(leaf.atom for leaf in leaves(expression) if isinstance(leaf, Cell))
+    return frozenset((expression.atom,) if isinstance(expression, Cell) else ())

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants, Given, blank_to_missing
-from whirl.logical.plan import Cell, Clause, Literal, Value
+from whirl.logical.plan import Clause, Expression, Literal, Value
 from whirl.logical.relations import Schemas
 from whirl.syntax import nodes
 
@@ -39,7 +39,7 @@ class _Search:
         )
 
     def given(self, constants: Constants) -> Clause:
-        def side(node: nodes.Expression, bound: Cell | Literal) -> Cell | Literal:
+        def side(node: nodes.Expression, bound: Expression) -> Expression:
             if not isinstance(node, nodes.Parameter):
                 return bound
             return Literal(node.span, blank_to_missing(constants.value(node)))

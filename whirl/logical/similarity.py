@@ -1,105 +1,127 @@
 """Checks a similarity literal: its sides, its options and its threshold."""
 
 import math
-
-import Stemmer
+from collections.abc import Container
+from dataclasses import dataclass, field
 
 from whirl.errors import WhirlError, suggestion
-from whirl.logical.plan import ALLOWANCE, Cell, Literal, Similarity
+from whirl.logical.plan import ALLOWANCE, Expression, ScoreOf, Similarity, Table, atoms_read, leaves
 from whirl.logical.scope import Scope
-from whirl.similarity.folding import words_of
-from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity import registry
+from whirl.similarity.protocols import Measure
+from whirl.similarity.transforms import Weight
 from whirl.syntax import nodes
 
-KINDS = ("words", "chars", "mixed")
-OPTIONS = (*KINDS, "stem", "stop", "idf", "weight")
-
-_LONGEST_GRAM = 16
-
-_Options = dict[str, nodes.Option]
+_Value = nodes.Name | nodes.Constant | nodes.Parameter
 
 
-def bind_similarity(node: nodes.Similarity, scope: Scope) -> Similarity:
+def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Container[str]) -> Similarity:
     left, right = _side(node.left, scope), _side(node.right, scope)
-    if isinstance(left, Literal) and isinstance(right, Literal):
+    if not atoms_read(left) and not atoms_read(right):
         raise WhirlError("a similarity needs a column on one side, to weigh its terms", node.span)
-    options = _by_name(node.options)
-    least, weight = 0.0, None
+    kind = _measure_among(node.options)
+    options = _Options({option.name.name: option for option in node.options}, scope, relations)
+    threshold, weight = 0.0, None
     if node.threshold is not None:
-        threshold = scope.constants.share(node.threshold, "a threshold")
-        least = math.nextafter(threshold, 2) if node.strict else max(threshold - ALLOWANCE, 0.0)
+        written = scope.constants.share(node.threshold, "a threshold")
+        threshold = math.nextafter(written, 2) if node.strict else max(written - ALLOWANCE, 0.0)
     if "weight" in options:
-        weight = scope.constants.share(_value(options["weight"]), "`weight`")
-    statistics = _statistics(options["idf"], scope) if "idf" in options else None
-    terms = _terms(options, scope)
-    return Similarity(node.span, left, right, terms, statistics, weight, least, node.score is not None)
+        weight = Weight(scope.constants.share(options.node("weight"), "`weight`"))
+    measure, is_named = kind.of(options), node.score is not None
+    return Similarity(node.span, left, right, measure, tuple(options.passed), weight, threshold, is_named)
 
 
-def _side(node: nodes.Expression, scope: Scope) -> Cell | Literal:
-    side = scope.value(node)
-    if not isinstance(side, Cell | Literal):
-        raise WhirlError(
-            "`~` compares columns and constants, not computed values",
-            node.span,
-            "compute the value in a view's head, and compare that view's column",
-        )
+def _side(node: nodes.Expression, scope: Scope) -> Expression:
+    """A measure is fitted to whole columns, so a side must have a value for each row of one relation."""
+    side, hint = scope.value(node), "compute the value in a view's head, and compare that view's column"
+    if any(isinstance(leaf, ScoreOf) for leaf in leaves(side)):
+        raise WhirlError("`~` cannot compare a score", node.span, hint)
+    if len(atoms_read(side)) > 1:
+        raise WhirlError("a side of `~` reads one relation literal, but this reads several", node.span, hint)
     return side
 
 
-def _by_name(given: tuple[nodes.Option, ...]) -> _Options:
-    options: _Options = {}
-    for option in given:
-        name, span = option.name.name, option.name.span
-        if name not in OPTIONS:
-            raise WhirlError(f"`~` has no option `{name}`", span, suggestion(name, OPTIONS, "options"))
-        if name in options:
+def _measure_among(given: tuple[nodes.Option, ...]) -> type[Measure]:
+    """The one that the options name. It must take all the others."""
+    known = registry.names()
+    chosen = next((option.name.name for option in given if option.name.name in known), registry.DEFAULT)
+    kind = registry.measure_named(chosen)
+    allowed, seen = (chosen, *kind.options, *registry.SHARED_OPTIONS), set[str]()
+    for name, span in ((option.name.name, option.name.span) for option in given):
+        if name in seen:
             raise WhirlError(f"the option `{name}` is given twice", span)
-        if name in KINDS and (other := next((kind for kind in KINDS if kind in options), None)):
+        seen.add(name)
+        if name in allowed:
+            continue
+        if name in known:
             raise WhirlError(
-                f"`{other}` and `{name}` exclude each other", span, "write one similarity for each"
+                f"`{chosen}` and `{name}` exclude each other", span, "write one similarity for each"
             )
-        options[name] = option
-    return options
-
-
-def _value(option: nodes.Option) -> nodes.Name | nodes.Constant | nodes.Parameter:
-    if option.value is None:
-        name = option.name.name
-        raise WhirlError(f"the option `{name}` needs a value", option.name.span, f"write `{name}=...`")
-    return option.value
-
-
-def _statistics(option: nodes.Option, scope: Scope) -> Cell:
-    value = _value(option)
-    column = scope.value(value)
-    if not isinstance(column, Cell):
-        raise WhirlError("`idf` takes a variable that stands for a column", value.span)
-    return column
-
-
-def _terms(options: _Options, scope: Scope) -> TermOptions:
-    stop = frozenset(
-        words_of(scope.constants.text(_value(options["stop"]), "`stop`")) if "stop" in options else ()
-    )
-    kind = next((kind for kind in KINDS if kind in options), "words")
-    if kind != "chars" and kind in options and (extra := options[kind].value) is not None:
-        raise WhirlError(f"`{kind}` takes no value", extra.span)
-    if kind != "words" and "stem" in options:
+        if chosen == registry.DEFAULT:
+            choices = dict.fromkeys([*known, *allowed])
+            raise WhirlError(f"`~` has no option `{name}`", span, suggestion(name, choices, "options"))
         raise WhirlError(
-            f"`{kind}` cuts unstemmed words, so `stem` does not apply", options["stem"].name.span
+            f"`~[{chosen}]` has no option `{name}`", span, suggestion(name, allowed[1:], "options")
         )
-    if kind == "mixed":
-        return TermOptions(stop=stop, mixed=True)
-    if kind == "chars":
-        size = options["chars"].value
-        gram = 3 if size is None else scope.constants.count(size, "`chars`", 1, _LONGEST_GRAM)
-        return TermOptions(gram=gram, stem=None, stop=stop)
-    return TermOptions(stem=_stemmer(options["stem"], scope) if "stem" in options else "english", stop=stop)
+    return kind
 
 
-def _stemmer(option: nodes.Option, scope: Scope) -> str | None:
-    value = _value(option)
-    name, known = scope.constants.text(value, "`stem`").lower(), ["none", *Stemmer.algorithms()]
-    if name not in known:
-        raise WhirlError(f"there is no stemmer `{name}`", value.span, suggestion(name, known, "stemmers"))
-    return None if name == "none" else name
+@dataclass
+class _Options:
+    """`whirl.similarity.protocols.Options`, over the syntax."""
+
+    _given: dict[str, nodes.Option]
+    _scope: Scope
+    _relations: Container[str]
+    passed: list[tuple[str, Expression | Table]] = field(default_factory=list)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._given
+
+    def node(self, name: str) -> _Value:
+        if name not in self._given:
+            raise WhirlError(f"this measure needs the option `{name}`", hint=f"write `{name}=...`")
+        if (value := self._given[name].value) is None:
+            raise self.error(name, f"the option `{name}` needs a value", f"write `{name}=...`")
+        return value
+
+    def value(self, name: str) -> str | int | float | None:
+        if name not in self._given or (node := self._given[name].value) is None:
+            return None
+        if isinstance(node, nodes.Name):
+            return node.name
+        if (value := self._scope.constants.value(node)) is None:
+            raise self.error(name, f"the option `{name}` needs a value, not null")
+        return value
+
+    def text(self, name: str) -> str:
+        return self._scope.constants.text(self.node(name), f"`{name}`")
+
+    def count(self, name: str, most: int | None = None) -> int:
+        return self._scope.constants.count(self.node(name), f"`{name}`", 1, most)
+
+    def require_bare(self, name: str) -> None:
+        if name in self._given and self._given[name].value is not None:
+            raise self.error(name, f"`{name}` takes no value")
+
+    def pass_column(self, name: str) -> None:
+        if name in self._given:
+            column = self._scope.value(self.node(name))
+            if len(atoms_read(column)) != 1 or any(isinstance(leaf, ScoreOf) for leaf in leaves(column)):
+                raise self.error(name, f"`{name}` takes a variable that stands for a column")
+            self.passed.append((name, column))
+
+    def pass_relation(self, name: str) -> None:
+        if name in self._given:
+            node = self.node(name)
+            if not isinstance(node, nodes.Name):
+                raise self.error(name, f"`{name}` takes a relation's name, with no quotes")
+            if node.name not in self._relations:
+                raise self.error(name, f"there is no relation `{node.name}`")
+            self.passed.append((name, Table(node.name)))
+
+    def error(self, name: str, message: str, hint: str | None = None, at_value: bool = True) -> WhirlError:
+        option = self._given.get(name)
+        if option is None:
+            return WhirlError(message, hint=hint)
+        return WhirlError(message, (option.value if at_value and option.value else option.name).span, hint)

@@ -8,7 +8,6 @@ from whirl.logical.plan import Clause
 from whirl.planner.agenda import Agenda
 from whirl.planner.plan import ROOT, Checks, Join, Scan, Step
 from whirl.planner.statistics import Statistics
-from whirl.planner.strategies import choose_strategy
 from whirl.support import runtime
 
 Source = Scan | Join
@@ -22,27 +21,24 @@ _BLIND_WIDENING = 8
 _INDEXING_COST = 0.05
 
 
-def searched_similarity(clause: Clause, agenda: Agenda) -> int | None:
-    """The similarity to a constant that an index can answer with no pass over the relation."""
-    if (
-        len(clause.atoms) > 1
-        or clause.cut.per
-        or any(not needs.reads_score for needs in agenda.conditions.values())
-    ):
-        return None
-    choices = [
-        (-similarity.least, similarity.terms.gram, index)
-        for index, similarity in enumerate(clause.similarities)
-        if similarity.weight is None and type(similarity.left) is not type(similarity.right)
-    ]
-    return min(choices)[-1] if choices else None
-
-
 @dataclass
 class Planner:
     clause: Clause
     agenda: Agenda
     statistics: Statistics
+
+    def searched_similarity(self) -> int | None:
+        """The similarity to a constant that an index can answer with no pass over the relation."""
+        clause = self.clause
+        has_filter = any(not needs.reads_score for needs in self.agenda.conditions.values())
+        if len(clause.atoms) > 1 or clause.cut.per or has_filter:
+            return None
+        choices = [
+            index
+            for index, similarity in enumerate(clause.similarities)
+            if similarity.weight is None and not similarity.compares_columns
+        ]
+        return min(choices, key=self._looseness) if choices[1:] else next(iter(choices), None)
 
     def search(self, scan: Scan, similarity: int) -> Join:
         root = Scan(None, self.agenda.take(frozenset()), 1)
@@ -109,7 +105,7 @@ class Planner:
             choices = [self._link(agenda, bound, source) for source in waiting if source.atoms & near]
             step = min(choices or [self._link(agenda, bound, waiting[0])], key=lambda step: step.estimate)
             waiting.remove(step.source)
-            agenda.strike([*step.keys, step.order], [step.similarity, step.companion])
+            agenda.strike([*step.keys, step.order], [step.similarity, step.second])
             bound |= step.source.atoms
             cost += rows + _INDEXING_COST * step.source.estimate
             rows = min(rows * step.estimate, root.estimate * (width or math.inf), 1e300) if rows else 0.0
@@ -129,27 +125,35 @@ class Planner:
         step = self._with_strategy(step, driver)
         if similarity.weight is not None:
             return step
-        passing = min(self.statistics.affinity(driver).overlap, 1) * (1 - similarity.least) ** 8
+        space = self.statistics.space(driver)
+
+        def carried(other: int) -> bool:
+            return space.carries(self.statistics.space(other))
+
+        passing = min(space.estimate().overlap, 1) * (1 - similarity.threshold) ** 8
         orders = (
             *agenda.comparisons(bound, source.atoms, "<", "<=", ">", ">="),
             *agenda.comparisons(bound, source.atoms, "!="),
         )
         estimate = max(step.estimate * passing, min(step.estimate, 1))
         return replace(
-            step, companion=next(iter(others), None), order=next(iter(orders), None), estimate=estimate
+            step,
+            second=next(filter(carried, others), None),
+            order=next(iter(orders), None),
+            estimate=estimate,
         )
 
-    def _looseness(self, index: int) -> tuple[bool, float]:
-        """The similarity under which random pairs score least leaves the fewest candidates."""
-        similarity = self.clause.similarities[index]
+    def _looseness(self, index: int) -> tuple[bool, bool, float]:
+        """Among those with an index, the one under which random pairs score least has fewest candidates."""
+        similarity, cost = self.clause.similarities[index], self.statistics.space(index).estimate()
         if similarity.weight is not None:
-            return True, -similarity.weight - similarity.least
-        return False, self.statistics.affinity(index).closeness * (1 - similarity.least) ** 8
+            return True, not cost.is_indexed, -similarity.weight.share - similarity.threshold
+        return False, not cost.is_indexed, cost.closeness * (1 - similarity.threshold) ** 8
 
     def _with_strategy(self, step: Step, similarity: int) -> Step:
-        least = max(self.clause.similarities[similarity].least, self.clause.cut.least)
+        threshold = max(self.clause.similarities[similarity].threshold, self.clause.cut.least)
         return replace(
-            step, similarity=similarity, strategy=choose_strategy(self.statistics.shape(similarity), least)
+            step, similarity=similarity, strategy=self.statistics.space(similarity).strategy(threshold)
         )
 
     def _parent(self, step: Step, root: Source, earlier: list[Step], width: int) -> int | None:
@@ -158,7 +162,7 @@ class Planner:
             self.agenda.conditions[index] for index in (*step.keys, step.order) if index is not None
         )
         read = frozenset[int]().union(*(needs.atoms for needs in conditions))
-        for index in (step.similarity, step.companion):
+        for index in (step.similarity, step.second):
             if index is not None:
                 read |= self.clause.similarities[index].atoms
         for place, source in enumerate([root, *(before.source for before in earlier)], ROOT):

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from whirl.support.runtime import Strategy
-
 ROOT = -1
 
 
@@ -38,7 +36,7 @@ class Scan:
 class Step:
     """Extends each derivation by the rows of `source` that agree on `keys` and pass the `order` test.
 
-    `similarity` drives the search, if there is one, and `companion` is scored inside it. `parent` is an
+    `similarity` drives the search, if there is one, and `second` is scored inside it. `parent` is an
     earlier step, or the ROOT, whose source is all that this step reads of a derivation. With one, the step
     is searched ahead, and its best scores guide the steps before it.
     """
@@ -48,8 +46,8 @@ class Step:
     checks: Checks
     estimate: float
     similarity: int | None = None
-    strategy: Strategy | None = None
-    companion: int | None = None
+    strategy: str = ""
+    second: int | None = None
     order: int | None = None
     parent: int | None = None
 

@@ -48,8 +48,8 @@ class Runtime:
     threads: int = 1
     progress: Progress | None = None
     tuning: Tuning = Tuning()
-    # Takes searches out of this process: a `whirl.executor.search.finders.Spreader`.
-    spreader: Callable[..., Any] | None = None
+    # Takes searches out of this process: a `whirl.similarity.protocols.Backend`.
+    backend: Callable[..., Any] | None = None
     deadline: float = math.inf
     cancelled: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
 
@@ -60,7 +60,7 @@ class Runtime:
 
     def afresh(self) -> "Runtime":
         """The same resources, for later work with no deadline."""
-        return Runtime(self.threads, self.progress, self.tuning, self.spreader)
+        return Runtime(self.threads, self.progress, self.tuning, self.backend)
 
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:

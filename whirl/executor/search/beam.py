@@ -12,13 +12,12 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, Mask, best_first, is_sorted, precedes, rank_in_run, sort_order
 from whirl.executor.context import Context
 from whirl.executor.cuts import Collector
-from whirl.executor.search.links import Advance
 from whirl.executor.search.steps import ORIGIN, Extender, Frontier
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.scores import round_scores
 from whirl.logical.plan import Cut
 from whirl.planner.plan import ROOT, Join, Scan
-from whirl.similarity.tfidf.searcher import BatchTooLarge
+from whirl.similarity.requests import Advance, BatchTooLarge
 from whirl.support import runtime
 
 _WIDENING = 8
@@ -143,11 +142,11 @@ class Search:
                 batch.scores = round_scores(batch.scores) if self._is_last else batch.scores
                 self._deliver(batch)
                 continue
-            needed = np.maximum(floors[batch.tags[ORIGIN]], self._collector.floor)
+            own_floors = np.maximum(floors[batch.tags[ORIGIN]], self._collector.floor)
             try:
                 first_try = advance if batch is roots else None
                 extended = self._steps[place].extend(
-                    batch, self._bases(batch, place), needed, None, first_try
+                    batch, self._bases(batch, place), own_floors, None, first_try
                 )
                 pending.append((extended, place + 1))
             except BatchTooLarge:
@@ -192,9 +191,9 @@ class Search:
         batch, frontiers = roots, list[Frontier]()
         batch.tags[ORIGIN] = np.arange(len(roots))
         for place, step in enumerate(self._steps):
-            needed = floors[batch.tags[ORIGIN]]
+            own_floors = floors[batch.tags[ORIGIN]]
             bases, told = self._bases(batch, place), None if place else advance
-            batch = step.extend(batch, bases, needed, width, told, None if self._is_direct else frontiers)
+            batch = step.extend(batch, bases, own_floors, width, told, None if self._is_direct else frontiers)
         batch.scores = round_scores(batch.scores)
         if floors.any():
             batch = batch.where(batch.scores >= floors[batch.tags[ORIGIN]])

@@ -4,7 +4,6 @@ An item is a row of the step's source. It is worth its similarity times its prio
 and all that hangs from it, can add to a score. Lists are best first, and equal worths go by item.
 """
 
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -15,12 +14,10 @@ from whirl.expressions.comparisons import KeyTable
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.scores import round_scores
 from whirl.planner.plan import Step
-from whirl.similarity.tfidf.searcher import Neighbours
+from whirl.similarity.requests import Advance, Hits
 
 ALL = 2**62
 BELOW = 1 - 1e-8  # makes a bound safe against the rounding of scores
-
-Advance = Callable[[float], None] | None
 
 
 class Link(Protocol):
@@ -29,9 +26,7 @@ class Link(Protocol):
     ceiling: float
     is_even: bool
 
-    def neighbours(
-        self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance
-    ) -> Neighbours:
+    def hits(self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance) -> Hits:
         """Each derivation's k best items that reach its floor. Over `limit` may raise BatchTooLarge."""
 
 
@@ -63,13 +58,11 @@ class KeyLink:
         self._starts = offsets_of(np.bincount(keys.table.keys[items], minlength=keys.table.count + 1))
         self._similarities = np.ones(len(items))
 
-    def neighbours(
-        self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance
-    ) -> Neighbours:
+    def hits(self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance) -> Hits:
         keys = self._keys.of(batch)
         keys = np.where(keys < 0, self._keys.table.count, keys)
         starts, ends = self._starts[keys], self._starts[keys + 1]
         if floors.any():
             good_enough = np.searchsorted(self._worths, -floors, "right")
             ends = np.searchsorted(self._places, keys * (len(self._worths) + 1) + good_enough)
-        return Neighbours(starts, np.minimum(ends - starts, k), self._items, self._similarities)
+        return Hits(starts, np.minimum(ends - starts, k), self._items, self._similarities)

@@ -7,14 +7,14 @@ import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, ranges, run_starts
 from whirl.executor.context import Context
-from whirl.executor.search.links import ALL, BELOW, Advance, KeyLink, Keys, Link
-from whirl.executor.search.text_link import TextLink
+from whirl.executor.search.index_link import IndexLink
+from whirl.executor.search.links import ALL, BELOW, KeyLink, Keys, Link
 from whirl.executor.search.weighted_link import WeightedLink
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.merge import Streams, merge_streams
 from whirl.kernels.scores import round_scores
 from whirl.planner.plan import ROOT, Step
-from whirl.similarity.tfidf.searcher import BatchTooLarge, Neighbours
+from whirl.similarity.requests import Advance, BatchTooLarge, Hits
 from whirl.support import runtime
 
 # The tag ORIGIN is a derivation's place in the batch of roots. A step's number, or ROOT, tags its item.
@@ -41,8 +41,8 @@ def _link_for(context: Context, step: Step, items: Derivations, priors: Floats) 
         return KeyLink(Keys(context, step, items), priors), priors
     similarity = context.clause.similarities[step.similarity]
     if similarity.weight is None:
-        return TextLink(context, step, items, priors, similarity.least), priors
-    link = WeightedLink(context, step, items, priors)
+        return IndexLink(context, step, items, priors), priors
+    link = WeightedLink(context, step, items, priors, similarity.weight)
     return link, priors if (priors == link.ceiling).all() else np.full(len(priors), link.ceiling)
 
 
@@ -58,20 +58,20 @@ class Extender:
             self._link, self._priors = _link_for(context, step, items, priors)
         self.is_even = self._link.is_even
         self.ranks_by_prior = self._priors is priors
-        self._ahead: tuple[Neighbours, int] | None = None
+        self._ahead: tuple[Hits, int] | None = None
         self._promises = np.empty(0)
 
     @cached_property
     def _item_rows(self) -> Ints:
         return self._matrix(self._items)
 
-    def look_ahead(self, parents: Derivations, width: int, least: float) -> Floats:
+    def look_ahead(self, parents: Derivations, width: int, floor: float) -> Floats:
         """The most that this step can add to each row of its parent. Small lists are kept."""
         run = runtime.current()
         k = width if len(parents) * width <= _LISTS_KEPT * run.tuning.batch_rows else 1
         with self._work.timed():
-            floors = np.full(len(parents), least * BELOW)
-            found = self._link.neighbours(
+            floors = np.full(len(parents), floor * BELOW)
+            found = self._link.hits(
                 parents,
                 floors,
                 k,
@@ -126,9 +126,7 @@ class Extender:
         self._work.rows += len(extended)
         return extended
 
-    def _lists(
-        self, batch: Derivations, bases: Floats, floors: Floats, k: int, advance: Advance
-    ) -> Neighbours:
+    def _lists(self, batch: Derivations, bases: Floats, floors: Floats, k: int, advance: Advance) -> Hits:
         if self._ahead is not None and self.step.parent is not None and k <= self._ahead[1]:
             found, parents = self._ahead[0], batch.tags[self.step.parent]
             counts = np.where(bases > 0, np.minimum(found.counts[parents], k), 0)
@@ -137,10 +135,10 @@ class Extender:
             # Where nothing scales a worth, it is the score itself, and the floor applies to the last digit.
             scaled = np.divide(floors * BELOW, bases, out=np.full(len(bases), 2.0), where=bases > floors / 2)
             floors = np.where(bases == 1, floors, scaled)
-        return self._link.neighbours(batch, floors, k, runtime.current().tuning.batch_rows, advance)
+        return self._link.hits(batch, floors, k, runtime.current().tuning.batch_rows, advance)
 
     def _merge(
-        self, batch: Derivations, bases: Floats, lists: Neighbours, firsts: Ints, width: int
+        self, batch: Derivations, bases: Floats, lists: Hits, firsts: Ints, width: int
     ) -> tuple[Ints, Ints]:
         streams = Streams(
             bases=bases,
@@ -171,11 +169,11 @@ class Extender:
         batch.scores *= similarities * partners.scores
         batch.rows |= partners.rows
         batch.similarities |= partners.similarities
-        for index in (self.step.similarity, self.step.companion):
+        for index in (self.step.similarity, self.step.second):
             if index is not None and self._context.clause.similarities[index].is_named:
-                is_alone = self.step.companion is None
+                is_alone = self.step.second is None
                 batch.similarities[index] = (
-                    similarities if is_alone else self._context.spaces[index].scores(batch)
+                    similarities if is_alone else self._context.scorers[index].scores(batch)
                 )
         if self._tag is not None:
             batch.tags[self._tag] = items

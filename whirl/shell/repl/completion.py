@@ -11,13 +11,14 @@ import Stemmer
 
 from whirl.formats.options import ReadOptions
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
-from whirl.logical.similarity import KINDS, OPTIONS
 from whirl.shell.repl.commands import COMMANDS
 from whirl.shell.repl.entries import pieces_of
 from whirl.shell.repl.tokens import OPEN_STRING, Token, open_brackets, tokens_of
 from whirl.shell.repl.workspace import label
+from whirl.similarity.registry import COSINES as KINDS
 
 Columns = Mapping[str, Sequence[str]]
+OPTIONS = (*KINDS, "stem", "stop", "idf", "weight")
 _Choices = dict[str, str]
 
 _WORD_END = re.compile(r"@?\w*\Z")
@@ -140,7 +141,11 @@ def _variables(tokens: list[Token], relations: Columns) -> Iterable[str]:
             owner = token.text
         elif token.kind == "REST":
             yield from filter(str.isidentifier, relations.get(owner, ()))
-        elif token.kind == "NAME" and token.text not in ("_", *OPTIONS, *relations):
+        elif token.kind == "NAME" and token.text not in (
+            "_",
+            *OPTIONS,
+            *relations,
+        ):
             yield token.text
 
 

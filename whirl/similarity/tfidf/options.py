@@ -1,6 +1,15 @@
 """How a text is cut into terms."""
 
+import unicodedata
 from dataclasses import dataclass
+
+import Stemmer
+
+from whirl.columns.memo import Maker
+
+# Raise it with any change to how text becomes terms or weights, or to the records of vectors and postings.
+VERSION = 2
+MAKER = Maker("tfidf", f"{VERSION} {Stemmer.version()} {unicodedata.unidata_version}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ _TERMS_WORTH_A_SKETCH = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Index:
+class InvertedIndex:
     """Items, searchable by text. Key c's entries are `key_starts[c]:key_starts[c + 1]`."""
 
     texts: WeightedTexts
@@ -47,7 +47,7 @@ def build_index(
     strategy: Strategy,
     least: float = 0.0,
     variants: Ints | None = None,
-) -> Index:
+) -> InvertedIndex:
     """Index items 0, 1, ..., whose texts are `rows`, for similarities of at least `least`.
 
     Items whose `variants` differ never share an entry.
@@ -64,7 +64,7 @@ def build_index(
         postings = OrderedIndex(*lists, sketches)
     else:
         postings = _blocked(texts, entries)
-    return Index(
+    return InvertedIndex(
         texts,
         entries,
         key_starts,

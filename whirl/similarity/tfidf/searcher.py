@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from whirl.kernels.ordered import OrderedScratch, search_ordered
 from whirl.kernels.scores import Vectors
 from whirl.kernels.selection import SUMMARY_BITS, WAITING, Heaps, Marks, Probes
 from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
-from whirl.similarity.tfidf.postings import Index
+from whirl.similarity.requests import BatchTooLarge, Hits
+from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.support import runtime
 
@@ -32,20 +33,7 @@ _SLOTS_PER_TASK = 2**18
 _MOST_WAITING = 48
 
 
-class BatchTooLarge(Exception):
-    """The probes have more neighbours than the caller allowed; it should send fewer at a time."""
-
-
-class Neighbours(NamedTuple):
-    """Probe p's items, best first, are the `counts[p]` from `starts[p]` on."""
-
-    starts: Ints
-    counts: Ints
-    items: Ints
-    similarities: Floats
-
-
-def marks_for(index: Index, item_marks: Ints) -> Marks:
+def marks_for(index: InvertedIndex, item_marks: Ints) -> Marks:
     values = item_marks[index.entries.items]
     stretches = np.arange(0, len(values), 1 << SUMMARY_BITS)
     return Marks(values, np.minimum.reduceat(values, stretches), np.maximum.reduceat(values, stretches))
@@ -55,7 +43,7 @@ def marks_for(index: Index, item_marks: Ints) -> Marks:
 class Searcher:
     """Searches one index with rows of `queries`. `work` adds up postings read and pairs scored."""
 
-    index: Index
+    index: InvertedIndex
     queries: WeightedTexts
     least_similarity: float = 0.0
     marks: Marks = NO_MARKS
@@ -64,7 +52,7 @@ class Searcher:
 
     def search(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None = None
-    ) -> Neighbours:
+    ) -> Hits:
         """Each probe's k best items, at most `limit` in all. `advance` hears of the share that is done."""
         k = max(min(k, len(self.index.entries.items)), 1)
         room = k if k <= _WHOLE_ROOM else _FIRST_ROOM
@@ -81,7 +69,7 @@ class Searcher:
 
     def _search_all(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None
-    ) -> Neighbours:
+    ) -> Hits:
         run, count = runtime.current(), len(probes.rows)
         size = max(min(run.tuning.chunk_probes, _SLOTS_PER_TASK // k, max(-(-count // run.threads), 64)), 1)
         chunks = runtime.slices(count, size) or [slice(0, 0)]
@@ -118,7 +106,7 @@ class Searcher:
         counts, items, similarities = (
             parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         )
-        return Neighbours(offsets_of(counts)[:-1], counts, items, similarities)
+        return Hits(offsets_of(counts)[:-1], counts, items, similarities)
 
     def _heaps(self, count: int, k: int, run: runtime.Runtime) -> Heaps:
         slots = count * k

@@ -82,6 +82,10 @@ class WeightedTexts:
     def lengths(self) -> Ints:
         return self.vectors.offsets[1:] - self.vectors.offsets[:-1]
 
+    @property
+    def mean_length(self) -> float:
+        return len(self.vectors.terms) / max(len(self.present), 1)
+
     @cached_property
     def longest(self) -> int:
         return int(self.lengths.max(initial=0))

@@ -15,7 +15,7 @@ from whirl.columns.relation import arrays_of
 from whirl.database import Database
 from whirl.errors import Source, WhirlError, quoted
 from whirl.expressions.readings import NUMBER_WITH_COMMA
-from whirl.logical.similarity import KINDS
+from whirl.similarity.registry import COSINES
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 from whirl.syntax.quoting import quote
@@ -215,7 +215,7 @@ def _options(similarity: str) -> str:
     written = []
     for option in options:
         match option.name.name, option.value:
-            case name, value if name not in (*KINDS, "stem", "stop") or isinstance(value, nodes.Parameter):
+            case name, value if name not in (*COSINES, "stem", "stop") or isinstance(value, nodes.Parameter):
                 raise wrong
             case name, nodes.Constant(value=str(words)):
                 written.append(f"{name}={quote(words)}")

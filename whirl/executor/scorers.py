@@ -1,0 +1,94 @@
+"""A similarity literal bound to its data: it scores derivations, whatever its measure."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whirl.columns.arrays import Floats, Ints
+from whirl.columns.column import Column, Label
+from whirl.columns.constant import ConstantColumn
+from whirl.columns.relation import Relation
+from whirl.errors import WhirlError
+from whirl.expressions.compiler import Compiler
+from whirl.expressions.derivations import Derivations
+from whirl.logical.plan import Apply, Cell, Expression, Literal, Similarity, Table, atoms_read
+from whirl.similarity.protocols import LEFT, RIGHT, Side, Space
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """`atoms` has the atom that each side reads, or None for a constant."""
+
+    similarity: Similarity
+    space: Space
+    atoms: tuple[int | None, int | None]
+
+    def side_in(self, atoms: frozenset[int]) -> Side:
+        """The side that reads one of these atoms."""
+        return RIGHT if self.atoms[RIGHT] in atoms else LEFT
+
+    def rows(self, side: Side, batch: Derivations) -> Ints:
+        atom = self.atoms[side]
+        return np.zeros(len(batch), np.int64) if atom is None else batch.rows[atom]
+
+    def scores(self, batch: Derivations) -> Floats:
+        """The literal's score for each derivation: 0 where it fails."""
+        return self.scores_of(self.rows(LEFT, batch), self.rows(RIGHT, batch))
+
+    def scores_of(self, left: Ints, right: Ints) -> Floats:
+        space, similarity = self.space, self.similarity
+        scores = space.score(left, right)
+        if similarity.weight is not None:
+            scores = similarity.weight.apply(scores, space.present(LEFT, left) & space.present(RIGHT, right))
+        if similarity.threshold:
+            scores[scores < similarity.threshold] = 0
+        return scores
+
+
+def scorer_of(
+    similarity: Similarity,
+    compiler: Compiler,
+    relations: Sequence[Relation],
+    tables: Callable[[Table], Relation],
+) -> Scorer:
+    def column(operand: Expression) -> Column:
+        if isinstance(operand, Literal):
+            return ConstantColumn(operand.value)
+        if isinstance(operand, Cell):
+            return compiler.value(operand).values
+        if not (atoms := atoms_read(operand)):
+            return ConstantColumn.holding(compiler.value(operand).values)
+        relation = relations[min(atoms)]
+        label = Label(relation.name, operand.span.in_one_line)
+        # Kept with the relation, so that later queries, and both sides of a self-join, share its index.
+        return relation.memo.get(
+            ("operand", _structure(operand)),
+            lambda: Column(compiler.value(operand).values.array, label=label),
+        )
+
+    passed = {name: tables(to) if isinstance(to, Table) else column(to) for name, to in similarity.passed}
+    try:
+        space = similarity.measure.space(column(similarity.left), column(similarity.right), **passed)
+    except WhirlError as error:
+        raise error.at(similarity.span) from None
+    left, right = (min(atoms_read(operand), default=None) for operand in (similarity.left, similarity.right))
+    return Scorer(similarity, space, (left, right))
+
+
+def _structure(expression: Expression) -> Hashable:
+    """Equal for expressions that compute the same of one relation. A shared node is described once."""
+    numbers: dict[Hashable, int] = {}
+    seen: dict[Expression, int] = {}
+
+    def number(node: Expression) -> int:
+        if node not in seen:
+            if isinstance(node, Apply):
+                shape: Hashable = (node.function, *map(number, node.operands))
+            else:
+                shape = node.column if isinstance(node, Cell) else repr(getattr(node, "value", node))
+            seen[node] = numbers.setdefault(shape, len(numbers))
+        return seen[node]
+
+    number(expression)
+    return tuple(numbers)

@@ -1,0 +1,107 @@
+"""Answers requests from postings. It holds plain arrays only, so a worker can do the same for a shard."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from whirl.columns.arrays import Floats, Ints
+from whirl.kernels.companion import Companion
+from whirl.kernels.selection import Probes
+from whirl.similarity.requests import Hits, Request
+from whirl.similarity.tfidf.postings import InvertedIndex, build_index, sketches_of
+from whirl.similarity.tfidf.searcher import NO_COMPANION, NO_MARKS, Searcher, marks_for
+from whirl.similarity.tfidf.sides import VectorSide
+from whirl.similarity.tfidf.weights import WeightedTexts
+from whirl.similarity.transforms import Weight
+from whirl.support.runtime import Strategy
+
+
+class TextRows(NamedTuple):
+    """One of `texts` for each item or probe."""
+
+    texts: WeightedTexts
+    rows: Ints
+
+    @classmethod
+    def of(cls, side: VectorSide, rows: Ints) -> Self:
+        return cls(side.texts, side.at(rows))
+
+    @property
+    def identities(self) -> Ints:
+        """Equal for texts that score alike against any other."""
+        return np.where(self.texts.present[self.rows], self.texts.twins[self.rows], -1)
+
+    def take(self, places: Ints | slice) -> "TextRows":
+        return TextRows(self.texts, self.rows[places])
+
+
+@dataclass(frozen=True, eq=False)
+class TextItems:
+    """`Items` as vectors. `second` holds the texts of the second similarity."""
+
+    first: TextRows
+    priors: Floats
+    keys: Ints | None
+    marks: Ints | None
+    second: TextRows | None
+    strategy: Strategy
+    threshold: float
+
+    def postings(self) -> InvertedIndex:
+        variants = None if self.second is None else self.second.identities
+        return build_index(*self.first, self.priors, self.keys, self.strategy, self.threshold, variants)
+
+    def same_as(self, other: "TextItems") -> bool:
+        def parts(items: TextItems) -> list[object]:
+            return [*items.first, items.priors, items.keys, items.marks, *(items.second or (None, None))]
+
+        return (self.strategy, self.threshold) == (other.strategy, other.threshold) and all(
+            mine is theirs or (isinstance(mine, np.ndarray) and np.array_equal(mine, np.asarray(theirs)))
+            for mine, theirs in zip(parts(self), parts(other), strict=True)
+        )
+
+
+class TextProbes(NamedTuple):
+    """A request's probes as vectors, and how the second similarity scores."""
+
+    first: TextRows
+    second: TextRows | None = None
+    second_weight: Weight | None = None
+    second_threshold: float = 0.0
+
+
+class PostingSearch:
+    def __init__(self, index: InvertedIndex, marks: Ints | None, second: TextRows | None) -> None:
+        self.index = index
+        self.marks = NO_MARKS if marks is None or not len(index.entries.items) else marks_for(index, marks)
+        self.companion = NO_COMPANION
+        if second is not None:
+            texts, rows = second.take(index.entries.items[index.entries.starts[:-1]])
+            sketches = sketches_of(texts, rows, np.ones(len(rows)))
+            self.companion = NO_COMPANION._replace(
+                vectors=texts.vectors, present=texts.present, rows=rows, sketches=sketches
+            )
+
+    def search(self, request: Request, probes: TextProbes) -> Hits:
+        key_starts, (texts, rows) = self.index.key_starts, probes.first
+        is_held = (request.keys >= 0) & (request.keys < len(key_starts) - 1)
+        keys = np.where(is_held, request.keys, 0)
+        seconds = keys if probes.second is None else probes.second.rows
+        firsts, lasts = key_starts[keys], key_starts[keys + is_held]
+        asked = Probes(rows, firsts, lasts, request.floors, request.lows, request.highs, seconds)
+        searcher = Searcher(
+            self.index, texts, request.threshold, self.marks, self._companion(probes), request.work
+        )
+        return searcher.search(asked, request.k, request.limit, request.advance)
+
+    def _companion(self, probes: TextProbes) -> Companion:
+        if probes.second is None:
+            return NO_COMPANION
+        texts, weight = probes.second.texts, probes.second_weight
+        companion = self.companion._replace(
+            queries=texts.vectors, queries_present=texts.present, least=probes.second_threshold
+        )
+        if weight is None:
+            return companion
+        return companion._replace(unrelated=weight.unrelated, weight=weight.share, missing=weight.missing)

@@ -1,0 +1,83 @@
+"""A compared column as vectors, weighed by the statistics of itself or of another."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from whirl.columns.arrays import Ints
+from whirl.columns.column import Column
+from whirl.columns.constant import ConstantColumn
+from whirl.similarity.tfidf.options import MAKER, TermOptions
+from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, learn, weigh, weigh_one
+from whirl.support import runtime
+
+
+@dataclass(frozen=True, eq=False)
+class VectorSide:
+    """Row r of the column has the text `places[r]`, or r itself.
+
+    `name` tells the texts from their relation's others in any process, if they are kept on disk.
+    """
+
+    texts: WeightedTexts
+    places: Ints | None = None
+    name: Hashable | None = None
+    is_constant: bool = False
+
+    def at(self, rows: Ints) -> Ints:
+        return rows if self.places is None else self.places[rows]
+
+
+def sides_of(
+    options: TermOptions, left: Column, right: Column, supplier: Column | None
+) -> tuple[Column, tuple[VectorSide, VectorSide]]:
+    """The column whose statistics count, and both sides weighed by them."""
+    columns = [column for column in (left, right) if not isinstance(column, ConstantColumn)]
+    choices = list(dict.fromkeys(map(_counts_as, columns if supplier is None else [supplier])))
+    statistics = (
+        choices[0]
+        if len(choices) == 1
+        else min(choices, key=lambda column: (-column.characters, column.label))
+    )
+    learned = learned_from(statistics, options)
+    vocabulary = learned.vocabulary
+    if all(_counts_as(column) is not statistics for column in columns):
+        # The sides may share terms that the statistics have never seen.
+        larger = max(columns, key=len)
+        key = ("vocabulary", statistics.serial, options)
+        vocabulary = larger.memo.get(key, lambda: learned.vocabulary.including(larger.texts))
+
+    def side_of(column: Column) -> VectorSide:
+        if isinstance(column, ConstantColumn):
+            return VectorSide(weigh_one(column.text, vocabulary), is_constant=True)
+        if column is statistics:
+            return VectorSide(learned, name=column.memo.name_of(options))
+        if column.base is statistics and vocabulary is learned.vocabulary:
+            return VectorSide(learned, column.rows)
+        if len(column) < len(column.base):
+            return VectorSide(_weighed(column, vocabulary))
+        return VectorSide(_weighed(column.base, vocabulary), column.rows)
+
+    return statistics, (side_of(left), side_of(right))
+
+
+def _counts_as(column: Column) -> Column:
+    return column.base if column.base.is_stored else column
+
+
+def learned_from(column: Column, options: TermOptions) -> WeightedTexts:
+    def compute() -> WeightedTexts:
+        runtime.current().report(f"weighing {column.label}")
+        learned = learn(column.texts, options)
+        # Every search asks for this, and so for the lengths. Once they are cached, they are stored too.
+        _ = learned.longest
+        return learned
+
+    return column.memo.get(options, lambda: column.memo.stored(MAKER, options, compute))
+
+
+def _weighed(column: Column, vocabulary: Vocabulary) -> WeightedTexts:
+    def compute() -> WeightedTexts:
+        runtime.current().report(f"weighing {column.label}")
+        return weigh(column.texts, vocabulary)
+
+    return column.memo.get(vocabulary, compute)

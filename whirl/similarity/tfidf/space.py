@@ -1,0 +1,107 @@
+"""The cosine between two columns' vectors."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whirl.columns.arrays import Floats, Ints, Mask
+from whirl.columns.column import Column
+from whirl.kernels.compiler import prepare
+from whirl.kernels.scores import score_pairs
+from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Side, Space
+from whirl.similarity.requests import Items
+from whirl.similarity.tfidf.index import TermIndex
+from whirl.similarity.tfidf.inverted import TextRows
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.sides import VectorSide, sides_of
+from whirl.similarity.tfidf.strategies import Shape, choose_strategy
+from whirl.similarity.tfidf.weights import WeightedTexts
+from whirl.support import runtime
+
+_PAIRS_PER_TASK = 2**15
+_SAMPLED_TERMS = 2**16
+
+
+@dataclass(eq=False)
+class TermSpace:
+    terms: TermOptions
+    statistics: Column
+    sides: tuple[VectorSide, VectorSide]
+
+    def score(self, left: Ints, right: Ints) -> Floats:
+        return cosines(*self._text_rows(LEFT, left), *self._text_rows(RIGHT, right))
+
+    def present(self, side: Side, rows: Ints) -> Mask:
+        return self.sides[side].texts.present[self.sides[side].at(rows)]
+
+    def identities(self, side: Side, rows: Ints) -> Ints:
+        return self._text_rows(side, rows).identities
+
+    def estimate(self) -> Cost:
+        return self._cost
+
+    @cached_property
+    def _cost(self) -> Cost:
+        small, large = sorted((side.texts for side in self.sides), key=lambda texts: len(texts.vectors.terms))
+        if not len(small.vectors.terms):
+            return Cost(0.0, 0.0, is_indexed=True)
+        terms = small.vectors.terms[:: len(small.vectors.terms) // _SAMPLED_TERMS + 1]
+        shares, masses = large.frequencies[terms] / len(large.present), large.vectors.idf[terms] ** 2
+        closeness = float((shares * masses).sum() / (masses.sum() or 1))
+        return Cost(float(shares.mean()) * small.mean_length, closeness, is_indexed=True)
+
+    def strategy(self, threshold: float) -> str:
+        """A constant counts for little, so that all searches of a column share one index."""
+        columns = [side.texts for side in self.sides if not side.is_constant]
+        longest = min(side.texts.longest for side in self.sides)
+        shape = Shape(
+            min(texts.mean_length for texts in columns), longest, max(texts.ties for texts in columns)
+        )
+        return f"{choose_strategy(shape, threshold)} kernel"
+
+    def carries(self, second: Space) -> bool:
+        return isinstance(second, TermSpace)
+
+    def index(self, items: Items) -> TermIndex:
+        second = items.second and items.second.space
+        return TermIndex(items, self.sides, second.sides if isinstance(second, TermSpace) else None)
+
+    def explain(self, left: int, right: int) -> Evidence:
+        one, other = self._unit_vector(LEFT, left), self._unit_vector(RIGHT, right)
+        spellings = self.sides[LEFT].texts.vocabulary.terms
+        terms = [
+            (spellings[term].as_py(), weight * other[term]) for term, weight in one.items() if term in other
+        ]
+        return Evidence(
+            "" if terms else "no shared term", sorted(terms, key=lambda term: (-term[1], term[0]))
+        )
+
+    def describe(self) -> str:
+        return f"{self.terms}, statistics of {self.statistics.label}"
+
+    def _text_rows(self, side: Side, rows: Ints) -> TextRows:
+        return TextRows.of(self.sides[side], rows)
+
+    def _unit_vector(self, side: Side, row: int) -> dict[int, float]:
+        texts, [place] = self._text_rows(side, np.array([row]))
+        vectors = texts.vectors
+        part = slice(vectors.offsets[place], vectors.offsets[place + 1])
+        weights = vectors.weights(part) / (math.sqrt(vectors.norms[place]) or 1)
+        return dict(zip(vectors.terms[part].tolist(), weights.tolist(), strict=True))
+
+
+def space_of(terms: TermOptions, left: Column, right: Column, supplier: Column | None = None) -> TermSpace:
+    return TermSpace(terms, *sides_of(terms, left, right, supplier))
+
+
+def cosines(left: WeightedTexts, rows: Ints, right: WeightedTexts, others: Ints) -> Floats:
+    scores = np.empty(len(rows))
+    parts = runtime.slices(len(rows), _PAIRS_PER_TASK)
+    if len(parts) > 1:
+        prepare(score_pairs, left.vectors, rows, right.vectors, others, scores)
+    runtime.current().run(
+        lambda part: score_pairs(left.vectors, rows[part], right.vectors, others[part], scores[part]), parts
+    )
+    return scores
