@@ -1,6 +1,7 @@
 """A whole column is cut into the same terms as each of its texts alone, on any number of threads."""
 
 import math
+import re
 from collections import Counter
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 import whirl
 from tests.properties.harness import examples
 from whirl.columns import arrow
-from whirl.similarity.folding import words_of
+from whirl.similarity.folding import normalise, words_of
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import terms_of
 from whirl.similarity.tfidf.weights import learn, weigh, weigh_one
@@ -42,6 +43,38 @@ TEXTS = st.lists(
 )
 def test_folding(text, words):
     assert words_of(text) == words
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Brightex™ Lumo℠ Arc® ©Nim Tern™\ufe0f", "Brightex Lumo Arc Nim Tern"),
+        ("Cæsar Œuvre Ǽsir", "Caesar Oeuvre Aesir"),
+        ("Þórður GROẞ Ĳssel", "Thordur Gross IJssel"),
+        ("Ɗanjuma Ŧana Paral·lel Hawaiʻi", "Danjuma Tana Parallel Hawaii"),
+        ("Семёнов за\u0301мок", "Семенов замок"),
+        ("علي كريم", "علی کریم"),
+        ("مُحَمَّد", "محمد"),
+        ("محـــمد أحمد إبراهيم آمنة مصطفى", "محمد احمد ابراهيم امنه مصطفي"),
+        ("اللہ ﻻ ﷲ", "الله لا الله"),
+        ("שָׁלוֹם", "שלום"),
+        ("١٢٣ ۴۵۶ ७८९ ๑๒๓", "123 456 789 123"),
+        ("1½ 10²", "1 1/2 10^2"),
+        ("Brigh\u00adtex \u200fAr\u2060c a\u200bb", "Brightex Arc a b"),
+    ],
+)
+def test_spellings_of_the_same_words(one, other):
+    assert words_of(one) == words_of(other)
+
+
+@pytest.mark.parametrize(("one", "other"), ["йи", "їі", "ѓг", "پب", "گك", "がか", ("कु", "क")])
+def test_letters_that_stay_apart(one, other):
+    assert words_of(one) != words_of(other)
+
+
+def test_no_character_normalises_to_a_capital():
+    """`mixed` uses capitals as marks."""
+    assert not re.search("[A-Z]", normalise(" ".join(map(chr, range(0x20000)))))
 
 
 def spelled(texts, row):

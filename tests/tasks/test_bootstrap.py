@@ -279,3 +279,12 @@ def test_a_pickle_names_no_private_class(method):
     copy = Watcher(io.BytesIO(pickle.dumps(classifier))).load()
     assert np.array_equal(copy.predict_proba(TEXTS), classifier.predict_proba(TEXTS))
     assert copy.keywords_ == classifier.keywords_
+
+
+def test_a_pickle_from_before_a_change_of_folding_still_knows_its_words():
+    texts = ["football goal", "football referee", "goal by the referee", "bread boeuf", "a hot boeuf"]
+    state = TitleWordClassifier({"sport": "football", "food": "bread"}).fit(texts).__getstate__()
+    state["_model"]["terms"] = [term.replace("oe", "œ") for term in state["_model"]["terms"]]
+    restored = TitleWordClassifier({})
+    restored.__setstate__(state)
+    assert restored.predict(["bœuf"]).tolist() == ["food"]

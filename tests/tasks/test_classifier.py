@@ -119,6 +119,15 @@ def test_a_pickle_of_another_version_learns_again(monkeypatch):
     assert pickle.loads(stored).predict(NEW).tolist() == expected
 
 
+def test_a_pickle_from_before_a_change_of_folding_learns_again():
+    classifier = fitted("svm")
+    state = classifier.__getstate__()
+    state["_model"] |= {"version": estimator.__version__, "learned": {"weights": np.zeros(1)}}
+    restored = WhirlClassifier()
+    restored.__setstate__(state)
+    assert restored.predict(NEW).tolist() == classifier.predict(NEW).tolist()
+
+
 @pytest.mark.parametrize("method", ["bg", "dis", "em", "auto"])
 def test_a_fitting_background_helps(method):
     assert fitted(method).score(NEW, TRUTH) > fitted("nn").score(NEW, TRUTH) + 0.05

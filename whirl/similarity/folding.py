@@ -10,18 +10,29 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-_APOSTROPHE = re.compile("[’‘ʼ`´]")
+from whirl.similarity.spellings import plain
+
+# Raise it with any change to the words of a text: what was learned from the earlier ones is then not reused.
+REVISION = 2
+
+# The next three run before decomposition, which would make letters of `™`, and 11/2 of `1½`.
+_APOSTROPHE = re.compile("[’‘‛ʼʻʽʹʾʿ`´\u05f3]")
+_LEGAL_SIGN = re.compile("[™℠\U0001f12b\U0001f12c\U0001f16a-\U0001f16c]")
+_SMALL_NUMBER = re.compile(r"[¼-¾⅐-⅟²³¹⁰⁴-⁹₀-₉](?<=\d.)")
 _MARKS = "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f"
 _LATIN_AND_GREEK = "a-z\u00c0-\u02af\u0370-\u03ff\u1e00-\u1fff"
 _ACCENTS = re.compile(f"[{_MARKS}](?<=[{_LATIN_AND_GREEK}].)[{_MARKS}]*")
-# Unicode does not decompose these, but people type them without the stroke all the same.
-_STROKES = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i"}
+# Stress, and the dots of yo. Other marks make Cyrillic letters of their own.
+_CYRILLIC_ACCENTS = re.compile(
+    "[\u0300\u0301\u0308](?:(?<=\u0435.)|(?<=[аиоуыэюяіє][\u0300\u0301]))[\u0300\u0301]*"
+)
+_CATALAN_DOT = re.compile("·(?<=l·)(?=l)")
 
 # The next two run when only word characters, spaces, line breaks, dots and apostrophes are left.
 _INNER_APOSTROPHE = re.compile(r"'(?<=[^ \n.']')(?=[^ \n.'])")
 _INITIALISM_DOT = re.compile(r"\.(?<=[^\W\d]\.)(?<![^ \n.']..)(?=[^\W\d](?![^ \n.']))")
-_ASCII = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
-_ASCII.update({ord(kept): kept for kept in "\n.'"} | {ord("`"): "'"})
+_ASCII = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
+_ASCII.update({ord(kept): kept for kept in "\n.'"})
 
 # Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no space between words.
 _UNSPACED_EDGES = np.array(
@@ -45,8 +56,27 @@ def words_of(text: str) -> list[str]:
 
 def fold(text: str) -> str:
     """The text's words, separated by spaces. Line breaks stay as they are."""
+    return separate(normalise(text))
+
+
+def normalise(text: str) -> str:
+    """The text in lower case and plain letters, with its punctuation."""
+    if text.isascii():
+        return text.lower().replace("`", "'")
+    text = _SMALL_NUMBER.sub(r"-\g<0>", _LEGAL_SIGN.sub(" ", _APOSTROPHE.sub("'", text)))
+    text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    for character in _alphabet(text):
+        if (spelling := plain(character)) != character:
+            text = text.replace(character, spelling)
+    for optional in (_ACCENTS, _CYRILLIC_ACCENTS, _CATALAN_DOT):
+        text = optional.sub("", text)
+    return unicodedata.normalize("NFC", text)
+
+
+def separate(text: str) -> str:
+    """The words of a normalised text."""
     is_ascii = text.isascii()
-    text = text.translate(_ASCII) if is_ascii else _blank_non_word_characters(_normalise(text))
+    text = text.translate(_ASCII) if is_ascii else _blank_non_word_characters(text)
     text = _INITIALISM_DOT.sub("", _INNER_APOSTROPHE.sub("", text)).replace(".", " ").replace("'", " ")
     return text if is_ascii else _pair_unspaced(text)
 
@@ -59,12 +89,10 @@ def _text_of(codes: NDArray[np.uint32]) -> str:
     return codes.tobytes().decode("utf-32-le")
 
 
-def _normalise(text: str) -> str:
-    text = unicodedata.normalize("NFKD", _APOSTROPHE.sub("'", text))
-    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    for stroked, plain in _STROKES.items():
-        text = text.replace(stroked, plain)
-    return unicodedata.normalize("NFC", text)
+def _alphabet(text: str) -> list[str]:
+    """Its distinct characters outside ASCII."""
+    codes = code_points(text)
+    return [chr(code) for code in np.flatnonzero(np.bincount(codes[codes > 127])).tolist()]
 
 
 def _blank_non_word_characters(text: str) -> str:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, offsets_of
-from whirl.similarity.folding import words_of
+from whirl.similarity.tfidf.numbers import BREAK, POINT, SLASH, fold_keeping_numbers
 
 GRAM = 3
 # Below 1, so that one rare term cannot outvote several common ones.
@@ -22,17 +22,20 @@ _HEAD_LETTERS = 4
 
 _JOINT, _HEAD = "-", "="
 _DIGIT, _DASH, _LONG_WORD = "[0-9]", "[-\u2010-\u2014]", "[a-z]{4}"
+_NUMBER = rf"[0-9]+(?:\{POINT}[0-9]+)?"
+# A head is a number's value, so 2.50 has that of 2.5, and 7.0 that of 7.
+_IDLE_ZEROS = rf"\{POINT}0+$|(\{POINT}[0-9]*[1-9])0+$"
 
 
 def units_of(text: str) -> list[str]:
     """The text's words, those of a code tied together.
 
     >>> units_of("Hewlett-Packard KX-TG 10/32b")
-    ['hewlett', 'packard', 'kx-tg', '10-32b']
+    ['hewlett', 'packard', 'kx-tg', '10/32b']
     """
     units = []
     for chunk in text.split():
-        words = words_of(chunk)
+        words = fold_keeping_numbers(chunk).split()
         tied = _JOINT.join(words)
         is_code = re.search(_DIGIT, tied) or (re.search(_DASH, chunk) and not re.search(_LONG_WORD, tied))
         units += [tied] if words and is_code and tied.isascii() else words
@@ -62,18 +65,25 @@ def heads_of(unit: str) -> list[str]:
     >>> heads_of("coolpix-s550")
     ['=cool', '=s', '=550', '=coolpixs550']
     """
-    runs = re.findall(f"[0-9]+|[^0-9{_JOINT}]+", unit)
-    heads = [run if re.match(_DIGIT, run) else run[:_HEAD_LETTERS] for run in runs]
+    runs = re.findall(f"{_NUMBER}|[^0-9{SLASH}{BREAK}{_JOINT}]+", unit)
+    heads = [
+        re.sub(_IDLE_ZEROS, r"\1", run) if re.match(_DIGIT, run) else run[:_HEAD_LETTERS] for run in runs
+    ]
     return [_HEAD + head for head in ([*heads, solid_of(unit)] if len(runs) > 1 else heads)]
 
 
 def heads(units: pa.Array) -> tuple[Ints, pa.Array]:
     """`heads_of` each unit, one after another, and where each unit's begin."""
-    runs = pc.split_pattern(pc.replace_substring_regex(units, "[0-9]+", rf"{_JOINT}\0{_JOINT}"), _JOINT)
+    parted = pc.replace_substring_regex(units, f"{_NUMBER}[{SLASH}{BREAK}]?", rf"{_JOINT}\0{_JOINT}")
+    runs = pc.split_pattern(parted, _JOINT)
     filled = arrow.to_numpy(pc.binary_length(runs.values)) > 0
     starts = offsets_of(filled)[arrow.to_numpy(runs.offsets)]
-    pieces = runs.values.filter(arrow.from_numpy(filled))
-    cut = pc.if_else(pc.ascii_is_decimal(pieces), pieces, pc.utf8_slice_codeunits(pieces, 0, _HEAD_LETTERS))
+    pieces = pc.ascii_rtrim(runs.values.filter(arrow.from_numpy(filled)), SLASH + BREAK)
+    is_number = pc.ascii_is_decimal(pc.utf8_slice_codeunits(pieces, 0, 1))
+    may_idle = pc.and_(pc.ends_with(pieces, "0"), pc.match_substring(pieces, POINT))
+    values = pc.replace_substring_regex(pieces.filter(may_idle), _IDLE_ZEROS, r"\1")
+    cut = pc.if_else(is_number, pieces, pc.utf8_slice_codeunits(pieces, 0, _HEAD_LETTERS))
+    cut = pc.replace_with_mask(cut, may_idle, values)
     has_several = np.diff(starts) > 1
     found = pa.concat_arrays([cut, solids(units.filter(arrow.from_numpy(has_several)))])
     places = np.insert(np.arange(len(cut)), starts[1:][has_several], np.arange(len(cut), len(found)))

@@ -1,5 +1,6 @@
 """Cuts a whole column into terms, working only on its distinct chunks and words."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from whirl.kernels.splitting import split_pieces
 from whirl.kernels.vectors import Lists, flattened
 from whirl.similarity.folding import code_points, fold, words_of
 from whirl.similarity.tfidf import mixed
+from whirl.similarity.tfidf.numbers import fold_keeping_numbers
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.support import runtime
 
@@ -61,7 +63,9 @@ def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Arr
     is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
     parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
     kinds = [chunks.take(arrow.from_numpy(part)) for part in parts]
-    folded = pa.concat_arrays([_fold_all(kind) for kind in kinds])
+    folded = pa.concat_arrays(
+        [_fold_all(kind, fold_keeping_numbers if tie_codes else fold) for kind in kinds]
+    )
     if tie_codes:
         folded = mixed.tie_codes(pa.concat_arrays(kinds), folded)
     chunk_words, words = _pieces(folded)
@@ -106,10 +110,10 @@ def _joined(texts: pa.Array, separator: str) -> str:
     return str(pc.binary_join(whole, arrow.scalar(separator))[0].as_py())
 
 
-def _fold_all(chunks: pa.Array) -> pa.Array:
+def _fold_all(chunks: pa.Array, folding: Callable[[str], str]) -> pa.Array:
     if not len(chunks):
         return chunks
-    return pc.split_pattern(arrow.from_strings([fold(_joined(chunks, "\n"))]), "\n").values
+    return pc.split_pattern(arrow.from_strings([folding(_joined(chunks, "\n"))]), "\n").values
 
 
 def _stems(words: list[str], options: TermOptions) -> list[str]:

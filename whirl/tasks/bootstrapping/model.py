@@ -18,7 +18,7 @@ from whirl.tasks.bootstrapping.documents import Documents
 from whirl.tasks.bootstrapping.ko_seo import Paper
 from whirl.tasks.bootstrapping.method import Method
 from whirl.tasks.bootstrapping.titles import Titles
-from whirl.tasks.bootstrapping.vocabularies import narrowed
+from whirl.tasks.bootstrapping.vocabularies import narrowed, respelled
 from whirl.tasks.learning.matrices import WORDS
 from whirl.tasks.learning.model import Learned
 
@@ -70,7 +70,7 @@ class Bootstrapped:
     def from_plain(cls, stored: Mapping[str, Any]) -> "Bootstrapped":
         if stored["format"] != 1:
             raise WhirlError("this classifier was saved by a later version of WHIRL", hint="upgrade WHIRL")
-        terms = arrow.from_strings(stored["terms"])
+        terms = arrow.from_strings(respelled(stored["terms"], WORDS))
         vocabulary = Vocabulary(WORDS, terms, stored["frequencies"], stored["documents"])
         return cls(stored["method"], vocabulary, stored["found"], stored["learned"], stored["sizes"])
 

@@ -19,6 +19,7 @@ from whirl import __version__
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, group, rank_in_run
 from whirl.errors import WhirlError, counted
+from whirl.similarity import folding
 from whirl.tasks.classification.methods import METHODS, method_named
 from whirl.tasks.inputs import Input, as_count
 from whirl.tasks.learning.arguments import as_column, as_texts, running_on
@@ -92,7 +93,7 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if "_model" in state:
             model, training = self._model, self._model.training
             state["_model"] = {
-                "version": __version__,
+                "version": _version(),
                 "method": model.name,
                 "texts": training.texts.to_pylist(),
                 "labels": training.labels,
@@ -108,7 +109,7 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             texts, background = arrow.from_strings(stored["texts"]), arrow.from_strings(stored["background"])
             training = Training(texts, stored["labels"], Corpus(background), stored["k"])
             # Another version may number its terms otherwise, so it learns again from the texts.
-            learned = stored["learned"] if stored["version"] == __version__ else None
+            learned = stored["learned"] if stored["version"] == _version() else None
             with running_on(self.threads):
                 self._model = METHODS[stored["method"]].model(training, learned)
 
@@ -116,6 +117,10 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         with running_on(self.threads):
             return self._model.vote(as_texts(X, "X"), len(self.classes_) if every_label else 1)
+
+
+def _version() -> str:
+    return f"{__version__}, folding {folding.REVISION}"
 
 
 def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
