@@ -14,10 +14,13 @@ from whirl.catalog.store import Draft, Store
 from whirl.cluster.clients import backend_for
 from whirl.columns.relation import Relation
 from whirl.errors import Source, WhirlError, quoted, suggestion
+from whirl.formats.atomic import all_or_none
 from whirl.logical.constants import Constants
 from whirl.logical.views import View, require_free_name
 from whirl.result import Outputs, Result
-from whirl.session.interpreter import Interpreter, load_relation
+from whirl.session.interpreter import interpret
+from whirl.session.loading import load_relation
+from whirl.session.session import Session
 from whirl.support.runtime import Progress, Runtime, Tuning, available_cores
 from whirl.syntax.parser import is_name
 
@@ -96,9 +99,10 @@ class Database:
 
         After `timeout` seconds it stops with a `WhirlError`.
         """
-        outputs = self._interpret(self._catalog, text, params, None, timeout)[1]
-        if not outputs:
-            raise WhirlError("this has no query or rule to answer", hint="`run` keeps loads and facts")
+        with all_or_none():
+            outputs = self._interpret(self._catalog, text, params, None, timeout)[1]
+            if not outputs:
+                raise WhirlError("this has no query or rule to answer", hint="`run` keeps loads and facts")
         return outputs[-1]
 
     def run(
@@ -114,9 +118,10 @@ class Database:
         `path` is the file that the text came from: messages name it, and its paths are relative to it.
         """
         before = self._catalog
-        after, outputs = self._interpret(before.staging(self._store.stage), text, params, path, timeout)
-        with self._runtime().active():
-            self._store.merge(before, after)
+        with all_or_none():
+            after, outputs = self._interpret(before.staging(self._store.stage), text, params, path, timeout)
+            with self._runtime().active():
+                self._store.merge(before, after)
         return outputs
 
     def drop(self, name: str) -> None:
@@ -180,15 +185,13 @@ class Database:
             if not isinstance(timeout, int | float) or not timeout > 0:
                 raise WhirlError(f"`timeout` is a number of seconds above 0, not {timeout!r}")
             run.deadline = time.monotonic() + timeout
-        interpreter = Interpreter(catalog, Constants.of(params), file, self._allow_files)
+        session = Session(catalog, Constants.of(params), run, file, self._allow_files)
         try:
-            with run.active():
-                outputs = interpreter.run(Source(text) if path is None else Source(text, os.fspath(path)))
+            return interpret(session, Source(text) if path is None else Source(text, os.fspath(path)))
         except MemoryError:
             raise WhirlError(
                 "out of memory", hint="keep fewer rows, with `top` or a higher threshold"
             ) from None
-        return interpreter.catalog, outputs
 
 
 def require_name(name: object) -> None:

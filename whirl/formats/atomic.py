@@ -1,10 +1,12 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and several files all or none."""
 
 import os
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +15,17 @@ from whirl.formats.paths import StrPath, shown
 
 _scratch_folders: set[Path] = set()
 _lock = threading.Lock()
+
+
+@dataclass
+class _Pending:
+    """Finished files, each with the path whose place it will take, and the folders that hold them."""
+
+    folders: ExitStack
+    moves: list[tuple[Path, Path]] = field(default_factory=list)
+
+
+_pending: ContextVar[_Pending | None] = ContextVar("pending", default=None)
 
 
 def require_writable(path: StrPath) -> None:
@@ -28,6 +41,19 @@ def require_writable(path: StrPath) -> None:
 
 
 @contextmanager
+def all_or_none() -> Iterator[_Pending]:
+    """Files that this thread writes in the block take their places if the outermost such block ends well."""
+    if (pending := _pending.get()) is not None:
+        yield pending
+        return
+    with ExitStack() as folders:
+        pending = _Pending(folders)
+        folders.callback(_pending.reset, _pending.set(pending))
+        yield pending
+        _move_all(pending.moves)
+
+
+@contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A stream whose bytes take the place of `path` if the block ends well. A device is written directly."""
     if _is_device(path):
@@ -35,12 +61,13 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
             yield stream
         return
     target = Path(os.path.realpath(path))
-    with scratch_folder(target.parent) as folder:
-        with open(folder / "part", "wb") as stream:
+    with all_or_none() as pending:
+        part = pending.folders.enter_context(scratch_folder(target.parent)) / "part"
+        with open(part, "wb") as stream:
             yield stream
         if target.exists():
-            shutil.copymode(target, folder / "part")
-        os.replace(folder / "part", target)
+            shutil.copymode(target, part)
+        pending.moves.append((part, target))
 
 
 @contextmanager
@@ -63,6 +90,35 @@ def abandon_all() -> None:
     _lock.acquire()
     for folder in _scratch_folders:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """A move can fail too: Windows refuses one over a file that is open. The lock makes Ctrl-C wait."""
+    if not moves:
+        return
+    with _lock, ExitStack() as undo:
+        for part, target in moves:
+            try:
+                if not target.exists():
+                    undo.callback(target.unlink, missing_ok=True)
+                    os.replace(part, target)
+                elif part == moves[-1][0]:
+                    os.replace(part, target)
+                else:
+                    old = _second_name(target, part.with_name("old"))
+                    os.replace(part, target)
+                    undo.callback(os.replace, old, target)
+            except OSError as error:
+                raise WhirlError(f"cannot write {shown(target)}: {error.strerror or error}") from None
+        undo.pop_all()
+
+
+def _second_name(file: Path, name: Path) -> Path:
+    try:
+        os.link(file, name)
+    except OSError:
+        shutil.copy2(file, name)  # FAT and many network drives have no links.
+    return name
 
 
 def _is_device(path: StrPath) -> bool:

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import click
 
 from whirl.errors import WhirlError
+from whirl.formats.atomic import all_or_none
 from whirl.formats.writing import refuse_to_overwrite
 from whirl.shell.classifier_options import classifier_options, read_texts, require_background, running
 from whirl.shell.exits import exit_on_fault
@@ -136,9 +138,11 @@ def evaluate(
                 k,
             )
             outcomes = job.run()
+        # With no -o the plot must not wait for the table, whose reader may leave early.
+        with all_or_none() if destination.path else nullcontext():
             if plot is not None:
                 curves.plot(outcomes, plot)
-        destination.send([report_of(outcomes)], progress, FRACTIONS)
+            destination.send([report_of(outcomes)], progress, FRACTIONS)
         if not quiet:
             click.echo("\n".join(verdicts(outcomes)), err=True)
             show_notices(job.notices)

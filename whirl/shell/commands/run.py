@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import click
 
 from whirl.errors import WhirlError
+from whirl.formats.atomic import all_or_none
 from whirl.formats.paths import STDIN
 from whirl.shell.databases import db_option, no_keep_option, open_database, require_database
 from whirl.shell.exits import exit_on_fault
@@ -87,21 +89,30 @@ def run(
         defines = bool(loads) or program.defines
         if db is not None and not defines:
             require_database(db)
-        with progress:
-            database, unkept = open_database(db, no_keep, threads, progress)
-            with database._together() as draft:
+        with all_or_none(), ExitStack() as commit:
+            with progress:
+                database, unkept = open_database(db, no_keep, threads, progress)
+                draft = commit.enter_context(database._together())
                 for name, path in loads.items():
                     _load(draft, name, path)
                 progress("working")
                 outputs = draft.run(program.text, params, path=program.path)
-                if destination.path is not None and all(result.plan is not None for result in outputs):
-                    hint = "add a query: `?- R(..)`"
-                    raise WhirlError("the program has no answer for -o to write", hint=hint)
-        shown = [result for result in outputs if not why or destination.path or result.plan is not None]
-        destination.send(shown, progress)
+            if destination.path is not None:
+                _write_answer(outputs, destination, progress)
+            with progress:
+                commit.close()
+        # Only now, since a reader that leaves early, as `head` does, must not undo the run.
+        shows_rows = destination.path is None and not why
+        destination.send([result for result in outputs if shows_rows or result.plan is not None], progress)
         notices = outputs.notices + (_explain(outputs) if why else []) + (unkept if defines else [])
         if not quiet:
             show_notices(notices)
+
+
+def _write_answer(results: Sequence["Result"], destination: Destination, progress: ProgressBar) -> None:
+    if not (answers := [result for result in results if result.plan is None]):
+        raise WhirlError("the program has no answer for -o to write", hint="add a query: `?- R(..)`")
+    destination.send(answers, progress)
 
 
 def _load(database: "Database", name: str, path: str) -> None:
