@@ -84,7 +84,7 @@ def test_shards_are_built_on_the_workers_alone(client, monkeypatch):
 
 
 def test_a_search_of_a_small_index_stays_on_the_client(client, monkeypatch):
-    monkeypatch.delattr(spreading, "ClusterFinder")
+    monkeypatch.delattr(spreading, "Shards")
     assert len(database(client).query('?- B(name: y) ∧ y ~[chars] "bakerson" top 5')) == 5
 
 

@@ -56,22 +56,20 @@ class ClusterIndex:
                 hits = Hits(offsets_of(lists.counts)[:-1], lists.counts, lists.items, lists.similarities)
                 yield slice(done, done := done + len(lists.counts)), hits
 
-        with closing(self._shards.answers(replace(request, advance=None), self._index.pack)) as answers:
+        with closing(self._shards.answers(replace(request, advance=None), self._index)) as answers:
             return gather_hits(request, parts())
 
 
 class Shards:
-    """The workers keep them for as long as this lives."""
+    """The workers keep them for as long as this lives. It holds no index, since that would keep it alive."""
 
     def __init__(self, client: Client, index: Divisible, most_bytes: int) -> None:
-        self._client, self._index, self._most_bytes = client, index, most_bytes
+        self._client, self._most_bytes = client, most_bytes
         self._shards: list[Future[Any]] = []
         priors = index.findable_priors()
         self.least_prior, self.greatest_prior = float(priors.min(initial=1)), float(priors.max(initial=0))
 
-    def answers(
-        self, request: Request, pack: Callable[[Request], Request]
-    ) -> Generator[Lists | None, None, None]:
+    def answers(self, request: Request, index: Divisible) -> Generator[Lists | None, None, None]:
         """For each run of probes in turn. Dask drops the tasks whose futures are let go."""
         if not len(request):
             return
@@ -80,12 +78,12 @@ class Shards:
             with explained(self._client):
                 workers = self._client.nthreads()
                 names, room = sorted(workers), _TASKS_PER_THREAD * max(sum(workers.values()), 1)
-                shards = self._built(names)
+                shards = self._built(index, names)
                 if not workers:
                     runtime.current().report("waiting for workers")
                 for turn, part in enumerate(_runs(len(request), room)):
                     homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
-                    flying.append(self._ask(shards, homes, pack(request.take(part))))
+                    flying.append(self._ask(shards, homes, index.pack(request.take(part))))
                     if len(flying) > room:
                         yield flying.popleft().result()
                 while flying:
@@ -103,12 +101,12 @@ class Shards:
         ]
         return self._submit([], merge_lists, request.k, *parts)
 
-    def _built(self, workers: list[str]) -> list[Future[Any]]:
+    def _built(self, index: Divisible, workers: list[str]) -> list[Future[Any]]:
         """A shard's items go inside its task. Scattered data would be lost with the worker that held it."""
         # A restart of the cluster, or a failure, ends a future for good.
         if self._shards and not any(shard.status in ("cancelled", "error") for shard in self._shards):
             return self._shards
-        run, index = runtime.current(), self._index
+        run = runtime.current()
         run.report("indexing")
         parts = index.shards(_shard_count(index.size(), self._most_bytes, len(workers)))
         self._shards = [
