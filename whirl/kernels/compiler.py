@@ -1,64 +1,48 @@
-"""The `kernel` decorator: Numba, with a cache that is safe to share between versions."""
+"""The `kernel` decorator: Numba, set up so that it and a host program's Numba leave each other alone.
 
-import hashlib
+This file and `machine_code.py` use Numba's internals, which is why pyproject.toml has an upper bound on it.
+"""
+
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
-from whirl.support import runtime
-from whirl.support.cache import cache_folder
+from whirl.kernels.machine_code import MachineCode
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, whose atomic operations would otherwise
 # dominate inner loops that pass tuples of arrays around.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-@cache
-def _kernel_folder() -> Path | None:
-    """Keyed on all the kernels' sources, as Numba's cache ignores edits to a callee in another file."""
-    folder = cache_folder()
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return folder and folder / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
+class _AlwaysCompiled(CPUDispatcher):  # type: ignore[misc]
+    """`NUMBA_DISABLE_JIT` is for the host's functions: kernels use operations that Python does not have."""
 
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Loads a kernel without first importing all that Numba can compile, which is half of a small run.
-
-    Machine code that uses no runtime needs none of that. Numba holds its compiler lock during a load.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh = lambda: None
-        try:
-            return super().load_overload(signature, context)
-        finally:
-            del context.refresh
+    def compile(self, signature: Any) -> Any:
+        # Numba's own implementations, as of `max`, consult the setting while a kernel is being compiled.
+        with global_compiler_lock:
+            hosts_setting, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+            try:
+                return super().compile(signature)
+            finally:
+                numba.config.DISABLE_JIT = hosts_setting
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    if folder := _kernel_folder():
-        # A cache reads its folder when it is made; the host program's own setting is put back.
-        hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher._cache = _Cache(function)
-        finally:
-            numba.config.CACHE_DIR = hosts_folder
+    dispatcher = _AlwaysCompiled(function, locals={}, targetoptions=dict(_OPTIONS))
+    dispatcher._cache = MachineCode(function)
     return cast(Function, dispatcher)
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined into them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+    return cast(Function, _AlwaysCompiled(function, locals={}, targetoptions=_OPTIONS | options))
 
 
 def prepare(function: Callable[..., Any], *arguments: Any) -> None:
@@ -66,15 +50,3 @@ def prepare(function: Callable[..., Any], *arguments: Any) -> None:
     dispatcher: Any = function
     if not dispatcher.signatures:
         dispatcher.compile(tuple(numba.typeof(argument) for argument in arguments))
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith(__package__):
-            runtime.current().report("compiling kernels")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())

@@ -7,11 +7,11 @@ from pathlib import Path
 
 @cache
 def cache_folder() -> Path | None:
-    """The folder, or None where it cannot be written: then every process compiles afresh."""
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("WHIRL_CACHE_DIR") or Path(base, "whirl"))
+    """The folder, which may be read-only. Without one, every process compiles afresh."""
     try:
+        named = os.environ.get("WHIRL_CACHE_DIR")
+        folder = Path(named or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "whirl"))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
+        return folder.absolute()
+    except (OSError, RuntimeError):  # The second is for a user who has no home.
         return None
-    return folder if os.access(folder, os.W_OK) else None

@@ -1,0 +1,129 @@
+"""Kernels share Numba with the host program, and their cache can fail in any way."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import whirl
+
+# One small kernel, with an intrinsic and one of Numba's own overloads, so that each process is quick.
+KERNEL = """
+import numpy as np
+from whirl.kernels.compiler import kernel, routine
+from whirl.kernels.simd import count_bits
+
+@routine
+def bits(word):
+    return count_bits(word)
+
+@kernel
+def most_bits(words):
+    return max(bits(words[0]), bits(words[1])) + {extra}
+"""
+CALL = """
+import numpy as np
+from whirl.support.runtime import Runtime
+from sample import most_bits
+
+stages = []
+with Runtime(progress=lambda stage, *_: stages.append(stage)).active():
+    print(most_bits(np.array([7, 1], np.uint64)), "compiled" if "compiling kernels" in stages else "loaded")
+"""
+# Permissions do not bind root, so the calls that they would refuse are made to fail.
+READ_ONLY = """
+import os, sys
+os.access = lambda *_, **__: False
+
+def refuse(event, arguments):
+    writes = event == "os.mkdir" and not os.path.isdir(arguments[0])
+    writes = writes or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR))
+    if writes and str(arguments[0]).startswith(os.environ["WHIRL_CACHE_DIR"]):
+        raise PermissionError(13, "Permission denied")
+
+sys.addaudithook(refuse)
+"""
+FULL_DISK = """
+import resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+"""
+PARSE = "import whirl; print(len(whirl.Database().query('R(1). ?- R(x)')))"
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "sample.py").write_text(KERNEL.format(extra=0))
+    own = {
+        "WHIRL_CACHE_DIR": str(tmp_path / "cache"),
+        "PYTHONPATH": str(Path(whirl.__file__).parents[1]),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+
+    def run(script, **variables):
+        environment = os.environ | own | variables
+        command = [sys.executable, "-c", script]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout.split()
+
+    return run
+
+
+def cached(folder):
+    return [path for path in (folder / "cache").rglob("*") if path.is_file()]
+
+
+def test_the_host_can_compile_a_jitclass():
+    import numba
+    from numba.experimental import jitclass
+
+    import whirl.kernels.compiler  # noqa: F401
+
+    @jitclass([("count", numba.int64)])
+    class Counter:
+        def __init__(self, count):
+            self.count = count
+
+    assert Counter(3).count == 3
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data.replace(b"most_bits", b"lost_bits", 3),
+    ],
+    ids=["empty", "cut short", "altered"],
+)
+def test_a_damaged_cache_is_mended(run, tmp_path, damage):
+    assert run(CALL + PARSE) == ["3", "compiled", "1"]
+    for path in cached(tmp_path):
+        path.write_bytes(damage(path.read_bytes()))
+    assert run(CALL + PARSE) == ["3", "compiled", "1"]
+    assert run(CALL) == ["3", "loaded"]
+
+
+def test_a_failed_write_is_no_fault_and_leaves_no_kernel_behind(run, tmp_path):
+    assert run(FULL_DISK + CALL + PARSE) == ["3", "compiled", "1"]
+    assert not [path for path in cached(tmp_path) if not path.name.startswith("parser")]
+
+
+def test_a_read_only_cache_is_read(run):
+    assert run(READ_ONLY + CALL + PARSE) == ["3", "compiled", "1"]
+    assert run(CALL) == ["3", "compiled"]
+    assert run(READ_ONLY + CALL + PARSE) == ["3", "loaded", "1"]
+
+
+def test_an_edited_kernel_is_compiled_again(run, tmp_path):
+    assert run(CALL) == ["3", "compiled"]
+    (tmp_path / "sample.py").write_text(KERNEL.format(extra=1))
+    assert run(CALL) == ["4", "compiled"]
+
+
+def test_disabling_the_jit_holds_for_the_host_alone(run):
+    host = "import numba; print(type(numba.njit(lambda: 0)).__name__)"
+    assert run(CALL + host, NUMBA_DISABLE_JIT="1") == ["3", "compiled", "function"]
