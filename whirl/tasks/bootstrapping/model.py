@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.errors import WhirlError, suggestion
 from whirl.similarity.tfidf.weights import Vocabulary, learn
 from whirl.support import runtime
+from whirl.support.blas import one_blas_thread
 from whirl.tasks.bootstrapping.auto import Auto
 from whirl.tasks.bootstrapping.documents import Documents
 from whirl.tasks.bootstrapping.ko_seo import Paper
@@ -96,8 +96,7 @@ def bootstrap(texts: pa.Array, titles: Titles, method: str) -> tuple[Bootstrappe
     found, notices = titles.checked(whole)
     documents = documents_for(texts, whole, titles, method)
     title_words = titles.matrix(documents.vocabulary)
-    # Sums that are split among threads would depend on how many there are.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         outcome = METHODS[method].learn(documents, title_words[found])
     spelled = iter(documents.spelled(outcome.keywords))
     keywords = [next(spelled) if is_found else [] for is_found in found]

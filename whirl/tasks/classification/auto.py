@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, sort_order
 from whirl.errors import quoted
 from whirl.support import runtime
+from whirl.support.blas import one_blas_thread
 from whirl.tasks.classification.blending import blend
 from whirl.tasks.classification.experts import Experts, Features
 from whirl.tasks.classification.rules import Direct, Disjunction
@@ -41,8 +41,7 @@ class Auto(ScoringModel):
 
     def learn(self) -> Learned:
         training, background = self.training, self.training.background
-        # How BLAS splits its sums among threads would show in the scores.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             topics = background.derived(topics_of) if len(background) else np.zeros((0, 0), np.float32)
             self._experts = experts = Experts(training, topics)
             features, folds = experts.features(training.texts), list(_folds(training))
