@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from whirl.errors import WhirlError
 
 TEXT = pa.large_string()
+_DTYPES = {pa.from_numpy_dtype(dtype): dtype for dtype in map(np.dtype, "bBhHiIqQefd")}
 
 
 def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
@@ -25,8 +26,11 @@ def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> 
 
 
 def from_strings(texts: Sequence[str | None]) -> pa.Array:
-    builder = pa.lib.StringBuilder()
+    """Arrow's builders silently drop what passes 2 GiB: the plain one in all, and this one in one text."""
+    builder = pa.lib.StringViewBuilder()
     builder.append_values(texts)
+    if len(builder) < len(texts):
+        raise WhirlError("a text is longer than 2 GiB, or there is more text than fits in memory")
     return builder.finish().cast(TEXT)
 
 
@@ -39,7 +43,7 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
     if pa.types.is_boolean(array.type):
         flags = _bits(array, 1)
         return flags & validity(array) if array.null_count else flags
-    dtype = np.dtype(array.type.to_pandas_dtype())
+    dtype = _DTYPES[array.type]
     if not len(array):
         return np.empty(0, dtype)
     values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
