@@ -10,6 +10,7 @@ from typing import Any
 import locket
 import xxhash
 
+from whirl.disk.platforms import sync, when_free
 from whirl.formats.atomic import scratch_folder
 
 Bytes = Any  # whatever has the buffer protocol
@@ -35,18 +36,8 @@ def put(path: Path, parts: Iterable[Bytes], scratch: Path, *, synced: bool) -> N
             stream.writelines(parts)
             if synced:
                 stream.flush()
-                os.fsync(stream.fileno())
-        os.replace(folder / "part", path)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make the names in a folder durable. Windows has no such call."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+                sync(stream.fileno())
+        when_free(lambda: os.replace(folder / "part", path))
 
 
 def remove(paths: Iterable[Path]) -> None:

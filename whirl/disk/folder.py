@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from whirl.disk import files, manifest
+from whirl.disk.platforms import sync_folder, when_free
 from whirl.errors import WhirlError
 from whirl.formats.paths import shown
 from whirl.support import runtime
@@ -40,7 +41,7 @@ class Folder:
 
     def read_manifest(self) -> bytes:
         try:
-            return self.manifest.read_bytes()
+            return when_free(self.manifest.read_bytes)
         except OSError as error:
             raise WhirlError(f"cannot read the manifest of {self.title}: {error.strerror}") from None
 
@@ -52,11 +53,11 @@ class Folder:
             missing = [path for path in (self.path, *self.path.parents) if not path.exists()]
             self.path.mkdir(parents=True, exist_ok=True)
             for path in missing:
-                files.sync_folder(path.parent)
+                sync_folder(path.parent)
             with self.writing():
                 if not self.manifest.exists():
                     files.put(self.manifest, [manifest.encode([])], self.scratch, synced=True)
-                    files.sync_folder(self.path)
+                    sync_folder(self.path)
         except OSError as error:
             raise WhirlError(f"cannot open {self.title} as a database: {error.strerror}") from None
 
@@ -96,5 +97,5 @@ class Folder:
         ours = (path for path in self.data.glob("*") if _DATA_FILE.fullmatch(path.name))
         if unused := [path for path in ours if path.stem not in live]:
             # No power cut must bring back an earlier manifest, which names them.
-            files.sync_folder(self.path)
+            sync_folder(self.path)
             files.remove(unused)

@@ -14,6 +14,7 @@ from whirl.disk.entries import data_of, definition_of, entry_of
 from whirl.disk.folder import Folder
 from whirl.disk.indexes import remove_indexes_but
 from whirl.disk.manifest import Entry
+from whirl.disk.platforms import sync_folder
 from whirl.disk.tables import FiledRelation
 from whirl.errors import WhirlError
 from whirl.logical.views import View
@@ -87,17 +88,17 @@ class DiskStore(Store):
         }
         text = manifest.encode(list(entries.values()))
         folder.data.mkdir(exist_ok=True)
-        files.sync_folder(folder.path)
+        sync_folder(folder.path)
         # What a killed writer left may be the very room that this one needs.
         self._clean_up(sparing=manifest.digests(list(entries.values())))
         for found in changes.values():
             if found is not None and (data := data_of(found)) is not None:
                 data.write()
-        files.sync_folder(folder.data)
+        sync_folder(folder.data)
         self._coming = _State(text, entries, catalog)
         files.put(folder.manifest, [text], folder.scratch, synced=True)
         try:
-            files.sync_folder(folder.path)
+            sync_folder(folder.path)
         except OSError as error:
             raise WhirlError(
                 f"the change to {folder.title} was made, but may not survive a power cut: {error.strerror}"

@@ -2,9 +2,9 @@
 
 import os
 from functools import cache
-from pathlib import Path
 
 from whirl.errors import Span, WhirlError
+from whirl.support import cgroups
 
 # Sorting and projecting need the derivations about this many times over.
 _COPIES = 3
@@ -15,7 +15,6 @@ _SMALL = 2**24
 LONGEST_CELL = 100_000_000
 # In digits. Python refuses to convert much longer integers to text, or from it.
 LONGEST_INTEGER = 4000
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @cache
@@ -27,8 +26,7 @@ def memory_limit() -> float:
 
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    texts = (Path(path).read_text().strip() for path in _CGROUP_LIMITS if os.access(path, os.R_OK))
-    return min(limit for limit in (*limits, *(int(text) for text in texts if text.isdecimal())) if limit > 0)
+    return min(limit for limit in (*limits, *cgroups.memory_limits()) if limit > 0)
 
 
 def require_room(rows: int, columns: int, share_done: float, span: Span) -> None:
