@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from whirl.errors import WhirlError
 
 TEXT = pa.large_string()
-_DTYPES = {pa.from_numpy_dtype(dtype): dtype for dtype in map(np.dtype, "bBhHiIqQefd")}
+_NUMBERS = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+_DTYPES = {pa.from_numpy_dtype(dtype): dtype for dtype in map(np.dtype, _NUMBERS)}
 
 
 def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
