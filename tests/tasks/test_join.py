@@ -86,8 +86,8 @@ def test_each_left_row_gets_its_best_match_in_the_files_order():
             ["--on", "zip", "--weight", "name=0.2", "--weight", "zip=1", "--min", "0.7"],
             ["1c", "2b", "3d", "2b", "6a"],
         ),
-        (["--one-to-one"], ["1c", "2a", "2b"]),
-        (["--one-to-one", "--keep-unmatched"], ["1c", "2a", "3", "4", "2b", "6"]),
+        (["--one-to-one"], ["1c", "2b", "6a"]),
+        (["--one-to-one", "--keep-unmatched"], ["1c", "2b", "3", "4", "2", "6a"]),
         (["--similarity", "words", "--min", "0.5"], ["2a", "2a", "6a"]),
         (["--similarity", "stop='steel works steelworks'", "--min", "1"], ["1c", "2a", "2a", "6a"]),
     ],
@@ -183,8 +183,8 @@ def test_one_to_one_is_greedy_over_all_pairs():
 
 
 def test_one_to_one_says_when_candidates_ran_out():
-    table = {"name": ["acme"] * 5}
-    found = whirl.join(table, table, on="name", one_to_one=True, top=2)
+    left, right = {"name": ["acme"] * 5}, {"name": [f"acme {number}" for number in range(5)]}
+    found = whirl.join(left, right, on="name", one_to_one=True, top=2)
     assert len(found) == 2
     assert found.notices[0].startswith("3 left rows lost every one of 2 candidates")
 

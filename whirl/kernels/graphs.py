@@ -33,3 +33,24 @@ def match_greedily(sources: Ints, targets: Ints, source_taken: Mask, target_take
             source_taken[source] = True
         if kept[edge] and target >= 0:
             target_taken[target] = True
+
+
+@kernel
+def match_with_copies(
+    runs: Ints, sources: Ints, sets: Ints, members: Ints, free: Ints, ends: Ints, edges: Ints, partners: Ints
+) -> None:
+    """`match_greedily`, where an edge leads to all of a set. `members[free[s]:ends[s]]` are left of set s.
+
+    The edges of a run have one source and are equally good, so it takes the least member that any offers.
+    Each source gets its edge and that member in `edges` and `partners`, which are at first -1.
+    """
+    for run in range(len(runs) - 1):
+        source = sources[runs[run]]
+        if edges[source] >= 0:
+            continue
+        for edge in range(runs[run], runs[run + 1]):
+            place = free[sets[edge]]
+            if place < ends[sets[edge]] and (edges[source] < 0 or members[place] < partners[source]):
+                edges[source], partners[source] = edge, members[place]
+        if edges[source] >= 0:
+            free[sets[edges[source]]] += 1

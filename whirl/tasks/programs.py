@@ -43,6 +43,11 @@ def call(name: str, arguments: Iterable[str]) -> str:
     return f"{name}({', '.join(arguments)})"
 
 
+def key_of(variable: str) -> str:
+    """An expression that is equal for identical cells, even blank ones."""
+    return f'concat("=", {variable})'
+
+
 def rule(head: str, literals: Iterable[str], cuts: str = "") -> str:
     body = "\n    ∧ ".join(literals)
     return f"{head} ?-\n    {body}" + (f"\n    {cuts}." if cuts else ".")

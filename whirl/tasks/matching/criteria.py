@@ -97,6 +97,14 @@ class Criteria:
     def right_columns(self) -> list[int]:
         return [pairing.right for pairing in (*self.compared, *self.exact)]
 
+    @property
+    def notices(self) -> list[str]:
+        notice = (
+            "several columns are weighed by a fixed formula; "
+            "--learn (in Python, `learn=True`) learns what each is worth"
+        )
+        return [notice] if len(self.compared) > 1 else []
+
     def similar(self, one: str, other: str, weight: float | None = None) -> str:
         """A literal whose statistics come from `other`."""
         soft = "" if weight is None else f", weight={weight}"

@@ -11,16 +11,19 @@ from whirl.cluster.clients import using
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
 from whirl.database import Database
-from whirl.errors import WhirlError, counted
+from whirl.errors import WhirlError, counted, quoted
 from whirl.support.runtime import Progress
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Criteria, share
+from whirl.tasks.matching.disagreements import disagreeing
 from whirl.tasks.matching.matched import Matched, Sides
+from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
-from whirl.tasks.programs import Side, answers, call, fresh_names, labelled, positions, rule
+from whirl.tasks.programs import Side, answers, call, fresh_names, key_of, labelled, positions, rule
 
 _ADDED = ("group", "group_size", "representative")
 _MEMBER = "Member(i, group, size, j)"
+_UNSCORED = "its text shares no term with the representative of its group"
 
 
 def dedupe(
@@ -117,10 +120,25 @@ class Dedupe:
         group, size, representative = range(table.num_columns, len(columns))
         sides: list[Sides] = [(self._name, representative), (group, ""), (size, "")]
         output = pa.Table.from_arrays(columns, self.names)
-        return Matched(output, scores, self._notices(scores), self.program, sides)
+        notices = [*self._chains(scores), *self._disagreements(database, positions(groups))]
+        body = self._comparison([self._name])
+        reasons = Reasons([self._input], body, np.arange(len(table)), representatives, _UNSCORED, threads)
+        return Matched(output, scores, [*notices, *self.criteria.notices], self.program, sides, reasons)
 
-    def _notices(self, scores: Floats) -> list[str]:
-        strays = int((scores < self.least / 2).sum())
+    def _disagreements(self, database: Database, groups: Ints) -> list[str]:
+        """A column with a weight is only evidence, so rows are linked in spite of it."""
+        notices = []
+        for (column, _), weight in self.criteria.compared.items():
+            if weight and len(found := disagreeing(database, self.criteria, column, groups)):
+                notices.append(
+                    f"the rows of {counted(len(found), 'group')} wholly disagree on "
+                    f"{quoted(self._input.names[column])}, first those of group {found[0] + 1}; "
+                    "a higher weight or `min` will part them"
+                )
+        return notices
+
+    def _chains(self, scores: Floats) -> list[str]:
+        strays = int((scores[self._input.column(self._name).present] < self.least / 2).sum())
         notice = (
             f"chains of links put {counted(strays, 'row')} in a group whose representative scores under "
             f"{self.least / 2:g}; a higher `min`, or more columns, will break them"
@@ -128,26 +146,42 @@ class Dedupe:
         return [notice] if strays else []
 
     def _scoring(self, head: str, columns: list[int] | None) -> str:
+        return rule(head, [_MEMBER, *self._comparison(columns)], "top all")
+
+    def _comparison(self, columns: list[int] | None) -> list[str]:
         one, other = self._sides
         similarity = self.criteria.similar(one.variable(self._name), other.variable(self._name))
-        body = [_MEMBER, one.literal("Table", columns), other.literal("Table", [self._name]), similarity]
-        return rule(head, body, "top all")
+        return [one.literal("Table", columns), other.literal("Table", [self._name]), similarity]
+
+    def _links(self, rows: list[str]) -> list[str]:
+        criteria, (one, other) = self.criteria, self._sides
+        first, *further = criteria.similarities(one, other)
+        body = [*rows, f"{first} >= {self.least}", *further]
+        if list(criteria.compared.values()) == [None]:
+            return [rule("Link(i, j)", body)]
+        columns = [pairing.left for pairing in criteria.compared]
+        same = [f"{key_of(one.variable(column))} = {key_of(other.variable(column))}" for column in columns]
+        if criteria.compared[criteria.first] is None:
+            filled = criteria.similar(one.variable(self._name), other.variable(self._name)) + " > 0"
+        else:
+            filled = f"not ({' ∧ '.join(f'missing({cell})' for cell in one.variables(columns))})"
+        return [
+            rule("Match(i, j)", body, f"top all min {self.least}" if further else ""),
+            "# Identical rows match, even if blanks hold their score down.",
+            rule("Match(i, j)", [*rows, *same, filled]),
+            "Link(i, j) ?- Match(i, j).",
+        ]
 
     @property
     def _rules(self) -> str:
         """They define `Member`. A link to a first copy joins the same groups as one to a later copy."""
         criteria, (one, other) = self.criteria, self._sides
         used = criteria.left_columns
-        similarities, cuts = criteria.similarities(one, other), ""
-        similarities[0] += f" >= {self.least}"
-        if len(similarities) > 1:
-            cuts = f"top all min {self.least}"
-        link = [
+        rows = [
             one.literal("Table", used),
             call("First", ["j", *other.variables(used)]),
             "j < i",
             *criteria.equalities(one, other),
-            *similarities,
         ]
         name = one.variable(self._name)
         return "\n".join(
@@ -155,7 +189,7 @@ class Dedupe:
                 "# Rows are compared with the first of each set of copies, so that n copies take n links.",
                 f"{call('First', ['j: min(i)', *one.variables(used)])} ?- {one.literal('Table', used)}.",
                 "Link(i, i) ?- Table(@row: i).",
-                rule("Link(i, j)", link, cuts),
+                *self._links(rows),
                 "",
                 "# Groups are numbered as they appear. Each is represented by its commonest text.",
                 "Grouped(i, root) ?- components(Link, i, root).",

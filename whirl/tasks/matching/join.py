@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +12,20 @@ from numpy.typing import NDArray
 
 from whirl.cluster.clients import using
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, offsets_of, sort_order
+from whirl.columns.arrays import Floats, Ints, offsets_of
 from whirl.database import Database
 from whirl.errors import counted
 from whirl.result import Result
 from whirl.support.runtime import Progress
 from whirl.tasks.inputs import Input, as_count
+from whirl.tasks.matching.candidates import Candidates, Pairs
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Columns, Criteria, share
+from whirl.tasks.matching.join_rules import REPEAT, JoinRules
 from whirl.tasks.matching.matched import Matched
+from whirl.tasks.matching.partners import right_copies, settled
+from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
-from whirl.tasks.programs import Answer, Side, answers, call, fresh_names, labelled, positions, rule
+from whirl.tasks.programs import call, fresh_names, labelled, rule
 
 _BATCH_ROWS, _BATCH_PAIRS = 2**16, 2**20
 # A one-to-one join keeps this many candidate pairs in all, and at least so many for each left row.
@@ -73,6 +77,15 @@ def join(
         return job.result(threads)
 
 
+class Lines(NamedTuple):
+    """Some of the output, and the positions of the rows behind it. An unmatched row has -1 in `right`."""
+
+    table: pa.Table
+    scores: Floats
+    left: Ints
+    right: Ints
+
+
 @dataclass(eq=False)
 class Join:
     """One run of a join. `tally` and `notices` fill as its lines are made."""
@@ -90,9 +103,8 @@ class Join:
             as_count(self.top, "top")
         self.least = share(self.least, "`min`")
         self._left, self._right = self.criteria.left, self.criteria.right
-        self._sides = Side(self._left.names, "i", "a"), Side(self._right.names, "j", "b")
-        several = len(self.criteria.compared) > 1
-        self._scores = [f"s{number}" for number in range(1, len(self.criteria.compared) + 1) if several]
+        self._sides, self._scores = self._rules.sides, self._rules.scores
+        self.notices += self.criteria.notices
 
     @cached_property
     def names(self) -> list[str]:
@@ -118,21 +130,40 @@ class Join:
         cells = [side.variable(column) for side in self._sides for column in range(len(side.names))]
         names = fresh_names(["left_row", "right_row"], self.names) + self.names
         head = call("Joined", labelled(dict(zip(names, ["i", "j", *cells, *self._scores], strict=True))))
-        joined = rule(head, [self._pair("Pair"), one.literal("Left"), other.literal("Right")])
-        rules = f"{self._rules}\n\n{joined}\n"
+        rules, right = f"{self._rules.text}\n\n", other.literal("Right")
+        if self._right.stored is not None and (self._right.stored.scores < 1).any():
+            unscored = ["j", *cells[len(one.names) :]]
+            rules += "# A count scores 1, so that a right row's own score counts only once.\n"
+            rules += f"{call('Cells', [*unscored, 'count()'])} ?- {right}.\n"
+            right = call("Cells", [*unscored, "_"])
+        rules += rule(head, [self._rules.pair("Pair"), one.literal("Left"), right]) + "\n"
         return f"{self._left.statement(rules)}\n{self._right.statement(rules)}\n\n{rules}"
 
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
-        tables, scores = zip(*self._lines(threads, progress), strict=True)
-        left, right = self.criteria.first
+        tables, *arrays = zip(*self._lines(threads, progress), strict=True)
+        scores, rows, partners = map(np.concatenate, arrays)
+        criteria, (one, other) = self.criteria, self._sides
+        body = [
+            one.literal("Left", criteria.left_columns),
+            other.literal("Right", criteria.right_columns),
+            *criteria.similarities(one, other),
+        ]
+        reasons = Reasons([self._left, self._right], body, rows, partners, self._unmatched, threads)
+        left, right = criteria.first
         sides = [(left, len(self._left.names) + right)]
-        return Matched(pa.concat_tables(tables), np.concatenate(scores), self.notices, self.program, sides)
+        return Matched(pa.concat_tables(tables), scores, self.notices, self.program, sides, reasons)
 
     def batches(self, threads: int | None = None, progress: Progress | None = None) -> pa.RecordBatchReader:
         """The lines of `result`, made as they are read. The first are made now, to bring out any fault."""
-        readers = (Result.of(*lines).batches() for lines in self._lines(threads, progress))
+        readers = (Result.of(lines.table, lines.scores).batches() for lines in self._lines(threads, progress))
         first = next(readers)
         return pa.RecordBatchReader.from_batches(first.schema, chain(first, chain.from_iterable(readers)))
+
+    @property
+    def _unmatched(self) -> str:
+        rows = "no free candidate" if self.one_to_one else "no right row"
+        equal = " that is equal in the exact columns" if self.criteria.exact else ""
+        return f"unmatched: {rows}{equal} scores {f'{self.least:g} or more' if self.least else 'above 0'}"
 
     @property
     def _count(self) -> int:
@@ -145,32 +176,11 @@ class Join:
             wanted = 1
         return min(wanted, max(len(self._right.table), 1))
 
-    def _pair(self, relation: str) -> str:
-        return call(relation, ["i", "j", *self._scores])
+    @cached_property
+    def _rules(self) -> JoinRules:
+        return JoinRules(self.criteria, self._count, self.least, self.one_to_one)
 
-    @property
-    def _rules(self) -> str:
-        """They define `Pair`, of row numbers."""
-        criteria, (one, other) = self.criteria, self._sides
-        similarities = criteria.similarities(one, other)
-        if self._scores:
-            similarities = [
-                f"{each} as {name}" for each, name in zip(similarities, self._scores, strict=True)
-            ]
-        body = [
-            one.literal("Left", criteria.left_columns),
-            other.literal("Right", criteria.right_columns),
-            *criteria.equalities(one, other),
-            *similarities,
-        ]
-        cuts = f"top {self._count} per i" + (f" min {self.least}" if self.least else "")
-        if not self.one_to_one:
-            return rule(self._pair("Pair"), body, cuts)
-        settled = rule(self._pair("Pair"), [call("one_to_one", ["Candidate", "i", "j", *self._scores])])
-        return f"{rule(self._pair('Candidate'), body, cuts)}\n\n{settled}"
-
-    def _lines(self, threads: int | None, progress: Progress | None) -> Iterator[tuple[pa.Table, Floats]]:
-        """The right table stays loaded, so one index of it serves each batch of left rows in turn."""
+    def _lines(self, threads: int | None, progress: Progress | None) -> Iterator[Lines]:
         count = self._left.count
         size = count if self.one_to_one else min(_BATCH_ROWS, _BATCH_PAIRS // self._count)
         size = max(size, 1)
@@ -183,41 +193,43 @@ class Join:
         start, batch = 0, self._left.table
         database = Database(threads=threads, progress=report)
         database.load("Right", self._right.source)
+        candidates = Candidates(self._rules, database)
         for batch in self._left.batches(size):
-            database.load("Left", batch)
-            yield self._assemble(batch, self._search(database))
+            pairs = self._settle(database, candidates, batch) if self.one_to_one else candidates.of(batch)
+            yield self._assemble(batch, start, pairs)
             start += len(batch)
 
-    def _search(self, database: Database) -> Answer:
-        if not self.one_to_one or self._count >= len(self._right.table):
-            return answers(database, self._rules)[0]
-        counts = "Offered(i, n: count()) ?- Candidate(i: i)."
-        outbid = f"?- Offered(i, {self._count}) ∧ not Pair(i: i)."
-        pairs, losers = answers(database, f"{self._rules}\n{counts}\n?- {self._pair('Pair')}.\n{outbid}")
-        if len(losers.rows) and len(pairs.rows) < len(self._right.table):
+    def _settle(self, database: Database, candidates: Candidates, left: pa.Table) -> Pairs:
+        copies = right_copies(self.criteria)
+        repeats = np.delete(np.arange(self._right.count), copies.firsts)
+        database.load(REPEAT, pa.Table.from_arrays([arrow.from_numpy(repeats + 1)], ["j"]))
+        offered = candidates.of(left)
+        pairs = settled(offered, candidates.tiers(left, offered), copies, len(left))
+        losers = int((np.delete(np.bincount(offered.left), pairs.left) == self._count).sum())
+        if losers and self._count < len(copies.firsts) and len(pairs.left) < self._right.count:
             self.notices.append(
-                f"{counted(len(losers.rows), 'left row')} lost every one of "
+                f"{counted(losers, 'left row')} lost every one of "
                 f"{counted(self._count, 'candidate')} to other rows; a higher `top` looks further"
             )
         return pairs
 
-    def _assemble(self, left: pa.Table, pairs: Answer) -> tuple[pa.Table, Floats]:
-        """A batch's lines: in its own order, and each row's matches best first."""
-        order = sort_order([pairs.rows]) if len(pairs.rows) else np.empty(0, np.int64)
-        matches = np.bincount(pairs.rows, minlength=len(left))
-        self.tally.add(pairs.scores[order[offsets_of(matches)[:-1][matches > 0]]])
+    def _assemble(self, left: pa.Table, start: int, pairs: Pairs) -> Lines:
+        """The lines of a batch that begins at row `start`, from pairs that are in its order."""
+        matches = np.bincount(pairs.left, minlength=len(left))
+        self.tally.add(pairs.scores[offsets_of(matches)[:-1][matches > 0]])
         lines = np.maximum(matches, 1) if self.keep_unmatched else matches
         matched = (matches > 0).repeat(lines)
 
-        def spread(values: NDArray[Any]) -> NDArray[Any]:
-            placed = np.zeros(len(matched), values.dtype)
-            placed[matched] = values[order]
+        def spread(values: NDArray[Any], otherwise: float) -> NDArray[Any]:
+            placed = np.full(len(matched), otherwise, values.dtype)
+            placed[matched] = values
             return placed
 
-        partners, *scores = pairs.columns
+        rows, partners = np.arange(len(left)).repeat(lines), spread(pairs.right, -1)
         columns = [
-            *left.take(arrow.from_numpy(np.arange(len(left)).repeat(lines))).columns,
-            *self._right.table.take(arrow.from_numpy(spread(positions(partners)), matched)).columns,
-            *(arrow.from_numpy(spread(arrow.to_numpy(column)), matched) for column in scores),
+            *left.take(arrow.from_numpy(rows)).columns,
+            *self._right.table.take(arrow.from_numpy(partners, matched)).columns,
+            *(arrow.from_numpy(spread(factor, 0), matched) for factor in pairs.factors.T),
         ]
-        return pa.Table.from_arrays(columns, self.names), np.where(matched, spread(pairs.scores), np.nan)
+        table = pa.Table.from_arrays(columns, self.names)
+        return Lines(table, spread(pairs.scores, np.nan), rows + start, partners)

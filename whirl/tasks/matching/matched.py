@@ -1,12 +1,14 @@
 """The result of a matching task."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation, arrays_of
-from whirl.result import Result
+from whirl.explanations.structure import Derivation, Explanation
+from whirl.result import Origin, Result
 from whirl.similarity.tfidf.options import TermOptions
 
 # The positions of two output columns that were compared. Against "", a column is merely kept on screen.
@@ -14,12 +16,28 @@ Sides = tuple[int | str, int | str]
 
 
 class Matched(Result):
-    """Rows in the input's order. `query` is the text of a program that gives the same matches."""
+    """Rows in the input's order. `query` is the text of a program that gives the same matches.
+
+    `reasons` gives the derivations of a row, from its position.
+    """
 
     def __init__(
-        self, table: pa.Table, scores: Floats, notices: Iterable[str], query: str, sides: Sequence[Sides]
+        self,
+        table: pa.Table,
+        scores: Floats,
+        notices: Iterable[str],
+        query: str,
+        sides: Sequence[Sides],
+        reasons: Callable[[int], list[Derivation]],
     ) -> None:
-        super().__init__(Relation.stored("", table.column_names, arrays_of(table), scores), notices)
+        relation = Relation.stored("", table.column_names, arrays_of(table), scores)
+
+        def explain(row: int) -> Explanation:
+            *cells, score = next(relation.take(np.array([row])).tuples())
+            values = dict(zip(relation.names, cells, strict=True))
+            return Explanation("", row + 1, values, score or 0.0, "noisy-or", lambda: reasons(row))
+
+        super().__init__(relation, notices, origin=Origin(list, explain))
         self.query = query
         self._sides = sides
 
