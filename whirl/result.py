@@ -1,6 +1,7 @@
 """The answer to a query."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, overload
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pyarrow as pa
 
+from whirl.columns import arrow
 from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation, arrays_of
 from whirl.errors import WhirlError, counted, printable
@@ -61,6 +63,26 @@ class Result:
     @property
     def columns(self) -> list[str]:
         return [*self._relation.names, self._relation.score_name]
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Result":
+        """The rows never change, so a copy shares them."""
+        twin = copy(self)
+        twin.notices = list(self.notices)
+        return twin
+
+    def __copy__(self) -> "Result":
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The rows alone, without the tables that they came from. So an unpickled result cannot say why."""
+        return {**self.__dict__, "_relation": self.to_arrow(), "_origin": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        *arrays, scores = arrays_of(table := state["_relation"])
+        known = np.where(arrow.validity(scores), arrow.to_numpy(scores), np.nan)
+        self.__dict__.update(state, _relation=Relation.stored("", table.column_names[:-1], arrays, known))
 
     def __len__(self) -> int:
         return len(self._relation)

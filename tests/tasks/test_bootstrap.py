@@ -288,3 +288,12 @@ def test_a_pickle_from_before_a_change_of_folding_still_knows_its_words():
     restored = TitleWordClassifier({})
     restored.__setstate__(state)
     assert restored.predict(["bœuf"]).tolist() == ["food"]
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [[(["a", "b"], "oak"), (["c"], "pine")], {"label": [["a", "b"], ["c"]], "title": ["oak", "pine"]}],
+)
+def test_labels_that_are_lists_are_refused(titles):
+    with pytest.raises(WhirlError, match="holds lists"):
+        TitleWordClassifier(titles).fit(["oak", "pine"])

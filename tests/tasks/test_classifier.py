@@ -20,7 +20,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from whirl import WhirlClassifier, WhirlError
+from whirl import Database, WhirlClassifier, WhirlError
 from whirl.columns.arrow import from_strings
 from whirl.tasks.classification import estimator
 from whirl.tasks.classification.methods import METHODS
@@ -213,3 +213,26 @@ def test_labels_keep_their_type_and_threads_share_a_classifier():
 def test_faults_name_their_cause(parameters, texts, labels, message):
     with pytest.raises(WhirlError, match=message):
         WhirlClassifier(**parameters).fit(texts, labels)
+
+
+@pytest.mark.parametrize(
+    "kind", [list, pa.array, lambda rows: [set(row) for row in rows], lambda rows: ["x", rows[1]]]
+)
+def test_labels_that_are_lists_are_refused(kind):
+    with pytest.raises(WhirlError, match="`y` holds lists"):
+        WhirlClassifier("nn").fit(["oak", "pine"], kind([["a"], ["a", "b"]]))
+
+
+@pytest.mark.parametrize("head", ["text", "n, text"])
+def test_a_background_that_is_a_result_can_be_cloned_and_pickled(head):
+    db = Database()
+    db.load("Notes", {"text": NOTES})
+    notes = db.query(f"V({head}) ?- Notes(@row: n, text).")
+    classifier = WhirlClassifier("bg", background=notes)
+    examples = NEW[::2], TRUTH[::2]
+    expected = (
+        WhirlClassifier("bg", background=[row[-2] for row in notes]).fit(*examples).predict(NEW).tolist()
+    )
+    for twin in (clone(classifier), pickle.loads(pickle.dumps(classifier))):
+        assert list(twin.background) == list(notes)
+        assert pickle.loads(pickle.dumps(twin.fit(*examples))).predict(NEW).tolist() == expected

@@ -233,3 +233,42 @@ def test_the_default_method_imports_neither_pandas_nor_scikit_learn():
         "print({'pandas', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["classify", "train.csv", "test.csv", "--method", "bg", "--why"],
+        ["classify", "train.csv", "test.csv"],
+        ["evaluate", "train.csv", "--test", "train.csv", "--method", "bg", "--percent", "100"],
+    ],
+)
+def test_a_repeated_background_uses_every_file(command):
+    Path("one.txt").write_text(NOTES[0])
+    Path("two.csv").write_text(f"Title\nid,body\n1,{NOTES[1]}\n")
+    both = ["--background", "one.txt", "--background", "two.csv", "--skip", "background2=1"]
+    done = invoke(*command, *both, "--text", "background2=body")
+    assert (done.exit_code, done.stdout) == (0, invoke(*command, *BACKGROUND).stdout)
+    assert invoke(*command, *both, "--text", "background2=body", "-o", "one.txt").exit_code == 2
+
+
+def test_the_shown_query_pools_the_backgrounds():
+    Path("one.csv").write_text(f"body\n{NOTES[0]}\n{NOTES[0]}\n")
+    Path("two.csv").write_text(f"body\n{NOTES[1]}\n{NOTES[0]}\n")
+    options = ["--method=dis", "--background=one.csv", "--background=two.csv", "--text=background=body"]
+    shown = invoke("run", "-", input=classify(*options, "--show-query").stdout)
+    found, expected = (cells(done, "id", "predicted", "score") for done in (shown, classify(*options)))
+    assert sorted(found)[:2] == expected[:2]
+
+
+@pytest.mark.parametrize("labels", [[["a"], ["a", "b"]], [[1, 2], [3]], ["['a', 'b']", "c"]])
+def test_labels_that_are_lists_are_refused(labels):
+    pq.write_table(pa.table({"text": ["oak", "pine"], "label": labels}), "lists.parquet")
+    for command in (["classify", "lists.parquet", "test.csv"], ["evaluate", "lists.parquet"]):
+        done = invoke(*command)
+        assert done.exit_code == 1 and "holds lists" in done.stderr
+
+
+def test_a_label_in_brackets_is_no_list():
+    Path("train.csv").write_text('text,label\nhorses,[urgent]\ndog,"[0, 10]"\n')
+    assert cells(classify("--method", "nn"), "predicted")[::4] == ["[urgent]", "[0, 10]"]

@@ -1,6 +1,8 @@
 """What `join` and `dedupe` say about their results: `why`, and notices."""
 
+import copy
 import math
+import pickle
 
 import pytest
 
@@ -60,3 +62,10 @@ def test_a_group_that_disagrees_on_a_column_gets_a_notice():
     assert [row[3] for row in found] == [1, 1, 2, 2, 2]
     [notice] = [notice for notice in found.notices if "disagree" in notice]
     assert notice.startswith('the rows of 1 group wholly disagree on "born", first those of group 2')
+
+
+def test_a_copy_can_say_why_and_a_pickle_keeps_the_rows():
+    found = whirl.join(LEFT, RIGHT, on=["name", "city"], keep_unmatched=True)
+    assert str(copy.deepcopy(found).why(1)) == str(found.why(1))
+    restored = pickle.loads(pickle.dumps(found))
+    assert (list(restored), restored.notices, restored.query) == (list(found), found.notices, found.query)

@@ -18,10 +18,15 @@ if TYPE_CHECKING:
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+_BACKGROUND = "Background"
+
 
 def classifier_options(command: _Command) -> _Command:
     background = click.option(
-        "--background", metavar="FILE", help="Related texts with no labels: a table, a .txt file or a folder."
+        "--background",
+        metavar="FILE",
+        multiple=True,
+        help="Related texts with no labels: a table, a .txt file or a folder. Repeatable.",
     )
     text = click.option(
         "--text",
@@ -45,10 +50,18 @@ def classifier_options(command: _Command) -> _Command:
     return background(text(label(k(db(command)))))
 
 
-def require_background(methods: Sequence[str], background: str | None) -> None:
+def require_background(methods: Sequence[str], background: Sequence[str]) -> None:
     for name in methods:
-        if METHODS[name].background == "needed" and background is None:
+        if METHODS[name].background == "needed" and not background:
             raise click.UsageError(f"--method {name} needs --background FILE")
+
+
+def background_paths(background: Sequence[str]) -> dict[str, str | None]:
+    """A relation for each file. They are numbered if there are several."""
+    files = list(dict.fromkeys(background))
+    if len(files) < 2:
+        return {_BACKGROUND: next(iter(files), None)}
+    return {f"{_BACKGROUND}{number}": path for number, path in enumerate(files, 1)}
 
 
 def read_texts(
@@ -58,9 +71,13 @@ def read_texts(
     reading: FileOptions,
     progress: ProgressBar,
 ) -> dict[str, "Texts"]:
-    """The column of texts of each relation that has a file."""
-    from whirl.tasks.learning.tables import Texts
+    """The column of texts of each relation that has a file. Several backgrounds also come as one."""
+    from whirl.tasks.learning.tables import Pooled, Texts
 
+    parts = [relation for relation in paths if relation.startswith(_BACKGROUND) and relation != _BACKGROUND]
+    if parts:
+        text = _for_each(text, parts)
+        reading = {name: _for_each(values, parts) for name, values in reading.items()}
     relations, names = {relation.lower(): relation for relation in paths}, {}
     for value in map(as_typed, text):
         file, equals, name = value.partition("=")
@@ -77,7 +94,21 @@ def read_texts(
             option = f"--text {source.relation.lower()}=COL" if columns else "--text COL"
             hint = f"{error.hint} (choose one with {option}, or pass over a title with --skip)"
             raise WhirlError(error.message, hint=hint) from None
+    if parts:
+        columns[_BACKGROUND] = Pooled.out_of(_BACKGROUND, [columns[part] for part in parts])
     return columns
+
+
+def _for_each(values: Sequence[str], parts: Sequence[str]) -> tuple[str, ...]:
+    """`background=V` stands for `background1=V` and so on, wherever that is not given too."""
+    named, spread = {value.partition("=")[0] for value in values}, []
+    for value in values:
+        file, equals, rest = value.partition("=")
+        if equals and file == _BACKGROUND.lower():
+            spread += [f"{part.lower()}={rest}" for part in parts if part.lower() not in named]
+        else:
+            spread.append(value)
+    return tuple(spread)
 
 
 def running(threads: int | None, progress: ProgressBar) -> AbstractContextManager[None]:

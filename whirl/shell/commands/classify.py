@@ -3,7 +3,13 @@
 import click
 
 from whirl.errors import counted
-from whirl.shell.classifier_options import classifier_options, read_texts, require_background, running
+from whirl.shell.classifier_options import (
+    background_paths,
+    classifier_options,
+    read_texts,
+    require_background,
+    running,
+)
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.messages import show_notices
@@ -45,7 +51,7 @@ from whirl.tasks.classification.methods import METHODS
 def classify(
     train: str,
     test: str,
-    background: str | None,
+    background: tuple[str, ...],
     text: tuple[str, ...],
     label: str,
     k: int,
@@ -74,7 +80,7 @@ def classify(
     """
     require_background([method], background)
     refuse_query_to_file(show_query, output)
-    paths, progress = {"Train": train, "Test": test, "Background": background}, ProgressBar(quiet)
+    paths, progress = {"Train": train, "Test": test, **background_paths(background)}, ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [*paths.values(), db])
         with progress, running(threads, progress):

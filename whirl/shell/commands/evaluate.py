@@ -10,7 +10,13 @@ import click
 from whirl.errors import WhirlError
 from whirl.formats.atomic import all_or_none
 from whirl.formats.writing import refuse_to_overwrite
-from whirl.shell.classifier_options import classifier_options, read_texts, require_background, running
+from whirl.shell.classifier_options import (
+    background_paths,
+    classifier_options,
+    read_texts,
+    require_background,
+    running,
+)
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.shell.messages import show_notices
@@ -77,7 +83,7 @@ def _list_option(flag: str, name: str, kind: Any, **settings: Any) -> Callable[[
 def evaluate(
     labeled: str,
     test: str | None,
-    background: str | None,
+    background: tuple[str, ...],
     text: tuple[str, ...],
     label: str,
     k: int,
@@ -111,7 +117,7 @@ def evaluate(
         raise click.UsageError("give --percent or --per-class, not both")
     if in_order and seed is not None:
         raise click.UsageError("--in-order does not shuffle, so it takes no --seed")
-    paths, progress = {"Labeled": labeled, "Test": test, "Background": background}, ProgressBar(quiet)
+    paths, progress = {"Labeled": labeled, "Test": test, **background_paths(background)}, ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [*paths.values(), db])
         if plot is not None:

@@ -18,6 +18,7 @@ from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.algebra import row_shares
 from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
 from whirl.tasks.inputs import Input
+from whirl.tasks.learning.labels import refuse_collections, refuse_written_lists
 
 _CONTENT_WORDS = TermOptions(stop=STOP_WORDS)
 
@@ -34,6 +35,7 @@ class Titles:
         """A label that comes again adds words to its title."""
         merged: dict[Hashable, str] = {}
         for label, title in pairs:
+            refuse_collections([label], "`titles`")
             if label is None or label == "":
                 raise WhirlError(f"the title {quoted(title or '')} has no label")
             if not words_of(title or ""):
@@ -51,6 +53,7 @@ class Titles:
         """From the columns `label` and `title`."""
         cells = source.table.column(source.find("label")).chunk(0)
         labels = (cells if pa.types.is_integer(cells.type) else Column(cells).texts).to_pylist()
+        refuse_written_lists(map(str, labels), f"the column `label` of {source.title}")
         titles = source.column(source.find("title")).texts.to_pylist()
         return cls.of(
             (label.strip() if isinstance(label, str) else label, title)

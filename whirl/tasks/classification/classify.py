@@ -87,7 +87,7 @@ class Classification:
         cuts = f"top {self._top} per i" + (f" min {self.least}" if self.least else "")
         body = ["Vote(i, label, source)", side.literal("Test"), *['source != "majority"'] * bool(self.least)]
         rules = "\n\n".join([*cleaning, programs.votes(self.method), rule(head, body, cuts)])
-        loads = (texts.source.statement(rules) for texts in (self.train.column, test, background) if texts)
+        loads = (texts.statement(rules) for texts in (self.train.column, test, background) if texts)
         return "\n".join([*loads, "", rules, ""])
 
     def _training_literal(self) -> tuple[list[str], str]:

@@ -19,11 +19,13 @@ from whirl import __version__
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, group, rank_in_run
 from whirl.errors import WhirlError, counted
+from whirl.result import Result
 from whirl.similarity import folding
 from whirl.tasks.classification.methods import METHODS, method_named
 from whirl.tasks.inputs import Input, as_count
 from whirl.tasks.learning.arguments import as_column, as_texts, running_on
 from whirl.tasks.learning.corpus import Corpus
+from whirl.tasks.learning.labels import refuse_collections
 from whirl.tasks.learning.model import Model, Training, Votes
 from whirl.tasks.learning.tables import NO_TEXTS, Texts
 
@@ -128,6 +130,7 @@ def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     labels = as_column(y, "y")
     if len(labels) != rows:
         raise WhirlError(f"`X` has {counted(rows, 'text')}, but `y` has {counted(len(labels), 'label')}")
+    refuse_collections(labels if isinstance(labels, list) else np.asarray(labels), "`y`")
     if len(blank := np.flatnonzero(~arrow.validity(as_texts(labels, "y")))):
         raise WhirlError(
             f"`y` has {counted(len(blank), 'blank label')}, the first at position {blank[0]}",
@@ -147,7 +150,7 @@ def _background(source: Any) -> pa.Array:
     if (
         is_records
         or is_wide
-        or isinstance(source, str | os.PathLike | Mapping)
+        or isinstance(source, str | os.PathLike | Mapping | Result)
         or hasattr(source, "to_arrow_table")
     ):
         return Texts.of(Input.read("Background", source), {}).texts.drop_null()

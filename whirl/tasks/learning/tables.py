@@ -1,6 +1,6 @@
 """Find the texts and the labels in users' tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from unicodedata import normalize
@@ -13,9 +13,12 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, quoted
+from whirl.formats.options import ReadOptions
 from whirl.tasks.inputs import Input
 from whirl.tasks.learning.corpus import Corpus
+from whirl.tasks.learning.labels import refuse_written_lists
 from whirl.tasks.learning.model import Training
+from whirl.tasks.programs import call, labelled
 
 TEXT, LABEL = "text", "label"
 NO_TEXTS = pa.nulls(0, arrow.TEXT)
@@ -34,7 +37,7 @@ class Texts:
     def of(cls, source: Input, names: Mapping[str, str]) -> "Texts":
         """`names` has the column for each relation; under "", that for the others."""
         name = names.get(source.relation, names.get("", TEXT))
-        may_differ = source.relation == "Background" or source.names in _UNNAMED
+        may_differ = source.relation.startswith("Background") or source.names in _UNNAMED
         if may_differ and source.relation not in names and not source.has(name) and source.has(TEXT):
             name = TEXT
         return cls(source, source.find(name))
@@ -55,6 +58,33 @@ class Texts:
     def texts(self) -> pa.Array:
         return Column(self.cells).texts
 
+    def statement(self, rules: str) -> str:
+        return self.source.statement(rules)
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Texts):
+    """The texts of several tables, one after another."""
+
+    parts: Sequence[Texts]
+
+    @classmethod
+    def out_of(cls, relation: str, parts: Sequence[Texts]) -> "Pooled":
+        table = pa.Table.from_arrays([pa.concat_arrays([part.texts for part in parts])], [TEXT])
+        return cls(Input(relation, table, None, ReadOptions()), 0, parts)
+
+    @property
+    def title(self) -> str:
+        return " + ".join(part.title for part in self.parts)
+
+    def statement(self, rules: str) -> str:
+        """The numbers of the table and the row keep equal texts apart."""
+        lines = [part.statement(rules) for part in self.parts]
+        for number, part in enumerate(self.parts, 1):
+            head = call(self.source.relation, [f"{TEXT}: text(b)", f"part: {number}", "row: n"])
+            lines.append(f"{head} ?- {call(part.source.relation, ['@row: n', *labelled({part.name: 'b'})])}.")
+        return "\n".join(lines)
+
 
 class Labeled:
     """The rows of a table that have a label. `labels` point at `classes`, the distinct labels.
@@ -67,8 +97,6 @@ class Labeled:
         title, cells = column.title, self.label.cells
         if self.label.column == column.column:
             raise WhirlError(f"the column `{column.name}` of {title} cannot be both the text and the label")
-        if pa.types.is_nested(cells.type):
-            raise WhirlError(f"the column `{self.label.name}` of {title} must hold one label a row")
         # A stray space does not make another class.
         trimmed = pc.utf8_trim_whitespace(cells) if cells.type == arrow.TEXT else cells
         self.was_trimmed = not trimmed.equals(cells)
@@ -76,6 +104,7 @@ class Labeled:
         encoded = pc.dictionary_encode(trimmed.drop_null())
         # Nor does an accent that is stored apart from its letter. The first spelling stands for the others.
         spellings = Column(encoded.dictionary).texts.to_pylist()
+        refuse_written_lists(spellings, f"the column `{self.label.name}` of {title}")
         numbers: dict[str, int] = {}
         merged = np.array(
             [numbers.setdefault(normalize("NFC", each), len(numbers)) for each in spellings], np.int64
