@@ -2,10 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from whirl.catalog.appending import appended
@@ -15,6 +15,7 @@ from whirl.cluster.clients import backend_for
 from whirl.columns.relation import Relation
 from whirl.errors import Source, WhirlError, quoted, suggestion
 from whirl.formats.atomic import all_or_none
+from whirl.formats.notices import Notice
 from whirl.logical.constants import Constants
 from whirl.logical.views import View, require_free_name
 from whirl.result import Outputs, Result
@@ -29,12 +30,16 @@ Params = Mapping[str, object] | None
 
 @dataclass(frozen=True, slots=True)
 class RelationInfo:
-    """A stored relation has `rows`; a view has `definition`, the text of its rules."""
+    """A stored relation has `rows`; a view has `definition`, the text of its rules.
+
+    `notices` tell how its file was read, if this process read it.
+    """
 
     name: str
     columns: list[str]
     rows: int | None
     definition: str | None
+    notices: list[str] = field(default_factory=list, repr=False, compare=False)
 
 
 class Database:
@@ -61,6 +66,7 @@ class Database:
         self._tuning, self._allow_files = Tuning(), allow_files
         self._backend = backend_for(client)
         self._store = Store()
+        self._file_notices: Mapping[str, Sequence[Notice]] = {}
         if path is not None:
             from whirl.disk.store import DiskStore
 
@@ -69,12 +75,15 @@ class Database:
     def load(self, name: str, source: object, **options: object) -> None:
         """Store a file, a folder, a dataframe, a dict of lists, a list of dicts or a result as `name`.
 
-        The options are those of the `load` statement.
+        The options are those of the `load` statement. Notices of how a file was read are in `relations`,
+        and in the results that come from it.
         """
         require_name(name)
+        notices: list[Notice] = []
         with self._runtime().active():
-            staged = self._store.stage(_relation_from(name, source, options))
+            staged = self._store.stage(_relation_from(name, source, options, notices))
             self._store.commit(lambda catalog: catalog.changed({name: staged}))
+        self._note({name: notices})
 
     def append(self, name: str, rows: object, **options: object) -> None:
         """Add rows to the end of a stored relation. They come as for `load`, with the same columns."""
@@ -90,9 +99,11 @@ class Database:
         stored_in(self._catalog)
         if isinstance(rows, list | tuple) and not rows:
             return
+        notices = list(self._file_notices.get(name, ()))
         with self._runtime().active():
-            more = _relation_from(name, rows, options)
+            more = _relation_from(name, rows, options, notices)
             self._store.commit(grown)
+        self._note({name: list(dict.fromkeys(notices))})
 
     def query(self, text: str, params: Params = None, *, timeout: float | None = None) -> Result:
         """The last output of a program. Its loads, facts and rules end with the call.
@@ -121,7 +132,8 @@ class Database:
         with all_or_none():
             after, outputs = self._interpret(before.staging(self._store.stage), text, params, path, timeout)
             with self._runtime().active():
-                self._store.merge(before, after)
+                self._store.merge(before, after.catalog)
+        self._note({name: after.file_notices[name] for name in outputs.defined})
         return outputs
 
     def drop(self, name: str) -> None:
@@ -133,10 +145,16 @@ class Database:
 
         with self._runtime().active():
             self._store.commit(without)
+        self._note({name: []})
 
     @property
     def relations(self) -> dict[str, RelationInfo]:
-        return {name: _info(name, found) for name, found in self._catalog.definitions.items()}
+        definitions, notices = self._catalog.definitions, self._file_notices
+        return {name: _info(name, found, notices.get(name, [])) for name, found in definitions.items()}
+
+    def _note(self, notices: Mapping[str, Sequence[Notice]]) -> None:
+        """A new dict each time, since copies of this database and running queries hold the old one."""
+        self._file_notices = {name: own for name, own in {**self._file_notices, **notices}.items() if own}
 
     @property
     def _catalog(self) -> Catalog:
@@ -159,6 +177,7 @@ class Database:
         yield twin
         with self._runtime().active():
             draft.finish()
+        self._file_notices = twin._file_notices
 
     def _relation(self, name: str) -> Relation:
         catalog = self._catalog
@@ -177,7 +196,7 @@ class Database:
         params: Params,
         path: str | os.PathLike[str] | None,
         timeout: float | None,
-    ) -> tuple[Catalog, Outputs]:
+    ) -> tuple[Session, Outputs]:
         if not isinstance(text, str):
             raise WhirlError(f"a program is a text, not a {type(text).__name__}")
         file, run = None if path is None else Path(path), self._runtime()
@@ -185,7 +204,7 @@ class Database:
             if not isinstance(timeout, int | float) or not timeout > 0:
                 raise WhirlError(f"`timeout` is a number of seconds above 0, not {timeout!r}")
             run.deadline = time.monotonic() + timeout
-        session = Session(catalog, Constants.of(params), run, file, self._allow_files)
+        session = Session(catalog, Constants.of(params), run, file, self._allow_files, self._file_notices)
         try:
             return interpret(session, Source(text) if path is None else Source(text, os.fspath(path)))
         except MemoryError:
@@ -201,16 +220,18 @@ def require_name(name: object) -> None:
     require_free_name(name)
 
 
-def _info(name: str, found: Definition) -> RelationInfo:
+def _info(name: str, found: Definition, notices: Sequence[Notice]) -> RelationInfo:
     if isinstance(found, View):
         rules = "\n".join(f"{rule.span.text}." for rule in found.rules)
         return RelationInfo(name, list(found.names), None, rules)
-    return RelationInfo(name, list(found.names), len(found), None)
+    return RelationInfo(name, list(found.names), len(found), None, list(map(str, notices)))
 
 
-def _relation_from(name: str, source: object, options: Mapping[str, object]) -> Relation:
+def _relation_from(
+    name: str, source: object, options: Mapping[str, object], notices: list[Notice]
+) -> Relation:
     """The tasks pass on another database's relation as it is, to share its indexes."""
-    return source if isinstance(source, Relation) else load_relation(name, source, options)
+    return source if isinstance(source, Relation) else load_relation(name, source, options, notices)
 
 
 def _definition(catalog: Catalog, name: str) -> Definition:

@@ -56,13 +56,6 @@ def test_untidy_file_reads_as_the_clean_one(read, variant):
 @pytest.mark.parametrize(
     ("content", "message", "options"),
     [
-        ("Firms\n" + CLEAN, "line 1: .* title(?s:.*)skip=1", {"skip": 1}),
-        ("Firms\nMarch 2024\n\n" + separated_by(";"), "line 4(?s:.*)skip=3", {"skip": 3}),
-        ("Firms\n\n" + separated_by(", "), "skip=2", {"skip": 2}),
-        ("Firms,\n" + CLEAN, "line 1: column 2 has values but no header(?s:.*)skip=1", {"skip": 1}),
-        ("Firms,\n,\n" + CLEAN, "skip=1", {"skip": 1}),
-        ("Firms, by id, 2024\n" + CLEAN, "line 2(?s:.*)skip=1", {"skip": 1}),
-        ("sep=;\n" + separated_by(";"), "skip=1", {"skip": 1}),
         (CLEAN.encode("cp1252"), 'line 4(?s:.*)encoding="windows-1252"', {"encoding": "windows-1252"}),
         (CLEAN.encode("utf-16"), 'line 1(?s:.*)encoding="utf-16"', {"encoding": "utf-16"}),
         (CLEAN.encode("utf-16-le"), "UTF-16", {"encoding": "utf-16-le"}),
@@ -87,9 +80,9 @@ LONG = "id,name\n" + '1,"two\r\nlines"\n' * 6000
         ('id,name\n1,"a\n2,"b"\n', "line 2: a quote"),
         (LONG + '2,"b\n3,c\n', "line 12002: a quote"),
         (LONG.encode() + b"2,\xe9\n", "line 12002: this is not UTF-8"),
-        ("id,name\n1,a\0b\n", "line 2(?s:.*)NUL"),
+        ("id,na\0me\n1,a\n", "line 1(?s:.*)NUL"),
         ("id,name,name\n1,a,b\n", 'line 1: the header "name" is repeated'),
-        ("id,,name\n1,a,b\n", "line 1: column 2 has values but no header"),
+        ("名\n北\n".encode("utf-16-le"), "UTF-16"),
         ("", "is empty"),
         ("\ufeff\n , \n", "is empty"),
         (gzip.compress(CLEAN.encode(), mtime=0), "must end in .gz"),
@@ -119,9 +112,17 @@ def test_cells_are_kept_as_typed(read, content, table):
     assert read(content) == table
 
 
-def test_title_is_seen_despite_a_footnote(read):
-    with pytest.raises(WhirlError, match="skip=1"):
-        read(f"Firms\n{CLEAN}Printed in March\n")
+def test_a_nul_in_a_cell_is_kept(read):
+    assert read("a,b\nx\0y,\0\n1,2\n") == {"a": ["x\0y", "1"], "b": ["\0", "2"]}
+
+
+def test_the_host_keeps_its_own_limit_on_a_cell(read):
+    before = csv.field_size_limit(10)
+    try:
+        assert read(CLEAN) == TABLE
+        assert csv.field_size_limit() == 10
+    finally:
+        csv.field_size_limit(before)
 
 
 def test_gzip(read):

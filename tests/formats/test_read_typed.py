@@ -166,8 +166,8 @@ def test_workbook(tmp_path):
         sheet.write_row("B4", [417, "00417", date(2020, 2, 29), 1.5])
         sheet.write_row("B6", [2, 12, None, 2])
     firms = {"id": [417, 2], "code": ["00417", "12"], "since": [date(2020, 2, 29), None], "2024": [1.5, 2.0]}
-    assert read(path, sheet="firms", skip=1) == read(path, sheet=2, skip=2) == firms
-    for options, message in [({}, "Notes, Firms"), ({"sheet": "Frims"}, "`Firms`"), ({"sheet": 2}, "skip=1")]:
+    assert read(path, sheet="firms", skip=1) == read(path, sheet=2, skip=2) == read(path, sheet=2) == firms
+    for options, message in [({}, "Notes, Firms"), ({"sheet": "Frims"}, "`Firms`")]:
         with pytest.raises(WhirlError, match=message):
             read(path, **options)
 

@@ -28,6 +28,9 @@ FILES = [
     ("packed.csv.gz", gzip.compress(("id,name\n" + ROWS).encode()), {}),
     ("marked.csv", ("id,name\n" + ROWS).encode("utf-16"), {"encoding": "utf-16"}),
     ("unmarked.csv", ("id,name\n" + ROWS).encode("utf-16-le"), {"encoding": "utf-16-le"}),
+    ("nul.csv", f"id,name\n{ROWS}1,\0\n", {}),
+    ("late note.csv", f"id,name,\n{ROWS}1,a,b\n", {}),
+    ("report.csv", "Firms\n\nname,sum\n,$\n" + "a,1\n" * 40 + "Total,40\n" + ",\n" * 40, {}),
     ("lines.txt", ROWS + "\n\nlast", {}),
     ("saved.txt", "id,name\n" + ROWS, {"separator": ","}),
     ("plain.jsonl", RECORDS, {}),
@@ -44,8 +47,7 @@ FAULTS = [
     ("a.csv", f'id,name\n{ROWS}1,"open\n{ROWS}', "line 42: a quote"),
     ("a.csv", f"id,name\n{ROWS}".encode() + b"1,\xe9\n", "line 42: this is not UTF-8"),
     ("a.csv", f"id,name\n{ROWS}1,é".encode()[:-1], "line 42: this is not UTF-8"),
-    ("a.csv", f"id,name\n{ROWS}1,\0\n", "line 42(?s:.*)NUL"),
-    ("a.csv", f"id,name,\n{ROWS}1,a,b\n", "column 3 has values but no header"),
+    ("a.txt", f"id,name\n{ROWS}1,\0\n", "line 42(?s:.*)NUL"),
     ("a.csv.gz", gzip.compress(f"id,name\n{ROWS}".encode())[:-5], "damaged"),
     ("a.txt", "\n \n", "is empty"),
     ("a.jsonl", RECORDS + '{"id": 1} {"id":\n x}\n', "line 42, column 2: this is not valid JSON"),
@@ -63,7 +65,7 @@ def saved(folder, name, content):
     return folder / name
 
 
-def spooled(path, options, monkeypatch):
+def spooled(path, options, monkeypatch, notices=None):
     for module in (lines, parquet, sqlite):
         monkeypatch.setattr(module, "BATCH_ROWS", 3)
     monkeypatch.setattr(delimited, "_BATCH_ROWS", 2)
@@ -72,12 +74,14 @@ def spooled(path, options, monkeypatch):
     monkeypatch.setattr(json_records, "BLOCK_SIZE", 5)
     monkeypatch.setattr(json_records, "_GROWTH", 1)
     monkeypatch.setattr(spool, "_KEPT_IN_MEMORY", 1)
-    return spool_table(path, ReadOptions.of(options))
+    return spool_table(path, ReadOptions.of(options), notices)
 
 
 def check(path, options, monkeypatch):
-    whole = read_table(path, ReadOptions.of(options))
-    rows = spooled(path, options, monkeypatch)
+    notices, batched_notices = [], []
+    whole = read_table(path, ReadOptions.of(options), notices)
+    rows = spooled(path, options, monkeypatch, batched_notices)
+    assert batched_notices == notices
     tables = list(rows.tables(7))
     assert [len(table) for table in tables] == [len(whole[at : at + 7]) for at in range(0, len(rows) or 1, 7)]
     assert pa.concat_tables(tables).equals(whole)

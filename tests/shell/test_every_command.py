@@ -68,9 +68,9 @@ def test_a_formula_stays_text_in_a_workbook(name):
 
 
 def test_the_remedy_for_a_load_flag_is_a_statement_that_works():
-    Path("titled.csv").write_text("Report\n" + CLEAN, encoding="utf-8")
-    statement = whirl(COMMANDS["run"].format("titled.csv")).stderr.partition("in place of --load: ")[2]
-    assert statement == 'load F from "titled.csv" [skip=1].\n'
+    Path("wide.csv").write_text(CLEAN, encoding="utf-16")
+    statement = whirl(COMMANDS["run"].format("wide.csv")).stderr.partition("in place of --load: ")[2]
+    assert statement == 'load F from "wide.csv" [encoding="utf-16"].\n'
     assert "football club" in whirl(f"run -e '{statement} ?- F(text: t)'").stdout
 
 

@@ -1,6 +1,6 @@
 """Read CSV, TSV and their kin. Every cell stays text."""
 
-import csv
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain, islice
@@ -9,22 +9,22 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from whirl.errors import WhirlError, counted
+from whirl.formats import private_csv
 from whirl.formats.columns import blanks_to_null, without_empty_rows
 from whirl.formats.headers import places_under, table_under
-from whirl.formats.options import NO_SEPARATOR, ReadOptions
-from whirl.formats.packed import unpack_columns
+from whirl.formats.layout import layout_of
+from whirl.formats.notices import Notice
+from whirl.formats.options import ReadOptions
+from whirl.formats.packed import pack_rows, unpack_columns
 from whirl.formats.paths import shown
-from whirl.formats.separators import outline, separator_of, title_lines
 from whirl.formats.spool import Spool
+from whirl.formats.stray_rows import FIRST_ROWS, stray_rows
 from whirl.formats.text_files import lines_of, read_blocks
 
-MAX_CELL = 100_000_000
 _SAMPLE_SIZE = 1 << 16
 # Few enough rows to stay in the processor's cache, and to die before the garbage collector visits them.
 _BATCH_ROWS = 256
 _CHUNK_BYTES = 1 << 20
-# Decoded text never holds a lone surrogate, so this splits nothing, while quotes are still understood.
-_NEVER_PRESENT = "\ud800"
 
 
 class _Grid(NamedTuple):
@@ -36,32 +36,41 @@ class _Grid(NamedTuple):
     chunks: Iterator[list[pa.Array]]
 
 
-def read(path: str, options: ReadOptions) -> pa.Table:
-    with _open_grid(path, options) as grid:
+def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
+    with _open_grid(path, options, notices) as grid:
         columns = _columns(list(grid.chunks), grid.width)
-    return table_under(grid.header, columns, f"{shown(path)}, line", grid.line)
+    table = table_under(grid.header, columns, f"{shown(path)}, line", grid.line, notices)
+    notices += stray_rows(table, table, shown(path))
+    return table
 
 
-def spool(path: str, options: ReadOptions, into: Spool) -> None:
+def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -> None:
     """Whether a column with no name is padding shows only at the end of the file."""
-    with _open_grid(path, options) as grid:
+    with _open_grid(path, options, notices) as grid:
         filled, numbers = [False] * grid.width, list(map(str, range(grid.width)))
-        for chunks in chain([[]], ([chunk] for chunk in grid.chunks)):
-            columns = _columns(chunks, grid.width)
+        first = last = pa.Table.from_arrays(_columns([], grid.width), numbers)
+        into.add(first)
+        for chunk in grid.chunks:
+            columns = _columns([chunk], grid.width)
             filled = [was or new.null_count < len(new) for was, new in zip(filled, columns, strict=True)]
-            into.add(without_empty_rows(pa.Table.from_arrays(columns, numbers)))
-    into.keep(places_under(grid.header, filled, f"{shown(path)}, line", grid.line))
+            if rows := without_empty_rows(pa.Table.from_arrays(columns, numbers)):
+                into.add(last := rows)
+                first = pa.concat_tables([first, rows]) if len(first) < FIRST_ROWS else first
+    into.keep(places_under(grid.header, filled, f"{shown(path)}, line", grid.line, notices))
+    notices += stray_rows(first, last, shown(path))
 
 
 @contextmanager
-def _open_grid(path: str, options: ReadOptions) -> Iterator[_Grid]:
-    with closing(read_blocks(path, options.encoding, options.skip)) as blocks:
-        start = next(blocks, "")
-        sample = start[: start.find("\n", _SAMPLE_SIZE) + 1 or None]
-        separator = options.separator
-        if separator is None:
-            separator = _detect(outline(sample), path, options)
-        rows = _Rows(lines_of(chain([start], blocks)), separator, path, options.skip)
+def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterator[_Grid]:
+    with closing(read_blocks(path, options.encoding, options.skip, allows_nul=True)) as blocks:
+        start = ""
+        while len(start) < _SAMPLE_SIZE and (block := next(blocks, "")):
+            start += block
+        sample = io.StringIO(start[: start.find("\n", _SAMPLE_SIZE) + 1 or None], newline="")
+        first_lines = sample.readlines(_SAMPLE_SIZE)
+        separator, skip = layout_of(first_lines, options, f"{shown(path)}, line", notices)
+        start = start[sum(map(len, first_lines[: skip - options.skip])) :]
+        rows = _Rows(lines_of(chain([start], blocks)), separator, path, skip)
         first, line = rows.first()
         if first is None:
             after = f" after its first {counted(options.skip, 'line')}" if options.skip else ""
@@ -72,19 +81,6 @@ def _open_grid(path: str, options: ReadOptions) -> Iterator[_Grid]:
         yield _Grid(first if options.header else None, line, len(first), chunks)
 
 
-def _detect(rows: list[str], path: str, options: ReadOptions) -> str:
-    separator = separator_of(rows)
-    # A title has no separator, so it would otherwise pass for the header of a single column.
-    if separator == NO_SEPARATOR and (above := title_lines(rows)):
-        skip = options.skip + above
-        raise WhirlError(
-            f"{shown(path)}, line {options.skip + 1}: "
-            f"this looks like a title above the header on line {skip + 1}",
-            hint=f"give the option skip={skip}; or, if the file has one column, separator=none",
-        )
-    return separator
-
-
 def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
     return [
         blanks_to_null(pa.chunked_array([chunk[number] for chunk in chunks], pa.large_string()))
@@ -93,11 +89,10 @@ def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
 
 
 def _packed(batches: Iterable[list[list[str]]]) -> Iterator[bytearray]:
-    """Runs of whole rows, each cell ended by a NUL. Joining is far cheaper than converting cell by cell."""
+    """Runs of whole rows."""
     packed = bytearray()
     for batch in filter(None, batches):
-        packed += "\0".join(map("\0".join, batch)).encode()
-        packed.append(0)
+        packed += pack_rows(batch)
         if len(packed) >= _CHUNK_BYTES:
             yield packed
             packed = bytearray()
@@ -109,10 +104,7 @@ class _Rows:
     """The parser, and the line numbers that its faults are reported at."""
 
     def __init__(self, lines: Iterable[str], separator: str, path: str, skipped: int) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-        self._reader = csv.reader(
-            lines, delimiter=separator or _NEVER_PRESENT, strict=True, skipinitialspace=True
-        )
+        self._reader = private_csv.reader(lines, separator)
         self._path = path
         self._skipped = skipped
 
@@ -137,7 +129,7 @@ class _Rows:
         batch: list[list[str]] = []
         try:
             batch.extend(islice(self._reader, count))
-        except csv.Error as error:
+        except private_csv.Error as error:
             raise self._misquoted(error, line + _lines_in(batch)) from None
         return batch, line
 
@@ -153,27 +145,28 @@ class _Rows:
                 even.append((row + [""] * (width - len(row)))[:width])
             elif _has_value(row):
                 at = line + _lines_in(batch[:position])
-                raise self._ragged(len(row), at, width, first_line)
+                raise self._ragged(row, at, width, first_line)
         return even
 
-    def _ragged(self, cells: int, line: int, width: int, first_line: int) -> WhirlError:
+    def _ragged(self, row: list[str], line: int, width: int, first_line: int) -> WhirlError:
         hint = "put quotes round a cell that holds the separator, and give every row all its separators"
-        if line - first_line <= 5:
-            hint += (
-                f"; if the header is further down, give the option skip={line - 1}"
-                "; if the separator is another, name it with separator=CHAR"
-            )
+        if row[0].startswith("```"):
+            hint = "this is the end of a Markdown code fence: delete it"
+        elif line - first_line <= 5:
+            hint += "; if the separator is another, name it with separator=CHAR"
+        elif len(row) == 1:
+            hint += "; if this is a note below the table, delete it"
         return WhirlError(
-            f"{shown(self._path)}, line {line}: this row has {counted(cells, 'cell')}, "
+            f"{shown(self._path)}, line {line}: this row has {counted(len(row), 'cell')}, "
             f"but line {first_line} has {width}",
             hint=hint,
         )
 
-    def _misquoted(self, error: csv.Error, line: int) -> WhirlError:
+    def _misquoted(self, error: Exception, line: int) -> WhirlError:
         place = f"{shown(self._path)}, line {line}"
         if "field limit" in str(error):
             return WhirlError(
-                f"{place}: a cell is longer than {MAX_CELL:,} characters, or a quote is unclosed"
+                f"{place}: a cell is longer than {private_csv.MAX_CELL:,} characters, or a quote is unclosed"
             )
         return WhirlError(
             f"{place}: a quote opens a cell in this row, and is not closed at the cell's end",

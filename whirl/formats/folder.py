@@ -9,6 +9,7 @@ import pyarrow as pa
 from whirl.columns.arrow import from_strings
 from whirl.errors import WhirlError
 from whirl.formats.columns import blanks_to_null
+from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
 from whirl.formats.text_files import read_blocks
@@ -16,7 +17,7 @@ from whirl.formats.text_files import read_blocks
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
 
-def read(path: str, options: ReadOptions) -> pa.Table:
+def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     """The columns `file`, a path within the folder, and `text`, in order of path."""
     files = list(_files_in(Path(path)))
     if not files:

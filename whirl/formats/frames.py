@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from whirl.errors import WhirlError, quoted
 from whirl.formats.columns import is_text, table_of
+from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.typed import column_of, plain, record_columns
 
 _Columns = tuple[Iterable[Any], Iterable[pa.Array]]
 
 
-def read(source: Any, options: ReadOptions) -> pa.Table:
+def read(source: Any, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     try:
         names, columns = _columns(source)
         return table_of(names, map(_owned, columns), "the table")

@@ -6,37 +6,44 @@ import pyarrow as pa
 
 from whirl.errors import WhirlError, quoted
 from whirl.formats.columns import without_empty_rows
+from whirl.formats.notices import Notice
 
 
-def table_under(header: Sequence[str] | None, columns: Sequence[pa.Array], place: str, line: int) -> pa.Table:
+def table_under(
+    header: Sequence[str] | None, columns: Sequence[pa.Array], place: str, line: int, notices: list[Notice]
+) -> pa.Table:
     """The table whose header is at `line` of `place`. Padding, rows and unnamed columns alike, is dropped."""
-    named = places_under(header, [column.null_count < len(column) for column in columns], place, line)
+    filled = [column.null_count < len(column) for column in columns]
+    named = places_under(header, filled, place, line, notices)
     return without_empty_rows(pa.Table.from_arrays([columns[at] for at in named.values()], list(named)))
 
 
 def places_under(
-    header: Sequence[str] | None, filled: Sequence[bool], place: str, line: int
+    header: Sequence[str] | None, filled: Sequence[bool], place: str, line: int, notices: list[Notice]
 ) -> dict[str, int]:
     """The name and position of each column that is no padding. `filled` tells which hold a value."""
     if header is None:
         last = max((at for at, has_value in enumerate(filled) if has_value), default=0)
         return {f"column{at + 1}": at for at in range(last + 1)}
     named: dict[str, int] = {}
-    numbering = f"to number the columns instead, give the options header=false and skip={line}"
-    for number, (cell, has_value) in enumerate(zip(header, filled, strict=True), 1):
-        name = " ".join(cell.split())
-        if not name and not has_value:
-            continue
-        # pandas and R leave the first header empty, above the row labels. Elsewhere a gap suggests a title.
-        if not name and number > 1:
-            raise WhirlError(
-                f"{place} {line}: column {number} has values but no header",
-                hint=f"if this is a title, give the option skip={line}; {numbering}",
-            )
-        name = name or "column1"
+    unnamed = []
+    names = [" ".join(cell.split()) for cell in header]
+    for at, (name, has_value) in enumerate(zip(names, filled, strict=True)):
         if name in named:
             raise WhirlError(
-                f"{place} {line}: the header {quoted(name)} is repeated", hint=f"rename one; {numbering}"
+                f"{place} {line}: the header {quoted(name)} is repeated",
+                hint="rename one; to number the columns instead, "
+                f"give the options header=false and skip={line}",
             )
-        named[name] = number - 1
+        if not name and has_value:
+            name = f"column{at + 1}"
+            while name in names:
+                name += "_2"
+            # pandas and R leave the first header empty, above the row labels: that is no news.
+            unnamed += [name] if at else []
+        if name:
+            named[name] = at
+    if unnamed:
+        message = f"{place} {line}: values with no header are named by their position: {', '.join(unnamed)}"
+        notices.append(Notice(message))
     return named

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from whirl.errors import WhirlError
 from whirl.formats.columns import table_of
+from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import extension_of, shown
 from whirl.formats.spool import Spool
@@ -23,16 +24,16 @@ _VALUE_START = re.compile(r"\S")
 _SHAPE = 'write one object a line, or an array of objects: [{"name": "Acme"}, {"name": "Apex"}]'
 
 
-def read(path: str, options: ReadOptions) -> pa.Table:
+def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     with _explained(path):
         records = list(chain.from_iterable(_batches(path, options)))
         return table_of(*record_columns(records), shown(path))
 
 
-def spool(path: str, options: ReadOptions, into: Spool) -> None:
+def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -> None:
     """A pipe cannot be read twice, so it is read whole."""
     if not os.path.isfile(path):
-        return into.add(read(path, options))
+        return into.add(read(path, options, notices))
     with _explained(path):
         for columns in typed_batches(lambda: _batches(path, options)):
             into.add(table_of(columns, columns.values(), shown(path)))

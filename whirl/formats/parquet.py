@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from whirl.errors import WhirlError
 from whirl.formats.columns import table_of
+from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
 from whirl.formats.spool import BATCH_ROWS, Spool
@@ -17,12 +18,12 @@ from whirl.formats.typed import plain
 _BUFFER_BYTES = 1 << 20
 
 
-def read(path: str, options: ReadOptions) -> pa.Table:
+def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     with _opened(path) as file:
         return _plain(file.read(), path)
 
 
-def spool(path: str, options: ReadOptions, into: Spool) -> None:
+def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -> None:
     with _opened(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
         for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
             into.add(_plain(pa.Table.from_batches([batch]), path))

@@ -11,6 +11,7 @@ from types import ModuleType
 import pyarrow as pa
 
 from whirl.errors import WhirlError, closest
+from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, extension_of, shown
 from whirl.formats.spool import Spool
@@ -18,7 +19,7 @@ from whirl.formats.spool import Spool
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """A module of this package with `read(source, options)`, and perhaps `spool(source, options, into)`.
+    """A module of this package with `read(source, options, notices)`, and perhaps `spool(..., into)`.
 
     It is imported when first needed.
     """
@@ -52,23 +53,24 @@ def reader_for(source: object) -> Reader:
     return _BY_EXTENSION.get(extension_of(source), default)
 
 
-def read_table(source: object, options: ReadOptions) -> pa.Table:
+def read_table(source: object, options: ReadOptions, notices: list[Notice] | None = None) -> pa.Table:
     """A path (`-` is standard input) or a table in memory, as an Arrow table.
 
     Its columns have distinct names and plain types. Blank text and NaN are null.
+    What the user should know of how it was read is added to `notices`.
     """
     with _reading(source, options) as (module, given):
-        return module.read(given, options)
+        return module.read(given, options, [] if notices is None else notices)
 
 
-def spool_table(source: object, options: ReadOptions) -> Spool:
+def spool_table(source: object, options: ReadOptions, notices: list[Notice] | None = None) -> Spool:
     """The rows of `read_table`, or its error. Where the format allows, they are never all in memory."""
-    rows = Spool()
+    rows, notices = Spool(), [] if notices is None else notices
     with _reading(source, options) as (module, given):
         if hasattr(module, "spool"):
-            module.spool(given, options, rows)
+            module.spool(given, options, notices, rows)
         else:
-            rows.add(module.read(given, options))
+            rows.add(module.read(given, options, notices))
     return rows
 
 

@@ -21,9 +21,14 @@ _WIDE_HINT = (
 _NARROW_HINT = 'name its encoding with an option; Excel on Windows often writes encoding="windows-1252"'
 
 
-def read_blocks(path: str, encoding: str | None, skip: int = 0) -> Generator[str, None, None]:
-    """The text after its first `skip` lines, in blocks of whole lines. Line ends are untouched."""
-    line = skip + 1
+def read_blocks(
+    path: str, encoding: str | None, skip: int = 0, allows_nul: bool = False
+) -> Generator[str, None, None]:
+    """The text after its first `skip` lines, in blocks of whole lines. Line ends are untouched.
+
+    A NUL in the first line, or at the start of the next, is never allowed: that is how UTF-16 shows.
+    """
+    line, is_first = skip + 1, True
     try:
         with ExitStack() as opened:
             file: Any = sys.stdin.buffer if path == STDIN else opened.enter_context(open(path, "rb"))
@@ -34,10 +39,11 @@ def read_blocks(path: str, encoding: str | None, skip: int = 0) -> Generator[str
             for _ in islice(text, skip):
                 pass
             while block := text.read(BLOCK_SIZE) + text.readline():
-                if (fault := _first_fault(block)) is not None:
+                checked = _first_line(block) if is_first else ""
+                if (fault := _first_fault(block, checked if allows_nul else block)) is not None:
                     raise _not_text(path, encoding, line + block.count("\n", 0, fault), "\0" in block)
-                yield block.removeprefix("\ufeff") if line == 1 else block
-                line += block.count("\n")
+                yield block.removeprefix("\ufeff") if is_first and not skip else block
+                line, is_first = line + block.count("\n"), False
     except UnicodeError:
         raise _not_text(path, encoding, line, True) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -48,12 +54,16 @@ def lines_of(blocks: Iterator[str]) -> Iterator[str]:
     return chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
 
 
-def _first_fault(block: str) -> int | None:
+def _first_line(block: str) -> str:
+    return block[: block.find("\n") + 2] if "\n" in block else block.partition("\r")[0]
+
+
+def _first_fault(block: str, without_nul: str) -> int | None:
     try:
         block.encode()
     except UnicodeEncodeError as error:
         return error.start
-    return block.index("\0") if "\0" in block else None
+    return block.index("\0") if "\0" in without_nul else None
 
 
 def _not_text(path: str, encoding: str | None, line: int, is_wide: bool) -> WhirlError:

@@ -1,41 +1,61 @@
 """Read one sheet of a workbook."""
 
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from whirl.errors import WhirlError, quoted, suggestion
 from whirl.formats.headers import table_under
+from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
+from whirl.formats.stray_rows import stray_rows
+from whirl.formats.titles import SAMPLE_ROWS, Row, headers_in, settle
 from whirl.formats.typed import column_of, text_of
+from whirl.formats.workbook_files import read_workbook
 
 # A workbook stores every number as a float. Past this, a float's last digits are not the ones typed.
 _LARGEST_WHOLE = 2**53
 
 
-def read(path: str, options: ReadOptions) -> pa.Table:
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheet = _choose(book, options.sheet, path)
-            grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-            if options.sheet is None:
-                _refuse_cover(book, sheet, path)
-    except CalamineError as error:
-        raise WhirlError(f"cannot read {shown(path)} as a workbook: {error}") from None
+def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
+    sheet, grid, names = read_workbook(path, partial(_sheet_of, wanted=options.sheet, path=path))
     place = f"{shown(path)}, sheet {quoted(sheet)}"
     rows = [list(map(_value, row)) for row in grid]
     filled = (
-        number for number in range(options.skip, len(rows)) if rows[number].count(None) < len(rows[number])
+        Row(number, _texts(row))
+        for number, row in enumerate(rows[options.skip :], options.skip + 1)
+        if row.count(None) < len(row)
     )
-    if (first := next(filled, None)) is None:
-        hint = f"choose one with the option sheet=NAME: {', '.join(book.sheet_names)}"
-        raise WhirlError(f"{place} is empty", hint=hint if len(book.sheet_names) > 1 else None)
-    header = ["" if cell is None else text_of(cell) for cell in rows[first]] if options.header else None
-    body = rows[first + options.header :]
-    columns = [column_of([row[number] for row in body]) for number in range(len(rows[first]))]
-    return table_under(header, columns, f"{place}, row", first + 1)
+    if not (first := list(islice(filled, SAMPLE_ROWS))):
+        hint = f"choose one with the option sheet=NAME: {', '.join(names)}"
+        raise WhirlError(f"{place} is empty", hint=hint if len(names) > 1 else None)
+    top = first[0]
+    if options.header and (found := settle(first, list(headers_in(first)), f"{place}, row", notices)):
+        top = found.row
+    body = rows[top.line - 1 + options.header :]
+    columns = [column_of([row[number] for row in body]) for number in range(len(top.cells))]
+    table = table_under(top.cells if options.header else None, columns, f"{place}, row", top.line, notices)
+    notices += stray_rows(table, table, place)
+    return table
+
+
+def _sheet_of(
+    book: CalamineWorkbook, wanted: str | None, path: str
+) -> tuple[str, list[list[Any]], list[str]]:
+    """Its name and cells, and the names of all the sheets."""
+    sheet = _choose(book, wanted, path)
+    grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    if wanted is None:
+        _refuse_cover(book, sheet, path)
+    return sheet, grid, book.sheet_names
+
+
+def _texts(row: list[Any]) -> list[str]:
+    return ["" if cell is None else text_of(cell).strip() for cell in row]
 
 
 def _choose(book: CalamineWorkbook, wanted: str | None, path: str) -> str:

@@ -38,7 +38,7 @@ def queries_in(session: Session, statements: Sequence[nodes.Statement]) -> list[
 def answer(session: Session, query: Query) -> Result:
     """Even a plan needs the views that the clause reads, since it depends on their rows."""
     clause = query.clause
-    notices = session.catalog.evaluate(table.name for table in clause.tables)
+    notices = session.evaluate(table.name for table in clause.tables)
     run = session.catalog.prepare(clause)
     if query.explain is not None:
         plan = describe_plan(run, len(project("", clause.names, [run])) if query.explain.analyze else None)
@@ -50,7 +50,7 @@ def answer(session: Session, query: Query) -> Result:
 
 def rows_of_view(session: Session, name: str) -> Result:
     catalog = session.catalog
-    notices = catalog.evaluate([name])
+    notices = session.evaluate([name])
     origin = Origin(lambda: catalog.clauses([name])[name], partial(_tracer(session).row, Table(name)))
     return Result(catalog.evaluated(name).relation, notices, origin=origin)
 

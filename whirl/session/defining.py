@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from whirl.catalog.catalog import Definition
 from whirl.errors import WhirlError
+from whirl.formats.notices import Notice
 from whirl.logical.constants import Constants
 from whirl.logical.views import gather, require_free_name
 from whirl.session.loading import load_relation
@@ -11,9 +12,12 @@ from whirl.session.session import Session
 from whirl.syntax import nodes
 
 
-def definitions_in(session: Session, statements: Sequence[nodes.Statement]) -> dict[str, Definition]:
-    """Files are read now; views are only gathered."""
+def definitions_in(
+    session: Session, statements: Sequence[nodes.Statement]
+) -> tuple[dict[str, Definition], dict[str, list[Notice]]]:
+    """With the notices of each. Files are read now; views are only gathered."""
     definitions = gather(statements, session.constants)
+    notices: dict[str, list[Notice]] = {name: [] for name in definitions}
     for load in statements:
         if not isinstance(load, nodes.Load):
             continue
@@ -23,10 +27,11 @@ def definitions_in(session: Session, statements: Sequence[nodes.Statement]) -> d
             hint = f"load it under another name, and add a rule that copies that into {name}"
             raise WhirlError(f"{name} is defined twice in this input", load.relation.span, hint)
         try:
-            definitions[name] = load_relation(name, session.path_of(load), _options(load, session.constants))
+            path, options = session.path_of(load), _options(load, session.constants)
+            definitions[name] = load_relation(name, path, options, notices.setdefault(name, []))
         except WhirlError as error:
             raise error.at(load.span) from None
-    return definitions
+    return definitions, notices
 
 
 def _options(load: nodes.Load, constants: Constants) -> dict[str, object]:

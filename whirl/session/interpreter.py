@@ -1,10 +1,12 @@
 """Carries out one input: first its definitions, then its outputs, and last its saves."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
-from whirl.catalog.catalog import Catalog
 from whirl.errors import Source, WhirlError
+from whirl.formats.notices import Notice, with_notices
 from whirl.result import Outputs
 from whirl.session.answering import answer, queries_in, rows_of_view
 from whirl.session.defining import definitions_in
@@ -14,24 +16,39 @@ from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 
 
-def interpret(session: Session, source: Source) -> tuple[Catalog, Outputs]:
-    """The session's catalog with the input's definitions, and the input's outputs."""
+def interpret(session: Session, source: Source) -> tuple[Session, Outputs]:
+    """The session with the input's definitions, and the input's outputs."""
     with session.runtime.active():
         statements = parse(source)
         if not session.allow_files:
             _refuse_files(statements)
-        definitions = definitions_in(session, statements)
+        definitions, read = definitions_in(session, statements)
         replaced = [name for name in definitions if name in session.catalog.definitions]
-        session = replace(session, catalog=session.catalog.changed(definitions))
+        file_notices = {**session.file_notices, **read}
 
         # Everything is checked before anything long is run.
-        saves, queries = saves_in(session, statements), queries_in(session, statements)
+        with _recalling(file_notices):
+            session = replace(
+                session, catalog=session.catalog.changed(definitions), file_notices=file_notices
+            )
+            saves, queries = saves_in(session, statements), queries_in(session, statements)
         results = [answer(session, query) for query in queries]
         if not queries and not saves and (view := _last_view(statements)):
             results.append(rows_of_view(session, view))
-        notices = [notice for result in results for notice in result.notices]
+        notices = [str(notice) for own in read.values() for notice in own]
+        notices += [notice for result in results for notice in result.notices]
         notices += write_saves(session, saves)
-    return session.catalog, Outputs(results, notices, definitions, replaced)
+    return session, Outputs(results, notices, definitions, replaced)
+
+
+@contextmanager
+def _recalling(notices: Mapping[str, Sequence[Notice]]) -> Iterator[None]:
+    """An error that names a relation, as one of a missing column does, also tells how that was read."""
+    try:
+        yield
+    except WhirlError as error:
+        named = dict.fromkeys(re.findall(r"\w+", error.message))
+        raise with_notices(error, [notice for name in named for notice in notices.get(name, ())]) from None
 
 
 def _refuse_files(statements: Sequence[nodes.Statement]) -> None:

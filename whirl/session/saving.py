@@ -23,7 +23,7 @@ def saves_in(session: Session, statements: Sequence[nodes.Statement]) -> list[Sa
 
 def write_saves(session: Session, saves: Sequence[Save]) -> list[str]:
     """Returns the notices of the views that it took."""
-    notices = session.catalog.evaluate(save.statement.relation.name for save in saves)
+    notices = session.evaluate(save.statement.relation.name for save in saves)
     for statement, path in saves:
         name = statement.relation.name
         session.runtime.report(f"saving {name}")

@@ -1,26 +1,42 @@
 """What one input needs, from its first definition to its last save."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from whirl.catalog.catalog import Catalog
 from whirl.errors import WhirlError
+from whirl.formats.notices import Notice
 from whirl.formats.paths import STDIN
 from whirl.logical.constants import Constants
+from whirl.logical.strata import strata
 from whirl.support.runtime import Runtime
 from whirl.syntax import nodes
 
 
 @dataclass(frozen=True)
 class Session:
-    """`runtime` has the limits, the progress callback and the back end. `file` is the program's own."""
+    """`runtime` has the limits, the progress callback and the back end. `file` is the program's own.
+
+    `file_notices` has, for each relation, what was said when its file was read.
+    """
 
     catalog: Catalog
     constants: Constants
     runtime: Runtime
     file: Path | None = None
     allow_files: bool = True
+    file_notices: Mapping[str, Sequence[Notice]] = field(default_factory=dict)
+
+    def evaluate(self, names: Iterable[str]) -> list[str]:
+        """Make these relations ready to read; return the notices of the files and views behind them."""
+        names, views = list(names), self.catalog.views
+        if not any(self.file_notices.values()):
+            return self.catalog.evaluate(names)
+        read = [read for stratum in strata(names, views) for view in stratum for read in views[view].reads]
+        notices = [str(notice) for name in (*names, *read) for notice in self.file_notices.get(name, ())]
+        return notices + self.catalog.evaluate(names)
 
     def path_of(self, statement: nodes.Load | nodes.Save) -> str:
         """A path is relative to the program, unless it comes in a parameter: that one is the caller's."""

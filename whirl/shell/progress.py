@@ -3,7 +3,10 @@
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
+
+from whirl.shell.messages import show_notices
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -20,6 +23,7 @@ class ProgressBar:
     """
 
     def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
         self._enabled = not quiet and sys.stderr.isatty()
         self._state = ("working", 0, 0)
         self._stopped = threading.Event()
@@ -44,6 +48,15 @@ class ProgressBar:
         self._stopped.set()
         if self._painter is not None:
             self._painter.join(patience)
+
+    def show_notices(self, notices: Iterable[str]) -> None:
+        """In the midst of the work: the bar makes way."""
+        if not self._quiet and (notices := list(notices)):
+            was_running = self._painter is not None and not self._stopped.is_set()
+            self.stop(patience=None)
+            show_notices(notices)
+            if was_running:
+                self.__enter__()
 
     def _paint(self) -> None:
         started = time.monotonic()

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from whirl.errors import WhirlError, printable
+from whirl.errors import WhirlError, describe, printable
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN
 from whirl.shell.options import as_typed
@@ -138,14 +139,22 @@ def read_inputs(
             inputs.append(stored[relation])
             continue
         progress(f"reading {printable(paths[relation])}")
+        only = f"{relation.lower()}=" if len(paths) > 1 else ""
         try:
-            inputs.append(Input.read(relation, paths[relation], options, relation == spooled))
+            source = Input.read(relation, paths[relation], options, relation == spooled)
         except WhirlError as error:
-            only = f"{relation.lower()}=" if len(paths) > 1 else ""
-            hint = error.hint and OPTION_IN_HINT.sub(rf"--\1 {only}\2", error.hint)
-            raise WhirlError(error.message, hint=hint) from None
+            raise WhirlError(error.message, hint=_with_flags(error.hint, only)) from None
+        # At once, since they may explain a later fault; and so the task has none left to give.
+        progress.show_notices(
+            describe(message, hint=_with_flags(hint, only)) for message, hint in source.notices
+        )
+        inputs.append(replace(source, notices=()))
     progress("working")
     return inputs
+
+
+def _with_flags(hint: str | None, only: str) -> str | None:
+    return hint and OPTION_IN_HINT.sub(rf"--\1 {only}\2", hint)
 
 
 def _by_file(

@@ -2,21 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral
-from typing import Self
+from typing import Self, TypeVar
 
 import pyarrow as pa
 
 from whirl.columns.column import Column
 from whirl.columns.relation import Relation, arrays_of, find_column
 from whirl.errors import WhirlError
+from whirl.formats.notices import Notice, with_notices
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, shown
 from whirl.formats.reading import read_table, spool_table
 from whirl.formats.spool import Spool
+from whirl.result import Result
 from whirl.syntax.quoting import quote
+
+Noted = TypeVar("Noted", bound=Result)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Input:
     """`relation` is its name in the program. `path` is None for a table that was given in memory.
 
     With a `spool`, the rows are there, and `table` has only their columns.
+    `notices` tell how its file was read.
     """
 
     relation: str
@@ -32,6 +38,7 @@ class Input:
     options: ReadOptions
     stored: Relation | None = None
     spool: Spool | None = None
+    notices: Sequence[Notice] = ()
 
     @classmethod
     def of(cls, relation: str, stored: Relation) -> Self:
@@ -46,10 +53,11 @@ class Input:
         if options and "score" in options:
             raise WhirlError("the option `score` does not apply here: every row counts in full")
         checked = ReadOptions.of(options or {})
-        spool = spool_table(source, checked) if spooled else None
-        table = read_table(source, checked) if spool is None else next(spool.tables(1)).slice(0, 0)
+        notices: list[Notice] = []
+        spool = spool_table(source, checked, notices) if spooled else None
+        table = read_table(source, checked, notices) if spool is None else next(spool.tables(1)).slice(0, 0)
         path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
-        return cls(relation, _in_one_piece(table), path, checked, spool=spool)
+        return cls(relation, _in_one_piece(table), path, checked, spool=spool, notices=notices)
 
     @property
     def count(self) -> int:
@@ -83,7 +91,10 @@ class Input:
 
     def find(self, column: str) -> int:
         """A column's position, by the language's rule for names."""
-        return find_column(self.title, self.names, column)
+        try:
+            return find_column(self.title, self.names, column)
+        except WhirlError as error:
+            raise with_notices(error, self.notices) from None
 
     def has(self, column: str) -> bool:
         try:
@@ -115,6 +126,20 @@ class Input:
         row = quote(f"row of {' '.join(self.names)}" if "row" in self.names else "row")
         copy = f"{self.relation}({cells}, {row}: i) ?- {name}(@row: i, {cells})."
         return advice if name == self.relation else f"{advice}\n{copy}"
+
+
+def noting(result: Noted, *inputs: Input) -> Noted:
+    """The result, with the notices of its files before its own."""
+    read = (str(notice) for source in inputs for notice in source.notices)
+    result.notices = list(dict.fromkeys([*read, *result.notices]))
+    return result
+
+
+def warning_of(source: Input) -> Input:
+    """An estimator has no result to carry notices, and scikit-learn's custom is to warn."""
+    for notice in source.notices:
+        warnings.warn(str(notice), stacklevel=4)
+    return source
 
 
 def as_count(value: object, name: str) -> int:

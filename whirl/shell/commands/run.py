@@ -93,8 +93,7 @@ def run(
             with progress:
                 database, unkept = open_database(db, no_keep, threads, progress)
                 draft = commit.enter_context(database._together())
-                for name, path in loads.items():
-                    _load(draft, name, path)
+                notices = [notice for name, path in loads.items() for notice in _load(draft, name, path)]
                 progress("working")
                 outputs = draft.run(program.text, params, path=program.path)
             if destination.path is not None:
@@ -104,9 +103,9 @@ def run(
         # Only now, since a reader that leaves early, as `head` does, must not undo the run.
         shows_rows = destination.path is None and not why
         destination.send([result for result in outputs if shows_rows or result.plan is not None], progress)
-        notices = outputs.notices + (_explain(outputs) if why else []) + (unkept if defines else [])
+        notices += outputs.notices + (_explain(outputs) if why else []) + (unkept if defines else [])
         if not quiet:
-            show_notices(notices)
+            show_notices(dict.fromkeys(notices))
 
 
 def _write_answer(results: Sequence["Result"], destination: Destination, progress: ProgressBar) -> None:
@@ -115,19 +114,27 @@ def _write_answer(results: Sequence["Result"], destination: Destination, progres
     destination.send(answers, progress)
 
 
-def _load(database: "Database", name: str, path: str) -> None:
-    """`--load` takes no options, so a hint that offers one must say where it goes."""
-    from whirl.syntax.quoting import quote
-
+def _load(database: "Database", name: str, path: str) -> list[str]:
+    """Returns the notices of reading the file."""
     try:
         database.load(name, path)
     except WhirlError as error:
-        if not error.hint or not (option := OPTION_IN_HINT.search(error.hint)):
-            raise
-        statement = f"load {name} from {quote(path)} [{option[0].rstrip(';,:')}]."
-        raise WhirlError(
-            error.message, hint=f"{error.hint}; options need a statement in place of --load: {statement}"
-        ) from None
+        raise WhirlError(error.message, hint=_with_statement(error.hint, name, path)) from None
+    read = database._file_notices.get(name, ())
+    database._note(
+        {name: [notice._replace(hint=_with_statement(notice.hint, name, path)) for notice in read]}
+    )
+    return database.relations[name].notices
+
+
+def _with_statement(hint: str | None, name: str, path: str) -> str | None:
+    """`--load` takes no options, so a hint that offers one must say where it goes."""
+    from whirl.syntax.quoting import quote
+
+    if not hint or not (option := OPTION_IN_HINT.search(hint)):
+        return hint
+    statement = f"load {name} from {quote(path)} [{option[0].rstrip(';,:')}]."
+    return f"{hint}; options need a statement in place of --load: {statement}"
 
 
 def _explain(results: Sequence["Result"]) -> list[str]:

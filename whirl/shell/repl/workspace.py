@@ -108,7 +108,10 @@ class Workspace:
             show_result(result)
         for name in outputs.defined:
             note(self._news(name, name in replaced))
-        show_notices(outputs.notices)
+        # What was said of a file when it was loaded need not follow every answer.
+        earlier = (info for name, info in self.database.relations.items() if name not in outputs.defined)
+        told = {notice for info in earlier for notice in info.notices}
+        show_notices(notice for notice in outputs.notices if notice not in told)
 
     def _news(self, name: str, is_replaced: bool) -> str:
         info, clauses = self.database.relations[name], self.definitions.clauses.get(name, [])

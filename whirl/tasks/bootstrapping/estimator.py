@@ -20,7 +20,7 @@ from whirl.columns.arrays import Floats
 from whirl.errors import WhirlError, quoted
 from whirl.tasks.bootstrapping.model import Bootstrapped, bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
-from whirl.tasks.inputs import Input
+from whirl.tasks.inputs import Input, warning_of
 from whirl.tasks.learning.arguments import as_texts, running_on
 
 
@@ -96,7 +96,7 @@ def _titles(given: Any) -> Titles:
     is_columns = isinstance(given, Mapping) and set(given) == {"label", "title"}
     is_records = isinstance(given, list) and given and isinstance(given[0], Mapping)
     if is_columns or is_records or isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
-        return Titles.read(Input.read("Titles", given))
+        return Titles.read(warning_of(Input.read("Titles", given)))
     if hasattr(given, "items"):
         return Titles.of((label, _joined(label, title)) for label, title in given.items())
     if not isinstance(given, Iterable):

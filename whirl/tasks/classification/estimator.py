@@ -22,7 +22,7 @@ from whirl.errors import WhirlError, counted
 from whirl.result import Result
 from whirl.similarity import folding
 from whirl.tasks.classification.methods import METHODS, method_named
-from whirl.tasks.inputs import Input, as_count
+from whirl.tasks.inputs import Input, as_count, warning_of
 from whirl.tasks.learning.arguments import as_column, as_texts, running_on
 from whirl.tasks.learning.corpus import Corpus
 from whirl.tasks.learning.labels import refuse_collections
@@ -153,5 +153,5 @@ def _background(source: Any) -> pa.Array:
         or isinstance(source, str | os.PathLike | Mapping | Result)
         or hasattr(source, "to_arrow_table")
     ):
-        return Texts.of(Input.read("Background", source), {}).texts.drop_null()
+        return Texts.of(warning_of(Input.read("Background", source)), {}).texts.drop_null()
     return as_texts(source, "background").drop_null()

@@ -13,7 +13,7 @@ from whirl.columns.arrays import Floats, Ints
 from whirl.database import Database
 from whirl.errors import WhirlError, counted, quoted
 from whirl.support.runtime import Progress
-from whirl.tasks.inputs import Input
+from whirl.tasks.inputs import Input, noting
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Criteria, share
 from whirl.tasks.matching.disagreements import disagreeing
 from whirl.tasks.matching.matched import Matched, Sides
@@ -63,7 +63,7 @@ def dedupe(
     rows = Input.read("Table", table, options)
     job = Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), min)
     with using(client):
-        return job.result(threads)
+        return noting(job.result(threads), rows)
 
 
 @dataclass(eq=False)

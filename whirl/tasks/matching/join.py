@@ -17,7 +17,7 @@ from whirl.database import Database
 from whirl.errors import counted
 from whirl.result import Result
 from whirl.support.runtime import Progress
-from whirl.tasks.inputs import Input, as_count
+from whirl.tasks.inputs import Input, as_count, noting
 from whirl.tasks.matching.candidates import Candidates, Pairs
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Columns, Criteria, share
 from whirl.tasks.matching.join_rules import REPEAT, JoinRules
@@ -74,7 +74,7 @@ def join(
     criteria = Criteria.of(*inputs, on, exact, weights, similarity)
     job = Join(criteria, top, min, one_to_one, keep_unmatched)
     with using(client):
-        return job.result(threads)
+        return noting(job.result(threads), *inputs)
 
 
 class Lines(NamedTuple):
