@@ -22,6 +22,7 @@ from whirl.result import Outputs, Result
 from whirl.session.interpreter import interpret
 from whirl.session.loading import load_relation
 from whirl.session.session import Session
+from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress, Runtime, Tuning, available_cores
 from whirl.syntax.parser import is_name
 
@@ -51,6 +52,7 @@ class Database:
     `allow_files=False` refuses the statements `load` and `save`.
     """
 
+    @within_memory()
     def __init__(
         self,
         path: str | os.PathLike[str] | None = None,
@@ -72,6 +74,7 @@ class Database:
 
             self._store = DiskStore(path)
 
+    @within_memory()
     def load(self, name: str, source: object, **options: object) -> None:
         """Store a file, a folder, a dataframe, a dict of lists, a list of dicts or a result as `name`.
 
@@ -85,6 +88,7 @@ class Database:
             self._store.commit(lambda catalog: catalog.changed({name: staged}))
         self._note({name: notices})
 
+    @within_memory()
     def append(self, name: str, rows: object, **options: object) -> None:
         """Add rows to the end of a stored relation. They come as for `load`, with the same columns."""
 
@@ -105,6 +109,7 @@ class Database:
             self._store.commit(grown)
         self._note({name: list(dict.fromkeys(notices))})
 
+    @within_memory()
     def query(self, text: str, params: Params = None, *, timeout: float | None = None) -> Result:
         """The last output of a program. Its loads, facts and rules end with the call.
 
@@ -116,6 +121,7 @@ class Database:
                 raise WhirlError("this has no query or rule to answer", hint="`run` keeps loads and facts")
         return outputs[-1]
 
+    @within_memory()
     def run(
         self,
         text: str,
@@ -205,12 +211,7 @@ class Database:
                 raise WhirlError(f"`timeout` is a number of seconds above 0, not {timeout!r}")
             run.deadline = time.monotonic() + timeout
         session = Session(catalog, Constants.of(params), run, file, self._allow_files, self._file_notices)
-        try:
-            return interpret(session, Source(text) if path is None else Source(text, os.fspath(path)))
-        except MemoryError:
-            raise WhirlError(
-                "out of memory", hint="keep fewer rows, with `top` or a higher threshold"
-            ) from None
+        return interpret(session, Source(text) if path is None else Source(text, os.fspath(path)))
 
 
 def require_name(name: object) -> None:

@@ -17,6 +17,7 @@ from whirl.explanations.structure import Explanation
 from whirl.logical.plan import Clause, Literal
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.support import runtime
+from whirl.support.memory import within_memory
 
 if TYPE_CHECKING:
     import pandas
@@ -88,12 +89,14 @@ class Result:
         return len(self._relation)
 
     def __iter__(self) -> Iterator[Row]:
-        return self._relation.tuples()
+        with within_memory():
+            yield from self._relation.tuples()
 
     @overload
     def __getitem__(self, place: int) -> Row: ...
     @overload
     def __getitem__(self, place: slice) -> list[Row]: ...
+    @within_memory()
     def __getitem__(self, place: int | slice) -> Row | list[Row]:
         if isinstance(place, slice):
             return list(self._relation.take(np.arange(*place.indices(len(self)))).tuples())
@@ -105,6 +108,7 @@ class Result:
             self._relation.take(np.arange(min(count, len(self)))), self.notices, self.plan, self._origin
         )
 
+    @within_memory()
     def why(self, place: int) -> Explanation:
         """How row `self[place]` got its score."""
         if self._origin is None:
@@ -133,14 +137,23 @@ class Result:
 
     def batches(self) -> pa.RecordBatchReader:
         """The rows as a stream, which needs little memory however long it is."""
-        return self._relation.batches(self._threads)
+        reader = self._relation.batches(self._threads)
 
+        def guarded() -> Iterator[pa.RecordBatch]:
+            with within_memory():
+                yield from reader
+
+        return pa.RecordBatchReader.from_batches(reader.schema, guarded())
+
+    @within_memory()
     def to_arrow(self) -> pa.Table:
         return self.batches().read_all()
 
+    @within_memory()
     def to_pandas(self) -> "pandas.DataFrame":
         return self.to_arrow().to_pandas()
 
+    @within_memory()
     def to_polars(self) -> "polars.DataFrame":
         import polars
 

@@ -197,6 +197,25 @@ def test_a_scheduler_that_is_lost():
             db.query(JOIN)
 
 
+def test_a_timeout_ends_the_wait_for_a_cluster():
+    with local_cluster(n_workers=0) as cluster, Client(cluster, set_as_default=False) as client:
+        stages = []
+        db = database(client, progress=lambda stage, *_: stages.append(stage))
+        while "waiting for workers" not in stages:
+            with pytest.raises(whirl.WhirlError, match="ran out of time"):
+                db.query(JOIN, timeout=0.5)
+
+
+def test_a_task_gives_up_when_its_client_has(client, monkeypatch):
+    sent, submit = [], spreading.Shards._submit
+    monkeypatch.setattr(spreading.Shards, "_submit", lambda *given: sent.append(given[2:]) or submit(*given))
+    assert list(database(client).query(JOIN, timeout=600)) == list(database().query(JOIN))
+    (build, *items), (search, _, request, is_part, seconds) = sent[:2]
+    assert 0 < seconds < 601
+    assert search(build(*items), request, is_part, seconds) is not None
+    assert search(build(*items), request, is_part, 0) is None
+
+
 def test_a_scheduler_with_no_workers():
     with local_cluster(n_workers=0) as cluster:
         assert "has no workers" in failure(cluster.scheduler_address)

@@ -1,11 +1,15 @@
 """Past each limit comes a quick, clear refusal, and the database still works."""
 
+import re
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 
 import whirl
+from whirl.columns.column import Column
+from whirl.executor.cuts import Collector
 from whirl.support import memory
 from whirl.syntax.parser import MAX_CHARACTERS
 
@@ -46,6 +50,55 @@ def test_an_answer_is_stopped_while_it_grows(db, monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 2**28)
     with pytest.raises(whirl.WhirlError, match=r"(?s)more than fit in memory.*top 10 per x"):
         db.query("?- T(i, a) ∧ T(j, b) ∧ a ~[chars] b top all")
+
+
+def test_a_sample_refuses_an_answer_before_any_of_it_is_kept(db, monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 2**31)
+    monkeypatch.delattr(Collector, "add")
+    with pytest.raises(whirl.WhirlError, match="about 400,000,000 derivations"):
+        db.query("?- T(i, a) ∧ T(j, b) ∧ a ~ b top all")
+
+
+@pytest.mark.parametrize("heavy", [range(1000), range(0, 200_000, 200)], ids=["first", "spread"])
+def test_an_answer_that_fits_is_not_refused_for_its_heavy_rows(heavy, monkeypatch):
+    """It takes nine tenths of the room."""
+    monkeypatch.setattr(memory, "memory_limit", lambda: 1_199_000 * 3 * 8 * 3 * 2 / 0.9)
+    db = whirl.Database()
+    db.load(
+        "T", {"id": range(200_000), "name": ["none" if row in heavy else f"w{row}" for row in range(200_000)]}
+    )
+    plan = db.query("explain analyze ?- T(i, a) ∧ T(j, b) ∧ a ~ b top all").plan
+    assert re.search("search .*rows 1,199,000", plan)
+
+
+def exhausted(*_, **__):
+    raise pa.ArrowMemoryError("realloc of size 2147483648 failed")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda db, found: db.load("U", {"a": ["x"]}),
+        lambda db, found: db.append("T", {"a": ["x"]}),
+        lambda db, found: list(db.query("?- T(a) ∧ b = concat(a, a)")),
+        lambda db, found: found[0],
+        lambda db, found: list(found),
+        lambda db, found: found.to_arrow(),
+        lambda db, found: list(found.batches()),
+        lambda db, found: found.why(0),
+        lambda db, found: whirl.join({"a": ["x"]}, {"a": ["x"]}, "a"),
+        lambda db, found: whirl.dedupe({"a": ["x"]}, "a"),
+        lambda db, found: whirl.WhirlClassifier().fit(["x"], ["y"]),
+    ],
+)
+def test_running_out_of_memory_is_told_in_words(use, monkeypatch):
+    db = whirl.Database()
+    db.load("T", {"a": ["x"]})
+    found = db.query("?- T(a)")
+    for method in ("__init__", "slice"):
+        monkeypatch.setattr(Column, method, exhausted)
+    with pytest.raises(whirl.WhirlError, match="out of memory"):
+        use(db, found)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")

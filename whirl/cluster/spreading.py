@@ -1,12 +1,13 @@
 """The client's side: turns an index into shards, and a request into tasks."""
 
 import math
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from distributed import Client, Future
 
@@ -23,6 +24,10 @@ from whirl.support import runtime
 _TASKS_PER_THREAD = 4
 # A task holds from one to this many of the kernel's chunks of probes.
 _MOST_CHUNKS = 8
+# In seconds. A wait outlasts the deadline by this much, so that it is the deadline that gets the blame.
+_GRACE = 0.02
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Shards:
         flying: deque[Future[Any]] = deque()
         try:
             with explained(self._client):
-                workers = self._client.nthreads()
+                workers = _in_time(lambda seconds: self._client.nthreads(callback_timeout=seconds))
                 names, room = sorted(workers), _TASKS_PER_THREAD * max(sum(workers.values()), 1)
                 shards = self._built(index, names)
                 if not workers:
@@ -85,18 +90,19 @@ class Shards:
                     homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
                     flying.append(self._ask(shards, homes, index.pack(request.take(part))))
                     if len(flying) > room:
-                        yield flying.popleft().result()
+                        yield _in_time(flying.popleft().result)
                 while flying:
-                    yield flying.popleft().result()
+                    yield _in_time(flying.popleft().result)
         finally:
             flying.clear()
 
     def _ask(self, shards: list[Future[Any]], homes: list[list[str]], request: Request) -> Future[Any]:
+        seconds = runtime.current().seconds_left + _GRACE
         if len(shards) == 1:
-            return self._submit(homes[0], search_shard, shards[0], request, False)
+            return self._submit(homes[0], search_shard, shards[0], request, False, seconds)
         held = self._submit([], hold, request)
         parts = [
-            self._submit(home, search_shard, shard, held, True)
+            self._submit(home, search_shard, shard, held, True, seconds)
             for shard, home in zip(shards, homes, strict=True)
         ]
         return self._submit([], merge_lists, request.k, *parts)
@@ -120,6 +126,16 @@ class Shards:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(task, *arguments, pure=False, **wish)
+
+
+def _in_time(wait: Callable[[float | None], _Value]) -> _Value:
+    """`wait` takes a timeout in seconds, or None."""
+    run = runtime.current()
+    try:
+        return wait(run.seconds_left + _GRACE if run.seconds_left < threading.TIMEOUT_MAX else None)
+    except TimeoutError:
+        run.check_time()
+        raise
 
 
 def _runs(count: int, room: int) -> list[slice]:

@@ -1,11 +1,13 @@
 """The tasks that workers run. Each depends on its arguments alone, so Dask may run it again anywhere."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, ranges, rank_in_run, sort_order
+from whirl.errors import WhirlError
 from whirl.kernels.scores import round_scores
 from whirl.similarity.protocols import Index, Shard
 from whirl.similarity.requests import BatchTooLarge, Request
@@ -52,12 +54,20 @@ def hold(value: Value) -> Value:
     return value
 
 
-def search_shard(shard: BuiltShard, request: Request, is_part: bool) -> Lists | None:
-    """None if there are too many hits. Only a part of the answer needs worths, to be merged by."""
-    work = np.zeros(2, np.int64)
+def search_shard(shard: BuiltShard, request: Request, is_part: bool, seconds: float) -> Lists | None:
+    """None if there are too many hits. Only a part of the answer needs worths, to be merged by.
+
+    Dask cannot stop a running task, so it stops itself after `seconds`, when the client no longer waits.
+    """
+    work, run = np.zeros(2, np.int64), Runtime(deadline=time.monotonic() + seconds)
     try:
-        found = shard.index.search(replace(request, work=work))
+        with run.active():
+            found = shard.index.search(replace(request, work=work))
     except BatchTooLarge:
+        return None
+    except WhirlError:
+        if run.seconds_left:
+            raise
         return None
     places = ranges(found.starts, found.counts)
     items, similarities, worths = found.items[places], found.similarities[places], None

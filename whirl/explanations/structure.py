@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from whirl.support.memory import within_memory
+
 Combination = Literal["stored", "noisy-or", "best", "aggregate", "components"]
 
 
@@ -28,7 +30,8 @@ class Explanation:
     @cached_property
     def derivations(self) -> list[Derivation]:
         """Best first."""
-        return self._derive()
+        with within_memory():
+            return self._derive()
 
     def __str__(self) -> str:
         from whirl.explanations.rendering import as_text
@@ -51,7 +54,8 @@ class Derivation:
 
     @cached_property
     def literals(self) -> list[RowMatch | TextMatch]:
-        return self._find()
+        with within_memory():
+            return self._find()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from whirl.errors import WhirlError
 from whirl.shell.messages import show_error
+from whirl.support.memory import out_of_memory
 
 FAULT = 1
 
@@ -31,7 +32,7 @@ def exit_on_fault() -> Iterator[None]:
 
 def as_fault(error: WhirlError | MemoryError | OSError) -> WhirlError:
     if isinstance(error, MemoryError):
-        return WhirlError("out of memory", hint="keep fewer rows, with `top` or a higher threshold")
+        return out_of_memory()
     return error if isinstance(error, WhirlError) else WhirlError(str(error))
 
 

@@ -1,6 +1,8 @@
 """Stops a query whose answer cannot fit in memory, before the system does."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from whirl.errors import Span, WhirlError
@@ -29,19 +31,41 @@ def memory_limit() -> float:
     return min(limit for limit in (*limits, *cgroups.memory_limits()) if limit > 0)
 
 
+def room_for(columns: int) -> float:
+    """How many derivations fit, each of so many numbers."""
+    return max(memory_limit() / 2, _SMALL) / (columns * 8 * _COPIES)
+
+
 def require_room(rows: int, columns: int, share_done: float, span: Span) -> None:
-    needed = rows * columns * 8 * _COPIES
-    if needed < _SMALL:
+    """A `share_done` of 0 predicts nothing."""
+    if rows * columns * 8 * _COPIES < _SMALL:
         return
-    room = memory_limit() / 2
-    is_heading_over = needed > _TELLING_SHARE * room and needed > _PREDICTION_MARGIN * room * share_done > 0
-    if needed > room or is_heading_over:
-        size = f"about {rows / share_done:,.0f}" if share_done else f"over {rows:,}"
-        raise WhirlError(
-            f"this would keep {size} derivations, more than fit in memory",
-            span,
-            "link its relations by `~` or a shared variable, raise a threshold, or cut it: `top 10 per x`",
-        )
+    room = room_for(columns)
+    is_heading_over = rows > _TELLING_SHARE * room and rows > _PREDICTION_MARGIN * room * share_done > 0
+    if rows > room or is_heading_over:
+        raise too_many(f"about {rows / share_done:,.0f}" if share_done else f"over {rows:,}", span)
+
+
+def too_many(size: str, span: Span) -> WhirlError:
+    return WhirlError(
+        f"this would keep {size} derivations, more than fit in memory",
+        span,
+        "link its relations by `~` or a shared variable, raise a threshold, or cut it: `top 10 per x`",
+    )
+
+
+def out_of_memory() -> WhirlError:
+    hint = "use fewer rows or columns; a query keeps fewer with `top` or a higher threshold"
+    return WhirlError("out of memory", hint=hint)
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Also a decorator. Arrow and NumPy each have a MemoryError of their own, which would mean little."""
+    try:
+        yield
+    except MemoryError:
+        raise out_of_memory() from None
 
 
 def require_room_for_text(longest: float, total: float) -> None:

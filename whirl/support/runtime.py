@@ -62,6 +62,10 @@ class Runtime:
         """The same resources, for later work with no deadline."""
         return Runtime(self.threads, self.progress, self.tuning, self.backend)
 
+    @property
+    def seconds_left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0)
+
     def check_time(self) -> None:
         if time.monotonic() >= self.deadline:
             raise WhirlError("the query ran out of time", hint="give it a longer `timeout`, or a tighter cut")

@@ -6,19 +6,21 @@ every frontier, and is searched again, wider, when it does not.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, Mask, best_first, is_sorted, precedes, rank_in_run, sort_order
 from whirl.executor.context import Context
 from whirl.executor.cuts import Collector
+from whirl.executor.search.sizing import seems_to_fit
 from whirl.executor.search.steps import ORIGIN, Extender, Frontier
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.scores import round_scores
 from whirl.logical.plan import Cut
 from whirl.planner.plan import ROOT, Join, Scan
 from whirl.similarity.requests import Advance, BatchTooLarge
-from whirl.support import runtime
+from whirl.support import memory, runtime
 
 _WIDENING = 8
 _SPLIT = 4
@@ -42,7 +44,7 @@ class Search:
     """Scores are rounded only by the last join of a clause."""
 
     def __init__(self, context: Context, join: Join, collector: Collector, is_last: bool = True) -> None:
-        self._join, self._collector, self._is_last = join, collector, is_last
+        self._context, self._join, self._collector, self._is_last = context, join, collector, is_last
         self._run = runtime.current()
         self._roots = rows_of(context, join.root)
         self._k = join.width or 0
@@ -57,7 +59,7 @@ class Search:
         )
         self._first_width = self._k if self._is_direct else self._first_width
         self._is_grouped = bool(self._k) and collector.separates(self._roots)
-        self._done = 0
+        self._done, self._seems_to_fit = 0, False
 
     def _prepare(self, context: Context) -> list[Extender]:
         """Last step first, since each one's best scores become priors of its parent."""
@@ -82,6 +84,8 @@ class Search:
     def run(self) -> None:
         count, tuning = len(self._roots), self._run.tuning
         is_beam = bool(self._k and self._steps)
+        if self._collector.keeps_all and self._steps:
+            self._size_up()
         largest = (
             max(tuning.batch_rows // self._first_width, 1)
             if is_beam
@@ -108,6 +112,32 @@ class Search:
                 return
             start, size = stop, min(size * _SPLIT, largest)
 
+    def _size_up(self) -> None:
+        """Refuse at once what cannot fit. The sample's work is left out of the counts of `explain`."""
+        context, steps = self._context, self._join.steps
+        named = [
+            each for each in context.clause.similarities if each.is_named and each.atoms <= self._join.atoms
+        ]
+        columns = len(self._join.atoms) + len(named) + 1
+        if len(self._roots) * math.prod(len(step.items) for step in self._steps) <= memory.room_for(columns):
+            return
+
+        def counts_of(places: Ints) -> Ints:
+            roots, floor = self._roots.take(places), self._collector.floor
+            roots.tags, counts = {ROOT: places}, np.zeros(len(places), np.int64)
+            for batch in self._extended(roots, np.full(len(places), floor)):
+                kept = batch.scores >= floor if floor else batch.scores > 0
+                counts += np.bincount(batch.tags[ORIGIN][kept], minlength=len(places))
+                if counts.sum() > memory.room_for(columns):
+                    break
+            return counts
+
+        before = [replace(context.work[step]) for step in steps]
+        self._seems_to_fit = seems_to_fit(len(self._roots), counts_of, columns, context.clause.span)
+        for step, work in zip(steps, before, strict=True):
+            now = context.work[step]
+            now.rows, now.postings, now.pairs = work.rows, work.postings, work.pairs
+
     def _floor_for_later_roots(self) -> float:
         """Where the root's row decides ties, a later root must do better than the last derivation kept."""
         floor, atoms = self._collector.floor, self._join.root.atoms
@@ -129,9 +159,15 @@ class Search:
     def _deliver(self, batch: Derivations, is_settled: bool = False) -> None:
         if len(batch):
             self._done = max(self._done, int(batch.tags[ROOT][-1]) + 1)
-        self._collector.add(batch, self._done / max(len(self._roots), 1), is_settled)
+        # The first roots may have far more partners than the rest, so a sample is believed before them.
+        share_done = 0 if self._seems_to_fit else self._done / max(len(self._roots), 1)
+        self._collector.add(batch, share_done, is_settled)
 
     def _stream(self, roots: Derivations, floors: Floats, advance: Advance = None) -> None:
+        for batch in self._extended(roots, floors, advance):
+            self._deliver(batch)
+
+    def _extended(self, roots: Derivations, floors: Floats, advance: Advance = None) -> Iterator[Derivations]:
         """Depth first, splitting any batch that would grow too large."""
         roots.tags[ORIGIN] = np.arange(len(roots))
         pending = [(roots, 0)]
@@ -140,7 +176,7 @@ class Search:
             self._run.check_time()
             if place == len(self._steps):
                 batch.scores = round_scores(batch.scores) if self._is_last else batch.scores
-                self._deliver(batch)
+                yield batch
                 continue
             own_floors = np.maximum(floors[batch.tags[ORIGIN]], self._collector.floor)
             try:

@@ -52,7 +52,7 @@ class Extender:
     def __init__(
         self, context: Context, step: Step, items: Derivations, priors: Floats, tag: int | None
     ) -> None:
-        self._context, self.step, self._items, self._tag = context, step, items, tag
+        self._context, self.step, self.items, self._tag = context, step, items, tag
         self._work = context.work[step]
         with self._work.timed():
             self._link, self._priors = _link_for(context, step, items, priors)
@@ -63,7 +63,7 @@ class Extender:
 
     @cached_property
     def _item_rows(self) -> Ints:
-        return self._matrix(self._items)
+        return self._matrix(self.items)
 
     def look_ahead(self, parents: Derivations, width: int, floor: float) -> Floats:
         """The most that this step can add to each row of its parent. Small lists are kept."""
@@ -165,7 +165,7 @@ class Extender:
         return matrix
 
     def _joined(self, batch: Derivations, items: Ints, similarities: Floats) -> Derivations:
-        partners = self._items.take(items)
+        partners = self.items.take(items)
         batch.scores *= similarities * partners.scores
         batch.rows |= partners.rows
         batch.similarities |= partners.similarities

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from whirl.columns.arrays import Floats
 from whirl.errors import WhirlError, quoted
+from whirl.support.memory import within_memory
 from whirl.tasks.bootstrapping.model import Bootstrapped, bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
 from whirl.tasks.inputs import Input, warning_of
@@ -46,6 +47,7 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.method = method
         self.threads = threads
 
+    @within_memory()
     def fit(self, X: Any, y: Any = None) -> Self:
         """`X` is a sequence of texts, or a table of one column. `y` is never read."""
         titles, texts = _titles(self.titles), as_texts(X, "X")
@@ -66,6 +68,7 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels: NDArray[Any] = self.classes_[best]
         return labels
 
+    @within_memory()
     def predict_proba(self, X: Any) -> Floats:
         """Each text's scores, which add up to 1; or the categories' shares, where it has no known word."""
         check_is_fitted(self)

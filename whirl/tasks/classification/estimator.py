@@ -21,6 +21,7 @@ from whirl.columns.arrays import Floats, group, rank_in_run
 from whirl.errors import WhirlError, counted
 from whirl.result import Result
 from whirl.similarity import folding
+from whirl.support.memory import within_memory
 from whirl.tasks.classification.methods import METHODS, method_named
 from whirl.tasks.inputs import Input, as_count, warning_of
 from whirl.tasks.learning.arguments import as_column, as_texts, running_on
@@ -51,6 +52,7 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.background = background
         self.threads = threads
 
+    @within_memory()
     def fit(self, X: Any, y: Any) -> Self:
         """`X` is a sequence of texts, or a table of one column. `y` has a label for each."""
         method, k = method_named(self.method, self.background is not None), as_count(self.k, "k")
@@ -65,11 +67,13 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, self._positions = classes, positions[firsts]
         return self
 
+    @within_memory()
     def predict(self, X: Any) -> NDArray[Any]:
         votes = self._vote(X, every_label=False)
         labels: NDArray[Any] = self.classes_[self._positions[votes.labels]]
         return labels
 
+    @within_memory()
     def predict_proba(self, X: Any) -> Floats:
         """Each text's scores, scaled to add up to 1; or the classes' shares, where it has none."""
         votes = self._vote(X, every_label=True)

@@ -12,6 +12,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
 from whirl.database import Database
 from whirl.errors import WhirlError, counted, quoted
+from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress
 from whirl.tasks.inputs import Input, noting
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Criteria, share
@@ -26,6 +27,7 @@ _MEMBER = "Member(i, group, size, j)"
 _UNSCORED = "its text shares no term with the representative of its group"
 
 
+@within_memory()
 def dedupe(
     table: object,
     on: str | Sequence[str],

@@ -16,6 +16,7 @@ from whirl.columns.arrays import Floats, Ints, offsets_of
 from whirl.database import Database
 from whirl.errors import counted
 from whirl.result import Result
+from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress
 from whirl.tasks.inputs import Input, as_count, noting
 from whirl.tasks.matching.candidates import Candidates, Pairs
@@ -32,6 +33,7 @@ _BATCH_ROWS, _BATCH_PAIRS = 2**16, 2**20
 _CANDIDATE_PAIRS, _FEWEST_CANDIDATES = 2_000_000, 30
 
 
+@within_memory()
 def join(
     left: object,
     right: object,
