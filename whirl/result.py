@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pyarrow as pa
 
-from whirl.columns import arrow
+from whirl.columns import arrow, frames
 from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation, arrays_of
 from whirl.errors import WhirlError, counted, printable
@@ -151,13 +151,13 @@ class Result:
 
     @within_memory()
     def to_pandas(self) -> "pandas.DataFrame":
-        return self.to_arrow().to_pandas()
+        frame: pandas.DataFrame = frames.to_pandas(self.to_arrow())
+        return frame
 
     @within_memory()
     def to_polars(self) -> "polars.DataFrame":
-        import polars
-
-        return polars.DataFrame(self.to_arrow())
+        frame: polars.DataFrame = frames.to_polars(self.to_arrow())
+        return frame
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)

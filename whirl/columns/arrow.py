@@ -57,7 +57,26 @@ def to_list(array: pa.Array) -> list[Any]:
     except OverflowError:
         hint = "`date(x)` is missing for such cells, and `to_arrow()` keeps them"
         raise WhirlError("a date is outside the years 1 to 9999, or a duration too long", hint=hint) from None
+    except ValueError:
+        # Only pandas has objects that hold nanoseconds.
+        if (coarser := _in_microseconds(array.type)) == array.type:
+            raise
+        return to_list(array.cast(coarser, safe=False))
     return cells
+
+
+def _in_microseconds(kind: pa.DataType) -> pa.DataType:
+    if getattr(kind, "unit", None) == "ns":
+        if pa.types.is_timestamp(kind):
+            return pa.timestamp("us", kind.tz)
+        return pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_in_microseconds(kind.key_type), _in_microseconds(kind.item_type))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.large_list(_in_microseconds(kind.value_type))
+    return kind
 
 
 def validity(array: pa.Array) -> NDArray[np.bool_]:

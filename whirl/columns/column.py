@@ -13,6 +13,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
 from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.numbers import EXACT_IN_FLOAT, Numbers, read_numbers
+from whirl.columns.printing import printed
 from whirl.columns.times import read_moments
 
 Kind = Literal["text", "number", "date", "duration", "other"]
@@ -113,10 +114,8 @@ class Column:
     def texts(self) -> pa.Array:
         if pa.types.is_floating(self.type):
             return _float_texts(self.array)
-        if pa.types.is_timestamp(self.type) or pa.types.is_time(self.type):
-            return pc.replace_substring_regex(self.array.cast(arrow.TEXT), r"\.0+([Z+-]|$)", r"\1")
         try:
-            return self.array.cast(arrow.TEXT)
+            return printed(self.array)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return arrow.from_strings(
                 [None if cell is None else str(cell) for cell in self.array.to_pylist()]

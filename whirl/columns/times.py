@@ -8,7 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
+from whirl.columns.arrays import Mask
 from whirl.columns.numbers import Numbers
+from whirl.columns.zones import TICKS_PER_SECOND, local_times, ticks_of
 
 MICROSECONDS_PER_DAY = 86_400_000_000
 
@@ -24,8 +26,23 @@ def read_moments(array: pa.Array, keeps_zone: bool = True) -> Numbers:
     if not (pa.types.is_date(array.type) or pa.types.is_timestamp(array.type)):
         return Numbers(np.zeros(len(array), np.int64), np.zeros(len(array), np.bool_))
     if pa.types.is_timestamp(array.type) and not keeps_zone:
-        array = pc.local_timestamp(array)
+        array = local_times(array)
     return _microseconds(array, pa.timestamp("us"))
+
+
+def unit_of(kind: pa.DataType) -> tuple[str, int]:
+    """What a date or a timestamp counts, as NumPy names it, and how many of those make a day."""
+    if kind == pa.date32():
+        return "D", 1
+    unit = getattr(kind, "unit", "ms")
+    return unit, TICKS_PER_SECOND[unit] * 86_400
+
+
+def within_python_years(moments: pa.Array) -> Mask:
+    """Which dates or timestamps `datetime` can hold. A zone may move one by up to a day."""
+    days, margin = ticks_of(moments) // unit_of(moments.type)[1], bool(getattr(moments.type, "tz", None))
+    first, last = ((day - datetime.date(1970, 1, 1)).days for day in (datetime.date.min, datetime.date.max))
+    return (days >= first + margin) & (days <= last - margin)
 
 
 def read_durations(array: pa.Array) -> Numbers:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -83,6 +84,14 @@ def scratch_folder(parent: StrPath) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
         with _lock:
             _scratch_folders.discard(folder)
+
+
+def no_room(error: OSError, what: str) -> WhirlError:
+    """The temporary folder is often on another disk than the user's files."""
+    return WhirlError(
+        f"cannot write a temporary file in {shown(tempfile.gettempdir())}: {error.strerror or error}",
+        hint=f"set TMPDIR to a folder with room for a copy of {what}",
+    )
 
 
 def abandon_all() -> None:

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns.arrow import from_numpy, from_strings, to_numpy
+from whirl.columns.printing import printed
 
 _SMALL = 0.001
 _WIDTH = len("0.123456")
@@ -50,9 +51,4 @@ def score_texts(column: pa.Array) -> pa.Array:
 
 def cell_texts(column: pa.Array, is_score: bool = False) -> pa.Array:
     """A column as large_string, the way that text formats and the terminal show it."""
-    if is_score:
-        return score_texts(column)
-    texts = column.cast(pa.large_string())
-    if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
-        return pc.replace_substring_regex(texts, r"\.0+($|[Z+-])", r"\1")
-    return texts
+    return score_texts(column) if is_score else printed(column)

@@ -10,7 +10,7 @@ from whirl.errors import WhirlError, quoted
 from whirl.formats.columns import is_text, table_of
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
-from whirl.formats.typed import column_of, plain, record_columns
+from whirl.formats.typed import column_of, plain, plain_columns, record_columns
 
 _Columns = tuple[Iterable[Any], Iterable[pa.Array]]
 
@@ -42,10 +42,11 @@ def _columns(source: Any) -> _Columns:
     if _is(source, "polars", "DataFrame"):
         return source.columns, map(_of_polars, source.get_columns())
     if _is(source, "duckdb", "DuckDBPyConnection"):
-        source = source.to_arrow_table()
+        # DuckDB has renamed this method, and warns of the old name.
+        source = source.to_arrow_table() if hasattr(source, "to_arrow_table") else source.fetch_arrow_table()
     if hasattr(source, "__arrow_c_stream__"):
         table = pa.RecordBatchReader.from_stream(source).read_all()
-        return table.column_names, map(plain, table.columns)
+        return table.column_names, plain_columns(table)
     if isinstance(source, Mapping):
         return _of_lists(source)
     if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):

@@ -9,8 +9,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from whirl.errors import WhirlError
-from whirl.formats.paths import shown
+from whirl.formats.atomic import no_room
 
 # How many rows a reader takes at a time, where it counts them.
 BATCH_ROWS = 1 << 14
@@ -39,10 +38,7 @@ class Spool:
             self._file.write(packed.getvalue())
             self._file.flush()
         except OSError as error:
-            raise WhirlError(
-                f"cannot write a temporary file in {shown(tempfile.gettempdir())}: {error.strerror or error}",
-                hint="set TMPDIR to a folder with room for a copy of the file",
-            ) from None
+            raise no_room(error, "the file") from None
         self._ends.append(self._file.tell())
         self._places = {name: place for place, name in enumerate(table.column_names)}
         self._rows += len(table)

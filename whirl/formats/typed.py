@@ -11,8 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.columns.arrow import from_strings
+from whirl.columns.arrow import from_strings, to_list
+from whirl.columns.printing import duration_text
 from whirl.formats.columns import blanks_to_null, is_text, null_where
+from whirl.formats.periods import frequency_of, interval_text, period_texts
 
 _KEPT = (
     pa.types.is_boolean,
@@ -25,7 +27,15 @@ _KEPT = (
 )
 _ARROW_KINDS = ({bool}, {int}, {float}, {int, float}, {date}, {datetime}, {time}, {timedelta}, {Decimal})
 _NEVER_MISSING = {str, int, bool, date, datetime, type(None)}
+_MOST_ZEROS = 100
 _PANDAS_MISSING = ("NAType", "NaTType")
+
+
+def plain_columns(table: pa.Table) -> list[pa.Array | pa.ChunkedArray]:
+    return [
+        period_texts(column, frequency) if (frequency := frequency_of(field)) else plain(column)
+        for field, column in zip(table.schema, table.columns, strict=True)
+    ]
 
 
 def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -44,7 +54,7 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         return null_where(pc.is_nan(numbers), numbers)
     if any(is_kept(kind) for is_kept in _KEPT):
         return column
-    return column_of(column.to_pylist())
+    return column_of(to_list(column))
 
 
 def column_of(values: Sequence[Any]) -> pa.Array:
@@ -57,7 +67,7 @@ def column_of(values: Sequence[Any]) -> pa.Array:
     if kinds == {date, datetime}:
         values = [datetime.combine(value, time()) if type(value) is date else value for value in values]
         kinds = {datetime}
-    if kinds in _ARROW_KINDS and not _mixes_zones(values, kinds):
+    if kinds in _ARROW_KINDS and _suits_arrow(values, kinds):
         try:
             return plain(pa.array(values))
         except (OverflowError, pa.ArrowInvalid, pa.ArrowTypeError):
@@ -98,6 +108,14 @@ def record_columns(records: Sequence[Mapping[Any, Any]]) -> tuple[list[Any], Ite
 
 
 def text_of(value: object) -> str:
+    if isinstance(value, pa.MonthDayNano):
+        return interval_text(*value)
+    if isinstance(value, timedelta):
+        return duration_text(value // timedelta(microseconds=1), 10**6)
+    if type(value) is int:
+        return str(Decimal(value))  # `str` refuses thousands of digits.
+    if isinstance(value, Decimal) and abs(value.adjusted()) < _MOST_ZEROS:
+        return f"{value:f}"
     if isinstance(value, bool | dict | list | tuple):
         return json.dumps(value, ensure_ascii=False, skipkeys=True, default=_nested)
     if isinstance(value, bytes):
@@ -110,9 +128,11 @@ def _nested(value: object) -> object:
     return text_of(value) if native is value else native
 
 
-def _mixes_zones(values: Sequence[Any], kinds: set[type]) -> bool:
-    """Arrow would take a time without a zone for UTC beside one that has a zone."""
-    return kinds == {datetime} and len({value.tzinfo is None for value in values if value}) > 1
+def _suits_arrow(values: Sequence[Any], kinds: set[type]) -> bool:
+    """Its decimals are finite, and it would take a time without a zone for UTC beside one that has a zone."""
+    if kinds == {Decimal}:
+        return all(value.is_finite() for value in values if value)
+    return kinds != {datetime} or len({value.tzinfo is None for value in values if value}) <= 1
 
 
 def _native(value: Any) -> Any:

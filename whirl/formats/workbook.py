@@ -48,7 +48,17 @@ def _sheet_of(
 ) -> tuple[str, list[list[Any]], list[str]]:
     """Its name and cells, and the names of all the sheets."""
     sheet = _choose(book, wanted, path)
-    grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    try:
+        grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    except BaseException as error:
+        # Rust's panics are no `Exception`, and their class cannot be imported.
+        if not isinstance(error, OverflowError) and type(error).__name__ != "PanicException":
+            raise
+        raise WhirlError(
+            f"{shown(path)}, sheet {quoted(sheet)}: a cell has the format of a date or a duration, "
+            "but a number too large for one",
+            hint="give that column the format of a number",
+        ) from None
     if wanted is None:
         _refuse_cover(book, sheet, path)
     return sheet, grid, book.sheet_names

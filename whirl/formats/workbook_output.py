@@ -1,6 +1,6 @@
 """Write an Excel workbook. Text is always a text cell: never a formula, a link or a number."""
 
-import math
+import io
 import tempfile
 from collections.abc import Collection
 from datetime import date, datetime
@@ -11,13 +11,18 @@ import pyarrow as pa
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
+from whirl.columns.arrow import keep, to_list
+from whirl.columns.printing import printed
+from whirl.columns.times import within_python_years
 from whirl.errors import WhirlError, quoted
-from whirl.formats.atomic import scratch_folder
+from whirl.formats.atomic import no_room, scratch_folder
+from whirl.formats.typed import text_of
 
 MAX_ROWS = 1_048_575
 MAX_COLUMNS = 16_384
 MAX_TEXT = 32_767
 _DIGITS = 15
+_SMALLEST, _LARGEST = 2.2251e-308, 9.99999999999999e307
 # Spreadsheets disagree about the days before this one.
 _FIRST_DAY = (1900, 3)
 _ADVICE = "write .csv or .parquet instead"
@@ -28,15 +33,37 @@ def write(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[st
     if len(names) > MAX_COLUMNS:
         raise WhirlError(f"a worksheet holds at most {MAX_COLUMNS:,} columns", hint=_ADVICE)
     rows = _rows_that_fit(batches)
-    with scratch_folder(tempfile.gettempdir()) as folder:
-        try:
-            with Workbook(stream, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book:
+    archive = _Archive()
+    try:
+        with scratch_folder(tempfile.gettempdir()) as folder:
+            settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+            with Workbook(archive, settings) as book:
                 sheet = _Sheet(book, names, scores)
                 for batch in rows:
-                    for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                    for values in zip(*map(_cells, batch.columns), strict=True):
                         sheet.append(values)
-        except FileCreateError as error:
-            raise error.args[0] from None
+    except (FileCreateError, OSError) as error:
+        raise no_room(error if isinstance(error, OSError) else error.args[0], "the sheet") from None
+    stream.write(archive.getbuffer())
+
+
+class _Archive(io.BytesIO):
+    """After a fault XlsxWriter leaves its archive open, and finishes it later. That must not fail."""
+
+    def close(self) -> None:
+        pass
+
+
+def _cells(column: pa.Array) -> list[Any]:
+    """Durations, and dates that Python cannot hold, come as the text that CSV has."""
+    kind = column.type
+    if pa.types.is_duration(kind):
+        return to_list(printed(column))
+    if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+        fits = within_python_years(column)
+        moments, texts = to_list(keep(column, fits)), to_list(printed(keep(column, ~fits)))
+        return [moment or text for moment, text in zip(moments, texts, strict=True)]
+    return to_list(column)
 
 
 def _rows_that_fit(batches: pa.RecordBatchReader) -> list[pa.RecordBatch]:
@@ -73,7 +100,7 @@ class _Sheet:
                 style = self._moment if isinstance(value, datetime) else self._day
                 self._sheet.write_datetime(self._row, column, value, style)
             elif value is not None:
-                self._write_text(column, str(value))
+                self._write_text(column, text_of(value))
         self._row += 1
 
     def _write_text(self, column: int, text: str) -> None:
@@ -91,9 +118,10 @@ class _Sheet:
 
 
 def _fits_as_number(value: object) -> bool:
-    if isinstance(value, float):
-        return math.isfinite(value)
-    return isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) <= _DIGITS
+    if not isinstance(value, int | float | Decimal):
+        return False
+    is_short = isinstance(value, float) or len(Decimal(value).as_tuple().digits) <= _DIGITS
+    return is_short and (not value or _SMALLEST <= abs(float(value)) <= _LARGEST)
 
 
 def _fits_as_date(value: object) -> bool:
