@@ -1,0 +1,88 @@
+"""Vocabularies: Faker's where it has them, and coined words for the long tail that real tables have."""
+
+from bisect import bisect
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from itertools import accumulate
+from random import Random
+
+from faker.providers.company.en_US import Provider as Company
+from faker.providers.lorem.en_US import Provider as Lorem
+
+LOCALES = {
+    "en_US": 30, "en_GB": 20, "de_DE": 14, "en_IE": 6, "fr_FR": 6, "es_ES": 6, "it_IT": 4, "nl_NL": 5,
+    "sv_SE": 3, "pt_BR": 3, "en_IN": 3,
+}  # fmt: skip
+NOUNS, VERBS, ADJECTIVES = (sorted(Lorem.parts_of_speech[part]) for part in ("noun", "verb", "adjective"))
+JARGON = sorted(
+    {word.lower() for words in (*Company.catch_phrase_words[1:], *Company.bsWords[1:]) for word in words}
+)
+ONSETS = "b br c ch cl d dr f fr g gr h j k kr l l m m n p pr r r s sh st t tr v w z".split()
+VOWELS = "a a a e e e i i o o u ai ea ou".split()
+CODAS = ["", "", "", "", *"l n n r r s m nd rt ck ll st".split()]
+LETTERS = "ABCDEFGHJKLMNPRSTUVWXYZ"
+
+
+def options(text: str) -> list[list[str]]:
+    """Read "a|b, c|d" as two things, each with two spellings."""
+    return [item.strip().split("|") for item in text.split(",")]
+
+
+def weighted(rng: Random, weights: dict):
+    return rng.choices(list(weights), list(weights.values()))[0]
+
+
+def digits(rng: Random, count: int) -> str:
+    return str(rng.randrange(10 ** (count - 1), 10**count))
+
+
+def letters(rng: Random, count: int) -> str:
+    return "".join(rng.choices(LETTERS, k=count))
+
+
+def coin(rng: Random, syllables: int = 0) -> str:
+    """A pronounceable word that is in no dictionary."""
+    parts = [rng.choice(ONSETS) + rng.choice(VOWELS) for _ in range(syllables or rng.choice((2, 2, 3)))]
+    parts[0] += rng.choice(CODAS)
+    return ("".join(parts) + rng.choice(CODAS)).capitalize()
+
+
+class Zipf:
+    """Draws early items far more often than late ones; a larger `flat` evens out the head."""
+
+    def __init__(self, items: Iterable, flat: float = 8):
+        self.items = list(items)
+        self.totals = list(accumulate(1 / (rank + flat) for rank in range(len(self.items))))
+
+    def __call__(self, rng: Random):
+        return self.items[bisect(self.totals, rng.random() * self.totals[-1])]
+
+
+def shuffled(rng: Random, items: Iterable) -> list:
+    items = list(items)
+    rng.shuffle(items)
+    return items
+
+
+@cache
+def names(locale: str, kind: str) -> list[str]:
+    """Faker's `first_names_male`, `first_names_female` or `last_names`, commonest first where it knows."""
+    found = getattr(import_module(f"faker.providers.person.{locale}").Provider, kind)
+    if isinstance(found, dict):
+        return sorted(found, key=lambda name: -found[name])
+    return shuffled(Random(locale), sorted(set(found)))
+
+
+def surnames(rng: Random, locale: str, size: int) -> Zipf:
+    foreign = [rng.choice(names(weighted(rng, LOCALES), "last_names")) for _ in range(size // 4)]
+    coined = [coin(rng) for _ in range(size // 2)]
+    return Zipf(dict.fromkeys([*names(locale, "last_names"), *foreign, *coined]), 15)
+
+
+def given_names(rng: Random, locale: str, size: int) -> dict[str, Zipf]:
+    pools = {}
+    for sex, kind in (("M", "first_names_male"), ("F", "first_names_female")):
+        foreign = [rng.choice(names(weighted(rng, LOCALES), kind)) for _ in range(size // 20)]
+        pools[sex] = Zipf(dict.fromkeys([*names(locale, kind), *foreign]), 12)
+    return pools
