@@ -68,6 +68,11 @@ def test_a_title_as_wide_as_the_header(read):
     assert list(table) == ["Suppliers", "March", "2024"] and "skip=1" in notices
 
 
+def test_a_gap_under_the_header_does_not_make_it_a_title(read):
+    table = {"firm": ["Acme", "Birch"], "town": ["Leeds", "York"]}
+    assert read("firm, town\n\nAcme,Leeds\nBirch,York\n") == (table, "")
+
+
 def test_years_may_name_columns(read):
     assert list(read("Sales by region\n\nregion,2023,2024\nNorth,1,2\n")[0]) == ["region", "2023", "2024"]
 

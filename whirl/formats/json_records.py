@@ -21,6 +21,7 @@ from whirl.formats.typed import record_columns, typed_batches
 
 _GROWTH = 64
 _VALUE_START = re.compile(r"\S")
+_LAST_COMMA = re.compile(r",\s*[\]}]")
 _SHAPE = 'write one object a line, or an array of objects: [{"name": "Acme"}, {"name": "Apex"}]'
 
 
@@ -86,8 +87,20 @@ def _values(text: str, line: int, path: str, is_whole: bool) -> Iterator[tuple[A
             if not is_whole and (error.pos == len(text) or error.msg.startswith("Unterminated string")):
                 return
             place = f"{shown(path)}, line {line + error.lineno - 1}, column {error.colno}"
-            raise WhirlError(f"{place}: this is not valid JSON: {error.msg}") from None
+            raise WhirlError(f"{place}: this is not valid JSON: {error.msg}", hint=_cause_of(error)) from None
         yield value, start.start(), end
+
+
+def _cause_of(error: json.JSONDecodeError) -> str | None:
+    """What people leave in JSON that they type or copy."""
+    if error.doc.startswith("```", error.pos):
+        return "this is a Markdown code fence: delete it"
+    if error.doc.startswith(("//", "/*", "#"), error.pos):
+        return "JSON has no comments: delete this one"
+    # Python points at the comma or, before 3.13, at the bracket.
+    if _LAST_COMMA.match(error.doc, max(error.doc.rfind(",", 0, error.pos + 1), 0)):
+        return "delete the comma after the last item"
+    return None
 
 
 def _refuse_wrapper(record: dict[str, Any], path: str) -> None:

@@ -155,12 +155,13 @@ def _as_wide_as_the_title(rows: Sequence[Row], place: str, notices: list[Notice]
     header = Header(rows[1], rows[:1], rows[2 : 2 + _BELOW])
     if header.holds_data or header.gain_in_names < 0:
         return None
-    if header.is_set_apart and header.width_of(rows[0]) == 1 and rows[0].is_prose and header.is_certain:
+    if header.gain_in_names + header.heads_numbers + header.is_set_apart < 2:
+        return None
+    if header.is_set_apart and rows[0].is_prose and not header.row.is_prose:
         notices.append(header.notice(place))
         return header
-    if header.gain_in_names + header.heads_numbers + header.is_set_apart > 1:
-        hint = f"it was read as the header; if it is a title, give the option skip={header.row.line - 1}"
-        notices.append(Notice(header.suspicion(place), hint))
+    hint = f"it was read as the header; if it is a title, give the option skip={header.row.line - 1}"
+    notices.append(Notice(header.suspicion(place), hint))
     return None
 
 
