@@ -6,9 +6,10 @@ import re
 import pytest
 
 import whirl
+from whirl.similarity.tfidf import inverted
+from whirl.support.runtime import Tuning
 
 ROWS = 3000
-CROSS_PRODUCT = ROWS * ROWS
 
 
 def names(seed, count=ROWS):
@@ -36,40 +37,92 @@ def figures(db, query, name):
     return [int(figure.replace(",", "")) for figure in re.findall(rf"{name} ([\d,]*\d)", plan)]
 
 
+def work(db, query):
+    """The postings read, and the pairs scored."""
+    return tuple(sum(figures(db, query, name)) for name in ("postings read", "pairs scored"))
+
+
+# In thousands, and about half as much again as each takes. The cross product has 9,000 thousand pairs.
 @pytest.mark.parametrize(
-    "query",
+    ("query", "postings", "pairs"),
     [
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 5 per i",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[chars] b top 5 per i",
-        "?- A(i, a, k) ∧ B(j, b, k) ∧ a ~ b top 5 per i",
-        "?- A(i, a, _) ∧ B(j, b, 7) ∧ a ~ b top 5 per i",
-        "?- A(i, a, _) ∧ A(j, b, _) ∧ i < j ∧ a ~ b top 5 per i",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b as s ∧ s >= 0.8 top all",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 20",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b ∧ a ~[chars] b top 5 per i",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[weight=0.5] b top 5 per i",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c top 5 per i",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ a ~ c top 5 per i",
-        "?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c ∧ c ~ a top 1 per i",
-        "?- A(i, a, _) ∧ B(j, b, k) ∧ a ~ b ∧ not C(j, _, 3) ∧ (i + j) % 3 = 0 top 5 per i",
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 5 per i", 75, 36),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[chars] b top 5 per i", 36_000, 28),
+        ("?- A(i, a, k) ∧ B(j, b, k) ∧ a ~ b top 5 per i", 53, 25),
+        ("?- A(i, a, _) ∧ B(j, b, 7) ∧ a ~ b top 5 per i", 53, 24),
+        ("?- A(i, a, _) ∧ A(j, b, _) ∧ i < j ∧ a ~ b top 5 per i", 240, 190),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b as s ∧ s >= 0.8 top all", 17, 4),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 20", 64, 35),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b ∧ a ~[chars] b top 5 per i", 350, 36),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[weight=0.5] b top 5 per i", 75, 36),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c top 5 per i", 170, 82),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ a ~ c top 5 per i", 170, 84),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c ∧ c ~ a top 1 per i", 2_400, 270),
+        ("?- A(i, a, _) ∧ B(j, b, k) ∧ a ~ b ∧ not C(j, _, 3) ∧ (i + j) % 3 = 0 top 5 per i", 410, 310),
     ],
 )
-def test_no_conjunction_builds_the_cross_product(db, query):
-    assert 0 < sum(figures(db, query, "pairs scored")) < CROSS_PRODUCT / 12
-    assert max(figures(db, query, "rows")) < CROSS_PRODUCT / 12
+def test_no_conjunction_builds_the_cross_product(db, query, postings, pairs):
+    read, scored = work(db, query)
+    assert 0 < read < 1000 * postings and 0 < scored < 1000 * pairs
+    assert max(figures(db, query, "rows")) < 1000 * pairs
 
 
-@pytest.mark.parametrize("relation", ["Repeated", "Tying", "LongTying"])
-@pytest.mark.parametrize("test", ["i != j", "i > j"])
-def test_repeats_and_ties_cost_little_for_each_row(db, relation, test):
-    query = f"?- {relation}(i, a) ∧ {relation}(j, b) ∧ {test} ∧ a ~ b top 3 per i"
-    assert sum(figures(db, query, "pairs scored")) < 20_000 * 60
-    assert sum(figures(db, query, "postings read")) < 20_000 * 100
+@pytest.mark.parametrize(
+    ("relation", "test", "postings", "pairs"),
+    [
+        ("Repeated", "i != j", 2, 2),
+        ("Repeated", "i > j", 2, 2),
+        ("Tying", "i != j", 20, 8),
+        ("Tying", "i > j", 24, 12),
+        ("LongTying", "i != j", 75, 8),
+        ("LongTying", "i > j", 135, 70),
+    ],
+)
+def test_repeats_and_ties_cost_little_for_each_row(db, relation, test, postings, pairs):
+    read, scored = work(db, f"?- {relation}(i, a) ∧ {relation}(j, b) ∧ {test} ∧ a ~ b top 3 per i")
+    assert 0 < read < 20_000 * postings and 0 < scored < 20_000 * pairs
 
 
-def test_a_global_cut_scores_fewer_pairs_than_one_for_each_row(db):
-    body = "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b"
-    assert figures(db, f"{body} top 5", "postings read") < figures(db, f"{body} top 1 per i", "postings read")
+def test_a_global_cut_does_less_than_the_same_for_each_row(db):
+    body = "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 5"
+    for whole, each in zip(work(db, body), work(db, f"{body} per i"), strict=True):
+        assert whole < 0.6 * each
+
+
+@pytest.mark.parametrize("kind", ["words", "chars"])
+def test_a_large_global_cut_starts_from_the_floor_of_a_sample(db, kind, monkeypatch):
+    monkeypatch.setattr(db, "_tuning", Tuning(batch_rows=2**15))
+    read, scored = work(db, f"?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[{kind}] b top 20")
+    assert read < 7 * ROWS and scored < ROWS / 3
+
+
+def test_texts_of_many_terms_get_the_kernel_that_scores_fewer_pairs(db, monkeypatch):
+    query = "?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[chars] b top 5 per i"
+    _, chosen = work(db, query)
+    monkeypatch.setattr(db, "_tuning", Tuning(strategy="ordered"))
+    assert chosen < work(db, query)[1] / 2
+
+
+@pytest.mark.parametrize("cut", [">= 0.8", "top all min 0.8"])
+@pytest.mark.parametrize("kind", ["words", "chars"])
+def test_an_index_for_a_threshold_holds_few_of_the_terms(kind, cut, monkeypatch):
+    built, build = [], inverted.build_index
+    monkeypatch.setattr(inverted, "build_index", lambda *given: built.append(build(*given)) or built[-1])
+    db = whirl.Database()
+    db.load("A", {"name": names(0)})
+    db.query(f"?- A(a) ∧ A(b) ∧ a ~[{kind}] b {cut}")
+    [index] = built
+    assert len(index.postings.postings) < len(index.texts.vectors.terms) / 3
+
+
+@pytest.mark.parametrize(("second", "pairs"), [("~[weight=0.5]", 15), ("~", 30)])
+def test_a_second_similarity_prunes_inside_the_search(second, pairs):
+    db = whirl.Database()
+    for seed, name in enumerate("AB", 1):
+        db.load(name, {"id": range(ROWS), "name": names(seed), "note": names(seed + 4)})
+    query = f"?- A(i, a, m) ∧ B(j, b, n) ∧ a ~ b ∧ m {second} n top 5 per i"
+    assert work(db, query)[1] < pairs * ROWS
+    assert max(figures(db, query, "rows")) == 5 * ROWS
 
 
 def test_the_order_of_literals_does_not_change_the_work(db):
@@ -86,7 +139,7 @@ def test_the_order_of_literals_does_not_change_the_work(db):
 
 def test_a_search_reads_only_the_lists_of_its_terms(db):
     (read,) = figures(db, f"?- A(i, a, _) ∧ a ~ '{names(0)[0]}' top 3", "postings read")
-    assert read < ROWS / 5
+    assert 0 < read < 30
 
 
 def test_a_long_cell_in_many_rows_leaves_in_small_batches():

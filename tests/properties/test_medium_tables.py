@@ -29,7 +29,8 @@ FILTERS = {
     "∧ n = 1": lambda a, b: np.equal(b["size"], 1),
     "∧ (i + j) % 7 = 0": lambda a, b: np.add.outer(a["id"], b["id"]) % 7 == 0,
 }
-terms = st.sampled_from(["words", "chars", "mixed"])
+# Not drawn, since a few examples can miss a kind.
+each_kind = pytest.mark.parametrize("kind", ["words", "chars", "mixed"])
 seeds = st.integers(0, 9999)
 counts = st.sampled_from([1, 3, 10, 40])
 
@@ -73,9 +74,10 @@ def check(program, tables, literals, expected, width):
 
 
 @pytest.mark.parametrize("sizes", [{"A": 60, "B": 2000}, {"A": 400}], ids=["join", "self-join"])
-@examples(8)
-@given(seeds, terms, counts, st.sampled_from(list(FILTERS)), st.data())
-def test_pairs(sizes, seed, kind, count, condition, data):
+@each_kind
+@examples(5)
+@given(seeds, counts, st.sampled_from(list(FILTERS)), st.data())
+def test_pairs(sizes, kind, seed, count, condition, data):
     tables = zipf_tables(seed, **sizes)
     names = ["A", list(sizes)[-1]]
     left, right = (tables[name] for name in names)
@@ -83,9 +85,9 @@ def test_pairs(sizes, seed, kind, count, condition, data):
     matrix = scores(left, right, "name", kind)
     matrix *= (matrix >= threshold - ALLOWANCE) & FILTERS[condition](left, right)
     literals = f"x ~[{kind}, idf=y] y {f'>= {threshold}' if threshold else ''} {condition}"
-    second = data.draw(st.sampled_from([None, None, "weight=0.4", "words"]))
+    second = data.draw(st.sampled_from([None, None, "weight=0.4", "words", "chars"]))
     if second:
-        matrix *= scores(left, right, "note", "words", 0.4 if second == "weight=0.4" else None)
+        matrix *= scores(left, right, "note", *(("words", 0.4) if second == "weight=0.4" else (second,)))
         literals += f" ∧ u ~[{second}, idf=v] v"
     matrix = rounded(matrix * np.outer(left["chance"], right["chance"]))
     per, axis = data.draw(st.sampled_from([("per i", 0), ("per i", 0), ("per j", 1), ("", None)]))
@@ -93,9 +95,10 @@ def test_pairs(sizes, seed, kind, count, condition, data):
     check(program, tables, names, best(matrix, count, axis), width=4)
 
 
-@examples(5)
-@given(seeds, terms, counts, st.permutations("ABC"), st.sampled_from(["per a", "per a", "per b", ""]))
-def test_chains(seed, kind, count, order, per):
+@each_kind
+@examples(3)
+@given(seeds, counts, st.permutations("ABC"), st.sampled_from(["per a", "per a", "per b", ""]))
+def test_chains(kind, seed, count, order, per):
     tables = zipf_tables(seed, A=12, B=300, C=150)
     a, b, c = tables.values()
     first = scores(a, b, "name", kind) * np.outer(a["chance"], b["chance"])
