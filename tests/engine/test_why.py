@@ -22,6 +22,11 @@ PROGRAMS = [
     "E(i, j) ?- A(id: i, name: a) ∧ A(id: j, name: b) ∧ a ~ b top 3 per i. "
     "P(i, j) ?- E(i, j). P(i, k) ?- P(i, j) ∧ P(j, k)",
     "N(k, n: count()) ?- A(key: k, name: a) ∧ B(name: b) ∧ a ~ b >= 0.5",
+    "N(k, m: median(s)) ?- A(key: k, name: a) ∧ B(name: b, size: s) ∧ a ~ b top 2 by m",
+    "N(k, z: coalesce(s, 0), count(distinct a)) ?- A(key: k, name: a, size: s) top 1 per z by -count()",
+    "?- A(id: i, name: a) ∧ B(name: b) ∧ a ~ b ∧ z = if(contains(a, b), i, 0) top 5 by random(1)",
+    "E(i, j) ?- A(id: i, name: a) ∧ A(id: j, name: b) ∧ a ~ b top 2 per i. "
+    "P(i, j, 1) ?- E(i, j). P(i, k, n + 1) ?- P(i, j, n) ∧ E(j, k) ∧ n < 3",
 ]
 
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.oracle.expressions import Scope, is_call
+from tests.oracle.expressions import ROWS, Scope, is_call
 from tests.oracle.functions import TESTS
 from tests.oracle.literals import Atom, Resemblance
 from tests.oracle.scores import noisy_or, rounded
@@ -104,14 +104,15 @@ class Clause:
 
     def _combinations(self):
         """Each way to give every relation literal a row: the values, the rows' scores, and the copies."""
-        combinations = [({}, [], 1)]
+        combinations = [({ROWS: ()}, [], 1)]
         for atom in self.atoms:
             combine = max if atom.name in self.cycle else noisy_or
             rows = [(cells, combine(equal), len(equal)) for cells, equal in atom.distinct_rows().items()]
-            longer = []
+            numbers, longer = atom.first_rows(), []
             for values, scores, copies in combinations:
                 for cells, score, count in rows:
                     if (extended := atom.match(cells, values)) is not None:
+                        extended[ROWS] += (numbers[cells],)
                         if atom.call.score:
                             extended[atom.call.score.name] = score
                         longer.append((extended, [*scores, score], copies * count))

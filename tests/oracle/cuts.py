@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.oracle.expressions import is_constant
-from tests.oracle.heads import has_aggregate, outputs
+from tests.oracle.heads import has_aggregate, labels, outputs, ranks_groups
 from tests.oracle.scores import ALLOWANCE
-from tests.oracle.values import as_date, as_number
+from tests.oracle.values import highest_first
 
 DEFAULT_COUNT = 30
 
@@ -26,10 +26,13 @@ def cut(clause):
     if _takes_default(clause):
         kept, largest = _best(derivations, DEFAULT_COUNT, _default_group(clause))
         return Kept(kept, largest >= DEFAULT_COUNT)
-    if rule.top is None:
+    if rule.top is None or ranks_groups(clause):
         return Kept(derivations)
+    for name, node in () if has_aggregate(rule) else labels(clause).items():
+        for derivation in derivations:
+            derivation.values[name] = scope.value(node, derivation.values)
     if rule.top.by is not None:
-        derivations.sort(key=lambda derivation: _highest_first(scope.value(rule.top.by, derivation.values)))
+        derivations.sort(key=lambda derivation: highest_first(scope.value(rule.top.by, derivation.values)))
     if rule.top.count is None:
         return Kept(derivations)
     group = [variable for name in rule.top.per for variable in _per(clause, name.name)]
@@ -47,17 +50,10 @@ def _best(ranked, count, group):
     return kept, max(seen.values(), default=0)
 
 
-def _highest_first(value):
-    if value is None:
-        return (1, 0)
-    number = as_number(value)
-    return (0, -(number if isinstance(number, int | float) else as_date(value).toordinal()))
-
-
 def _per(clause, name):
     if name in clause.variables():
         return [name]
-    return next(atom.variables for atom in clause.atoms if atom.name == name)
+    return next((atom.variables for atom in clause.atoms if atom.name == name), [name])
 
 
 def _takes_default(clause):

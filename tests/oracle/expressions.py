@@ -2,11 +2,14 @@
 
 import operator
 
-from tests.oracle.functions import FUNCTIONS, TESTS, arithmetic
+from tests.oracle.choices import chosen
+from tests.oracle.functions import FUNCTIONS, TESTS, arithmetic, random
 from tests.oracle.scores import ALLOWANCE
 from tests.oracle.values import alike, as_number, as_text, cell
 from whirl.syntax.nodes import Call, Constant, Name, Operation, Parameter, children
 
+# Among the values of the variables: the number of the row that each relation literal has.
+ROWS = "@rows"
 _COMPARISONS = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -65,8 +68,16 @@ class Scope:
     def value(self, node, values):
         if isinstance(node, Name):
             return values[node.name]
+        if isinstance(node, Call) and node in values:
+            # An aggregate, among the values of a group.
+            return values[node]
         if is_constant(node):
             return cell(self.constant(node))
+        if is_call(node, "random"):
+            return random(self.constant(*children(node)), *values[ROWS])
+        if is_call(node, "if"):
+            test, *branches = children(node)
+            return chosen(self, node, [self.holds(test, values), *(self.value(b, values) for b in branches)])
         return self.apply(node, [self._operand(child, values) for child in children(node)])
 
     def _operand(self, node, values):
@@ -74,6 +85,8 @@ class Scope:
         return self.constant(node) if is_constant(node) else self.value(node, values)
 
     def apply(self, node, operands):
+        if is_call(node, "coalesce"):
+            return chosen(self, node, operands)
         if is_call(node, "concat"):
             return cell("".join(as_text(operand) for operand in operands if operand is not None))
         if None in operands:

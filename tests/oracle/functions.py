@@ -4,6 +4,7 @@ import operator
 import re
 from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from math import asin, cos, dist, radians, sin
 
 from tests.oracle.values import as_date, as_number, as_text
 
@@ -21,7 +22,7 @@ def arithmetic(sign, left, right):
         return _ARITHMETIC[sign](left, timedelta(days=right))
     if isinstance(left, int) and isinstance(right, date):
         return right + timedelta(days=left)
-    if isinstance(left, date) or isinstance(right, date):
+    if isinstance(left, date) or isinstance(right, date) or as_number(left) is None:
         return (as_date(left) - as_date(right)).days
     return _ARITHMETIC[sign](as_number(left), as_number(right))
 
@@ -42,7 +43,48 @@ def _date(text, form="%Y-%m-%d"):
         return None
 
 
+def _extract(text, pattern, group=None):
+    found = re.search(pattern, as_text(text), re.ASCII)
+    return found and found[min(found.re.groups, 1) if group is None else group]
+
+
+def _elapsed(start, end, unit):
+    start, end = as_date(start), as_date(end)
+    if end < start:
+        return -_elapsed(end, start, unit)
+    months = 0
+    while (start.year * 12 + start.month + months + 1, start.day) <= (end.year * 12 + end.month, end.day):
+        months += 1
+    days = (end - start).days
+    return {"years": months // 12, "months": months, "weeks": days // 7, "days": days, "hours": days * 24}[
+        unit
+    ]
+
+
+def _distance(*degrees):
+    """From the chord between the two points."""
+    lat1, lon1, lat2, lon2 = (radians(as_number(value)) for value in degrees)
+    if max(abs(lat1), abs(lat2)) > radians(90):
+        return None
+    points = [(cos(a) * cos(b), cos(a) * sin(b), sin(a)) for a, b in ((lat1, lon1), (lat2, lon2))]
+    return round(2 * 6371.0088 * asin(dist(*points) / 2), 6)
+
+
+def random(seed, *rows):
+    state = 0
+    for number in (seed, *rows):
+        state = (state + (number + 1) * 0x9E3779B97F4A7C15) % 2**64
+        state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        state = (state ^ state >> 27) * 0x94D049BB133111EB % 2**64
+        state ^= state >> 31
+    return (state >> 11) / 2**53
+
+
 FUNCTIONS = {
+    "digits": lambda text: "".join(str(int(char)) for char in as_text(text) if char.isdecimal()),
+    "extract": _extract,
+    "elapsed": _elapsed,
+    "distance": _distance,
     "number": as_number,
     "text": as_text,
     "date": _date,

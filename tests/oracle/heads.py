@@ -1,11 +1,14 @@
 """From a clause's kept derivations to the rows of its head, aggregated or not."""
 
-from tests.oracle.expressions import is_call, is_constant
+from collections import Counter
+from statistics import median
+
+from tests.oracle.expressions import is_call
 from tests.oracle.tables import COMPUTED
-from tests.oracle.values import as_number
+from tests.oracle.values import as_number, highest_first
 from whirl.syntax.nodes import Name, children, walk
 
-AGGREGATES = ("count", "sum", "avg", "min", "max")
+AGGREGATES = ("count", "sum", "avg", "median", "min", "max", "count_distinct")
 
 
 def _aggregates(node):
@@ -13,7 +16,20 @@ def _aggregates(node):
 
 
 def has_aggregate(rule):
-    return rule.head is not None and any(map(_aggregates, children(rule.head)))
+    by = [rule.top.by] if rule.top and rule.top.by else []
+    return rule.head is not None and any(map(_aggregates, [*children(rule.head), *by]))
+
+
+def labels(clause):
+    """The head's columns that a cut can name, as no variable has their names."""
+    return {name: node for name, node in outputs(clause) if name not in clause.variables()}
+
+
+def ranks_groups(clause):
+    by = clause.rule.top and clause.rule.top.by
+    if not (by and has_aggregate(clause.rule)):
+        return False
+    return _aggregates(by) or any(isinstance(part, Name) and part.name in labels(clause) for part in walk(by))
 
 
 def column_names(head):
@@ -52,23 +68,42 @@ def head_rows(clause, derivations):
     for one in sorted(derivations, key=lambda one: one.order):
         key = tuple(scope.value(node, one.values) for node in keys)
         groups.setdefault(key, []).extend([one.values] * one.copies)
-    return [(tuple(_over(scope, node, group) for node in nodes), 1.0) for group in groups.values()]
+    rows = [(tuple(_over(scope, node, group) for node in nodes), group) for group in groups.values()]
+    return [(row, 1.0) for row, _ in (_best_groups(clause, rows) if ranks_groups(clause) else rows)]
 
 
-def _over(scope, node, group):
+def _best_groups(clause, rows):
+    top, scope, names = clause.rule.top, clause.scope, column_names(clause.rule.head)
+
+    def rank(row, group):
+        named = {name: value for name, value in zip(names, row, strict=True) if name in labels(clause)}
+        return highest_first(_over(scope, top.by, group, named))
+
+    seen = Counter()
+    for row, group in sorted(rows, key=lambda pair: rank(*pair)):
+        key = tuple(row[names.index(n.name)] if n.name in names else group[0][n.name] for n in top.per)
+        seen[key] += 1
+        if top.count is None or seen[key] <= scope.constant(top.count):
+            yield row, group
+
+
+def _over(scope, node, group, named=()):
     """The value of a head's expression for a group of assignments."""
-    if is_constant(node):
-        return scope.value(node, {})
-    if not _aggregates(node):
-        return scope.value(node, group[0])
-    if not is_call(node, *AGGREGATES):
-        return scope.apply(node, [_over(scope, child, group) for child in children(node)])
+    totals = {part: _aggregate(scope, part, group) for part in walk(node) if is_call(part, *AGGREGATES)}
+    return scope.value(node, {**(group[0] if group else {}), **totals, **dict(named)})
+
+
+def _aggregate(scope, node, group):
     if node.function.name == "count":
         return len(group)
     (operand,) = children(node)
     present = [value for values in group if (value := scope.value(operand, values)) is not None]
+    if node.function.name == "count_distinct":
+        return len(set(present))
     if not present:
         return None
+    if node.function.name == "median":
+        return float(median(map(as_number, present)))
     if node.function.name in ("sum", "avg"):
         total = sum(map(as_number, present))
         return total if node.function.name == "sum" else total / len(present)

@@ -60,6 +60,11 @@ class Atom:
             rows.setdefault(tuple(slot.column.cells[place] for slot in self.slots), []).append(score)
         return rows
 
+    def first_rows(self):
+        """The number of the first row that has each distinct tuple of used cells."""
+        places = reversed(range(len(self.table.scores)))
+        return {tuple(slot.column.cells[place] for slot in self.slots): place + 1 for place in places}
+
     def match(self, cells, values):
         """`values` with this literal's new variables added, or None if the cells disagree with them."""
         values = dict(values)

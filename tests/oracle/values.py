@@ -46,3 +46,10 @@ def equal(left, right):
         return False
     left, right = alike(left, right)
     return left == right
+
+
+def highest_first(value):
+    if value is None:
+        return (1, 0)
+    number = as_number(value)
+    return (0, -(number if isinstance(number, int | float) else as_date(value).toordinal()))

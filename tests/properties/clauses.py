@@ -38,12 +38,14 @@ TWO_ROW_FILTERS = [
     "size0 = code1",
     "size0 = size1 + 1",
     "abs(size0 - size1) <= 1",
+    "contains(name0, note1)",
+    "coalesce(size0, size1, 0) > 0",
     "(key0 = key1 ∨ missing(key0))",
     "not (key0 = key1 ∧ size0 < size1)",
     "not C(key: key0, size: size1)",
 ]
 COMPUTED = ["size0 % 2", "concat(key0, key1)", "size0 + size1", "length(name0)", "key0"]
-RANKINGS = ["size0", "code0", "day0", "-id0", "size0 - size1", "length(name0)"]
+RANKINGS = ["size0", "code0", "day0", "-id0", "size0 - size1", "length(name0)", "random(5)"]
 _TERMS = [
     *("", "", "", "words", "stem=none", 'stop="inc red"'),
     *("chars", "chars", "chars=2", 'chars stop="inc"', "mixed", 'mixed stop="inc kx"'),

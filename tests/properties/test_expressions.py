@@ -1,4 +1,4 @@
-"""Nested expressions and filters, on one row at a time."""
+"""Nested expressions and filters."""
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,11 +19,15 @@ BRANCHES = {
     "integer": [
         *(f"({{integer}} {sign} {{integer}})" for sign in "+-*%"),
         *("abs({integer})", "(-{integer})", "length({text})", "({date} - {date})"),
+        *(f'elapsed({{date}}, {{date}}, "{unit}")' for unit in ("years", "months", "weeks", "hours")),
+        *("if({filter}, {integer}, {integer})", "coalesce({integer}, {integer})", '(day - "2020-02-01")'),
     ],
     "number": [
         *(f"({{number}} {sign} {{number}})" for sign in "+-*/"),
         *("{integer}", "({number} % 2)", "(code + {number})", "abs({number})"),
         *("round({number})", "round({integer} / 8, 2)"),
+        *("if({filter}, {number}, null)", "if({filter}, code, 0.5)", "coalesce(code, {number}, 1)"),
+        *("distance({integer}, code, 51.5, {integer})", "random(3)"),
     ],
     "text": [
         *(
@@ -35,8 +39,17 @@ BRANCHES = {
         ),
         *('concat({text}, " ", {text})', 'concat("n", {integer})', 'concat("d", {date})'),
         *('replace({text}, "e", "ee")', 'replace({text}, "red", "")', 'replace({text}, " ", ".")'),
+        *("if({filter}, {text}, {text})", "coalesce({text}, {text})", 'if({filter}, size, "none")'),
+        *("digits({text})", 'extract({text}, "[a-z]+")', 'extract({text}, "(r|h)(e|o)?", 2)'),
+        'extract({text}, "^[^ (]+ (.)")',
     ],
-    "date": ["({date} + {integer})", "({date} - {integer})"],
+    "date": [
+        "({date} + {integer})",
+        "({date} - {integer})",
+        "({date} + 31 * {integer})",
+        "if({filter}, {date}, day)",
+        "coalesce({date}, {date})",
+    ],
     "filter": [
         *(f"{{{kind}}} {sign} {{{kind}}}" for kind in ("number", "date") for sign in _SIGNS),
         *("{text} = {text}", "{text} != {text}", "text({text}) < text({text})", "day <= {date}"),
@@ -50,6 +63,7 @@ BRANCHES = {
     ],
 }
 ROW = "A(id: id, name: name, note: note, key: key, size: size, code: code, day: day)"
+TWO_ROWS = "A(id: id, name: name, code: code, day: day) ∧ B(note: note, key: key, size: size)"
 
 
 @st.composite
@@ -68,6 +82,15 @@ def expressions(draw, kind, depth=3):
 def test_values(tables, values):
     definitions = " ∧ ".join(f"v{place} = {value}" for place, value in enumerate(values))
     check(f"?- {ROW} ∧ {definitions}.", {"A": tables["A"]})
+
+
+@examples(40)
+@given(databases(6), st.tuples(*map(expressions, ("number", "text", "date", "filter"))))
+def test_values_from_two_rows(tables, parts):
+    """These are computed batch by batch, and in portions where the batches are small."""
+    *values, test = parts
+    definitions = " ∧ ".join(f"v{place} = {value}" for place, value in enumerate(values))
+    check(f"?- {TWO_ROWS} ∧ {definitions}.\n?- {TWO_ROWS} ∧ {test}.", tables)
 
 
 @examples(40)

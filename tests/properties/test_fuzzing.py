@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import whirl
 from tests.properties.harness import examples
-from whirl.logical import scope
+from whirl.logical import functions
 
 TABLES = {
     "R": {"name": ["red fox", "blue fox", None], "size": [1, 2, 2]},
@@ -18,11 +18,11 @@ TABLES = {
 # `load` and `save` are left out: the tests of files cover them, and a fuzzer should write none.
 PUNCTUATION = [*re.split(" ", "?- :- :: : . .. , ( ) [ ] ∧ ∨ ¬ & ~ ∼ = != < <= > >= + - * / %"), "@row"]
 PUNCTUATION += "#\"'$;\n\\\x00"
-KEYWORDS = re.split(" ", "and or not as top min all per by explain analyze from to")
+KEYWORDS = re.split(" ", "and or not as top min all per by explain analyze from to distinct")
 NAMES = re.split(" ", "R S E V components one_to_one x y n s _ name size code score")
 NAMES += ["chars", "words", "mixed", "stem", "stop", "idf", "weight", "none"]
-FUNCTIONS = [*scope.AGGREGATES, *scope.FUNCTIONS]
-TESTS = list(scope.TESTS)
+FUNCTIONS = [*functions.AGGREGATES, *functions.FUNCTIONS]
+TESTS = list(functions.TESTS)
 CONSTANTS = [
     *("0", "1", "2", "-1", "0.5", "1e308", "1e-320", str(2**63 - 1), "9" * 23, "null"),
     *('"fox"', '""', '"("', '"7"', '"%Y"', '"2020-01-01"', "$q", "$n", "$unset"),
@@ -37,6 +37,10 @@ PROGRAMS = [
     "explain analyze ?- components(E, x, y) ∧ one_to_one(E, x, n) ∧ R(..) ∧ size = round(n / 2, 1) top $n.",
     '?- S(x, y) ∧ n = date("2020-01-01", "%Y-%m-%d") + 1 ∧ not (matches(x, "f") ∧ number(x) > abs(y - 1)).',
     '?- R(x, n) ∧ y = replace(trim(x), "fox", text(n)) ∧ contains(y, "7") ∧ s = length(y) + n * 2 top all.',
+    '?- R(x, n) ∧ S(y, s) ∧ name = if(n > s ∨ contains(x, y), coalesce(x, y), extract(digits(s), "(.)", 1)).',
+    "V(x, size: median(n), count(distinct y)) ?- R(x, n) ∧ S(y, _) ∧ random(1) < 2 top 1 per x by size.",
+    '?- E(x, y) ∧ n = distance(x, y, 1, 2) + elapsed("2020-01-01", "2021-01-01", "days") top 1 by random(2).',
+    "V(x, 0) ?- E(x, _). V(y, n + 1) ?- V(x, n) ∧ E(x, y) ∧ n < 2.",
 ]
 _TOKEN = re.compile(r'"[^"]*"|[$@]?\w+(?:\.\d+)?|\?-|::|\.\.|[<>!]=|\S')
 tokens = st.sampled_from(KINDS).flatmap(st.sampled_from)

@@ -46,3 +46,35 @@ def test_recursion_from_scored_facts_and_a_search(tables):
         ?- A(id: i) ∧ not Reached(i).
     """
     check(program, tables, ties_in_order=False)
+
+
+WALKS = {
+    "hops": "Walk(a, b, 1) ?- Edge(a, b).\nWalk(a, c, n + 1) ?- Walk(a, b, n) ∧ Edge(b, c) ∧ n < 4 {}.",
+    "doubling": """Walk(a, b, 1) ?- Edge(a, b).
+        Walk(a, c, k) ?- Walk(a, b, n) ∧ Walk(b, c, m) ∧ k = n + m ∧ k < 5 {}.""",
+    "parity": "Walk(a, b, 1) ?- Edge(a, b).\nWalk(a, c, (n + 1) % 2) ?- Walk(a, b, n) ∧ Edge(b, c) {}.",
+    "mutual": """Walk(a, b, 0) ?- Edge(a, b). Walk(a, c, n) ?- Step(a, c, n).
+        Step(a, c, n + 2) ?- Walk(a, b, n) ∧ Edge(b, c) ∧ n < 6 {}.""",
+    "paths": """Walk(a, b, concat(a, "/", b)) ?- Edge(a, b).
+        Walk(a, c, concat(p, "/", c)) ?-
+            Walk(a, b, p) ∧ Edge(b, c) ∧ not contains(p, c) ∧ length(p) < 12 {}.""",
+}
+
+
+@pytest.mark.parametrize("kind", WALKS)
+@examples(5)
+@given(databases(10), st.sampled_from(EDGES), st.sampled_from(EXTRAS))
+def test_computed_columns(kind, tables, edges, extra):
+    program = f"{edges}\n{WALKS[kind].format(extra)}\n?- Walk(a, b, n).\n?- Walk(a, _, n)."
+    check(program, tables, ties_in_order=False)
+
+
+@examples(10)
+@given(databases(12))
+def test_costs_with_no_bound_where_there_is_no_cycle(tables):
+    program = """
+        Leg(a, b, w) ?- A(id: a, key: k) ∧ B(id: b, key: k, size: w) ∧ a < b top 2 per a.
+        Cost(a, 0) ?- Leg(a, _, _).
+        Cost(b, c + w) ?- Cost(a, c) ∧ Leg(a, b, w).
+    """
+    check(program, tables, ties_in_order=False)

@@ -20,6 +20,16 @@ COLUMNS = {
 AGGREGATES = [
     *("count()", "sum(size0)", "avg(size0)", "min(size0)", "max(size0 * size1)", "sum(code0)", "avg(code0)"),
     *("min(code0)", "max(code0)", "min(name0)", "max(key0)", "max(day0)", "sum(length(name0))"),
+    *("median(size0)", "median(code1)", "count(distinct name0)", "count_distinct(size0 + size1)"),
+    *("sum(if(key0 = key1, code0, code1))", "if(count() > 2, max(size0), 0)", "coalesce(avg(size1), -1)"),
+]
+TOTALS_TO_RANK = [
+    "count()",
+    "-sum(size0)",
+    "max(day1)",
+    "median(code0)",
+    "count(distinct key1) - total",
+    "total",
 ]
 
 
@@ -90,6 +100,23 @@ def test_aggregates(data, tables, count):
         cut = clause.cut()
         program += f"Totals({head}) ?- {clause.body()} {cut}.\n"
     check(program, tables)
+
+
+@examples(30)
+@given(st.data(), databases(14))
+def test_the_best_groups(data, tables):
+    clause = join(data)
+    head = clause.fill(f"k: key0, s: {clause.pick(['size1', 'name0', 'size0 % 2'])}")
+    by, per = clause.fill(clause.pick(TOTALS_TO_RANK)), clause.pick(["", "", "per k", "per s, k"])
+    total = clause.fill(", total: sum(size1)") if "total" in by or clause.chance(5) else ""
+    cut = f"top {clause.pick([1, 2, 5, 'all'])} {per} by {by} {clause.pick(['', 'min 0.3'])}"
+    check(f"Best({head}{total}) ?- {clause.body()} {cut}.", tables)
+
+
+@examples(8)
+@given(databases(14), st.sampled_from(["by twice", "per odd by -twice", "per odd"]))
+def test_a_cut_that_names_columns_of_the_head(tables, cut):
+    check(f"V(i, twice: 2 * n, odd: i % 2) ?- A(id: i, size: n) top 2 {cut}.", tables)
 
 
 def pairs(data):

@@ -9,7 +9,7 @@ from whirl.columns.arrays import Floats, Ints, is_sorted, sort_order
 from whirl.columns.column import Column
 from whirl.errors import describe
 from whirl.executor.context import Context
-from whirl.executor.cuts import Collector
+from whirl.executor.cuts import Collector, best_groups
 from whirl.executor.search.beam import Search
 from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.derivations import Derivations
@@ -94,7 +94,16 @@ class ClauseRun:
         if not self.clause.aggregates:
             return HeadRows([term.over(found) for term in self._outputs], found.scores, found)
         aggregation = Aggregation(self.context.compiler, self.clause.outputs, found, self._copies(found))
-        return HeadRows(aggregation.columns, np.ones(aggregation.count), found, aggregation.groups.labels)
+        columns, labels = aggregation.columns, aggregation.groups.labels
+        if self.clause.group_cut is None:
+            return HeadRows(columns, np.ones(aggregation.count), found, labels)
+        kept = best_groups(aggregation, self.clause.group_cut)
+        self.context.work["groups"].rows = aggregation.count
+        places = np.full(aggregation.count, -1)
+        places[kept] = np.arange(len(kept))
+        labels, is_kept = places[labels], places[labels] >= 0
+        columns = [column.take(kept) for column in columns]
+        return HeadRows(columns, np.ones(len(kept)), found.where(is_kept), labels[is_kept])
 
     def _copies(self, found: Derivations) -> Ints:
         """The combinations of rows behind each derivation; Python's integers, if their sum may need those."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from whirl.columns.arrays import Ints, best_first, group, rank_in_run, run_starts, sort_order
 from whirl.executor.context import Context
+from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.comparisons import number_ranks
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.readings import as_ranking
@@ -85,3 +86,15 @@ class Collector:
             self.floor = float(kept.scores[-1])
         self._held -= len(batch) - len(kept)
         self._open, self._open_rows, self._open_after_cut = [kept], len(kept), len(kept)
+
+
+def best_groups(aggregation: Aggregation, cut: Cut) -> Ints:
+    """The groups that a cut keeps, best first. Of two that tie, the one that was derived first wins."""
+    assert cut.by is not None
+    groups = aggregation.each_group
+    order = sort_order([-number_ranks(as_ranking(aggregation.value(cut.by), cut.by.span).over(groups))])
+    if cut.count is None:
+        return order
+    labels = group([aggregation.value(key).over(groups).codes[order] for key in cut.per], len(order)).labels
+    together = sort_order([labels])
+    return order[np.sort(together[rank_in_run(labels[together]) < cut.count])]

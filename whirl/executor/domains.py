@@ -1,4 +1,4 @@
-"""The cells that recursive views can hold. They are found first, so that rows can be tuples of integers."""
+"""Numbers the cells that recursive views can hold, so that rows can be tuples of integers."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints, group
 from whirl.columns.column import Column, cast, column_of, concatenate
 from whirl.executor.context import Tables
 from whirl.expressions.compiler import column_in
@@ -25,6 +25,11 @@ class Domain:
         self.converts = any(source.type != self.cells.type and source.present.any() for source in sources)
         self._translations: dict[Column, Ints] = {}
 
+    @property
+    def capacity(self) -> int:
+        """Above every value."""
+        return max(len(self.cells), 1)
+
     def values_of(self, column: Column) -> Ints:
         base = column.base
         if base.type != self.cells.type and not column.present.any():
@@ -36,15 +41,47 @@ class Domain:
         return self._translations[base] if column.rows is None else self._translations[base][column.rows]
 
 
+class OpenDomain(Domain):
+    """The cells of a column that a recursive rule computes. They are added as they come.
+
+    A cell of another type widens the type of all, as in any view, and each keeps its value.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(())
+
+    @property
+    def capacity(self) -> int:
+        """It grows in steps, since the keys of all rows change with it."""
+        return 1 << len(self.cells).bit_length()
+
+    def values_of(self, column: Column) -> Ints:
+        if not len(column):
+            return np.empty(0, np.int64)
+        if column.base is self.cells:
+            return column.in_base(np.arange(len(column)))
+        # Its base may be far longer, and hold cells that no row has.
+        own, known = Column(column.array), len(self.cells)
+        groups = group([own.codes], len(own))
+        both = concatenate([self.cells, own.take(groups.firsts)])
+        places = arrow.places_in(both.hashable[known:], both.hashable[:known])
+        new = np.flatnonzero(places < 0)
+        places[new] = known + np.arange(len(new))
+        if len(new) or both.type != self.cells.type:
+            self.cells = Column(both.take(np.concatenate([np.arange(known), known + new])).array)
+        return places[groups.labels]
+
+
 def domains_of(
     views: Mapping[str, View],
     seeds: Mapping[str, Sequence[ScoredRows]],
     recursive: Sequence[tuple[str, Clause]],
     tables: Tables,
 ) -> dict[Place, Domain]:
-    sources = _sources(views, seeds, recursive, tables)
-    domains: dict[Place, Domain] = {}
-    for place in sorted(sources, key=lambda place: len(sources[place])):
+    sources, computed = _sources(views, seeds, recursive, tables), computed_places(recursive)
+    domains: dict[Place, Domain] = {place: OpenDomain() for place in computed}
+    closed = [place for place in sources if place not in computed]
+    for place in sorted(closed, key=lambda place: len(sources[place])):
         # A cell may arrive through a narrower domain that changed its type, as from a date to a time.
         converted = [
             domain.cells
@@ -55,13 +92,31 @@ def domains_of(
     return domains
 
 
+def computed_places(recursive: Sequence[tuple[str, Clause]]) -> set[Place]:
+    """The columns that a recursive rule computes, and those that copy them."""
+    outputs = [
+        ((name, at), clause, output) for name, clause in recursive for at, output in enumerate(clause.outputs)
+    ]
+    computed = {place for place, _, output in outputs if not isinstance(output, Cell | Literal)}
+    while (
+        copies := {
+            place
+            for place, clause, output in outputs
+            if isinstance(output, Cell) and (clause.atoms[output.atom].table.name, output.column) in computed
+        }
+        - computed
+    ):
+        computed |= copies
+    return computed
+
+
 def _sources(
     views: Mapping[str, View],
     seeds: Mapping[str, Sequence[ScoredRows]],
     recursive: Sequence[tuple[str, Clause]],
     tables: Tables,
 ) -> dict[Place, dict[Column, None]]:
-    """A recursive head only copies, so the columns that can reach each place are known, and in what order."""
+    """The columns that can be copied to each place, in the order in which they can reach it."""
     sources = {
         (name, at): dict.fromkeys(columns[at] for columns, _ in seeds[name])
         for name, view in views.items()

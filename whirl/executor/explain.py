@@ -94,7 +94,10 @@ def describe_plan(run: ClauseRun, rows: int | None) -> str:
         printer.operator(
             0, f"cut {' '.join(clause.cut.text.split())}{' (default)' * clause.cut.is_default}", work["cut"]
         )
-    work["project"].rows = rows or 0
+    work["project"].rows = work["groups"].rows if clause.group_cut else rows or 0
     verb = "aggregate" if clause.aggregates else "project"
     printer.operator(0, f"{verb} {', '.join(clause.names)}".rstrip(), work["project"])
+    if clause.group_cut:
+        title = f"cut the groups, {' '.join(clause.group_cut.text.split())}"
+        printer.operator(0, title, Work(rows=rows or 0))
     return "\n".join(printer.lines)

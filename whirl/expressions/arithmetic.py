@@ -1,16 +1,13 @@
-"""Arithmetic on numbers and dates. What has no result, as a division by 0, is missing."""
+"""Arithmetic on numbers. What has no result, as a division by 0, is missing."""
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from whirl.columns import arrow
 from whirl.columns.column import Column
 from whirl.columns.numbers import EXACT_IN_FLOAT, Numbers
-from whirl.columns.times import MICROSECONDS_PER_DAY, read_moments
 from whirl.errors import WhirlError
 from whirl.support.memory import LONGEST_INTEGER
 
@@ -21,8 +18,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "/": operator.truediv,
     "%": operator.mod,
 }
-# Python, and so every result, holds the years 1 to 9999.
-_FIRST_DAY, _END_DAY = -719_162, 2_932_897
 _MOST_DIGITS = 300
 # Up to here, floats round an integer exactly, with room for the allowance that halves are given.
 _ROUNDED_AS_FLOAT = EXACT_IN_FLOAT // 2**10
@@ -74,32 +69,3 @@ def round_half_away(numbers: Numbers, digits: Numbers | None = None) -> Column:
         )
     is_whole = len(places) == 1 and places[0] <= 0 and np.abs(result).max(initial=0) < 2**63
     return Column(Numbers(result.astype(np.int64) if is_whole else result, valid).to_arrow())
-
-
-def days_between(left: Numbers, right: Numbers) -> Column:
-    valid, difference = left.valid & right.valid, left.values - right.values
-    is_whole = not (difference[valid] % MICROSECONDS_PER_DAY).any()
-    days = difference // MICROSECONDS_PER_DAY if is_whole else difference / MICROSECONDS_PER_DAY
-    return Column(Numbers(days, valid).to_arrow())
-
-
-def add_days(moments: Numbers, days: Numbers, direction: int, keeps_time: bool) -> Column:
-    count = np.clip(days.floats() * direction, _FIRST_DAY - _END_DAY, _END_DAY - _FIRST_DAY)
-    whole = np.floor(count)
-    shift = whole.astype(np.int64) * MICROSECONDS_PER_DAY + ((count - whole) * MICROSECONDS_PER_DAY).astype(
-        np.int64
-    )
-    return dates(Numbers(moments.values + shift, moments.valid & days.valid), keeps_time)
-
-
-def day_of(column: Column) -> Column:
-    """A time that has a zone falls on the day that it shows, which may be another in UTC."""
-    return dates(read_moments(column.array, keeps_zone=False), keeps_time=False)
-
-
-def dates(moments: Numbers, keeps_time: bool) -> Column:
-    days = moments.values // MICROSECONDS_PER_DAY
-    valid = moments.valid & (days >= _FIRST_DAY) & (days < _END_DAY)
-    if keeps_time:
-        return Column(arrow.from_numpy(moments.values, valid).cast(pa.timestamp("us")))
-    return Column(arrow.from_numpy(days.astype(np.int32), valid).cast(pa.date32()))

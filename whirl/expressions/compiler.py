@@ -1,6 +1,6 @@
 """Turns a clause's expressions into terms over its relations, checking their kinds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -12,35 +12,20 @@ from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column, column_of
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
-from whirl.expressions import arithmetic, strings
+from whirl.expressions.calls import truth_of, value_of
+from whirl.expressions.choices import choose
 from whirl.expressions.comparisons import KeyTable, compare, compare_codes, shared_codes, shared_ranks
+from whirl.expressions.operands import Operand
 from whirl.expressions.readings import (
     as_durations,
-    as_moments,
-    as_numbers,
     as_texts,
     is_all_missing,
-    require_dates,
     spells_numbers,
 )
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
 from whirl.logical.functions import COMPARISONS
 from whirl.logical.plan import ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
 from whirl.support import runtime
-
-_ON_TEXT: dict[str, Callable[..., Column]] = {
-    "text": strings.text,
-    "lower": strings.lower,
-    "trim": strings.trim,
-    "length": strings.length,
-    "concat": strings.concat,
-    "replace": strings.replace,
-    "number": lambda column: Column(column.numbers.to_arrow()),
-}
-_ON_NUMBERS: dict[str, Callable[..., Column]] = {
-    "abs": arithmetic.absolute,
-    "round": arithmetic.round_half_away,
-}
 
 
 @dataclass(frozen=True)
@@ -102,46 +87,12 @@ class Compiler:
                     lambda batch: Column(arrow.from_numpy(batch.similarities[index])), atoms, named
                 )
         name, operands = expression.function, expression.operands
-        if name in _ON_TEXT:
-            return lift(_ON_TEXT[name], map(self.value, operands))
-        if name in _ON_NUMBERS:
-            return lift(_ON_NUMBERS[name], map(self._numbers, operands))
-        if name == "substr":
-            return lift(strings.substr, [self.value(operands[0]), *map(self._numbers, operands[1:])])
-        if name == "date" and len(operands) == 1:
-            require_dates(term := self.value(operands[0]), operands[0].span)
-            return lift(arithmetic.day_of, [term])
-        if name == "date":
-            form = self._constant(operands[1], "a date's format")
-            return lift(partial(strings.date, form=form), [self.value(operands[0])])
-        return self._arithmetic(name, *operands)
+        if name == "if":
+            return choose(self.condition(operands[0]).holds, [*map(self._operand, operands[1:])])
+        return value_of(name, [*map(self._operand, operands)])
 
-    def _numbers(self, expression: Expression, otherwise: str = "") -> Term[Any]:
-        return as_numbers(self.value(expression), expression.span, otherwise)
-
-    def _moments(self, expression: Expression) -> Term[Any]:
-        return as_moments(self.value(expression), expression.span)
-
-    def _constant(self, expression: Expression, what: str) -> str:
-        term = self.value(expression)
-        if term.atoms or not term.values.present.all():
-            raise WhirlError(f"{what} is a constant text", expression.span)
-        return str(term.values.texts[0].as_py())
-
-    def _arithmetic(self, sign: str, left: Expression, right: Expression) -> Term[Column]:
-        one, other = self.value(left).values, self.value(right).values
-        if "date" not in (one.kind, other.kind):
-            otherwise = "`concat(a, b)` joins texts" if sign == "+" else ""
-            sides = [self._numbers(side, otherwise) for side in (left, right)]
-            return lift(partial(arithmetic.calculate, sign), sides)
-        if sign == "+" and other.kind == "date":
-            left, right, one, other = right, left, other, one
-        if sign == "-" and other.kind != "number" and not other.numbers.valid.any():
-            return lift(arithmetic.days_between, [self._moments(left), self._moments(right)])
-        if sign not in "+-" or other.kind == "date":
-            raise WhirlError("a date can only gain or lose days, or be subtracted from a date")
-        shift = partial(arithmetic.add_days, direction=int(f"{sign}1"), keeps_time=one.type.bit_width > 32)
-        return lift(shift, [self._moments(left), self._numbers(right)])
+    def _operand(self, expression: Expression) -> Operand:
+        return Operand(self.value(expression), expression.span, stays_text(expression))
 
     def condition(self, expression: Expression) -> Condition:
         assert isinstance(expression, Apply)
@@ -152,16 +103,10 @@ class Compiler:
             parts = [self.condition(operand).holds for operand in operands]
             join = np.logical_and if name == "and" else np.logical_or
             return Condition(lift(lambda *masks: ~masks[0] if name == "not" else reduce(join, masks), parts))
-        terms = [self.value(operand) for operand in operands]
-        if name == "missing":
-            return Condition(lift(lambda column: ~column.present, terms))
-        if name == "contains":
-            return Condition(lift(strings.contains, terms))
         try:
-            pattern = self._constant(operands[1], "a pattern")
-            return Condition(lift(partial(strings.matches, pattern=pattern), terms[:1]))
+            return Condition(truth_of(name, [*map(self._operand, operands)]))
         except WhirlError as error:
-            raise error.at(operands[1].span) from None
+            raise error.at(expression.span) from None
 
     def _comparison(self, sign: str, left: Expression, right: Expression) -> Condition:
         one, other = self._alike(sign, left, right)
@@ -196,8 +141,11 @@ class Compiler:
         if kinds == {"duration"}:
             return [as_durations(term) for term in terms]
         if "date" in kinds:
-            return [self._moments(side) for side in sides]
-        return [self._numbers(side) if "number" in kinds else as_texts(self.value(side)) for side in sides]
+            return [self._operand(side).moments() for side in sides]
+        return [
+            self._operand(side).numbers() if "number" in kinds else as_texts(self.value(side))
+            for side in sides
+        ]
 
     def absence(self, absence: Absence, relation: Relation) -> Condition:
         """No row of the relation has the values."""
@@ -221,4 +169,4 @@ class Compiler:
             absent: Mask = table.sizes()[table.look_up([mine for mine, _ in codes], count)] == 0
             return absent
 
-        return Condition(lift(is_absent, wanted))
+        return Condition(lift(is_absent, wanted, copies_text=False))

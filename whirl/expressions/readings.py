@@ -9,7 +9,8 @@ from whirl.columns.column import Column
 from whirl.columns.numbers import Numbers
 from whirl.columns.times import read_durations
 from whirl.errors import Span, WhirlError, quoted
-from whirl.expressions.terms import PerBatch, Term, Whole, lift
+from whirl.expressions.date_formats import likely_format
+from whirl.expressions.terms import PerBatch, Term, Whole, lift, origins
 
 NUMBER_WITH_COMMA = r"^\s*[+-]?[\d.]*,[\d.,]*\d\s*$"
 _SAMPLE = 64
@@ -30,7 +31,11 @@ def as_moments(term: Term[Column], span: Span) -> Term[Numbers]:
 
 
 def require_dates(term: Term[Column], span: Span) -> None:
-    _require(term, "date", span, f'give the format, as in `date({span.text}, "%d/%m/%Y")`')
+    _require(term, "date", span, _give_format(span))
+
+
+def _give_format(span: Span, form: str = "%d/%m/%Y") -> str:
+    return f'give the format, as in `date({span.text}, "{form}")`'
 
 
 def as_durations(term: Term[Column]) -> Term[Numbers]:
@@ -47,20 +52,28 @@ def is_all_missing(term: Term[Column]) -> bool:
 
 def spells_numbers(term: Term[Column], span: Span) -> bool:
     """Whether a text column is ordered by number: if all its cells are numbers, and not if none is."""
-    column = term.values
-    if not (isinstance(term, Whole) and term.atoms and column.kind == "text" and column.numbers.valid.any()):
+    columns = [origin.values for origin in origins(term) if isinstance(origin, Whole) and term.atoms]
+    if not any(column.kind == "text" and column.numbers.valid.any() for column in columns):
         return False
     as_numbers(term, span)
     return True
 
 
+def spells_dates(term: Term[Column]) -> bool:
+    """Whether it is text that starts as ISO dates do. Reading it tells if all its cells are."""
+    columns = (origin.values for origin in origins(term) if origin.values.kind == "text")
+    firsts = (column.take(np.flatnonzero(column.present)[:_SAMPLE]) for column in columns)
+    return any(_ISO_DAY.match(cell.strip()) for first in firsts for cell in first.texts.to_pylist())
+
+
 def as_ranking(term: Term[Column], span: Span) -> Term[Numbers]:
     """What `by` takes: numbers, dates or durations, or text that spells a number or a date."""
     column = term.values
-    if column.kind == "text" and not column.numbers.valid.any():
-        first = Column(column.array.drop_null()[:_SAMPLE])
-        if first.moments.valid.any():
-            return as_moments(term, span)
+    texts = [origin.values for origin in origins(term) if origin.values.kind == "text"]
+    if not any(cells.numbers.valid.any() for cells in texts) and any(
+        Column(cells.array.drop_null()[:_SAMPLE]).moments.valid.any() for cells in texts
+    ):
+        return as_moments(term, span)
     if column.kind == "date":
         return as_moments(term, span)
     if column.kind == "duration":
@@ -72,6 +85,10 @@ def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hi
     column = term.values
     if column.kind == kind:
         return
+    if isinstance(term, PerBatch) and term.picks_from:
+        for origin in term.picks_from:
+            _require(origin, kind, span, hint)
+        return
     if isinstance(term, PerBatch):
         raise WhirlError(f"this is computed as {column.kind}, but a {kind} is needed", span, hint)
     read = column.numbers if kind == "number" else column.moments
@@ -82,6 +99,8 @@ def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hi
         hint = f"to read it as a date, write `date({span.text})`"
     elif term.atom is None:
         hint = 'write a date as "2024-03-01"' if kind == "date" else ""
+    elif column.kind == "text" and (form := likely_format(column, wrong)):
+        hint = _give_format(span, form) if kind == "date" else f"if it is a date, {_give_format(span, form)}"
     elif kind == "number" and re.search(NUMBER_WITH_COMMA, cell):
         hint = f'for a decimal comma, write `replace({span.text}, ",", ".")`; for thousands, replace it by ""'
     if term.atom is None:

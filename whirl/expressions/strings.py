@@ -1,7 +1,7 @@
-"""Functions and tests on text. A result that is blank is missing."""
+"""Functions on text. A result that is blank is missing."""
 
-import datetime
-import re
+import string
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,8 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Mask
 from whirl.columns.column import Column
 from whirl.columns.numbers import Numbers
-from whirl.columns.times import moments_by
-from whirl.errors import WhirlError, quoted
-from whirl.expressions.arithmetic import dates, day_of
 from whirl.support.memory import require_room_for_text
 
-_TIME_OF_DAY = re.compile("%[HIMSfXc]")
 _LONGEST = 2**31
 
 
@@ -28,7 +24,7 @@ def broadcast(*columns: Column) -> list[pa.Array | pa.Scalar]:
     return [column.texts[0] if has_rows and len(column) == 1 else column.texts for column in columns]
 
 
-def _filled(texts: pa.Array) -> Column:
+def filled(texts: pa.Array) -> Column:
     blank = arrow.to_numpy(pc.utf8_is_space(texts)) | (arrow.to_numpy(pc.binary_length(texts)) == 0)
     return Column(arrow.keep(texts, ~blank))
 
@@ -39,7 +35,7 @@ def _in_numpy(column: Column) -> NDArray[Any]:
 
 
 def _from_numpy(texts: NDArray[Any], valid: Mask) -> Column:
-    return _filled(arrow.keep(arrow.from_strings(texts.tolist()), valid))
+    return filled(arrow.keep(arrow.from_strings(texts.tolist()), valid))
 
 
 def _sizes(column: Column) -> Floats:
@@ -55,15 +51,15 @@ def _constant(column: Column) -> str | None:
 
 
 def text(column: Column) -> Column:
-    return _filled(column.texts)
+    return filled(column.texts)
 
 
 def lower(column: Column) -> Column:
-    return _filled(pc.utf8_lower(column.texts))
+    return filled(pc.utf8_lower(column.texts))
 
 
 def trim(column: Column) -> Column:
-    return _filled(pc.utf8_trim_whitespace(column.texts))
+    return filled(pc.utf8_trim_whitespace(column.texts))
 
 
 def length(column: Column) -> Column:
@@ -72,7 +68,7 @@ def length(column: Column) -> Column:
 
 def concat(*columns: Column) -> Column:
     _require_room(sum(map(_sizes, columns), np.zeros(1)))
-    return _filled(
+    return filled(
         pc.binary_join_element_wise(*broadcast(*columns), arrow.scalar(""), null_handling="replace")
     )
 
@@ -83,7 +79,7 @@ def replace(column: Column, old: Column, new: Column) -> Column:
     if pattern and replacement is not None:
         if growth.any():
             _require_room(_sizes(column) + growth * arrow.to_numpy(pc.count_substring(column.texts, pattern)))
-        return _filled(pc.replace_substring(column.texts, pattern, replacement))
+        return filled(pc.replace_substring(column.texts, pattern, replacement))
     texts, patterns = _in_numpy(column), _in_numpy(old)
     _require_room(_sizes(column) + growth * np.strings.count(texts, patterns))
     replaced = np.where(patterns == "", texts, np.strings.replace(texts, patterns, _in_numpy(new)))
@@ -98,44 +94,14 @@ def substr(column: Column, start: Numbers, count: Numbers | None = None) -> Colu
     stop = np.maximum(first + np.clip(count.values, 0, 2 * _LONGEST).astype(np.int64), 0)
     first, valid = np.maximum(first, 0), start.valid & count.valid
     if len(stop) == 1 and valid[0]:
-        return _filled(pc.utf8_slice_codeunits(column.texts, int(first[0]), int(stop[0])))
+        return filled(pc.utf8_slice_codeunits(column.texts, int(first[0]), int(stop[0])))
     return _from_numpy(np.strings.slice(_in_numpy(column), first, stop), column.present & valid)
 
 
-def contains(column: Column, part: Column) -> Mask:
-    if (pattern := _constant(part)) is not None:
-        return arrow.to_numpy(pc.match_substring(column.texts, pattern))
-    found: Mask = np.strings.find(_in_numpy(column), _in_numpy(part)) >= 0
-    return found & column.present & part.present
-
-
-def matches(column: Column, pattern: str) -> Mask:
-    """Arrow uses RE2, whose time is linear in the text."""
-    try:
-        pc.match_substring_regex(arrow.from_strings([""]), pattern)
-    except pa.ArrowInvalid as error:
-        hint = "patterns are RE2's, which has no look-around and no back-references"
-        raise WhirlError(
-            f"{quoted(pattern)} is not a pattern: {str(error).partition(': ')[2]}", hint=hint
-        ) from None
-    return arrow.to_numpy(pc.match_substring_regex(column.texts, pattern))
-
-
-def date(column: Column, form: str) -> Column:
-    """A text that does not fit the format is missing."""
-    if column.kind == "date":
-        return day_of(column)
-    if not _is_date_format(form):
-        raise WhirlError(f"{quoted(form)} is not a date format", hint='write one like "%d/%m/%Y"')
-    keeps_time = bool(_TIME_OF_DAY.search(form))
-    # Arrow's own strptime reads 31 February as a day in March.
-    moments = moments_by(column.texts, lambda cell: datetime.datetime.strptime(cell, form), keeps_time)
-    return dates(moments, keeps_time)
-
-
-def _is_date_format(form: str) -> bool:
-    try:
-        datetime.datetime.strptime(datetime.datetime(2001, 2, 3, tzinfo=datetime.UTC).strftime(form), form)
-    except (ValueError, re.error):
-        return False
-    return "%" in form
+def digits(column: Column) -> Column:
+    """Those of other scripts become 0 to 9."""
+    kept = pc.replace_substring_regex(column.texts, r"\P{Nd}+", "")
+    foreign = pc.unique(kept.filter(pc.invert(pc.string_is_ascii(kept))))
+    for digit in set("".join(foreign.to_pylist())).difference(string.digits):
+        kept = pc.replace_substring(kept, digit, str(unicodedata.decimal(digit, "")))
+    return filled(kept)

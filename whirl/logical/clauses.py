@@ -6,6 +6,7 @@ from whirl.errors import WhirlError, closest
 from whirl.logical.atoms import Reading, read_literal
 from whirl.logical.constants import Constants
 from whirl.logical.cuts import Variables, bind_cut
+from whirl.logical.group_cuts import bind_group_cut
 from whirl.logical.heads import bind_head, column_names
 from whirl.logical.plan import (
     ALLOWANCE,
@@ -64,7 +65,7 @@ class _Binder:
             else:
                 self.filters.append(node)
         self.slips = Slips(rule, [(r.call, [name for _, name in r.ignored]) for r in self.readings])
-        self.scope = Scope(constants, self.slips)
+        self.scope = Scope(constants, self.slips, len(self.readings))
 
     def clause(self) -> Clause:
         rule, scope = self.rule, self.scope
@@ -91,6 +92,7 @@ class _Binder:
             conditions=tuple(self.conditions),
             similarities=tuple(_tightened(similarities, self.conditions)),
             cut=bind_cut(rule, scope, self.variables, similarities, outputs),
+            group_cut=bind_group_cut(rule, scope, outputs),
             notices=tuple(self.slips.notices(scope.variables, defined)),
         )
 

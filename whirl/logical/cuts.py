@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from whirl.errors import WhirlError, suggestion
+from whirl.logical.group_cuts import ranks_groups, with_columns
 from whirl.logical.plan import (
     ALLOWANCE,
     DEFAULT_COUNT,
@@ -43,8 +44,14 @@ def bind_cut(
         words.append(f"min {rule.minimum.span.text}")
     if top is None:
         return Cut(least=least, text=" ".join(words))
+    if ranks_groups(rule, scope, outputs):
+        return Cut(least=least, text=" ".join(words[1:]))
     count = None if top.count is None else constants.count(top.count, "`top`")
+    scope = with_columns(rule, scope, outputs, [atom.relation for atom in atoms])
     per = tuple(key for name in top.per for key in _group(name, scope, atoms))
+    if any(map(has_aggregate, per)):
+        hint = "to cut the groups, rank them: `top 3 per x by count()`"
+        raise WhirlError("this `per` names an aggregate, but the cut comes before that", top.span, hint)
     return Cut(count, per, scope.operand(top.by) if top.by else None, least, " ".join(words))
 
 

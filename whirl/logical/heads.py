@@ -36,17 +36,20 @@ def bind_head(head: nodes.Call, scope: Scope) -> tuple[Expression, ...]:
     keys = {node.name for node in written if isinstance(node, nodes.Name)}
     for node, output in zip(written, outputs, strict=True):
         if has_aggregate(output):
-            _require_grouped(node, keys)
+            require_grouped(node, keys)
     return outputs
 
 
-def _require_grouped(node: nodes.Expression, keys: set[str]) -> None:
+def require_grouped(node: nodes.Expression, keys: set[str]) -> None:
     if isinstance(node, nodes.Name) and node.name not in keys:
         raise WhirlError(
             f"`{node.name}` has several values in a group",
             node.span,
             "make it a column of the head, or put it inside an aggregate",
         )
+    if isinstance(node, nodes.Call) and node.function.name == "random":
+        hint = "to sample groups, aggregate in a view and sample that"
+        raise WhirlError("`random` has several values in a group", node.span, hint)
     if not (isinstance(node, nodes.Call) and node.function.name in AGGREGATES):
         for child in nodes.children(node):
-            _require_grouped(child, keys)
+            require_grouped(child, keys)

@@ -124,6 +124,8 @@ class Cut:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Clause:
+    """`cut` chooses among the derivations, and `group_cut` among the groups that are then formed."""
+
     span: Span
     names: tuple[str, ...]
     outputs: tuple[Expression, ...]
@@ -132,10 +134,11 @@ class Clause:
     similarities: tuple[Similarity, ...]
     cut: Cut
     notices: tuple[str, ...]
+    group_cut: Cut | None = None
 
     @property
     def aggregates(self) -> bool:
-        return any(map(has_aggregate, self.outputs))
+        return self.group_cut is not None or any(map(has_aggregate, self.outputs))
 
     @property
     def tables(self) -> list[Table]:

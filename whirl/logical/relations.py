@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from whirl.errors import WhirlError, closest, suggestion
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
 from whirl.syntax import nodes
+from whirl.syntax.habits import instead_of
 
 Schemas = Mapping[str, Sequence[str]]
 
@@ -32,11 +33,13 @@ def relation_named(call: nodes.Call) -> nodes.Name:
 def columns_of(name: nodes.Name, schemas: Schemas) -> Sequence[str]:
     if name.name in schemas:
         return schemas[name.name]
-    if name.name in (*FUNCTIONS, *AGGREGATES):
+    if name.name in (*FUNCTIONS, *AGGREGATES) and name.name not in map(str.lower, schemas):
         raise WhirlError(
             f"`{name.name}` gives a value, not a condition", name.span, "compare it, or bind it with `=`"
         )
     hint = suggestion(name.name, schemas, "relations") or f'load it: `load {name.name} from "file.csv".`'
     if not closest(name.name, schemas) and (match := closest(name.name, RESERVED)):
         hint = f"did you mean `{match}`?"
+    if name.name.casefold() not in map(str.casefold, schemas):
+        hint = (name.name.islower() and instead_of(name.name)) or hint
     raise WhirlError(f"there is no relation `{name.name}`", name.span, hint)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 
 from whirl.errors import Span, WhirlError, closest, counted, suggestion
 from whirl.logical.constants import Constants, blank_to_missing
-from whirl.logical.functions import AGGREGATES, COMPARISONS, FUNCTIONS, TESTS
-from whirl.logical.plan import ALLOWANCE, Apply, Cell, Expression, Literal, ScoreOf, has_aggregate
+from whirl.logical.functions import AGGREGATES, COMPARISONS, CONNECTIVES, FUNCTIONS, TESTS, USAGE
+from whirl.logical.plan import ALLOWANCE, ROW, Apply, Cell, Expression, Literal, ScoreOf, has_aggregate
 from whirl.logical.slips import Slips
 from whirl.syntax import nodes
+from whirl.syntax.habits import instead_of
 
-_CONNECTIVES = ("and", "or", "not")
 _MAX_DEPTH = 120
+_BLANK_IS_MISSING = ("missing", "coalesce", "count_distinct", "median")
 
 
 def applied(span: Span, function: str, operands: Iterable[Expression]) -> Apply:
@@ -26,10 +27,11 @@ def applied(span: Span, function: str, operands: Iterable[Expression]) -> Apply:
 
 @dataclass
 class Scope:
-    """`ambiguous` gives the relations that supply a name through `..`."""
+    """`atoms` counts the relation literals. `ambiguous` gives those that supply a name through `..`."""
 
     constants: Constants
     slips: Slips
+    atoms: int
     variables: dict[str, Expression] = field(default_factory=dict)
     ambiguous: dict[str, list[str]] = field(default_factory=dict)
 
@@ -61,7 +63,7 @@ class Scope:
                 return self.lookup(node)
             case nodes.Constant() | nodes.Parameter():
                 return Literal(node.span, blank_to_missing(self.constants.value(node)))
-            case nodes.Operation() if node.operator not in (*COMPARISONS, *_CONNECTIVES):
+            case nodes.Operation() if node.operator not in (*COMPARISONS, *CONNECTIVES):
                 return applied(
                     node.span, node.operator, (self.operand(part, in_head) for part in node.operands)
                 )
@@ -78,17 +80,22 @@ class Scope:
                 return self._call(node, FUNCTIONS, in_head)
             case nodes.Call() if node.function.name not in TESTS:
                 raise _unknown_function(node.function, [*FUNCTIONS, *(AGGREGATES if in_head else ())])
-        hint = "bind its score with `x ~ y as s`, and use `s`" if isinstance(node, nodes.Similarity) else None
+        hint = "bind its score with `x ~ y as s`, and use `s`"
+        hint = hint if isinstance(node, nodes.Similarity) else f"write `if({node.span.in_one_line}, 1, 0)`"
         raise WhirlError("a value is needed here, not a condition", node.span, hint)
 
-    def condition(self, node: nodes.Expression) -> Apply:
+    def condition(self, node: nodes.Expression, in_head: bool = False) -> Apply:
         match node:
-            case nodes.Operation() if node.operator in _CONNECTIVES:
-                return applied(node.span, node.operator, map(self.condition, node.operands))
+            case nodes.Operation() if node.operator in CONNECTIVES:
+                return applied(
+                    node.span, node.operator, (self.condition(part, in_head) for part in node.operands)
+                )
             case nodes.Operation() if node.operator in COMPARISONS:
-                return _comparison(node.span, node.operator, *map(self.operand, node.operands))
+                return _comparison(
+                    node.span, node.operator, *(self.operand(part, in_head) for part in node.operands)
+                )
             case nodes.Call() if node.function.name in TESTS:
-                return self._call(node, TESTS, False)
+                return self._call(node, TESTS, in_head)
             case nodes.Similarity():
                 raise WhirlError(
                     "a similarity cannot stand under `∨` or `not`",
@@ -99,9 +106,8 @@ class Scope:
                 raise WhirlError(
                     "only comparisons and tests can be combined with `∨` or `not (...)`",
                     node.span,
-                    suggestion(node.function.name, TESTS, "tests")
-                    if closest(node.function.name, TESTS)
-                    else "for `∨`, write two rules with one head; for `not`, negate a view of these literals",
+                    _test_meant(node.function.name)
+                    or "for `∨`, write two rules with one head; for `not`, negate a view of these literals",
                 )
         raise WhirlError("a condition is needed here, not a value", node.span, "compare it, as in `x > 0`")
 
@@ -116,25 +122,53 @@ class Scope:
                 if least == most
                 else f"{least} {'or' if most == least + 1 else 'to'} {most} arguments"
             )
-            hint = "`count()` counts rows; to count distinct values, put them in a view first"
-            raise WhirlError(
-                f"`{name}` takes {wanted}, not {count}", node.span, hint if name == "count" else None
-            )
+            raise WhirlError(f"`{name}` takes {wanted}, not {count}", node.span, USAGE.get(name))
+        return applied(node.span, name, self._operands(node, in_head))
+
+    def _operands(self, node: nodes.Call, in_head: bool) -> list[Expression]:
+        name, parts = node.function.name, nodes.children(node)
+        if name == "if":
+            return [self._branching(parts[0], in_head), *(self.operand(part, in_head) for part in parts[1:])]
+        if name == "random":
+            rows = (Cell(node.span, atom, ROW) for atom in range(self.atoms))
+            return [self._whole_number(parts[0], "a seed"), *rows]
+        group = [self._whole_number(part, "a group") for part in parts[2:] if name == "extract"]
         # A blank that is written out, as in replace(x, " ", ""), stays a text.
         operands = (
             Literal(part.span, self.constants.value(part))
-            if isinstance(part, nodes.Constant | nodes.Parameter) and name != "missing"
+            if isinstance(part, nodes.Constant | nodes.Parameter) and name not in _BLANK_IS_MISSING
             else self.operand(part, in_head)
-            for part in nodes.children(node)
+            for part in parts[: len(parts) - len(group)]
         )
-        return applied(node.span, name, operands)
+        return [*operands, *group]
+
+    def _branching(self, node: nodes.Expression, in_head: bool) -> Apply:
+        """The condition of an `if`, which needs other advice than a filter of the body."""
+        for part in nodes.walk(node):
+            if isinstance(part, nodes.Similarity):
+                hint = "bind its score in the body, `x ~ y as s`, and test that: `if(s > 0.8, a, b)`"
+                raise WhirlError("a similarity cannot stand in `if`", part.span, hint)
+            if isinstance(part, nodes.Call) and part.function.name not in (*FUNCTIONS, *AGGREGATES, *TESTS):
+                raise _unknown_function(part.function, [*FUNCTIONS, *TESTS])
+        return self.condition(node, in_head)
+
+    def _whole_number(self, node: nodes.Expression, what: str) -> Literal:
+        if not isinstance(node, nodes.Constant | nodes.Parameter):
+            raise WhirlError(f"{what} is a constant whole number", node.span)
+        return Literal(node.span, self.constants.count(node, what, least=0))
 
 
 def _unknown_function(function: nodes.Name, known: list[str]) -> WhirlError:
     """A function of another language is no misspelling, so a guess must begin as the name does."""
     match = closest(function.name, (name for name in known if name[0] == function.name[0].lower()))
     hint = f"did you mean `{match}`?" if match else f"the functions are {', '.join(sorted(known))}"
-    return WhirlError(f"there is no function `{function.name}`", function.span, hint)
+    return WhirlError(
+        f"there is no function `{function.name}`", function.span, instead_of(function.name) or hint
+    )
+
+
+def _test_meant(name: str) -> str | None:
+    return instead_of(name) or (suggestion(name, TESTS, "tests") if closest(name, TESTS) else None)
 
 
 def _comparison(span: Span, sign: str, left: Expression, right: Expression) -> Apply:

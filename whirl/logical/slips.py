@@ -1,16 +1,21 @@
 """Guesses what a rule was meant to say: hints for its errors, and notices for what is legal but suspect."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 
 from whirl.errors import closest, describe
 from whirl.logical.constants import blank_to_missing
+from whirl.logical.functions import AGGREGATES
+from whirl.logical.relations import relation_literal
 from whirl.syntax import nodes
 
 _TYPO_LENGTHS = range(4, 64)
 _MOST_OFFERED = 3
+_MINUTES_IN_A_DAY = re.compile("^(?!.*%[HI]).*(%[dYy].?%M|%M.?%[dYy])")
 _FOREIGN_CONSTANTS = {
     **dict.fromkeys(
         ("true", "false"), 'a column of truth values compares with "true" and "false", or 1 and 0'
@@ -66,7 +71,35 @@ class Slips:
         """`defined` holds the variables that `=` binds, each with its equation."""
         equations = (self._idle_equation(name, equation, variables) for name, equation in defined)
         read = [name for name in variables if all(name != new.name for new, _ in defined)]
-        return [*self._typos(read), *filter(None, equations), *self._blank_tests(defined)]
+        found = [*self._typos(read), *filter(None, equations), *self._blank_tests(defined)]
+        return [*found, *self._hidden_totals(variables), *self._minutes_for_months()]
+
+    def _hidden_totals(self, variables: Collection[str]) -> Iterator[str]:
+        """`V(x, n: sum(n)) ?- ... top 3 by n` cuts before it adds up, as the body's `n` comes first."""
+        head, top = self.rule.head, self.rule.top
+        if head is None or top is None or top.by is None or top.per or len(head.arguments) < 2:
+            return
+        totals = {
+            part.label.name: part.value for part in head.arguments if part.label and _totals(part.value)
+        }
+        for name in () if _totals(top.by) else nodes.names_in(top.by):
+            if name.name in totals and name.name in variables:
+                message = f"`{name.name}` is the body's variable here, so the cut comes before the aggregate"
+                yield describe(
+                    message, name.span, f"to rank the groups, write `{totals[name.name].span.text}`"
+                )
+
+    def _minutes_for_months(self) -> Iterator[str]:
+        head = nodes.children(self.rule.head) if self.rule.head else ()
+        for node in (
+            node
+            for root in (*head, *filterfalse(relation_literal, self.rule.body))
+            for node in nodes.walk(root)
+        ):
+            if isinstance(node, nodes.Call) and node.function.name == "date":
+                for form in nodes.children(node)[1:]:
+                    if isinstance(form, nodes.Constant) and _MINUTES_IN_A_DAY.search(str(form.value)):
+                        yield describe("`%M` reads minutes", form.span, "the month is `%m`")
 
     def _typos(self, variables: Collection[str]) -> Iterator[str]:
         offered = set()
@@ -122,6 +155,10 @@ class Slips:
             if isinstance(side, nodes.Constant) and blank_to_missing(side.value) is None:
                 hint = "test for a missing value with `missing(x)` or `not missing(x)`"
                 yield describe(f"nothing equals {side.span.text}, not even a missing value", side.span, hint)
+
+
+def _totals(root: nodes.Expression) -> bool:
+    return any(isinstance(node, nodes.Call) and node.function.name in AGGREGATES for node in nodes.walk(root))
 
 
 def _misspelt(name: str, variables: Collection[str]) -> str | None:

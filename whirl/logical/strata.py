@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from whirl.errors import Span, WhirlError, describe
-from whirl.logical.plan import ROW, Absence, Cell, Clause, Literal
+from whirl.logical.plan import ROW, Absence, Clause, has_aggregate
+from whirl.logical.relations import relation_literal
 from whirl.logical.views import View, relations_read
 from whirl.syntax import nodes
 
@@ -74,10 +76,13 @@ def check_recursive(
         raise refuse("a recursive rule cannot hold `~`", clause.similarities[0].span)
     if rule.top is not None:
         raise refuse("a recursive rule cannot hold `top`", rule.top.span)
-    for output in clause.outputs:
-        if not isinstance(output, Cell | Literal):
-            what = "an aggregate" if clause.aggregates else "a computed value"
-            raise refuse(f"a recursive rule's head cannot hold {what}", output.span)
+    if aggregate := next(filter(has_aggregate, clause.outputs), None):
+        hint = "let the recursion find every value, and aggregate them in another view"
+        raise refuse("a recursive rule's head cannot hold an aggregate", aggregate.span, hint)
+    values = [*(nodes.children(rule.head) if rule.head else ()), *filterfalse(relation_literal, rule.body)]
+    for node in (node for value in values for node in nodes.walk(value)):
+        if isinstance(node, nodes.Call) and node.function.name == "random":
+            raise refuse("a recursive rule cannot hold `random`", node.span)
     if rule is views[stratum[0]].rules[0] and not any(_has_start(views[view], stratum) for view in stratum):
         hint = f"a definition replaces the earlier {name}: give all its rules in one input, or use a new name"
         notice = describe(f"{name} is made only from itself, so it has no rows", rule.span, hint)

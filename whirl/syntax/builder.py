@@ -49,6 +49,20 @@ def _require_apart(rule: Span, fact: Span) -> None:
         )
 
 
+def _with_distinct(
+    name: nodes.Name, arguments: list[nodes.Argument]
+) -> tuple[nodes.Name, list[nodes.Argument]]:
+    """`count(distinct x)` is another spelling of `count_distinct(x)`."""
+    for argument in arguments:
+        inner = argument.value
+        if isinstance(inner, nodes.Call) and inner.function.name == "distinct":
+            if name.name != "count" or argument is not arguments[0] or argument.label or inner.rest:
+                hint = "write `count(distinct x)`; the rows of a view or a query are distinct already"
+                raise WhirlError("`distinct` belongs in `count`", inner.function.span, hint)
+            return replace(name, name="count_distinct"), [*inner.arguments, *arguments[1:]]
+    return name, arguments
+
+
 @v_args(inline=True)
 class Builder(Transformer[Token, Any]):
     def start(self, *statements: nodes.Statement) -> tuple[nodes.Statement, ...]:
@@ -115,6 +129,8 @@ class Builder(Transformer[Token, Any]):
         flat = tuple(part for operand in operands for part in nodes.conjuncts(operand))
         return nodes.Operation(operands[0].span.through(operands[-1].span), "and", flat)
 
+    either, both = disjunction, conjunction
+
     def negation(self, keyword: Token, operand: nodes.Expression) -> nodes.Operation:
         return nodes.Operation(span_of(keyword).through(operand.span), "not", (operand,))
 
@@ -174,6 +190,7 @@ class Builder(Transformer[Token, Any]):
             if isinstance(argument, Span):
                 raise WhirlError("`..` comes last among the arguments", argument)
         runtime.current().check_time()
+        name, arguments = _with_distinct(name, arguments)
         return nodes.Call(name.span.through(span_of(closing)), name, tuple(arguments), rest)
 
     def argument(self, label: Token | None, value: nodes.Expression) -> nodes.Argument:
@@ -181,6 +198,12 @@ class Builder(Transformer[Token, Any]):
             return nodes.Argument(value.span, None, value)
         name = nodes.Name(span_of(label), _unquoted(label) if label.type == "STRING" else str(label))
         return nodes.Argument(name.span.through(value.span), name, value, label.type == "ROW")
+
+    def distinct(self, keyword: Token, value: nodes.Expression) -> nodes.Argument:
+        """Reads as `distinct(value)`, which is how some write it."""
+        name = self.name(keyword)
+        call = nodes.Call(name.span.through(value.span), name, (nodes.Argument(value.span, None, value),))
+        return nodes.Argument(call.span, None, call)
 
     def rest(self, token: Token) -> Span:
         return span_of(token)

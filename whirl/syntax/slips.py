@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from lark import Token
 
 from whirl.errors import Source, Span, WhirlError, closest
+from whirl.syntax.habits import INNER_WORDS, WORDS, instead_of
 
 RESERVED = frozenset(["and", "or", "not", "as", "top", "min", "load", "save", "explain", "null"])
 
@@ -28,16 +30,11 @@ _KEYWORDS = (
 _STRAY_WORDS = {
     "per": "`per` belongs to `top`, as in `top 3 per x by e`",
     "by": "`by` belongs to `top`, as in `top 3 per x by e`",
-    "select": 'a query is written `?- R(name: n) ∧ n ~ "acme" top 5`',
-    "where": "join a filter to the rest with `∧`",
-    "limit": "write `top`, as in `top 5`",
-    "order": "write `top all by e`, or `by -e` for the lowest first",
-    "group": "put an aggregate in a rule's head, as in `V(x, count()) ?- R(x, _)`",
-    "like": 'write `x ~ "text"`, `contains(x, "text")` or `matches(x, "pattern")`',
-    "is": "write `missing(x)` or `not missing(x)`",
+    **WORDS,
 }
 _STRUCTURE = "join literals with `∧`, start a query with `?-`, and end a fact with a period"
 _FOREIGN_COMMENT = re.compile(r"//|/\*|--|%")
+_OPERANDS = ("NAME", "NUMBER", "STRING", "DISTINCT")
 _NONE = Token("START", "", 0, end_pos=0)
 
 
@@ -71,6 +68,13 @@ class Stop:
                 opened.pop()
         return opened[-1] if opened else None
 
+    @cached_property
+    def callee(self) -> Token:
+        """The name before the open bracket."""
+        pairs = pairwise(self.before)
+        name = next((name for name, after in pairs if after is self.open_bracket), _NONE)
+        return name if name.type in ("NAME", "MIN") else _NONE
+
     def span(self, token: Token) -> Span:
         return Span(self.source, token.start_pos or 0, token.end_pos or 0)
 
@@ -87,6 +91,8 @@ class Stop:
 def known_slip(stop: Stop) -> WhirlError | None:
     checks = (
         _comment,
+        _foreign_call,
+        _foreign_word,
         _reserved_word,
         _operator,
         _cut,
@@ -107,6 +113,34 @@ def _comment(stop: Stop) -> WhirlError | None:
     return WhirlError(
         f"unexpected `{found[0]}`", Span(stop.source, *found.span()), "a comment starts with `#`"
     )
+
+
+def _foreign_call(stop: Stop) -> WhirlError | None:
+    """Arguments that no function here takes: a condition, `x as int`, `year from x`."""
+    name, found = stop.callee, stop.found
+    if found.type not in ("COMPARE", "NOT", "_AS", "FROM"):
+        return None
+    if name.lower() == "extract" and found == "from":
+        return stop.unexpected(f"`extract` takes a pattern; {instead_of('year')}")
+    if name.lower() == "if":
+        return stop.unexpected("write `if` in lower case, right before its `(`", name)
+    # A relation may have such a name, and then `=` is a slip for a colon.
+    if (hint := instead_of(name)) and not name.istitle():
+        return stop.unexpected(hint, name)
+    if name in ("sum", "count", "avg") and found.type == "COMPARE":
+        return stop.unexpected("to count where a condition holds, write `sum(if(condition, 1, 0))`")
+    return None
+
+
+def _foreign_word(stop: Stop) -> WhirlError | None:
+    """Each could be a variable, so it is only a slip beside another word or value, with no sign between."""
+    tokens = [*stop.before[-3:], stop.found]
+    for one, other in pairwise(tokens):
+        if one.type in _OPERANDS and other.type in _OPERANDS:
+            for word in (one, other):
+                if word.type != "STRING" and (hint := INNER_WORDS.get(word.lower())):
+                    return stop.unexpected(hint, word)
+    return None
 
 
 def _reserved_word(stop: Stop) -> WhirlError | None:

@@ -20,7 +20,7 @@ COLOURS = {
     "stray": "red",
 }
 _KINDS = {
-    "keyword": "LOAD SAVE EXPLAIN TOP MIN NULL _AS ALL ANALYZE BY FROM PER TO",
+    "keyword": "LOAD SAVE EXPLAIN TOP MIN NULL _AS ALL ANALYZE BY DISTINCT FROM PER TO",
     "operator": "_AND _OR NOT SIMILAR QUERY IF COMPARE _SCORED",
     "label": "LABEL ROW REST",
     "string": f"STRING {OPEN_STRING}",

@@ -39,6 +39,9 @@ def tokens_of(text: str) -> list[Token]:
         except UnexpectedCharacters as error:
             start += error.pos_in_stream or 0
             if text[start] in "\"'":
+                # The lexer took the first half of a doubled quote for the string's end.
+                if tokens and tokens[-1].end == start and tokens[-1].text[0] == text[start]:
+                    start = tokens.pop().start
                 return [*tokens, Token(OPEN_STRING, text[start:], start)]
             tokens.append(Token(STRAY, text[start], start))
             start += 1
@@ -48,6 +51,10 @@ def _is_variable(kind: str, earlier: list[Token], depth: int) -> bool:
     """Some words are keywords only where one is expected."""
     if kind in ("FROM", "TO"):
         return len(earlier) < 2 or earlier[-2].kind not in ("LOAD", "SAVE")
+    if kind == "CHOICE":
+        return True
+    if kind == "DISTINCT":
+        return [token.text for token in earlier[-2:]] != ["count", "("]
     return kind in ("ALL", "ANALYZE", "BY", "PER") and depth > 0
 
 
