@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from whirl.shell.repl.completion import suggestions
 from whirl.shell.repl.entries import is_complete, pieces_of
 from whirl.shell.repl.highlighting import coloured
+from whirl.shell.repl.workspace import Workspace
+from whirl.similarity import registry
 
 RELATIONS = {"Firm": ["id", "name", "Zip Code"], "Bill": ["payee"]}
 
@@ -84,11 +86,18 @@ def test_colours_follow_the_grammar():
         ("?- Bill(old). ?- Bill(other), other ~ o", ["other"]),
         ("?- Bill(p), p ~[c", ["chars"]),
         ("?- Bill(p), p ~[stem=ger", ["german"]),
+        ("?- Bill(p), p ~[chars, ", ["stem=", "stop=", "idf=", "weight="]),
+        ("?- Bill(p), p ~[stem=none, w", ["words", "weight="]),
+        ("?- Bill(stop), stop ~[chars, idf=", ["stop"]),
+        ("?- Bill(p), z = if(missing(p), di", ["digits(", "distance("]),
+        ("V(count(", ["distinct "]),
+        ("V(p) ?- Bill(p) top 3 by me", ["median("]),
+        ("?- Bill(p) top 3 by r", ["random(", "round(", "replace("]),
         ("?- Bill(p), con", ["concat(", "contains("]),
         ("?- Bill(p) t", ["top"]),
         ("?- Bill(p) top 1 p", ["per"]),
         ("?- Bill(p) top 1 per ", ["p", "Bill"]),
-        ("V(p, n: co", ["count("]),
+        ("V(p, n: co", ["count(", "count_distinct(", "coalesce(", "concat("]),
         ("?- one_to_one(B", ["Bill"]),
         ("load R f", ["from"]),
         ("save F", ["Firm"]),
@@ -105,6 +114,39 @@ def test_completion(folder, before, expected):
     Path("my data").mkdir()
     Path("my data/q.whirl").touch()
     assert [found.text for found in suggestions(before, RELATIONS)] == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ('?- Firm(name: "', ['"Acme"', '"acorn ""A"""', '"O\'Hare"']),
+        ('?- Firm(_, "ac', ['"Acme"', '"acorn ""A"""']),
+        ('?- Firm(@row: r, 1, "acorn ""', ['"acorn ""A"""']),
+        ("?- Firm(id: i, zip_code: 'l", ["'LS1'"]),
+        ("?- Firm(\"Zip Code\": z, name: n), n != 'O''", ["'O''Hare'"]),
+        ('?- Firm(..), (id = 1 or name ~[chars, stop="a"] "acm', ['"Acme"']),
+        ('V(n) ?- Firm(_, n, _), contains(n, "o', ['"O\'Hare"']),
+        ('?- Ready(n), n = "a', ['"Acme"']),
+        *((before, []) for before in ('?- Waiting("', '?- Firm(nme: "', '?- Firm(1, 2, 3, "a', 'Firm(1, "a')),
+        *((before, []) for before in ('?- Firm(name: n), m = "', '?- Firm(name: stop), stop ~[stop="')),
+    ],
+)
+def test_completion_of_values(before, expected):
+    workspace = Workspace()
+    names = ["O'Hare", "Acme", 'acorn "A"', "Acme", "a\x1b[2J", None]
+    workspace.database.load("Firm", {"id": range(6), "name": names, "Zip Code": ["LS1"] * 6})
+    workspace.database.run("Waiting(n) ?- Firm(name: n). Ready(n) ?- Firm(id: 1, name: n).")
+    found = suggestions(before, workspace.columns, workspace.values)
+    assert [suggestion.text for suggestion in found] == expected
+
+
+def test_a_registered_measure_is_completed(monkeypatch):
+    class Rhyme:
+        options = ("syllables",)
+
+    monkeypatch.setitem(registry._registered, "rhyme", Rhyme)
+    assert [found.text for found in suggestions("?- Bill(p), p ~[rh", RELATIONS)] == ["rhyme"]
+    assert [found.text for found in suggestions("?- Bill(p), p ~[rhyme s", RELATIONS)] == ["syllables="]
 
 
 PARTS = [*"()[]\"',.:~=#\n ;∧1\0", "?-", "..", "Firm", "top", "load", "from", ".also", ".read", ".x", "@row"]

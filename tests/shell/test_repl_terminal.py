@@ -5,7 +5,7 @@ BLOCK = 'V(n) ?- Firm(name: n, city: "Hull")\rV(n) ?- Firm(name: n, city: "York"
 
 
 def test_first_visit_and_the_next(terminal, endless):
-    screen = terminal("--threads", "1", PAGER="sed -n s/^240/last/p")
+    screen = terminal("--threads", "1", PAGER="sed -n -e s/^240/last/p -e s/^1.000000/paged/p")
     screen.until(".demo")
     screen.enter(".demo", "Route(m, team)")
 
@@ -30,6 +30,13 @@ def test_first_visit_and_the_next(terminal, endless):
     screen.enter(BLOCK, "Replaced V(n): 2 rules.")
     screen.enter("?- Firm(id: a), Bill(number: b)", "first 14 of 240 rows")
     screen.enter(".more", "last  F20  1012")
+    screen.enter("W(count()) ?- Firm(name: a), Firm(name: b), Bill(payee: c), Bill(payee: d)", "1 row")
+    screen.enter(".why 1", "paged  W row 1")
+
+    screen.clear()
+    screen.send('?- Firm(city: "whi', '"Whitby"')
+    screen.child.send(CTRL_C)
+    screen.prompt()
 
     screen.clear()
     screen.send(endless + "\r", "matching")

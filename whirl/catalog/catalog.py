@@ -136,6 +136,11 @@ class Catalog:
         assert evaluated is not None
         return evaluated
 
+    def rows_at_hand(self, name: str) -> Relation | None:
+        """None for a view that is not evaluated yet."""
+        is_ready = name in self.definitions and (name not in self.views or self._slots[name].evaluated)
+        return self.evaluated(name).relation if is_ready else None
+
     def table(self, table: Table) -> Relation:
         if table == NO_TABLE:
             return Relation("", (), (), np.ones(1))

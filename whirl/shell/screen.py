@@ -41,9 +41,12 @@ def note(text: str) -> None:
 
 def show_plain(text: str) -> None:
     """Text whose margins mean something, such as a tree. On a terminal, long lines keep clear of them."""
-    console = screen()
-    for line in map(printable, text.rstrip("\n").split("\n")):
-        print(*_wrapped(line, console) if console.is_terminal else [line], sep="\n")
+    print(*plain_lines(text, screen()), sep="\n")
+
+
+def plain_lines(text: str, console: Console) -> list[str]:
+    lines = [printable(line) for line in text.rstrip("\n").split("\n")]
+    return [part for line in lines for part in _wrapped(line, console)] if console.is_terminal else lines
 
 
 def _wrapped(line: str, console: Console) -> list[str]:

@@ -18,9 +18,9 @@ from whirl.shell.program import Program
 from whirl.shell.repl import listings
 from whirl.shell.repl.entries import ALSO
 from whirl.shell.repl.highlighting import as_text
-from whirl.shell.repl.results import page
+from whirl.shell.repl.results import page, show_or_page
 from whirl.shell.repl.workspace import Workspace
-from whirl.shell.screen import note, show, show_plain
+from whirl.shell.screen import note, show
 
 Action = Callable[[Workspace, str], None]
 
@@ -142,7 +142,7 @@ def _why(workspace: Workspace, number: str) -> None:
         raise WhirlError(f"there is no row {quoted(number)}", hint=hint)
     with workspace.progress:
         explanation = result.why(int(number) - 1)
-    show_plain(str(explanation))
+    show_or_page(str(explanation))
 
 
 @_command(".output", "FILE", "write the last result: .csv, .xlsx, .parquet, .jsonl")

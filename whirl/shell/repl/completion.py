@@ -1,8 +1,8 @@
-"""What may be typed next. It depends only on the text before the cursor and the names that are known."""
+"""What may be typed next. It depends only on the text before the cursor, and on known names and values."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,11 +14,12 @@ from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
 from whirl.shell.repl.commands import COMMANDS
 from whirl.shell.repl.entries import pieces_of
 from whirl.shell.repl.tokens import OPEN_STRING, Token, open_brackets, tokens_of
+from whirl.shell.repl.values import Columns, compared_column
 from whirl.shell.repl.workspace import label
-from whirl.similarity.registry import COSINES as KINDS
+from whirl.similarity import registry
 
-Columns = Mapping[str, Sequence[str]]
-OPTIONS = (*KINDS, "stem", "stop", "idf", "weight")
+# Given a relation, a column's position and the start of a text: some values that start so.
+Values = Callable[[str, int, str], Sequence[str]]
 _Choices = dict[str, str]
 
 _WORD_END = re.compile(r"@?\w*\Z")
@@ -43,7 +44,7 @@ class Suggestion(NamedTuple):
     note: str
 
 
-def suggestions(before: str, relations: Columns) -> list[Suggestion]:
+def suggestions(before: str, relations: Columns, values: Values = lambda *_: ()) -> list[Suggestion]:
     """
     >>> [found.text for found in suggestions("?- Firm(id: i, n", {"Firm": ["id", "name"]})]
     ['name: ']
@@ -52,9 +53,9 @@ def suggestions(before: str, relations: Columns) -> list[Suggestion]:
         return _starting(command[1], {name: entry.summary for name, entry in COMMANDS.items()})
     piece = [None, *pieces_of(before)][-1]
     if piece is None or piece.start + len(piece.text) < len(before):
-        return _in_input("", relations)
+        return _in_input("", relations, values)
     if piece.is_whirl:
-        return _in_input(piece.text, relations)
+        return _in_input(piece.text, relations, values)
     argument = COMMANDS[piece.command].argument.strip("[]") if piece.command in COMMANDS else ""
     if argument == "FILE":
         return _paths(piece.text)
@@ -62,7 +63,7 @@ def suggestions(before: str, relations: Columns) -> list[Suggestion]:
     return _starting(piece.text, dict.fromkeys(words, ""))
 
 
-def _in_input(text: str, relations: Columns) -> list[Suggestion]:
+def _in_input(text: str, relations: Columns, values: Values) -> list[Suggestion]:
     tokens = tokens_of(text)
     if "#" in text[tokens[-1].end if tokens else 0 :].rpartition("\n")[2]:
         return []
@@ -74,7 +75,15 @@ def _in_input(text: str, relations: Columns) -> list[Suggestion]:
         typed = _WORD_END.search(text[-200:]).group()  # type: ignore[union-attr]
         earlier = [token for token in tokens if token.end <= len(text) - len(typed)]
     periods = [position for position, token in enumerate(earlier) if token.kind == "_PERIOD"]
-    return _starting(typed, _choices(earlier[periods[-1] + 1 :] if periods else earlier, relations))
+    statement = earlier[periods[-1] + 1 :] if periods else earlier
+    found = _starting(typed, _choices(statement, relations))
+    if typed.startswith(("'", '"')) and (place := compared_column(statement, relations)):
+        quote, note = typed[0], relations[place[0]][place[1]]
+        cells = values(*place, typed[1:].replace(quote * 2, quote))
+        found += [
+            Suggestion(quote + cell.replace(quote, quote * 2) + quote, len(typed), note) for cell in cells
+        ]
+    return found
 
 
 def _choices(tokens: list[Token], relations: Columns) -> _Choices:
@@ -85,15 +94,18 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
     last, brackets = tokens[-1], open_brackets(tokens)
     variables = _words(_variables(tokens, relations), "variable")
     functions = _words((f"{name}(" for name in (*FUNCTIONS, *TESTS)), "function")
+    aggregates = _words((f"{name}(" for name in AGGREGATES), "aggregate")
     if brackets and tokens[brackets[-1]].kind == "OPEN_OPTIONS":
-        return _options(tokens, brackets[-1], variables)
+        return _options(tokens, brackets[-1], variables, relations)
     if brackets and brackets[-1] and (owner := tokens[brackets[-1] - 1]).kind == "NAME":
         if owner.text in _GRAPHS and last.kind == "OPEN":
             return _words(relations, "relation")
-        if not any(token.kind in ("QUERY", "IF") for token in tokens):
-            return _words((f"{name}(" for name in AGGREGATES), "aggregate")
+        if owner.text == "count" and last.kind == "OPEN" and "count" not in relations:
+            return {"distinct ": "keyword"}
         if last.kind in _ENDS_A_VALUE:
             return {}
+        if not any(token.kind in ("QUERY", "IF") for token in tokens):
+            return aggregates | _words((f"{name}(" for name in FUNCTIONS), "function")
         if owner.text not in relations:
             return variables | functions
         columns = _labels(relations[owner.text], tokens[brackets[-1] :])
@@ -107,6 +119,8 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
     has_cut = any(token.kind == "TOP" for token in tokens)
     if last.kind in _ENDS_A_VALUE:
         return _words(["per", "by", "min"] if has_cut else ["and", "or", "as", "top", "min"], "keyword")
+    if has_cut and any(token.kind == "BY" for token in tokens):
+        return variables | functions | (aggregates if tokens[0].kind != "QUERY" else {})
     if has_cut:
         return variables | _words((token.text for token in tokens if token.text in relations), "relation")
     if last.kind in ("SIMILAR", "CLOSE_OPTIONS"):
@@ -117,13 +131,17 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
     return variables | literals | functions | graphs | {"not": "keyword"}
 
 
-def _options(tokens: list[Token], opening: int, variables: _Choices) -> _Choices:
+def _options(tokens: list[Token], opening: int, variables: _Choices, relations: Columns) -> _Choices:
     if tokens[-1].kind == "COMPARE":
-        name = tokens[-2].text
-        return variables if name == "idf" else _words(_OPTION_VALUES.get(name, ()), "")
-    given = {token.text for token in tokens[opening:]}
-    names = OPTIONS if tokens[opening - 1].kind == "SIMILAR" else _LOAD_OPTIONS
-    return _words((name if name in KINDS else f"{name}=" for name in names if name not in given), "option")
+        named = {"idf": variables, "synonyms": _words(relations, "relation")}
+        return named.get(name := tokens[-2].text, _words(_OPTION_VALUES.get(name, ()), ""))
+    given = [token.text for before, token in pairwise(tokens[opening:]) if before.kind != "COMPARE"]
+    if tokens[opening - 1].kind != "SIMILAR":
+        return _words((f"{name}=" for name in _LOAD_OPTIONS if name not in given), "option")
+    chosen = next((name for name in given if name in registry.names()), None)
+    options = (*registry.measure_named(chosen or registry.DEFAULT).options, *registry.SHARED_OPTIONS)
+    measures = _words(() if chosen else registry.names(), "measure")
+    return measures | _words((f"{name}=" for name in options if name not in given), "option")
 
 
 def _labels(columns: Sequence[str], arguments: list[Token]) -> _Choices:
@@ -135,17 +153,15 @@ def _labels(columns: Sequence[str], arguments: list[Token]) -> _Choices:
 
 
 def _variables(tokens: list[Token], relations: Columns) -> Iterable[str]:
-    owner = ""
+    owner, in_options = "", False
     for token, after in pairwise([*tokens, Token("", "", 0)]):
-        if after.kind == "OPEN":
+        if token.kind in ("OPEN_OPTIONS", "CLOSE_OPTIONS"):
+            in_options = token.kind == "OPEN_OPTIONS"
+        elif after.kind == "OPEN":
             owner = token.text
         elif token.kind == "REST":
             yield from filter(str.isidentifier, relations.get(owner, ()))
-        elif token.kind == "NAME" and token.text not in (
-            "_",
-            *OPTIONS,
-            *relations,
-        ):
+        elif token.kind == "NAME" and not in_options and token.text not in ("_", *relations):
             yield token.text
 
 

@@ -23,7 +23,7 @@ load Firm from "firms.csv"            # or .xlsx, .parquet, .jsonl, a folder
 ?- Firm(name: n), Bill(payee: p), n ~ p >= 0.8       # all the close pairs
 Paid(n, p) ?- Firm(name: n), Bill(payee: p), n ~ p top 1 per p  # a view
 ?- Firm(name: n), not Paid(n, _)      # a view is a table; _ is any value
-Town(c, firms: count()) ?- Firm(city: c)       # also sum, avg, min and max
+Town(c, firms: count()) ?- Firm(city: c)       # also sum, avg, median, max
 save Paid to "paid.csv"               # with its scores
 explain ?- Paid(n, p), n != p         # the plan; explain analyze runs it too"""
 _EXAMPLE_ROWS = 20

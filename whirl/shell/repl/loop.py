@@ -35,7 +35,7 @@ def converse(
     no_keep: bool,
 ) -> None:
     workspace = Workspace(params, threads, folder, no_keep)
-    prompt = editor(lambda: workspace.columns)
+    prompt = editor(lambda: workspace.columns, workspace.values)
     show(Text.assemble((f"WHIRL {__version__}", "bold"), (_GREETING, "dim")))
     if folder is not None:
         note(f"{printable(shown(folder))} holds {counted(len(workspace.columns), 'relation')}.")

@@ -10,6 +10,7 @@ from whirl.shell.program import Program
 from whirl.shell.progress import ProgressBar
 from whirl.shell.repl.definitions import Definitions
 from whirl.shell.repl.results import show_result
+from whirl.shell.repl.values import values_starting
 from whirl.shell.screen import note
 from whirl.syntax import nodes
 from whirl.syntax.quoting import quote
@@ -42,6 +43,14 @@ class Workspace:
     @property
     def columns(self) -> dict[str, list[str]]:
         return {name: info.columns for name, info in self.database.relations.items()}
+
+    def values(self, name: str, column: int, start: str) -> list[str]:
+        """For completion, which must neither evaluate a view nor fail."""
+        try:
+            relation = self.database._catalog.rows_at_hand(name)
+            return [] if relation is None else values_starting(relation.columns[column], start)
+        except (WhirlError, OSError, UnicodeError):
+            return []
 
     @property
     def last_result(self) -> Result:
