@@ -20,7 +20,7 @@ class Derivation:
 
 
 def is_relation(node):
-    return isinstance(node, Call) and not is_call(node, "missing", *TESTS)
+    return isinstance(node, Call) and not is_call(node, "missing", "score", *TESTS)
 
 
 def is_negated_relation(node):
@@ -36,12 +36,13 @@ class Clause:
         """`tables` finds a relation by name; `cycle` names the views whose equal rows collapse by max."""
         self.rule, self.cycle, self.scope = rule, cycle, Scope(params)
         self.atoms, self.absent, self.filters, similarities = [], [], [], []
+        self.factors = [node for node in rule.body if is_call(node, "score")]
         for node in rule.body:
             if is_relation(node):
                 self.atoms.append(Atom(node, tables, self.scope))
             elif is_negated_relation(node):
                 self.absent.append(Atom(node.operands[0], tables, self.scope))
-            else:
+            elif node not in self.factors:
                 (similarities if isinstance(node, Similarity) else self.filters).append(node)
         self._qualify_clashes()
         for atom in self.atoms:
@@ -49,9 +50,12 @@ class Clause:
                 if slot.variable:
                     self.scope.columns.setdefault(slot.variable, slot.column)
         self.scope.scores = {node.score.name for node in rule.body if getattr(node, "score", None)}
+        for node in self.factors:
+            if node.score:
+                self.scope.definitions[node.score.name] = node
         while self._take_definition():
             pass
-        self.resemblances = [Resemblance(node, self.scope) for node in similarities]
+        self.resemblances = [Resemblance(node, self.scope, self.atoms, tables) for node in similarities]
 
     def _qualify_clashes(self):
         supplied = Counter(slot.variable for atom in self.atoms for slot in atom.rest)
@@ -98,7 +102,10 @@ class Clause:
                 values[name] = self.scope.value(expression, values)
             if not all(self.scope.holds(node, values) for node in self.filters):
                 continue
-            if all(atom.match(cells, values) is None for atom, rows in absent for cells in rows):
+            scores += [self.scope.value(node, values) or 0 for node in self.factors]
+            if 0 not in scores and all(
+                atom.match(cells, values) is None for atom, rows in absent for cells in rows
+            ):
                 found.append(Derivation(values, rounded(math.prod(scores)), copies, len(found)))
         return found
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.oracle.expressions import is_constant
 from tests.oracle.heads import has_aggregate, labels, outputs, ranks_groups
 from tests.oracle.scores import ALLOWANCE
 from tests.oracle.values import highest_first
@@ -65,10 +64,10 @@ def _takes_default(clause):
 def _default_group(clause):
     scope = clause.scope
     pairs = [[scope.resolved(side) for side in resemblance.sides] for resemblance in clause.resemblances]
-    if all(any(map(is_constant, pair)) for pair in pairs):
+    if not any(all(map(scope.variables_read, pair)) for pair in pairs):
         return []
     shown = [variable for _, node in outputs(clause) if (variable := scope.variable_of(node))]
-    compared = {scope.variable_of(side) for pair in pairs for side in pair}
+    compared = {name for pair in pairs for side in pair for name in scope.variables_read(side)}
     for wanted in (compared.intersection(shown), set(shown[:1])):
         for atom in clause.atoms:
             if wanted.intersection(atom.variables):

@@ -4,7 +4,7 @@ import operator
 
 from tests.oracle.choices import chosen
 from tests.oracle.functions import FUNCTIONS, TESTS, arithmetic, random
-from tests.oracle.scores import ALLOWANCE
+from tests.oracle.scores import ALLOWANCE, rounded
 from tests.oracle.values import alike, as_number, as_text, cell
 from whirl.syntax.nodes import Call, Constant, Name, Operation, Parameter, children
 
@@ -58,6 +58,13 @@ class Scope:
         node = self.resolved(node)
         return node.name if isinstance(node, Name) else None
 
+    def variables_read(self, node):
+        """The variables of literals that an expression is computed from."""
+        node = self.resolved(node)
+        if isinstance(node, Name):
+            return [node.name]
+        return [name for child in children(node) for name in self.variables_read(child)]
+
     def column_of(self, node):
         return self.columns.get(self.variable_of(node))
 
@@ -67,7 +74,9 @@ class Scope:
 
     def value(self, node, values):
         if isinstance(node, Name):
-            return values[node.name]
+            return (
+                values[node.name] if node.name in values else self.value(self.definitions[node.name], values)
+            )
         if isinstance(node, Call) and node in values:
             # An aggregate, among the values of a group.
             return values[node]
@@ -91,6 +100,8 @@ class Scope:
             return cell("".join(as_text(operand) for operand in operands if operand is not None))
         if None in operands:
             return None
+        if is_call(node, "score"):
+            return rounded(as_number(operands[0]))
         if isinstance(node, Operation):
             return arithmetic(node.operator, *operands)
         return cell(FUNCTIONS[node.function.name](*operands))
@@ -116,11 +127,14 @@ class Scope:
         elif sign not in ("=", "!=") and self._both_spell_numbers(sides, (left, right)):
             left, right = as_number(left), as_number(right)
         left, right = alike(left, right)
-        if sign == ">=" and self.variable_of(left_node) in self.scores and is_constant(right_node):
+        if sign == ">=" and self._is_score(left_node) and is_constant(right_node):
             right -= ALLOWANCE
-        if sign == "<=" and self.variable_of(right_node) in self.scores and is_constant(left_node):
+        if sign == "<=" and self._is_score(right_node) and is_constant(left_node):
             left -= ALLOWANCE
         return _COMPARISONS[sign](left, right)
+
+    def _is_score(self, node):
+        return self.variable_of(node) in self.scores or is_call(self.resolved(node), "score")
 
     def _both_spell_numbers(self, sides, pair):
         return any(map(self.orders_by_number, sides)) and all(

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from tests.oracle.expressions import is_constant
 from tests.oracle.graphs import BUILT_IN
+from tests.oracle.measures import Plain
 from tests.oracle.scores import ALLOWANCE
 from tests.oracle.similarity import Space, larger, term_options
+from tests.oracle.synonyms import Synonyms
 from tests.oracle.tables import COMPUTED, Column
 from tests.oracle.values import equal
 from whirl.syntax.nodes import Name
@@ -77,14 +79,28 @@ class Atom:
 
 
 class Resemblance:
-    def __init__(self, node, scope):
-        self.node, self.scope, self.sides = node, scope, (node.left, node.right)
+    def __init__(self, node, scope, atoms, tables):
+        self.node, self.scope, self.atoms, self.sides = node, scope, atoms, (node.left, node.right)
         options = scope.options(node.options)
-        sources = [Name(node.span, options["idf"])] if "idf" in options else self.sides
-        statistics = larger(filter(None, map(scope.column_of, sources)))
-        self.space = Space(statistics.texts, term_options(options))
+        if set(options).isdisjoint(Plain.NAMES):
+            sources = [Name(node.span, options["idf"])] if "idf" in options else self.sides
+            statistics, terms = larger(filter(None, map(self._column, sources))), term_options(options)
+            synonyms = Synonyms(tables(options["synonyms"]), terms) if "synonyms" in options else None
+            self.space = Space(statistics.texts, terms, synonyms)
+        else:
+            self.space = Plain(options)
         self.weight = options.get("weight")
         self._scores = {}
+
+    def _column(self, side):
+        """A variable's own, or an expression's value for each row of its relation. A constant has none."""
+        scope = self.scope
+        if scope.variable_of(side) or not (read := scope.variables_read(side)):
+            return scope.column_of(side)
+        table = next(atom.table for atom in self.atoms if set(read) <= set(atom.variables))
+        rows = [{name: scope.columns[name].cells[at] for name in read} for at in range(len(table.rows))]
+        cells = [scope.value(side, row) for row in rows]
+        return Column(table.name, scope.resolved(side).span.in_one_line, cells, frozenset([COMPUTED]))
 
     def score(self, values):
         """0 where the threshold is not met."""

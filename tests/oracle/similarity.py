@@ -15,6 +15,8 @@ def term_options(options):
     stop = frozenset(words_of(options.get("stop", "")))
     if "mixed" in options:
         return TermOptions(mixed=True, stop=stop)
+    if "sound" in options:
+        return TermOptions(sound=True, stem=None, stop=stop)
     if "chars" in options:
         return TermOptions(gram=options["chars"] or 3, stem=None, stop=stop)
     stem = options.get("stem", "english")
@@ -32,10 +34,11 @@ def larger(columns):
 class Space:
     """Unit vectors of texts, weighed by the statistics of one column's texts."""
 
-    def __init__(self, texts, options):
+    def __init__(self, texts, options, synonyms=None):
+        self.terms = synonyms.terms if synonyms else lambda text: terms_of(text, options)
         self.options = options
         self.size = len(texts)
-        self.frequency = Counter(term for text in texts for term in set(terms_of(text, options)))
+        self.frequency = Counter(term for text in texts for term in set(self.terms(text)))
         self._vectors = {}
 
     def _importance(self, term):
@@ -49,7 +52,7 @@ class Space:
         if text not in self._vectors:
             weights = {
                 term: (1 + math.log(count)) * self._importance(term)
-                for term, count in Counter(terms_of(text, self.options)).items()
+                for term, count in Counter(self.terms(text)).items()
             }
             norm = math.hypot(*weights.values())
             self._vectors[text] = {term: weight / norm for term, weight in weights.items() if weight}

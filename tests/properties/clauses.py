@@ -116,9 +116,9 @@ class Clause:
         text = f"{sides[0]} ~{f'[{written}]' if written else ''} {sides[1]}"
         if self.chance(2):
             text += " " + self.pick(_THRESHOLDS)
-        self.conditions.append(text + (self._bind_score() if self.chance(2) else ""))
+        self.conditions.append(text + (self.bind_score() if self.chance(2) else ""))
 
-    def _bind_score(self):
+    def bind_score(self):
         self.scores.append(f"s{len(self.scores)}")
         self.variables.append(self.scores[-1])
         return f" as {self.scores[-1]}"
@@ -129,7 +129,7 @@ class Clause:
             if not arguments or self.chance(5):
                 self.variable(literal, self.pick(["id", "id", "row", "key"]))
             if self.chance(1):
-                self.bindings[literal] = self._bind_score()
+                self.bindings[literal] = self.bind_score()
         for _ in range(3):
             if not self.chance(filters):
                 break

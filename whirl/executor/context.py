@@ -4,16 +4,18 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation
 from whirl.executor.atoms import distinct_rows
 from whirl.executor.scorers import scorer_of
 from whirl.expressions.comparisons import KeyTable
 from whirl.expressions.compiler import Compiler, Pairing
 from whirl.expressions.derivations import Derivations
+from whirl.expressions.factors import checked
 from whirl.logical.plan import Absence, Clause, Table
 from whirl.planner.agenda import Agenda, Needs
 from whirl.planner.plan import Checks, Scan
@@ -71,6 +73,7 @@ class Context:
                 found.holds.atoms,
                 bool(found.holds.similarities),
                 found.pairing.sign if found.pairing else None,
+                found.factor is not None,
             )
             for found in self.conditions
         ]
@@ -104,7 +107,15 @@ class Context:
             batch = batch.where(scores > 0)
         for index in checks.late:
             batch = batch.where(self.conditions[index].holds.over(batch))
+        for index in checks.factors:
+            scores = self.factor(index, batch)
+            batch = replace(batch, scores=batch.scores * scores).where(scores > 0)
         return batch
+
+    def factor(self, condition: int, batch: Derivations) -> Floats:
+        term = self.conditions[condition].factor
+        assert term is not None
+        return checked(term.over(batch), self.clause.conditions[condition].span)
 
     def agreement(self, equalities: tuple[int, ...]) -> float:
         if equalities not in self._agreements:

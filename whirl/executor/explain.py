@@ -67,6 +67,8 @@ class _Printer:
             self.note(depth, f"score {self.similarity(index)}")
         for index in checks.late:
             self.note(depth, f"filter {self.condition(index)}")
+        for index in checks.factors:
+            self.note(depth, f"multiply by {self.condition(index)}")
 
     def similarity(self, index: int) -> str:
         return self.run.clause.similarities[index].span.in_one_line

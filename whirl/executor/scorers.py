@@ -12,8 +12,9 @@ from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
 from whirl.expressions.compiler import Compiler
 from whirl.expressions.derivations import Derivations
+from whirl.expressions.readings import as_numbers, require_dates
 from whirl.logical.plan import Apply, Cell, Expression, Literal, Similarity, Table, atoms_read
-from whirl.similarity.protocols import LEFT, RIGHT, Side, Space
+from whirl.similarity.protocols import LEFT, RIGHT, OperandKind, Side, Space, Typed
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,9 @@ def scorer_of(
             lambda: Column(compiler.value(operand).values.array, label=label),
         )
 
+    if isinstance(similarity.measure, Typed):
+        for operand in (similarity.left, similarity.right):
+            _require_kind(similarity.measure.operand_kind, operand, compiler)
     passed = {name: tables(to) if isinstance(to, Table) else column(to) for name, to in similarity.passed}
     try:
         space = similarity.measure.space(column(similarity.left), column(similarity.right), **passed)
@@ -74,6 +78,19 @@ def scorer_of(
         raise error.at(similarity.span) from None
     left, right = (min(atoms_read(operand), default=None) for operand in (similarity.left, similarity.right))
     return Scorer(similarity, space, (left, right))
+
+
+def _require_kind(kind: OperandKind, operand: Expression, compiler: Compiler) -> None:
+    term, span = compiler.value(operand), operand.span
+    first = term.values.take(np.flatnonzero(term.values.present)[:1])
+    if kind == "date":
+        if first.kind == "number" and len(first):
+            raise WhirlError("a date is needed, but this is a number", span, "for numbers, give no unit")
+        require_dates(term, span)
+    elif not first.numbers.valid.all() and first.moments.valid.all():
+        raise WhirlError("a number is needed, but this is a date", span, 'give a unit, as in `near="7 days"`')
+    else:
+        as_numbers(term, span, "`~[edit]` compares as text")
 
 
 def _structure(expression: Expression) -> Hashable:

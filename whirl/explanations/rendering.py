@@ -6,7 +6,7 @@ from functools import reduce
 from html import escape
 
 from whirl.errors import counted, printable
-from whirl.explanations.structure import Derivation, Explanation, RowMatch, TextMatch
+from whirl.explanations.structure import Derivation, Explanation, Match, RowMatch, TextMatch
 from whirl.similarity.registry import COSINES
 from whirl.similarity.transforms import Weight
 
@@ -73,13 +73,15 @@ class _Outline:
         return line
 
     def _derivation(self, derivation: Derivation, depth: int) -> _Line:
-        literals = [
-            self._rows(match, depth) if isinstance(match, RowMatch) else _texts(match)
-            for match in derivation.literals
-        ]
+        literals = [self._literal(match, depth) for match in derivation.literals]
         return _Line(
             derivation.score, f"product for {derivation.clause}" if literals else derivation.clause, literals
         )
+
+    def _literal(self, match: Match, depth: int) -> _Line:
+        if isinstance(match, RowMatch):
+            return self._rows(match, depth)
+        return _texts(match) if isinstance(match, TextMatch) else _Line(match.score, match.literal)
 
     def _rows(self, match: RowMatch, depth: int) -> _Line:
         lines = [self.row(row, depth + 1, match.columns) for row in match.rows[:_SHOWN_BELOW]]

@@ -50,10 +50,10 @@ class Derivation:
 
     clause: str
     score: float
-    _find: Callable[[], list[RowMatch | TextMatch]] = field(default=list, repr=False, compare=False)
+    _find: Callable[[], list[Match]] = field(default=list, repr=False, compare=False)
 
     @cached_property
-    def literals(self) -> list[RowMatch | TextMatch]:
+    def literals(self) -> list[Match]:
         with within_memory():
             return self._find()
 
@@ -85,3 +85,14 @@ class TextMatch:
     terms: list[tuple[str, float]]
     measure: str = "words"
     evidence: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ScoreMatch:
+    """A `score(e)` literal."""
+
+    literal: str
+    score: float
+
+
+Match = RowMatch | TextMatch | ScoreMatch

@@ -15,7 +15,15 @@ from whirl.executor.clauses import ClauseRun, in_row_order
 from whirl.executor.context import Context
 from whirl.executor.graphs import matched_rows
 from whirl.executor.scorers import Scorer
-from whirl.explanations.structure import Combination, Derivation, Explanation, RowMatch, TextMatch
+from whirl.explanations.structure import (
+    Combination,
+    Derivation,
+    Explanation,
+    Match,
+    RowMatch,
+    ScoreMatch,
+    TextMatch,
+)
 from whirl.expressions.compiler import Condition
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.terms import Whole
@@ -122,9 +130,9 @@ class Tracer:
 
     def _literals(
         self, context: Context, batch: Derivations, place: int, cycle: Sequence[str]
-    ) -> list[RowMatch | TextMatch]:
+    ) -> list[Match]:
         one, clause = batch.take(slice(place, place + 1)), context.clause
-        matches: list[tuple[Span, RowMatch | TextMatch]] = []
+        matches: list[tuple[Span, Match]] = []
         for index, atom in enumerate(clause.atoms):
             if atom.table == NO_TABLE:
                 continue
@@ -142,6 +150,10 @@ class Tracer:
                 (atom.span, RowMatch(atom.span.in_one_line, float(distinct.scores[row]), columns, sources))
             )
         matches += [(each.similarity.span, _text_match(context, each, one)) for each in context.scorers]
+        for index, condition in enumerate(clause.conditions):
+            if context.conditions[index].factor is not None:
+                score = float(context.factor(index, one)[0])
+                matches.append((condition.span, ScoreMatch(condition.span.in_one_line, score)))
         return [match for _, match in sorted(matches, key=lambda pair: pair[0].start)]
 
 

@@ -15,6 +15,7 @@ from whirl.errors import WhirlError
 from whirl.expressions.calls import truth_of, value_of
 from whirl.expressions.choices import choose
 from whirl.expressions.comparisons import KeyTable, compare, compare_codes, shared_codes, shared_ranks
+from whirl.expressions.factors import as_score
 from whirl.expressions.operands import Operand
 from whirl.expressions.readings import (
     as_durations,
@@ -24,7 +25,7 @@ from whirl.expressions.readings import (
 )
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
 from whirl.logical.functions import COMPARISONS
-from whirl.logical.plan import ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
+from whirl.logical.plan import FACTOR, ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
 from whirl.support import runtime
 
 
@@ -45,6 +46,7 @@ class Pairing:
 class Condition:
     holds: Term[Mask]
     pairing: Pairing | None = None
+    factor: Term[Column] | None = None
 
 
 def stays_text(expression: Expression) -> bool:
@@ -87,6 +89,8 @@ class Compiler:
                     lambda batch: Column(arrow.from_numpy(batch.similarities[index])), atoms, named
                 )
         name, operands = expression.function, expression.operands
+        if name == FACTOR:
+            return lift(as_score, [self._operand(operands[0]).numbers("a missing score fails")])
         if name == "if":
             return choose(self.condition(operands[0]).holds, [*map(self._operand, operands[1:])])
         return value_of(name, [*map(self._operand, operands)])
@@ -97,6 +101,9 @@ class Compiler:
     def condition(self, expression: Expression) -> Condition:
         assert isinstance(expression, Apply)
         name, operands = expression.function, expression.operands
+        if name == FACTOR:
+            factor = self.value(expression)
+            return Condition(lift(lambda column: column.present, [factor]), factor=factor)
         if name in COMPARISONS:
             return self._comparison(name, *operands)
         if name in ("and", "or", "not"):

@@ -138,7 +138,7 @@ def _replace_worst(heaps: Heaps, base: int, size: int, value: float, similarity:
 
 
 @routine
-def _push(heaps: Heaps, probe: int, value: float, similarity: float, item: int) -> None:
+def push(heaps: Heaps, probe: int, value: float, similarity: float, item: int) -> None:
     base, hole = probe * heaps.k, heaps.sizes[probe]
     if hole == heaps.k:
         _replace_worst(heaps, base, hole, value, similarity, item)
@@ -179,7 +179,7 @@ def offer(
     while position < end and admits(heaps, probes, probe, value, entries.items[position]):
         stretch = position >> SUMMARY_BITS
         if not len(marks.values) or not low <= marks.values[position] <= high:
-            _push(heaps, probe, value, similarity, entries.items[position])
+            push(heaps, probe, value, similarity, entries.items[position])
         elif low <= marks.least[stretch] and marks.greatest[stretch] <= high:
             position |= (1 << SUMMARY_BITS) - 1
         position += 1

@@ -6,6 +6,7 @@ from whirl.errors import WhirlError, closest
 from whirl.logical.atoms import Reading, read_literal
 from whirl.logical.constants import Constants
 from whirl.logical.cuts import Variables, bind_cut
+from whirl.logical.factors import bind_factor, is_factor
 from whirl.logical.group_cuts import bind_group_cut
 from whirl.logical.heads import bind_head, column_names
 from whirl.logical.plan import (
@@ -50,11 +51,14 @@ class _Binder:
         self.readings: list[Reading] = []
         self.negated: list[Reading] = []
         self.similar: list[nodes.Similarity] = []
+        self.factors: list[nodes.Call] = []
         self.filters: list[nodes.Expression] = []
         self.conditions: list[Expression | Absence] = []
         self.variables: list[Variables] = []
         for node in rule.body:
-            if found := relation_literal(node):
+            if is_factor(node, schemas):
+                self.factors.append(node)
+            elif found := relation_literal(node):
                 (self.negated if found[1] else self.readings).append(read_literal(found[0], schemas))
             elif isinstance(node, nodes.Similarity):
                 self.similar.append(node)
@@ -77,6 +81,8 @@ class _Binder:
         for index, node in enumerate(self.similar):
             self._name_score(node.score, ScoreOf(node.span, "similarity", index))
         defined = list(iter(self._take_definition, None))
+        while self._take_factor():
+            defined += iter(self._take_definition, None)
         similarities = [bind_similarity(node, scope, self.schemas) for node in self.similar]
         self.conditions += [*map(scope.condition, self.filters), *map(self._absence, self.negated)]
         if rule.head is None:
@@ -127,21 +133,39 @@ class _Binder:
         )
         return Atom(span, reading.table, tuple(column for column, _ in slots))
 
-    def _name_score(self, name: nodes.Name | None, score: ScoreOf) -> None:
+    def _name_score(self, name: nodes.Name | None, score: Expression) -> None:
         if name is None or name.name == "_":
             return
         if name.name in self.scope.variables or name.name in self.scope.ambiguous:
             raise WhirlError(f"`{name.name}` is already bound", name.span, "`as` takes a new variable")
         self.scope.variables[name.name] = score
 
+    def _take_factor(self) -> bool:
+        """Bind a `score(e)`, if any is left. One may read another's name, so it waits for that."""
+        if not self.factors:
+            return False
+        known = self.scope.variables
+        node = min(
+            self.factors, key=lambda node: any(name.name not in known for name in nodes.names_in(node))
+        )
+        self.factors.remove(node)
+        self.conditions.append(factor := bind_factor(node, self.scope))
+        self._name_score(node.score, factor)
+        return True
+
     def _take_definition(self) -> tuple[nodes.Name, nodes.Operation] | None:
         """Turn the first `z = e` with a new z and a known e from a filter into a definition."""
-        known = self.scope.variables
+        known, later = self.scope.variables, [node.score.name for node in self.factors if node.score]
         for node in self.filters:
             if not (isinstance(node, nodes.Operation) and node.operator == "="):
                 continue
             for new, value in (node.operands, node.operands[::-1]):
-                if not isinstance(new, nodes.Name) or new.name in (*known, *self.scope.ambiguous, "_"):
+                if not isinstance(new, nodes.Name) or new.name in (
+                    *known,
+                    *self.scope.ambiguous,
+                    *later,
+                    "_",
+                ):
                     continue
                 if all(name.name in known for name in nodes.names_in(value)):
                     known[new.name] = self.scope.value(value)

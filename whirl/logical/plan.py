@@ -15,6 +15,8 @@ from whirl.similarity.transforms import Weight
 ROW = -1
 ALLOWANCE = 1e-6
 DEFAULT_COUNT = 30
+# The function of a condition that also multiplies the score by its operand.
+FACTOR = "score"
 
 Value = str | int | float | None
 
@@ -145,6 +147,12 @@ class Clause:
         absences = [condition for condition in self.conditions if isinstance(condition, Absence)]
         passed = [to for each in self.similarities for _, to in each.passed if isinstance(to, Table)]
         return [*(atom.table for atom in self.atoms), *(absence.table for absence in absences), *passed]
+
+
+def is_score(expression: Expression) -> bool:
+    return isinstance(expression, ScoreOf) or (
+        isinstance(expression, Apply) and expression.function == FACTOR
+    )
 
 
 def has_aggregate(expression: Expression) -> bool:

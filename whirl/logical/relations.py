@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from whirl.errors import WhirlError, closest, suggestion
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
+from whirl.logical.plan import FACTOR
 from whirl.syntax import nodes
 from whirl.syntax.habits import instead_of
 
@@ -37,6 +38,9 @@ def columns_of(name: nodes.Name, schemas: Schemas) -> Sequence[str]:
         raise WhirlError(
             f"`{name.name}` gives a value, not a condition", name.span, "compare it, or bind it with `=`"
         )
+    if name.name == FACTOR:
+        hint = "`score(e)` stands alone in a body; for its opposite, write `score(1 - e)`"
+        raise WhirlError("there is no relation `score`", name.span, hint)
     hint = suggestion(name.name, schemas, "relations") or f'load it: `load {name.name} from "file.csv".`'
     if not closest(name.name, schemas) and (match := closest(name.name, RESERVED)):
         hint = f"did you mean `{match}`?"

@@ -6,12 +6,23 @@ from dataclasses import dataclass, field, replace
 from whirl.errors import Span, WhirlError, closest, counted, suggestion
 from whirl.logical.constants import Constants, blank_to_missing
 from whirl.logical.functions import AGGREGATES, COMPARISONS, CONNECTIVES, FUNCTIONS, TESTS, USAGE
-from whirl.logical.plan import ALLOWANCE, ROW, Apply, Cell, Expression, Literal, ScoreOf, has_aggregate
+from whirl.logical.plan import (
+    ALLOWANCE,
+    FACTOR,
+    ROW,
+    Apply,
+    Cell,
+    Expression,
+    Literal,
+    has_aggregate,
+    is_score,
+)
 from whirl.logical.slips import Slips
 from whirl.syntax import nodes
 from whirl.syntax.habits import instead_of
 
 _MAX_DEPTH = 120
+_NAME_THE_SCORE = "write `score(...) as s` in the body, and use `s`"
 _BLANK_IS_MISSING = ("missing", "coalesce", "count_distinct", "median")
 
 
@@ -78,6 +89,8 @@ class Scope:
                 return aggregate
             case nodes.Call() if node.function.name in FUNCTIONS:
                 return self._call(node, FUNCTIONS, in_head)
+            case nodes.Call() if node.function.name == FACTOR:
+                raise WhirlError("`score(...)` is a literal, not a value", node.span, _NAME_THE_SCORE)
             case nodes.Call() if node.function.name not in TESTS:
                 raise _unknown_function(node.function, [*FUNCTIONS, *(AGGREGATES if in_head else ())])
         hint = "bind its score with `x ~ y as s`, and use `s`"
@@ -173,8 +186,8 @@ def _test_meant(name: str) -> str | None:
 
 def _comparison(span: Span, sign: str, left: Expression, right: Expression) -> Apply:
     """A score stands on the left, and `s >= c` has the allowance of a threshold."""
-    if isinstance(left, Literal) and isinstance(right, ScoreOf):
+    if isinstance(left, Literal) and is_score(right):
         sign, left, right = COMPARISONS[sign], right, left
-    if sign == ">=" and isinstance(left, ScoreOf) and isinstance(right, Literal) and right.value is not None:
+    if sign == ">=" and is_score(left) and isinstance(right, Literal) and right.value is not None:
         right = applied(right.span, "-", (right, Literal(right.span, ALLOWANCE)))
     return applied(span, sign, (left, right))

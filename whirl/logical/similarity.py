@@ -1,7 +1,7 @@
 """Checks a similarity literal: its sides, its options and its threshold."""
 
 import math
-from collections.abc import Container
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from whirl.errors import WhirlError, suggestion
@@ -15,7 +15,7 @@ from whirl.syntax import nodes
 _Value = nodes.Name | nodes.Constant | nodes.Parameter
 
 
-def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Container[str]) -> Similarity:
+def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[str]) -> Similarity:
     left, right = _side(node.left, scope), _side(node.right, scope)
     if not atoms_read(left) and not atoms_read(right):
         raise WhirlError("a similarity needs a column on one side, to weigh its terms", node.span)
@@ -72,7 +72,7 @@ class _Options:
 
     _given: dict[str, nodes.Option]
     _scope: Scope
-    _relations: Container[str]
+    _relations: Collection[str]
     passed: list[tuple[str, Expression | Table]] = field(default_factory=list)
 
     def __contains__(self, name: str) -> bool:
@@ -117,7 +117,8 @@ class _Options:
             if not isinstance(node, nodes.Name):
                 raise self.error(name, f"`{name}` takes a relation's name, with no quotes")
             if node.name not in self._relations:
-                raise self.error(name, f"there is no relation `{node.name}`")
+                hint = suggestion(node.name, self._relations, "relations")
+                raise self.error(name, f"there is no relation `{node.name}`", hint)
             self.passed.append((name, Table(node.name)))
 
     def error(self, name: str, message: str, hint: str | None = None, at_value: bool = True) -> WhirlError:

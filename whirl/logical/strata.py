@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import filterfalse
 
 from whirl.errors import Span, WhirlError, describe
-from whirl.logical.plan import ROW, Absence, Clause, has_aggregate
+from whirl.logical.plan import ROW, Absence, Clause, Table, has_aggregate
 from whirl.logical.relations import relation_literal
 from whirl.logical.views import View, relations_read
 from whirl.syntax import nodes
@@ -72,6 +72,13 @@ def check_recursive(
     for node in rule.body:
         if isinstance(node, nodes.Call) and node.score and node.function.name in stratum:
             raise refuse("a recursive view's rows have no final score yet", node.score.span)
+    for similarity in clause.similarities:
+        for option, passed in similarity.passed:
+            if isinstance(passed, Table) and passed.name in stratum:
+                hint = f"{passed.name} must be complete first, so it cannot read the view that uses it"
+                raise refuse(
+                    f"{name} depends on itself through `{option}`", similarity.span, hint, passed.name
+                )
     if clause.similarities:
         raise refuse("a recursive rule cannot hold `~`", clause.similarities[0].span)
     if rule.top is not None:

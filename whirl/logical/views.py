@@ -13,6 +13,7 @@ from whirl.logical.constants import Constants, blank_to_missing
 from whirl.logical.heads import column_names
 from whirl.logical.plan import Value
 from whirl.logical.relations import RESERVED, relation_literal, relation_named
+from whirl.similarity.registry import PLAIN_OPTIONS
 from whirl.syntax import nodes
 
 
@@ -32,7 +33,15 @@ class View:
 
 
 def relations_read(rule: nodes.Rule) -> list[str]:
-    return [relation_named(found[0]).name for node in rule.body if (found := relation_literal(node))]
+    """Any name that is given to a measure may be a relation, as in `synonyms=Table`."""
+    literals = [relation_named(found[0]).name for node in rule.body if (found := relation_literal(node))]
+    return literals + [
+        option.value.name
+        for node in rule.body
+        if isinstance(node, nodes.Similarity)
+        for option in node.options
+        if isinstance(option.value, nodes.Name) and option.name.name not in PLAIN_OPTIONS
+    ]
 
 
 def require_free_name(name: str, span: Span | None = None) -> None:

@@ -13,6 +13,7 @@ class Needs:
     atoms: frozenset[int]
     reads_score: bool
     sign: str | None
+    is_factor: bool = False
 
 
 class Agenda:
@@ -30,8 +31,10 @@ class Agenda:
         ready = {index: needs for index, needs in self.conditions.items() if needs.atoms <= atoms}
         similarities = tuple(index for index, read in self.similarities.items() if read <= atoms)
         self.strike(ready, similarities)
-        late = tuple(index for index, needs in ready.items() if needs.reads_score)
-        return Checks(tuple(index for index in ready if index not in late), similarities, late)
+        factors = tuple(index for index, needs in ready.items() if needs.is_factor)
+        tests = [index for index in ready if index not in factors]
+        late = tuple(index for index in tests if ready[index].reads_score)
+        return Checks(tuple(index for index in tests if index not in late), similarities, late, factors)
 
     def strike(self, conditions: Iterable[int | None], similarities: Iterable[int | None] = ()) -> None:
         for index in conditions:

@@ -9,14 +9,18 @@ ROOT = -1
 
 @dataclass(frozen=True, slots=True)
 class Checks:
-    """What is tested on formed derivations: `early` conditions, similarities, then `late` conditions."""
+    """What is tested on formed derivations: `early` conditions, similarities, `late` conditions.
+
+    Last come the `factors`, the conditions that are `score(e)`.
+    """
 
     early: tuple[int, ...] = ()
     similarities: tuple[int, ...] = ()
     late: tuple[int, ...] = ()
+    factors: tuple[int, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.early or self.similarities or self.late)
+        return bool(self.early or self.similarities or self.late or self.factors)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -16,6 +16,8 @@ Side = Literal[0, 1]
 LEFT: Side = 0
 RIGHT: Side = 1
 
+OperandKind = Literal["number", "date"]
+
 
 def opposite(side: Side) -> Side:
     return RIGHT if side == LEFT else LEFT
@@ -61,6 +63,14 @@ class Measure(Protocol):
 
     def space(self, left: Column, right: Column, **passed: Any) -> "Space":
         """A constant comes as a column of one row, a `ConstantColumn`."""
+
+
+@runtime_checkable
+class Typed(Protocol):
+    """A measure of numbers or dates. Before it sees a column, the engine refuses any cell that is none."""
+
+    @property
+    def operand_kind(self) -> OperandKind: ...
 
 
 @dataclass(frozen=True, slots=True)

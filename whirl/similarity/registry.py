@@ -7,7 +7,7 @@ from whirl.errors import WhirlError
 from whirl.similarity.protocols import Measure
 
 DEFAULT = "words"
-COSINES = ("words", "chars", "mixed")
+COSINES = ("words", "chars", "mixed", "sound")
 # These hold for every measure, so the engine reads them itself.
 SHARED_OPTIONS = ("weight",)
 
@@ -16,9 +16,15 @@ _BUILT_IN = {
     "words": "tfidf.measure:Words",
     "chars": "tfidf.measure:Chars",
     "mixed": "tfidf.measure:Mixed",
+    "sound": "tfidf.measure:Sound",
+    "edit": "typos.measure:Edit",
+    "jaro": "typos.measure:Jaro",
+    "near": "near.measure:Near",
 }
+# A bare word after one of these is never a relation, even if one has that name.
+PLAIN_OPTIONS = ("chars", "stem", "stop", "idf", *SHARED_OPTIONS)
 # The tasks and the classifiers are written with these.
-_FIXED = (*COSINES, "stem", "stop", "idf", *SHARED_OPTIONS)
+_FIXED = ("words", "mixed", "synonyms", *PLAIN_OPTIONS)
 
 _registered: dict[str, type[Measure]] = {}
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.columns.memo import Memo
+from whirl.columns.memo import Memo, Value
 from whirl.similarity.transforms import Weight
 
 if TYPE_CHECKING:
@@ -51,6 +51,12 @@ class Items:
     strategy: str = ""
     second: Second | None = None
     memo: Memo | None = None
+
+    def kept(self, name: Hashable, build: Callable[[], Value]) -> Value:
+        """What `build` makes of them. Keys and marks are one query's, so with those it is made anew."""
+        if self.memo is None or self.keys is not None or self.marks is not None:
+            return build()
+        return self.memo.get(name, build)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,11 @@
 """The defaults for a measure that only scores pairs: a search that scores every candidate."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,7 +27,6 @@ from whirl.similarity.protocols import RIGHT, Cost, Evidence, Index, Measure, Si
 from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
 from whirl.support import runtime
 
-_SAMPLED_PAIRS = 256
 _PAIRS_SHARE_OF_BATCH = 4
 
 
@@ -36,6 +37,8 @@ class PairSpace:
     measure: Measure
     left: Column
     right: Column
+
+    sampled_pairs: ClassVar[int] = 256
 
     def score(self, left: Ints, right: Ints) -> Floats:
         raise NotImplementedError
@@ -58,10 +61,8 @@ class PairSpace:
         """Of some random pairs, the same each time. There is at least one."""
         if not len(self.left) or not len(self.right):
             return np.zeros(1)
-        draw = np.random.default_rng(0).integers
-        return self.score(
-            draw(len(self.left), size=_SAMPLED_PAIRS), draw(len(self.right), size=_SAMPLED_PAIRS)
-        )
+        draw, count = np.random.default_rng(0).integers, self.sampled_pairs
+        return self.score(draw(len(self.left), size=count), draw(len(self.right), size=count))
 
     def strategy(self, threshold: float) -> str:
         return "scan"
@@ -122,16 +123,35 @@ class ScanIndex:
             *((probes, partners) if self.items.side == RIGHT else (partners, probes))
         )
         request.work[PAIRS_SCORED] += len(items)
-        worths = (
-            similarities if self.least_prior == 1 else round_scores(similarities * self.items.priors[items])
-        )
-        kept = np.flatnonzero(
-            (similarities >= request.threshold) & (worths >= request.floors[owners]) & (worths > 0)
-        )
-        order = kept[sort_order([owners[kept], best_first(worths[kept]), items[kept]])]
-        order = order[rank_in_run(owners[order]) < request.k]
-        counts = np.bincount(owners[order], minlength=len(request))
-        return Hits(offsets_of(counts)[:-1], counts, items[order], similarities[order])
+        return ranked_hits(request, owners, items, similarities, self.items.priors[items])
+
+
+def ranked_hits(request: Request, owners: Ints, items: Ints, similarities: Floats, priors: Floats) -> Hits:
+    """The best of these scored pairs of a probe and an item that it may take."""
+    worths = similarities if (priors == 1).all() else round_scores(similarities * priors)
+    kept = np.flatnonzero(
+        (similarities >= request.threshold) & (worths >= request.floors[owners]) & (worths > 0)
+    )
+    order = kept[sort_order([owners[kept], best_first(worths[kept]), items[kept]])]
+    order = order[rank_in_run(owners[order]) < request.k]
+    counts = np.bincount(owners[order], minlength=len(request))
+    return Hits(offsets_of(counts)[:-1], counts, items[order], similarities[order])
+
+
+def search_in_parts(request: Request, size: int, search: Callable[[slice], tuple[Hits, Ints]]) -> Hits:
+    """Share runs of `size` probes among the threads. `search` gives a run's hits, and the work it took."""
+    parts = runtime.slices(len(request), size)
+    if len(parts) > 1:
+        # Kernels are loaded on this thread, where the wait can be reported and interrupted.
+        search(slice(0, 0))
+
+    def counted(outcomes: Iterator[tuple[Hits, Ints]]) -> Iterator[tuple[slice, Hits]]:
+        for part, (hits, work) in zip(parts, outcomes, strict=True):
+            request.work[:] += work
+            yield part, hits
+
+    with closing(runtime.current().map(search, parts)) as outcomes:
+        return gather_hits(request, counted(outcomes))
 
 
 def bounded_runs(counts: Ints) -> list[slice]:

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -89,7 +89,7 @@ class Runtime:
         self.deadline = -math.inf
         self.cancelled[0] = 1
 
-    def map(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
+    def map(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
         """The tasks' outcomes, in order. The calling thread only waits, so it can be interrupted."""
         pool = ThreadPoolExecutor(self.threads) if len(tasks) > 1 else None
         try:

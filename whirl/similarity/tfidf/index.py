@@ -11,7 +11,6 @@ from whirl.similarity.protocols import Built, Shard, opposite
 from whirl.similarity.requests import Hits, Items, Request
 from whirl.similarity.tfidf import shards
 from whirl.similarity.tfidf.inverted import PostingSearch, TextItems, TextProbes, TextRows
-from whirl.similarity.tfidf.options import MAKER
 from whirl.similarity.tfidf.postings import InvertedIndex, findable
 from whirl.similarity.tfidf.sides import VectorSide
 from whirl.support import runtime
@@ -103,7 +102,8 @@ class TermIndex:
                 return compute()
             # On disk, arrays can be part of a key.
             key = (self._indexed.name, *self._memo_key[2:], keys, second and second.identities)
-            return memo.stored(MAKER, key, compute, self._indexed.texts)
+            texts = self._indexed.texts
+            return memo.stored(texts.vocabulary.options.maker, key, compute, texts)
 
         if keys is not None or second is not None:
             return self._kept(None, replace(self._texts, marks=None), build)

@@ -1,6 +1,6 @@
-"""`words`, `chars` and `mixed`: the cosine of TF-IDF vectors, over three kinds of term."""
+"""`words`, `chars`, `mixed` and `sound`: the cosine of TF-IDF vectors, over four kinds of term."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import Stemmer
@@ -9,8 +9,10 @@ from whirl.columns.column import Column
 from whirl.errors import suggestion
 from whirl.similarity.folding import words_of
 from whirl.similarity.protocols import Options
+from whirl.similarity.tfidf.mixed import units_of
 from whirl.similarity.tfidf.options import VERSION, TermOptions
 from whirl.similarity.tfidf.space import TermSpace, space_of
+from whirl.similarity.tfidf.synonyms import listing_of
 
 _LONGEST_GRAM = 16
 
@@ -21,11 +23,12 @@ class Cosine:
 
     name: ClassVar[str]
     version: ClassVar[int] = VERSION
-    options: ClassVar[tuple[str, ...]] = ("stem", "stop", "idf")
+    options: ClassVar[tuple[str, ...]] = ("stem", "stop", "idf", "synonyms")
 
     @classmethod
     def of(cls, options: Options) -> Self:
         options.pass_column("idf")
+        options.pass_relation("synonyms")
         stop = frozenset(words_of(options.text("stop")) if "stop" in options else ())
         if cls.name != "chars":
             options.require_bare(cls.name)
@@ -39,7 +42,10 @@ class Cosine:
         raise NotImplementedError
 
     def space(self, left: Column, right: Column, **passed: Any) -> TermSpace:
-        return space_of(self.terms, left, right, passed.get("idf"))
+        terms = self.terms
+        if (table := passed.get("synonyms")) is not None:
+            terms = replace(terms, synonyms=listing_of(table, units_of if terms.mixed else words_of))
+        return space_of(terms, left, right, passed.get("idf"))
 
     def __str__(self) -> str:
         return str(self.terms)
@@ -73,3 +79,11 @@ class Mixed(Cosine):
     @staticmethod
     def _terms(options: Options, stop: frozenset[str]) -> TermOptions:
         return TermOptions(stop=stop, mixed=True)
+
+
+class Sound(Cosine):
+    name = "sound"
+
+    @staticmethod
+    def _terms(options: Options, stop: frozenset[str]) -> TermOptions:
+        return TermOptions(stem=None, stop=stop, sound=True)

@@ -6,28 +6,47 @@ from dataclasses import dataclass
 import Stemmer
 
 from whirl.columns.memo import Maker
+from whirl.errors import counted
+from whirl.similarity.tfidf.sounds import library_version
 
 # Raise it with any change to how text becomes terms or weights, or to the records of vectors and postings.
-VERSION = 2
-MAKER = Maker("tfidf", f"{VERSION} {Stemmer.version()} {unicodedata.unidata_version}")
+VERSION = 3
+_MAKER = Maker("tfidf", f"{VERSION} {Stemmer.version()} {unicodedata.unidata_version}")
 
 
 @dataclass(frozen=True, slots=True)
 class TermOptions:
     """`gram` is 0 for whole words, else the length of the n-grams. `stop` holds folded words.
 
-    `mixed` is the third kind of terms, for which `gram` and `stem` mean nothing.
+    `mixed` and `sound` are other kinds of terms, for which `gram` and `stem` mean nothing. `synonyms` lists
+    pairs of variants, a line each.
     """
 
     gram: int = 0
     stem: str | None = "english"
     stop: frozenset[str] = frozenset()
     mixed: bool = False
+    sound: bool = False
+    synonyms: str = ""
+
+    @property
+    def maker(self) -> Maker:
+        return Maker("sound", f"{_MAKER.version} {library_version()}") if self.sound else _MAKER
 
     def __str__(self) -> str:
-        parts = ["mixed" if self.mixed else f"chars={self.gram}" if self.gram else "words"]
-        if not (self.mixed or self.gram) and self.stem != "english":
+        parts = [
+            "mixed"
+            if self.mixed
+            else "sound"
+            if self.sound
+            else f"chars={self.gram}"
+            if self.gram
+            else "words"
+        ]
+        if parts == ["words"] and self.stem != "english":
             parts.append(f"stem={self.stem or 'none'}")
         if self.stop:
             parts.append(f'stop="{" ".join(sorted(self.stop))}"')
+        if self.synonyms:
+            parts.append(counted(len(self.synonyms.splitlines()), "synonym"))
         return ", ".join(parts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from whirl.columns.arrays import Ints
 from whirl.columns.column import Column
 from whirl.columns.constant import ConstantColumn
-from whirl.similarity.tfidf.options import MAKER, TermOptions
+from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, learn, weigh, weigh_one
 from whirl.support import runtime
 
@@ -72,7 +72,7 @@ def learned_from(column: Column, options: TermOptions) -> WeightedTexts:
         _ = learned.longest
         return learned
 
-    return column.memo.get(options, lambda: column.memo.stored(MAKER, options, compute))
+    return column.memo.get(options, lambda: column.memo.stored(options.maker, options, compute))
 
 
 def _weighed(column: Column, vocabulary: Vocabulary) -> WeightedTexts:

@@ -1,6 +1,7 @@
 """Cuts a whole column into terms, working only on its distinct chunks and words."""
 
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from whirl.similarity.folding import code_points, fold, words_of
 from whirl.similarity.tfidf import mixed
 from whirl.similarity.tfidf.numbers import fold_keeping_numbers
 from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.sounds import sounds_of
+from whirl.similarity.tfidf.synonyms import Keys, Thesaurus
 from whirl.support import runtime
 
 
@@ -32,6 +35,8 @@ class Tokens(NamedTuple):
 def terms_of(text: str, options: TermOptions) -> list[str]:
     """The terms of one text, with repeats. `tokenise` gives the same for each cell of a column."""
     words = mixed.units_of(text) if options.mixed else words_of(text)
+    if options.synonyms:
+        words = _thesaurus(options).replaced(words)
     words = [word for word in words if word not in options.stop] or words
     if options.mixed:
         return [
@@ -41,18 +46,20 @@ def terms_of(text: str, options: TermOptions) -> list[str]:
         ]
     if options.gram:
         return [gram for word in words for gram in _grams_of(word, options.gram)]
-    return _stems(words, options)
+    return _whole_terms(words, options)
 
 
 def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
     rows, words = split_words(texts, tie_codes=options.mixed)
+    if options.synonyms:
+        rows, words = _thesaurus(options).replaced_in_column(rows, words)
     if options.stop:
         rows = _without_stop_words(rows, words, options.stop)
     if options.mixed:
         return Tokens(rows, *_grams_and_heads(words))
     if options.gram:
         return Tokens(rows, *_grams(words, options.gram))
-    numbers, stems = _numbered(arrow.from_strings(_stems(words.to_pylist(), options)))
+    numbers, stems = _numbered(arrow.from_strings(_whole_terms(words.to_pylist(), options)))
     return Tokens(rows, Lists(np.arange(len(words) + 1), numbers), stems)
 
 
@@ -114,6 +121,17 @@ def _fold_all(chunks: pa.Array, folding: Callable[[str], str]) -> pa.Array:
     if not len(chunks):
         return chunks
     return pc.split_pattern(arrow.from_strings([folding(_joined(chunks, "\n"))]), "\n").values
+
+
+@lru_cache(maxsize=8)
+def _thesaurus(options: TermOptions) -> Thesaurus:
+    is_words = not (options.mixed or options.gram or options.sound)
+    keys_of: Keys = partial(_stems, options=options) if is_words else list
+    return Thesaurus(options.synonyms, keys_of, options.stop, ties=is_words)
+
+
+def _whole_terms(words: list[str], options: TermOptions) -> list[str]:
+    return sounds_of(words) if options.sound else _stems(words, options)
 
 
 def _stems(words: list[str], options: TermOptions) -> list[str]:

@@ -1,0 +1,72 @@
+"""The measures that need no statistics, straight from their definitions."""
+
+from datetime import timedelta
+from fractions import Fraction
+
+from tests.oracle.scores import ALMOST_ONE, rounded
+from tests.oracle.values import as_date, as_number, as_text
+from whirl.similarity.folding import normalise
+
+
+def _folded(value):
+    return " ".join(normalise(as_text(value)).split())
+
+
+def edit(left, right):
+    a, b = _folded(left), _folded(right)
+    if not a or not b:
+        return 0.0
+    cost = {}
+    for i in range(len(a) + 1):
+        for j in range(len(b) + 1):
+            if not i or not j:
+                cost[i, j] = i + j
+                continue
+            cost[i, j] = min(
+                cost[i - 1, j] + 1, cost[i, j - 1] + 1, cost[i - 1, j - 1] + (a[i - 1] != b[j - 1])
+            )
+            if i > 1 and j > 1 and a[i - 1] == b[j - 2] and a[i - 2] == b[j - 1]:
+                cost[i, j] = min(cost[i, j], cost[i - 2, j - 2] + 1)
+    return rounded(1 - cost[len(a), len(b)] / max(len(a), len(b)))
+
+
+def jaro(left, right):
+    a, b = _folded(left), _folded(right)
+    reach, partners = max(max(len(a), len(b)) // 2 - 1, 0), []
+    for i, letter in enumerate(a):
+        free = [j for j in range(len(b)) if abs(i - j) <= reach and b[j] == letter and j not in partners]
+        partners += free[:1]
+    if not (matches := len(partners)):
+        return 0.0
+    swaps = sum(b[j] != b[place] for j, place in zip(partners, sorted(partners), strict=True)) // 2
+    score = (matches / len(a) + matches / len(b) + (matches - swaps) / matches) / 3
+    prefix = max(length for length in range(min(4, len(a), len(b)) + 1) if a[:length] == b[:length])
+    return rounded(score + prefix * 0.1 * (1 - score) if score > 0.7 else score)
+
+
+def near(left, right, distance):
+    amount, _, unit = str(distance).replace("%", " %").partition(" ")
+    if unit in ("", "%"):
+        a, b = (Fraction(str(as_number(value))) for value in (left, right))
+        gap, reach = abs(a - b), Fraction(amount) * (max(abs(a), abs(b)) / 100 if unit else 1)
+    else:
+        gap, reach = abs(as_date(left) - as_date(right)), timedelta(**{unit.rstrip("s") + "s": float(amount)})
+    return min(rounded(float(1 - gap / reach)), ALMOST_ONE) if gap else 1.0
+
+
+class Plain:
+    """One of them, as a space."""
+
+    NAMES = ("edit", "jaro", "near")
+
+    def __init__(self, options):
+        self.options = options
+
+    def score(self, left, right, weight=None):
+        if left is None or right is None:
+            return 0.0 if weight is None else rounded(1 - weight / 2)
+        if "near" in self.options:
+            score = near(left, right, self.options["near"])
+        else:
+            score = (edit if "edit" in self.options else jaro)(left, right)
+        return score if weight is None else rounded(1 - weight + weight * score)

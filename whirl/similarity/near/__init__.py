@@ -1,0 +1,1 @@
+"""`near`: how close two numbers or dates are."""

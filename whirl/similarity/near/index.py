@@ -1,0 +1,116 @@
+"""Sorted points under a tree of bounds, so that a probe's cost does not grow with its window."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whirl.columns.arrays import Floats, Ints, Mask, offsets_of, ranges, sort_order
+from whirl.kernels.nearness import LEAF_BITS, Line, Points, Window, search_line
+from whirl.similarity.entries import NO_MARK, heaps_for, probes_of, usable_items
+from whirl.similarity.requests import Hits, Items, Request
+from whirl.similarity.scanning import search_in_parts
+from whirl.support import runtime
+
+# A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
+_FIRST_ROOM, _ROOM_GROWTH = 32, 8
+_SLOTS_PER_TASK = 2**18
+_CHUNKS_PER_TASK = 8
+_DEEPEST = 64
+
+
+class LineIndex:
+    """`indexed` and `probing` are the two sides' points, and where they are present."""
+
+    def __init__(
+        self,
+        items: Items,
+        name: Hashable,
+        indexed: tuple[Points, Mask],
+        probing: tuple[Points, Mask],
+        window: Window,
+    ) -> None:
+        self._queries, self._present = probing
+        self._window = window
+        self._line, self._keys = items.kept(name, lambda: _line_of(items, *indexed))
+        self.least_prior = float(self._line.priors.min(initial=1))
+        self.greatest_prior = float(self._line.greatest_priors[1])
+
+    def search(self, request: Request) -> Hits:
+        k = max(min(request.k, len(self._line.items)), 1)
+        room = min(k, _FIRST_ROOM)
+        found = self._search(request, room)
+        while room < k and len(full := np.flatnonzero(found.counts == room)):
+            room = min(k, room * _ROOM_GROWTH)
+            more = self._search(replace(request.take(full), advance=None), room)
+            found.starts[full], found.counts[full] = more.starts + len(found.items), more.counts
+            found = found._replace(
+                items=np.concatenate([found.items, more.items]),
+                similarities=np.concatenate([found.similarities, more.similarities]),
+            )
+        return found
+
+    def _search(self, request: Request, k: int) -> Hits:
+        """Probes go in the order of the line, so that each finds its part of it in the cache."""
+        run = runtime.current()
+        order = sort_order([request.keys, _ordinals(self._queries.values[request.rows]) >> 24])
+        request = request.take(order)
+        probes = probes_of(request, request.rows, self._present[request.rows], self._keys)
+
+        def search(part: slice) -> tuple[Hits, Ints]:
+            heaps = heaps_for(part.stop - part.start, k, run, request.threshold)
+            scratch = np.empty(2 * _DEEPEST, np.int64), np.empty(_DEEPEST)
+            search_line(self._line, self._queries, self._window, probes.take(part), heaps, *scratch)
+            filled = ranges(np.arange(0, len(heaps.items), k), heaps.sizes)
+            hits = Hits(
+                offsets_of(heaps.sizes)[:-1], heaps.sizes, heaps.items[filled], heaps.similarities[filled]
+            )
+            return hits, heaps.work
+
+        size = max(min(_CHUNKS_PER_TASK * run.tuning.chunk_probes, _SLOTS_PER_TASK // k), 1)
+        found = search_in_parts(request, size, search)
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return found._replace(starts=found.starts[places], counts=found.counts[places])
+
+
+def _ordinals(values: Floats) -> Ints:
+    """Integers in the same order as these floats."""
+    bits = values.view(np.int64)
+    return np.where(bits < 0, bits ^ np.int64(2**63 - 1), bits)
+
+
+def _line_of(items: Items, points: Points, present: Mask) -> tuple[Line, Ints]:
+    """The line, and the key at each place on it."""
+    members, keys = usable_items(items, present[items.rows])
+    rows = items.rows[members]
+    order = sort_order([keys, _ordinals(points.values[rows]), _ordinals(points.rests[rows])])
+    members, rows = members[order], rows[order]
+    priors = items.priors[members]
+    marks = np.full(len(members), NO_MARK) if items.marks is None else items.marks[members]
+    height = (max(len(members) - 1, 0) >> LEAF_BITS).bit_length()
+    largest = np.iinfo(np.int64).max
+    line = Line(
+        Points(points.values[rows], points.rests[rows]),
+        members,
+        priors,
+        marks,
+        height,
+        _tree(priors, height, np.maximum, 0),
+        _tree(members, height, np.minimum, largest),
+        _tree(marks, height, np.minimum, largest),
+        _tree(marks, height, np.maximum, -largest),
+    )
+    return line, keys[order]
+
+
+def _tree(values: NDArray[Any], height: int, extreme: np.ufunc, neutral: int) -> NDArray[Any]:
+    tree = np.full(2 << height, neutral, values.dtype)
+    leaves = extreme.reduceat(values, np.arange(0, len(values), 1 << LEAF_BITS))
+    tree[1 << height :][: len(leaves)] = leaves
+    for level in reversed(range(height)):
+        below = tree[2 << level : 4 << level]
+        tree[1 << level : 2 << level] = extreme(below[::2], below[1::2])
+    return tree

@@ -1,0 +1,1 @@
+"""`edit` and `jaro`: texts compared letter by letter, by RapidFuzz."""

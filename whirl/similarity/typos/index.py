@@ -1,0 +1,209 @@
+"""Searches by letter counts, which rule out most texts for a small share of what a score costs.
+
+A kernel aligns the rest and nominates the best, which RapidFuzz then scores. Where the counts rule out too
+few, RapidFuzz's matrix nominates instead.
+"""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from whirl.columns.arrays import Ints, sort_order
+from whirl.kernels import letters
+from whirl.kernels.alignment import ALPHABET, WIDTH, Pattern
+from whirl.kernels.letters import LEAST_PRIOR, SLACK, TINY, Comparison, Letters, MarkRanges, Nominees, Scratch
+from whirl.kernels.selection import PAIRS_SCORED, Entries, Probes
+from whirl.similarity.entries import NO_MARK, entries_of, heaps_for, probes_of
+from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
+from whirl.similarity.scanning import ranked_hits, search_in_parts
+from whirl.similarity.typos.metrics import Metric
+from whirl.similarity.typos.texts import FoldedTexts
+from whirl.support import runtime
+
+# Tuning's chunk of probes sets the scale of these, so that small tables can take every path.
+_TASKS_PER_CHUNK, _CHUNKS_PER_TILE, _BUDGETS_PER_CHUNK = 4, 8, 16
+# Bounding this many texts costs about as much as scoring a few.
+_ENTRIES_PER_SEED = 2048
+# A matrix is worth its setting up only for several probes.
+_FEW_PROBES = 8
+
+
+class _Table(NamedTuple):
+    """`marks` goes with `entries.items`."""
+
+    entries: Entries
+    keys: Ints
+    letters: Letters
+    marks: Ints
+    mark_ranges: MarkRanges
+
+
+class _Pairs(NamedTuple):
+    owners: Ints
+    entries: Ints
+
+
+class LetterIndex:
+    def __init__(self, items: Items, indexed: FoldedTexts, probing: FoldedTexts, metric: Metric) -> None:
+        self.indexed, self.probing, self.metric = indexed, probing, metric
+        self.table = items.kept(("letters", indexed), lambda: _table_of(items, indexed))
+        self.least_prior = float(self.table.entries.priors.min(initial=1))
+        self.greatest_prior = float(self.table.entries.priors.max(initial=0))
+
+    def search(self, request: Request) -> Hits:
+        run, codes = runtime.current(), self.probing.codes[request.rows]
+        # Probes with one key share a matrix.
+        order = sort_order([request.keys])
+        request, codes = request.take(order), codes[order]
+        probes = probes_of(request, np.maximum(codes, 0), codes >= 0, self.table.keys)
+        # Where keys leave each probe only a few entries, a task takes more probes.
+        widest = int((probes.lasts - probes.firsts).max(initial=0))
+        size = max(
+            run.tuning.chunk_probes // _TASKS_PER_CHUNK, run.tuning.batch_rows // 4 // max(widest, 1), 1
+        )
+
+        def search(part: slice) -> tuple[Hits, Ints]:
+            task = _Task(self, request.take(part), run, np.zeros(2, np.int64))
+            return task.hits(probes.take(part)), task.work
+
+        if widest:
+            found = search_in_parts(request, size, search)
+        else:
+            nothing = np.zeros(len(request), np.int64)
+            found = Hits(nothing, nothing, nothing[:0], np.empty(0))
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return found._replace(starts=found.starts[places], counts=found.counts[places])
+
+
+@dataclass
+class _Task:
+    """A run of probes, on one thread. Their floors are loose here, and exact in the request."""
+
+    index: LetterIndex
+    request: Request
+    run: runtime.Runtime
+    work: Ints
+
+    def hits(self, probes: Probes) -> Hits:
+        least = self.request.threshold * self.index.least_prior
+        probes = probes._replace(floors=np.maximum(probes.floors, least) * SLACK)
+        nominated, given_up = self._nominated(probes)
+        found, total = [nominated], 0
+        for pairs in self._from_matrices(probes, given_up):
+            found.append(pairs)
+            self._require_room(total := total + len(pairs.owners))
+        return self._ranked(probes, _Pairs(*map(np.concatenate, zip(*found, strict=True))))
+
+    def _nominated(self, probes: Probes) -> tuple[_Pairs, Ints]:
+        """The pairs, and the probes that are left for a matrix."""
+        index, table, request, run = self.index, self.index.table, self.request, self.run
+        sizes = probes.lasts - probes.firsts
+        count, widest = len(sizes), int(sizes.max(initial=0))
+        k = request.k if request.k < widest else 0
+        least_budget = (1 + k) * run.tuning.chunk_probes // _BUDGETS_PER_CHUNK
+        budgets = np.minimum(np.maximum(sizes // index.metric.pair_cost, least_budget), sizes)
+        room = int(budgets.sum())
+        found = Nominees(
+            budgets, np.empty(count, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
+        )
+        share = index.metric.aligned_share if count >= _FEW_PROBES else 1.0
+        comparison = Comparison(
+            index.indexed.utf8, table.entries.rows, index.probing.utf8, index.metric.is_jaro, share
+        )
+        seeds = heaps_for(count, k and min(2 * k + widest // _ENTRIES_PER_SEED, widest), run)
+        heaps = heaps_for(count, k, run, request.threshold)
+        letters.nominate(
+            table.letters, table.mark_ranges, comparison, probes, seeds, heaps, _scratch(), found
+        )
+        self.work += heaps.work
+        owners = np.arange(count).repeat(np.maximum(found.counts, 0))
+        kept = np.flatnonzero(found.worths[: len(owners)] >= probes.floors[owners])
+        return _Pairs(owners[kept], found.entries[kept]), np.flatnonzero(found.counts < 0)
+
+    def _from_matrices(self, probes: Probes, wide: Ints) -> Iterator[_Pairs]:
+        index, k, tile = self.index, self.request.k, _CHUNKS_PER_TILE * self.run.tuning.chunk_probes
+        entries, can_cut = index.table.entries, index.least_prior > 2 * LEAST_PRIOR
+        for owners in np.split(wide, np.flatnonzero(np.diff(probes.firsts[wide])) + 1) if len(wide) else ():
+            own = probes.take(owners)
+            first, last, texts = int(own.firsts[0]), int(own.lasts[0]), index.probing.strings(own.rows)
+            heaps = heaps_for(len(owners), k, self.run) if can_cut and k < last - first else None
+            for start in range(first, last, tile):
+                self.run.check_time()
+                if self.run.cancelled[0]:
+                    return
+                part = slice(start, min(start + tile, last))
+                cutoff = min(max(own.floors.min() / index.greatest_prior, self.request.threshold * SLACK), 1)
+                worths = index.metric.matrix(texts, index.indexed.strings(entries.rows[part]), cutoff * SLACK)
+                self.work[PAIRS_SCORED] += worths.size
+                if self.request.threshold and index.least_prior < 1:
+                    worths[worths < self.request.threshold * SLACK] = 0
+                if index.least_prior < 1:
+                    worths *= index.table.letters.priors[part]
+                if heaps is not None:
+                    letters.keep_best_of(worths, start, index.table.mark_ranges, own, heaps)
+                    kth = np.where(heaps.sizes == k, heaps.values[::k], 0) * SLACK
+                    np.maximum(own.floors, kth, out=own.floors)
+                places = np.flatnonzero(worths >= np.maximum(own.floors, TINY).astype(np.float32)[:, None])
+                yield _Pairs(owners[places // worths.shape[1]], start + places % worths.shape[1])
+
+    def _ranked(self, probes: Probes, pairs: _Pairs) -> Hits:
+        index, table, request = self.index, self.index.table, self.request
+        similarities = index.metric.of_pairs(
+            index.probing.strings(probes.rows[pairs.owners]),
+            index.indexed.strings(table.entries.rows[pairs.entries]),
+        )
+        self.work[PAIRS_SCORED] += len(similarities)
+        kept = np.flatnonzero(
+            similarities * table.entries.priors[pairs.entries] >= probes.floors[pairs.owners]
+        )
+        owners, chosen = pairs.owners[kept], pairs.entries[kept]
+        counts = np.minimum(table.entries.starts[chosen + 1] - table.entries.starts[chosen], request.k)
+        self._require_room(total := int(counts.sum()))
+        items = np.empty(total, np.int64)
+        excluded = probes.lows[owners], probes.highs[owners]
+        letters.first_allowed(table.entries, table.marks, chosen, *excluded, counts, items)
+        each = np.arange(len(kept)).repeat(counts)
+        priors = table.entries.priors[chosen[each]]
+        return ranked_hits(request, owners[each], items[: len(each)], similarities[kept[each]], priors)
+
+    def _require_room(self, pairs: int) -> None:
+        if pairs > self.request.limit and len(self.request) > 1:
+            raise BatchTooLarge
+
+
+class _Places(threading.local):
+    """The kernel leaves this table clear, and clearing a new one would take longer than a small search."""
+
+    def __init__(self) -> None:
+        self.table = np.zeros(ALPHABET, np.uint64)
+
+
+_PLACES = _Places()
+
+
+def _scratch() -> Scratch:
+    counts, common = (np.empty(size, np.uint8) for size in (letters.KINDS, letters.BLOCK))
+    pattern = Pattern(_PLACES.table, np.empty(WIDTH + 1, np.uint64))
+    return Scratch(
+        counts, common, np.empty(letters.BLOCK, np.float32), np.empty(letters.BLOCK, np.int64), pattern
+    )
+
+
+def _table_of(items: Items, texts: FoldedTexts) -> _Table:
+    entries, keys = entries_of(items, texts.codes[items.rows])
+    count = len(keys)
+    priors = np.maximum(entries.priors, LEAST_PRIOR).astype(np.float32)
+    counted = Letters(
+        np.zeros((letters.KINDS, count), np.uint8),
+        np.empty(count, np.float32),
+        np.empty(count, np.uint32),
+        priors,
+    )
+    letters.count_letters(texts.utf8, entries.rows, counted)
+    marks = np.full(len(entries.items), NO_MARK) if items.marks is None else items.marks[entries.items]
+    extremes = (extreme.reduceat(marks, entries.starts[:-1]) for extreme in (np.minimum, np.maximum))
+    return _Table(entries, keys, counted, marks, MarkRanges(*extremes))
