@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
-from whirl.kernels.alignment import Bytes, Pattern, Utf8, edit_score, jaro_scores, set_pattern
+from whirl.kernels.bit_scores import Bytes, Pattern, Utf8, edit_score, jaro_scores, set_pattern
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.selection import PAIRS_SCORED, Entries, Heaps, Probes, bar, push
 

@@ -86,7 +86,14 @@ def check_recursive(
     if aggregate := next(filter(has_aggregate, clause.outputs), None):
         hint = "let the recursion find every value, and aggregate them in another view"
         raise refuse("a recursive rule's head cannot hold an aggregate", aggregate.span, hint)
-    values = [*(nodes.children(rule.head) if rule.head else ()), *filterfalse(relation_literal, rule.body)]
+    calls = [
+        *([rule.head] if rule.head else []),
+        *(found[0] for found in map(relation_literal, rule.body) if found),
+    ]
+    values = [
+        *(part for call in calls for part in nodes.children(call)),
+        *filterfalse(relation_literal, rule.body),
+    ]
     for node in (node for value in values for node in nodes.walk(value)):
         if isinstance(node, nodes.Call) and node.function.name == "random":
             raise refuse("a recursive rule cannot hold `random`", node.span)

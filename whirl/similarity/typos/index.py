@@ -13,7 +13,7 @@ import numpy as np
 
 from whirl.columns.arrays import Ints, sort_order
 from whirl.kernels import letters
-from whirl.kernels.alignment import ALPHABET, WIDTH, Pattern
+from whirl.kernels.bit_scores import ALPHABET, WIDTH, Pattern
 from whirl.kernels.letters import LEAST_PRIOR, SLACK, TINY, Comparison, Letters, MarkRanges, Nominees, Scratch
 from whirl.kernels.selection import PAIRS_SCORED, Entries, Probes
 from whirl.similarity.entries import NO_MARK, entries_of, heaps_for, probes_of

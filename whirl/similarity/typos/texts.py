@@ -14,7 +14,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints
 from whirl.columns.column import Column
 from whirl.columns.constant import ConstantColumn
-from whirl.kernels.alignment import Utf8
+from whirl.kernels.bit_scores import Utf8
 from whirl.similarity.folding import normalise
 
 # Whatever lower case alone does not fold.
