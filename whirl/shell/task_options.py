@@ -88,10 +88,11 @@ def criteria_options(column: str) -> Callable[[_Command], _Command]:
         click.option("--exact", help="A column that must be equal. Repeatable.", **columns),
         click.option(
             "--similarity",
-            metavar="OPTIONS",
-            default="mixed",
-            callback=lambda context, option, text: as_typed(text),
-            help='mixed (the default), words, chars or chars=N; also stem=german, stop="inc ltd".',
+            metavar="[COL:]OPTIONS",
+            multiple=True,
+            callback=_texts,
+            help="mixed (the default), words, chars, sound, edit, jaro, near=5, near=2% or near=7days; "
+            'also stem=german, stop="inc ltd", synonyms=FILE. Repeat it for single columns: price:near=5.',
         ),
     )
 

@@ -45,7 +45,7 @@ def dedupe(
     on: tuple[str, ...],
     weights: dict[str, float],
     exact: tuple[str, ...],
-    similarity: str,
+    similarity: tuple[str, ...],
     least: float,
     db: str | None,
     show_query: bool,

@@ -57,7 +57,7 @@ def join(
     on: tuple[str, ...],
     weights: dict[str, float],
     exact: tuple[str, ...],
-    similarity: str,
+    similarity: tuple[str, ...],
     top: int | None,
     least: float,
     one_to_one: bool,

@@ -11,7 +11,7 @@ from whirl.similarity.tfidf.sounds import library_version
 
 # Raise it with any change to how text becomes terms or weights, or to the records of vectors and postings.
 VERSION = 3
-_MAKER = Maker("tfidf", f"{VERSION} {Stemmer.version()} {unicodedata.unidata_version}")
+MAKER = Maker("tfidf", f"{VERSION} {Stemmer.version()} {unicodedata.unidata_version}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class TermOptions:
 
     @property
     def maker(self) -> Maker:
-        return Maker("sound", f"{_MAKER.version} {library_version()}") if self.sound else _MAKER
+        return Maker("sound", f"{MAKER.version} {library_version()}") if self.sound else MAKER
 
     def __str__(self) -> str:
         parts = [

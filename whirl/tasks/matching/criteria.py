@@ -1,7 +1,7 @@
 """What makes two rows a match: the columns that are compared, those that must be equal, and how."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import NamedTuple, Self
 
@@ -13,18 +13,16 @@ from whirl.columns.arrays import Mask
 from whirl.columns.column import Column, Kind
 from whirl.columns.relation import arrays_of
 from whirl.database import Database
-from whirl.errors import Source, WhirlError, quoted
+from whirl.errors import WhirlError, quoted
 from whirl.expressions.readings import NUMBER_WITH_COMMA
-from whirl.similarity.registry import COSINES
-from whirl.syntax import nodes
-from whirl.syntax.parser import parse
-from whirl.syntax.quoting import quote
+from whirl.similarity.protocols import OperandKind
 from whirl.tasks.inputs import Input
-from whirl.tasks.programs import Side, answers, call
+from whirl.tasks.matching.measures import DEFAULT_SIMILARITY as DEFAULT_SIMILARITY
+from whirl.tasks.matching.measures import Measures, Similarities, by_column, operand_kind, takes_statistics
+from whirl.tasks.programs import Side, call
 
 Columns = str | Sequence[str | tuple[str, str]] | Mapping[str, str]
 
-DEFAULT_SIMILARITY = "mixed"
 # However many further columns there are, blanks in all of them leave about 0.85 of a score, and
 # disagreement about 0.7. So the default threshold of `dedupe` forgives the first, and not the second.
 _SHARED_WEIGHT = 0.3
@@ -51,13 +49,18 @@ class Pairing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Criteria:
-    """A weight of None makes a column necessary: rows with no term in common there are no match."""
+    """A weight of None makes a column necessary: rows with no term in common there are no match.
+
+    `similarity` holds the options of `~` for the columns that have none of their `own`.
+    """
 
     left: Input
     right: Input
     compared: dict[Pairing, float | None]
     exact: list[Pairing]
     similarity: str
+    own: dict[Pairing, str] = field(default_factory=dict, kw_only=True)
+    synonyms: Sequence[Input] = field(default=(), kw_only=True)
 
     @classmethod
     def of(
@@ -67,7 +70,7 @@ class Criteria:
         on: Columns,
         exact: Columns = (),
         weights: Mapping[str, float] | None = None,
-        similarity: str = DEFAULT_SIMILARITY,
+        similarity: Similarities = DEFAULT_SIMILARITY,
     ) -> Self:
         pairings = _pairings(on, left, right, "on")
         if not pairings:
@@ -78,12 +81,25 @@ class Criteria:
         if not isinstance(weights, Mapping | None):
             raise WhirlError(f"`weights` is a dict from columns to numbers, not {weights!r}")
         for name, weight in (weights or {}).items():
-            compared |= dict.fromkeys(_named(name, pairings, left, right), share(weight, "a weight"))
+            compared |= dict.fromkeys(
+                _named(name, pairings, left, right, "a weight"), share(weight, "a weight")
+            )
         equal = _pairings(exact, left, right, "exact")
         for one, other in equal:
             _refuse_ambiguous(left, one, beside=right.column(other))
             _refuse_ambiguous(right, other, beside=left.column(one))
-        return cls(left, right, compared, equal, _options(similarity))
+        measures, shared, own = Measures(), DEFAULT_SIMILARITY, dict[Pairing, str]()
+        for column, options in by_column(similarity, lambda name: left.has(name) or right.has(name)):
+            if column is None:
+                shared = measures.checked(options)
+            else:
+                named = _named(column, pairings, left, right, "a similarity")
+                own |= dict.fromkeys(named, measures.checked(options))
+        for pairing in pairings:
+            if kind := operand_kind(own.get(pairing, shared)):
+                _require_kind(left, pairing.left, kind)
+                _require_kind(right, pairing.right, kind)
+        return cls(left, right, compared, equal, shared, own=own, synonyms=list(measures.synonyms.values()))
 
     @property
     def first(self) -> Pairing:
@@ -103,16 +119,30 @@ class Criteria:
             "several columns are weighed by a fixed formula; "
             "--learn (in Python, `learn=True`) learns what each is worth"
         )
-        return [notice] if len(self.compared) > 1 else []
+        read = [str(notice) for table in self.synonyms for notice in table.notices]
+        return [*read, notice] if len(self.compared) > 1 else read
 
-    def similar(self, one: str, other: str, weight: float | None = None) -> str:
-        """A literal whose statistics come from `other`."""
-        soft = "" if weight is None else f", weight={weight}"
-        return f"{one} ~[{self.similarity}, idf={other}{soft}] {other}"
+    def similar(
+        self, one: str, other: str, weight: float | None = None, pairing: Pairing | None = None
+    ) -> str:
+        """A literal for that column, or the first. Any statistics come from `other`."""
+        options = [self.own.get(pairing or self.first, self.similarity)]
+        options += [f"idf={other}"] if takes_statistics(options[0]) else []
+        options += [] if weight is None else [f"weight={weight}"]
+        return f"{one} ~[{', '.join(options)}] {other}"
+
+    def load_synonyms(self, database: Database) -> None:
+        for table in self.synonyms:
+            database.load(table.relation, table.source)
+
+    def statements(self, rules: str) -> str:
+        """What brings in the tables for these rules."""
+        tables = dict.fromkeys([self.left, self.right, *self.synonyms])
+        return "\n".join(table.statement(rules) for table in tables)
 
     def similarities(self, one: Side, other: Side) -> list[str]:
         return [
-            self.similar(one.variable(pairing.left), other.variable(pairing.right), weight)
+            self.similar(one.variable(pairing.left), other.variable(pairing.right), weight, pairing)
             for pairing, weight in self.compared.items()
         ]
 
@@ -138,15 +168,24 @@ def share(value: object, what: str) -> float:
 
 def _refuse_ambiguous(table: Input, place: int, beside: Column) -> None:
     """01/02/2024 could be either of two days, and 1,500 either of two numbers: neither is guessed."""
-    if beside.kind not in _AMBIGUOUS:
-        return
-    find, hint = _AMBIGUOUS[beside.kind]
+    if beside.kind in _AMBIGUOUS:
+        _refuse(table, place, f"equal {beside.kind}s", *_AMBIGUOUS[beside.kind])
+
+
+def _require_kind(table: Input, place: int, kind: OperandKind) -> None:
+    find, hint = _AMBIGUOUS[kind]
+    if kind == "number":
+        find, hint = (lambda column: ~column.numbers.valid), f"{hint}; for dates, give a unit: near=7days"
+    _refuse(table, place, f"hold {kind}s", find, hint)
+
+
+def _refuse(table: Input, place: int, duty: str, find: Callable[[Column], Mask], hint: str) -> None:
     for number, batch in enumerate(table.batches(_CHECKED_ROWS)):
         column = Column(arrays_of(batch)[place])
         if len(wrong := np.flatnonzero(column.present & find(column))):
             row, cell = number * _CHECKED_ROWS + wrong[0] + 1, column.texts[int(wrong[0])].as_py()
             raise WhirlError(
-                f"the column {quoted(table.names[place])} of {table.title} must equal {beside.kind}s, "
+                f"the column {quoted(table.names[place])} of {table.title} must {duty}, "
                 f"but its row {row} holds {quoted(cell)}",
                 hint=hint,
             )
@@ -192,7 +231,7 @@ def _split(text: str, left: Input, right: Input) -> tuple[str, str]:
     return best
 
 
-def _named(name: str, pairings: list[Pairing], left: Input, right: Input) -> list[Pairing]:
+def _named(name: str, pairings: list[Pairing], left: Input, right: Input, what: str) -> list[Pairing]:
     """The compared columns of that name in the left table, or else in the right."""
     for side, table in enumerate((left, right)):
         found = [
@@ -202,35 +241,5 @@ def _named(name: str, pairings: list[Pairing], left: Input, right: Input) -> lis
             return found
     compared = ", ".join(left.names[pairing.left] for pairing in pairings)
     raise WhirlError(
-        f"{quoted(str(name))} has a weight, but is not compared", hint=f"the compared columns are {compared}"
+        f"{quoted(str(name))} has {what}, but is not compared", hint=f"the compared columns are {compared}"
     )
-
-
-def _options(similarity: str) -> str:
-    """The options of `~`, written afresh from their parse so that nothing else can come with them."""
-    hint = 'give mixed, words, chars or chars=N, and perhaps stem=LANGUAGE or stop="WORDS"'
-    wrong = WhirlError(f"{quoted(str(similarity))} is not a similarity", hint=hint)
-    text = f"?- a ~[{similarity}] b"
-    try:
-        statements = parse(Source(text))
-    except WhirlError:
-        raise wrong from None
-    match statements:
-        case [nodes.Rule(body=[nodes.Similarity() as node])] if node.right.span.start == len(text) - 1:
-            options = node.options
-        case _:
-            raise wrong
-    written = []
-    for option in options:
-        match option.name.name, option.value:
-            case name, value if name not in (*COSINES, "stem", "stop") or isinstance(value, nodes.Parameter):
-                raise wrong
-            case name, nodes.Constant(value=str(words)):
-                written.append(f"{name}={quote(words)}")
-            case name, value:
-                written.append(name if value is None else f"{name}={value.span.text}")
-    has_kind = any(option.name.name != "stop" for option in options)
-    checked = ", ".join(written if has_kind else [DEFAULT_SIMILARITY, *written])
-    # Defining a view checks its options, without evaluating it.
-    answers(Database(), f"T(1). V(a) ?- T(a) ∧ a ~[{checked}] a. ?- T(a).")
-    return checked

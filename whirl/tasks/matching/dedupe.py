@@ -18,6 +18,7 @@ from whirl.tasks.inputs import Input, noting
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Criteria, share
 from whirl.tasks.matching.disagreements import disagreeing
 from whirl.tasks.matching.matched import Matched, Sides
+from whirl.tasks.matching.measures import Similarities
 from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import Side, answers, call, fresh_names, key_of, labelled, positions, rule
@@ -35,7 +36,7 @@ def dedupe(
     min: float = 0.8,
     exact: str | Sequence[str] = (),
     weights: Mapping[str, float] | None = None,
-    similarity: str = DEFAULT_SIMILARITY,
+    similarity: Similarities = DEFAULT_SIMILARITY,
     options: Mapping[str, object] | None = None,
     threads: int | None = None,
     client: object = None,
@@ -51,7 +52,7 @@ def dedupe(
         min: The least score that links two rows.
         exact: Columns that must be equal.
         weights: From 0 to 1, by column. By default the further columns share 0.3.
-        similarity: The options of `~`, such as `"words"` or `"chars=4"`.
+        similarity: The options of `~`, such as `"words"` or `"edit"`; or by column, `{"price": "near=5"}`.
         options: The options of `load`, such as `{"skip": 2}`.
         threads: By default, all cores.
         client: A Dask client, on whose cluster to search.
@@ -98,12 +99,13 @@ class Dedupe:
         variables = ["i", *cells, "group", "size", other.variable(self._name)]
         head = call("Deduped", labelled(dict(zip(names, variables, strict=True))))
         rules = f"{self._rules}\n\n{self._scoring(head, None)}\n"
-        return f"{self._input.statement(rules)}\n\n{rules}"
+        return f"{self.criteria.statements(rules)}\n\n{rules}"
 
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         table = self._input.table
         database = Database(threads=threads, progress=progress)
         database.load("Table", self._input.source)
+        self.criteria.load_synonyms(database)
         scoring = self._scoring("Scored(i)", [self._name])
         members, scored = answers(database, f"{self._rules}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i).")
         order = np.empty(len(table), np.int64)
@@ -124,7 +126,14 @@ class Dedupe:
         output = pa.Table.from_arrays(columns, self.names)
         notices = [*self._chains(scores), *self._disagreements(database, positions(groups))]
         body = self._comparison([self._name])
-        reasons = Reasons([self._input], body, np.arange(len(table)), representatives, _UNSCORED, threads)
+        reasons = Reasons(
+            [self._input, *self.criteria.synonyms],
+            body,
+            np.arange(len(table)),
+            representatives,
+            _UNSCORED,
+            threads,
+        )
         return Matched(output, scores, [*notices, *self.criteria.notices], self.program, sides, reasons)
 
     def _disagreements(self, database: Database, groups: Ints) -> list[str]:

@@ -6,7 +6,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, group
 from whirl.database import Database
-from whirl.tasks.matching.criteria import Criteria
+from whirl.tasks.matching.criteria import Criteria, Pairing
 from whirl.tasks.programs import Side, answers, rule
 
 # Unrelated dates and addresses still share a few common terms.
@@ -25,7 +25,9 @@ def disagreeing(database: Database, criteria: Criteria, column: int, groups: Int
         numbers = [arrow.from_numpy(rows + 1), arrow.from_numpy(samples + 1)]
         database.load("Compared", pa.Table.from_arrays(numbers, ["i", "j"]))
         one, other = Side(criteria.left.names, "i", "a"), Side(criteria.left.names, "j", "b")
-        similarity = criteria.similar(one.variable(column), other.variable(column))
+        similarity = criteria.similar(
+            one.variable(column), other.variable(column), pairing=Pairing(column, column)
+        )
         literals = [side.literal("Table", [column]) for side in (one, other)]
         [alike] = answers(
             database, rule("Alike(i)", ["Compared(i, j)", *literals, f"{similarity} >= {_ALIKE}"])

@@ -23,6 +23,7 @@ from whirl.tasks.matching.candidates import Candidates, Pairs
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Columns, Criteria, share
 from whirl.tasks.matching.join_rules import REPEAT, JoinRules
 from whirl.tasks.matching.matched import Matched
+from whirl.tasks.matching.measures import Similarities
 from whirl.tasks.matching.partners import right_copies, settled
 from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
@@ -43,7 +44,7 @@ def join(
     min: float = 0.0,
     exact: Columns = (),
     weights: Mapping[str, float] | None = None,
-    similarity: str = DEFAULT_SIMILARITY,
+    similarity: Similarities = DEFAULT_SIMILARITY,
     one_to_one: bool = False,
     keep_unmatched: bool = False,
     left_options: Mapping[str, object] | None = None,
@@ -61,7 +62,7 @@ def join(
         min: The least score that is a match.
         exact: Columns that must be equal, named as in `on`.
         weights: From 0 to 1, by column. By default the further columns share 0.3.
-        similarity: The options of `~`, such as `"words"` or `"chars=4"`.
+        similarity: The options of `~`, such as `"words"` or `"edit"`; or by column, `{"price": "near=5"}`.
         one_to_one: Use no row of either table twice. The best pairs are settled first.
         keep_unmatched: Also give the left rows that have no match, with a missing score.
         left_options, right_options: The options of `load`, such as `{"skip": 2}`.
@@ -139,7 +140,7 @@ class Join:
             rules += f"{call('Cells', [*unscored, 'count()'])} ?- {right}.\n"
             right = call("Cells", [*unscored, "_"])
         rules += rule(head, [self._rules.pair("Pair"), one.literal("Left"), right]) + "\n"
-        return f"{self._left.statement(rules)}\n{self._right.statement(rules)}\n\n{rules}"
+        return f"{self.criteria.statements(rules)}\n\n{rules}"
 
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         tables, *arrays = zip(*self._lines(threads, progress), strict=True)
@@ -150,7 +151,9 @@ class Join:
             other.literal("Right", criteria.right_columns),
             *criteria.similarities(one, other),
         ]
-        reasons = Reasons([self._left, self._right], body, rows, partners, self._unmatched, threads)
+        reasons = Reasons(
+            [self._left, self._right, *criteria.synonyms], body, rows, partners, self._unmatched, threads
+        )
         left, right = criteria.first
         sides = [(left, len(self._left.names) + right)]
         return Matched(pa.concat_tables(tables), scores, self.notices, self.program, sides, reasons)
@@ -195,6 +198,7 @@ class Join:
         start, batch = 0, self._left.table
         database = Database(threads=threads, progress=report)
         database.load("Right", self._right.source)
+        self.criteria.load_synonyms(database)
         candidates = Candidates(self._rules, database)
         for batch in self._left.batches(size):
             pairs = self._settle(database, candidates, batch) if self.one_to_one else candidates.of(batch)
