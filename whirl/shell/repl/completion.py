@@ -28,6 +28,7 @@ _GRAPHS = ("components", "one_to_one")
 _LOAD_OPTIONS = (*(field.name for field in fields(ReadOptions)), "score")
 _OPTION_VALUES = {
     "stem": ["none", *Stemmer.algorithms()],
+    "near": ["5", '"2%"', '"7 days"'],
     "separator": ["comma", "semicolon", "tab", "pipe", "space", "none"],
     "header": ["true", "false"],
     "encoding": ['"utf-8"', '"utf-16"', '"windows-1252"'],
@@ -140,7 +141,8 @@ def _options(tokens: list[Token], opening: int, variables: _Choices, relations: 
         return _words((f"{name}=" for name in _LOAD_OPTIONS if name not in given), "option")
     chosen = next((name for name in given if name in registry.names()), None)
     options = (*registry.measure_named(chosen or registry.DEFAULT).options, *registry.SHARED_OPTIONS)
-    measures = _words(() if chosen else registry.names(), "measure")
+    spelled = (f"{name}=" if name in _OPTION_VALUES else name for name in registry.names())
+    measures = _words(() if chosen else spelled, "measure")
     return measures | _words((f"{name}=" for name in options if name not in given), "option")
 
 
