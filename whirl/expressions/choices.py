@@ -63,7 +63,11 @@ def _of_one_kind(branches: Sequence[Operand]) -> list[Term[Column]]:
     types = {branch.term.values.type for branch in telling}
     if len(types) == 1:
         return [_as_type(branch.term, *types) for branch in branches]
-    kinds = {branch.term.values.kind for branch in telling} - {"text"}
+    columns = (branch.term.values for branch in telling)
+    kinds = {"number" if pa.types.is_boolean(column.type) else column.kind for column in columns} - {"text"}
+    if types == {pa.bool_(), arrow.TEXT}:
+        # Truth values are 1 and 0 beside a number, but words beside a text.
+        kinds.clear()
     if kinds == {"number"} and all(_gives_way(branch, "number") for branch in telling):
         return [lift(lambda numbers: Column(numbers.to_arrow()), [_numbers(branch)]) for branch in branches]
     if kinds == {"date"} and all(_gives_way(branch, "date") for branch in telling):
