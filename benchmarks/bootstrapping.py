@@ -172,7 +172,7 @@ def show_time(data):
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         rows[name] = {"CPU seconds": time.process_time() - started, "peak GB": peak}
     table = pd.DataFrame(rows).T
-    return table.assign(ratio=table["CPU seconds"] / table["CPU seconds"].iloc[0])
+    return table.assign(**{"times as fast": table["CPU seconds"].iloc[0] / table["CPU seconds"]})
 
 
 def show_tagger(data):

@@ -35,13 +35,12 @@ def memory(data, folder, arguments):
     options = ["--similarity", "words", "--min", "0.9", "--keep-unmatched", "--threads", "2"]
     # Compiling the kernels takes more memory than the join.
     run_once(join(right, right, folder / "out.csv", *options))
-    costs = {}
-    print("| Left rows | Left file | Peak memory | Ratio |\n| --- | --- | --- | --- |")
+    print("| Left rows | Left file | Peak memory |\n| --- | --- | --- |")
     for copies in (1, 10):
         left = write_rows(data, folder / "left.csv", 0, MILLION, copies)
-        costs[copies] = cost = run_once(join(left, right, folder / "out.csv", *options))
-        size, ratio = left.stat().st_size / 2**20, cost.megabytes / costs[1].megabytes
-        print(f"| {copies}M | {size:.0f} MB | {cost.megabytes:.0f} MB | {ratio:.2f} |", flush=True)
+        cost = run_once(join(left, right, folder / "out.csv", *options))
+        size = left.stat().st_size / 2**20
+        print(f"| {copies}M | {size:.0f} MB | {cost.megabytes:.0f} MB |", flush=True)
 
 
 def cluster(data, folder, arguments):
@@ -73,9 +72,9 @@ def cluster(data, folder, arguments):
         costs = alternate(commands, arguments.rounds, patience=60)
     if not all(filecmp.cmp(outputs[0], other, shallow=False) for other in outputs[1 : len(commands)]):
         sys.exit("the outputs differ")
-    print("| Search on | Seconds | Ratio |\n| --- | --- | --- |")
+    print("| Search on | Seconds | Times as fast |\n| --- | --- | --- |")
     for name, cost in costs.items():
-        print(f"| {name} | {cost.seconds:.1f} | {cost.seconds / costs['Two threads'].seconds:.2f} |")
+        print(f"| {name} | {cost.seconds:.1f} | {costs['Two threads'].seconds / cost.seconds:.2f}× |")
 
 
 if __name__ == "__main__":

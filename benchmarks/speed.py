@@ -225,7 +225,7 @@ class Bench:
             for name, left, right in (("xb", x, b), ("by", b, y))
         }
         seconds = {name: cost.seconds for name, cost in self.time(commands).items()}
-        header("Work", "WHIRL", "Compared with", "Time ratio")
+        header("Work", "WHIRL", "Compared with", "Times as fast")
         plain = f"words, {short(0.1 * self.count)} × {short(0.9 * self.count)}, top 10"
         for name in list(queries)[1:-2]:
             compared(name, seconds[name], plain, seconds["plain"])
@@ -244,7 +244,7 @@ class Bench:
         commands = {"small": small, "trivial": [sys.executable, script]}
         run_once(commands["trivial"])
         costs = self.time(commands, rounds)
-        header("Work", "WHIRL", "Compared with", "Time ratio")
+        header("Work", "WHIRL", "Compared with", "Times as fast")
         compared(
             f"One search of {short(self.count)} names, through `db.query`", ours, "bm25s on Numba", theirs
         )
@@ -291,7 +291,7 @@ def compared(title, seconds, other, other_seconds):
     def shown(value):
         return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.2f} ms"
 
-    row(title, shown(seconds), f"{other} ({shown(other_seconds)})", f"**{seconds / other_seconds:.2f}**")
+    row(title, shown(seconds), f"{other} ({shown(other_seconds)})", f"**{other_seconds / seconds:.2f}×**")
 
 
 def main():

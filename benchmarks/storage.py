@@ -67,7 +67,7 @@ def main():
             f"`whirl join` of {NEW_ROWS:,} rows": ([*join, table], [*join, "Names", *stored]),
         }
         rows = [compare(job, *commands, folder, options.rounds) for job, commands in jobs.items()]
-    print("| Job | From the CSV file | First with `--db` | Later with `--db` | Ratio | Indexes |")
+    print("| Job | From the CSV file | First with `--db` | Later with `--db` | Times as fast | Indexes |")
     print("| --- | --- | --- | --- | --- | --- |", *rows, sep="\n")
 
 

@@ -85,6 +85,22 @@ def test_counts():
     ]
 
 
+def test_bank_lines():
+    paid, left_over = rows("bank_lines")
+    assert dict(paid) == {"1": "1001", "2": "1006", "3": "1004", "4": "1005", "6": "1008"}
+    assert [line for line, _, _ in left_over] == ["5", "7"]
+
+
+def test_people():
+    [found] = rows("people")
+    assert {name: first for name, first, *_ in found} == {
+        "Jhon Whitlok": "John",
+        "Jaon Whitlock": "Joan",
+        "Bill Osei": "William",
+        "Smith, Kathryn": "Catherine",
+    }
+
+
 def test_one_to_one():
     alone, settled = map(dict, rows("one_to_one"))
     assert alone["Oak table"] == alone["Oak dining table"] == "Dining table, oak"

@@ -80,3 +80,21 @@ def test_a_batch_with_too_many_matches_is_split(client, shard_size):
     tables["B"] = {"id": range(40), "name": [f"oak {n}" for n in range(40)]}
     program = "?- A(i, x) ∧ B(j, y) ∧ x ~[chars] y top all"
     assert len(check(client, program, tables, shard_size, Tuning(batch_rows=100))) == 320
+
+
+@pytest.mark.parametrize(
+    "literals",
+    [
+        "x ~[sound] y",
+        "x ~[mixed, synonyms=S] y",
+        "x ~[edit] y",
+        "x ~[chars] y ∧ u ~[jaro] v ∧ m ~[near=3] n",
+        'i ~[near="50%"] j',
+        'concat(x, " ", u) ~ y ∧ score(1 / (1 + n))',
+    ],
+)
+def test_other_measures(client, literals):
+    tables = zipf_tables(1, A=20, B=200)
+    words = " ".join(filter(None, tables["A"]["name"])).split()
+    program = f'S("{words[0]}", "{words[-1]}"). ?- A(i, x, u, m) ∧ B(j, y, v, n) ∧ {literals} top 2 per i'
+    assert check(client, program, tables, "20kB", Tuning())

@@ -118,8 +118,7 @@ def test_the_folder_of_indexes_may_be_deleted(folder):
 def test_a_measure_of_another_version_replaces_only_its_own_indexes(folder, monkeypatch):
     rows, old = list(filled(folder).query(SEARCH)), files_in(folder, "*-tfidf-*.index")
     others = set(files_in(folder, "*.index")) - set(old)
-    for module in ("sides", "index"):
-        monkeypatch.setattr(f"whirl.similarity.tfidf.{module}.MAKER", MAKER._replace(version="next"))
+    monkeypatch.setattr("whirl.similarity.tfidf.options.MAKER", MAKER._replace(version="next"))
     upgraded = Watched(folder)
     assert list(upgraded.query(SEARCH)) == rows
     assert upgraded.built == ["weighing Firm.name", "indexing"]

@@ -61,9 +61,8 @@ class LetterIndex:
         probes = probes_of(request, np.maximum(codes, 0), codes >= 0, self.table.keys)
         # Where keys leave each probe only a few entries, a task takes more probes.
         widest = int((probes.lasts - probes.firsts).max(initial=0))
-        size = max(
-            run.tuning.chunk_probes // _TASKS_PER_CHUNK, run.tuning.batch_rows // 4 // max(widest, 1), 1
-        )
+        usual = min(run.tuning.chunk_probes // _TASKS_PER_CHUNK, -(-len(request) // run.threads))
+        size = max(usual, run.tuning.batch_rows // _TASKS_PER_CHUNK // max(widest, 1), 1)
 
         def search(part: slice) -> tuple[Hits, Ints]:
             task = _Task(self, request.take(part), run, np.zeros(2, np.int64))
