@@ -128,8 +128,8 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
         return variables
     if last.kind in ("COMPARE", "PLUS", "MINUS", "TIMES"):
         return variables | functions
-    graphs = _words((f"{name}(" for name in _GRAPHS), "literal")
-    return variables | literals | functions | graphs | {"not": "keyword"}
+    built_in = _words((f"{name}(" for name in (*_GRAPHS, "score") if name not in relations), "literal")
+    return variables | literals | functions | built_in | {"not": "keyword"}
 
 
 def _options(tokens: list[Token], opening: int, variables: _Choices, relations: Columns) -> _Choices:
