@@ -56,7 +56,7 @@ class ClauseRun:
         cut, steps = self.clause.cut, self.plan.steps
         if (
             cut.count is None
-            and not cut.least
+            and not cut.threshold
             and not any(s.checks or s.keys or s.similarity is not None for s in steps)
         ):
             # The size of a plain cross product is known beforehand.

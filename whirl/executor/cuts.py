@@ -25,7 +25,7 @@ class Collector:
         self._held = self._open_rows = self._open_after_cut = 0
         self.keeps_all = cut.count is None
         self.is_global = cut.count is not None and not cut.per and cut.by is None
-        self.floor = cut.least
+        self.floor = cut.threshold
         self.was_reached = False
 
     @property

@@ -89,7 +89,7 @@ def watch_over(
         return None
     totals = [(name, output) for name, output in carried if output.function in _ACCUMULATING]
     is_bounded = any(
-        clause.cut.least or any(reads_computed(clause, condition) for condition in clause.conditions)
+        clause.cut.threshold or any(reads_computed(clause, condition) for condition in clause.conditions)
         for _, clause in recursive
     )
     read = {atom.table for _, clause in recursive for atom in clause.atoms if atom.table.name not in views}

@@ -13,7 +13,7 @@ from whirl.errors import WhirlError, counted, quoted
 from whirl.expressions.strings import filled
 from whirl.kernels.compiler import prepare
 from whirl.kernels.interning import Bytes
-from whirl.kernels.substrings import Cells, find_parts
+from whirl.kernels.substrings import PairTexts, find_parts
 from whirl.support import runtime
 
 _PAIRS_IN_TASK = 2**16
@@ -34,7 +34,7 @@ def contains(column: Column, part: Column) -> Mask:
         return holds
     sides = [_cells(side, len(holds)) for side in (column, part)]
 
-    def arguments(share: slice) -> tuple[Cells, Cells, Ints, Bytes, Mask]:
+    def arguments(share: slice) -> tuple[PairTexts, PairTexts, Ints, Bytes, Mask]:
         texts, parts = (side._replace(rows=side.rows[share]) for side in sides)
         return texts, parts, np.empty(longest, np.int64), run.cancelled, holds[share]
 
@@ -44,12 +44,12 @@ def contains(column: Column, part: Column) -> Mask:
     return holds
 
 
-def _cells(column: Column, pairs: int) -> Cells:
+def _cells(column: Column, pairs: int) -> PairTexts:
     rows = np.arange(len(column)) if column.rows is None else column.rows
     rows = np.ascontiguousarray(np.broadcast_to(rows, pairs), np.int64)
     # A kernel is compiled anew for an array that can be written.
     rows.flags.writeable = False
-    return Cells(*arrow.bytes_of(column.base.array), rows)
+    return PairTexts(*arrow.bytes_of(column.base.array), rows)
 
 
 def require_pattern(pattern: str) -> None:

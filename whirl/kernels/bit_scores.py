@@ -82,8 +82,8 @@ def jaro_scores(
     pattern: Pattern, length: int, texts: Utf8, row: int, other_length: int
 ) -> tuple[float, float]:
     """The least and the most. They differ where rounding decides whether Winkler's bonus applies."""
-    reach = max(max(length, other_length) // 2 - 1, 0)
-    window = ~np.uint64(0) >> np.uint64(max(WIDTH - 1 - reach, 0))
+    radius = max(max(length, other_length) // 2 - 1, 0)
+    window = ~np.uint64(0) >> np.uint64(max(WIDTH - 1 - radius, 0))
     at, stop, taken, matches, prefix = texts.offsets[row], texts.offsets[row + 1], np.uint64(0), 0, 0
     place = 0
     while at < stop:
@@ -95,7 +95,7 @@ def jaro_scores(
         taken |= free & (~free + _ONE)
         pattern.matched[np.uint64(matches)] = places
         matches += int(free != 0)
-        window = (window << _ONE) | np.uint64(place < reach)
+        window = (window << _ONE) | np.uint64(place < radius)
         place += 1
     if not matches:
         return 0.0, 0.0

@@ -2,7 +2,7 @@
 
 A probe leaves out its most frequent terms, whose lists are the longest. What they could add to a
 row is at most their norm times the row's *tail*, the norm of its own frequent terms. Only rows whose
-sum and tail together reach the bar are scored. All rounding is upwards.
+sum and tail together reach the floor are scored. All rounding is upwards.
 """
 
 import math
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.blocked_index import BlockedIndex
-from whirl.kernels.companion import Companion, companion_bound
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import SLACK, Vectors, cosine, first_at_least, weight_at
+from whirl.kernels.second import SecondCosine, second_bound
 from whirl.kernels.selection import (
     PAIRS_SCORED,
     POSTINGS_READ,
@@ -23,8 +23,8 @@ from whirl.kernels.selection import (
     Heaps,
     Marks,
     Probes,
-    bar,
     fetch_entries,
+    floor_of,
     offer,
     sort_heap,
 )
@@ -51,7 +51,7 @@ class BlockedScratch(NamedTuple):
     waiting: Ints
     bounds: Floats
     table: NDArray[np.uint32]
-    companion_table: NDArray[np.uint32]
+    second_table: NDArray[np.uint32]
 
 
 @routine
@@ -147,28 +147,28 @@ def _leaders_sum(visit: _Visit, wanted: int, scratch: BlockedScratch) -> int:
 
 
 @routine
-def _limit(needed: float) -> int:
-    return int(max(needed * UNIT, 1.0))
+def _limit(floor: float) -> int:
+    return int(max(floor * UNIT, 1.0))
 
 
 class _Sieve(NamedTuple):
-    """A candidate must be able to reach `least`, and with its companion `needed`.
+    """A candidate must be able to reach `first_floor` by the first cosine, and `floor` by both.
 
     Those whose sum is `ceiling` or more have been tried already. The masks are those of the probe's tables.
     """
 
     ceiling: int
-    least: float
-    needed: float
+    first_floor: float
+    floor: float
     mask: int
-    companion_mask: int
+    second_mask: int
 
 
 @routine
 def _sift(
     index: BlockedIndex,
-    companion: Companion,
-    second: int,
+    second: SecondCosine,
+    second_query: int,
     visit: _Visit,
     sieve: _Sieve,
     place: int,
@@ -185,16 +185,18 @@ def _sift(
         entry = scratch.candidates[place]
         place += 1
         partial = scratch.sums[entry - visit.base]
-        if partial >= sieve.ceiling or partial + visit.factor * visit.tails[entry] < _limit(sieve.least):
+        if partial >= sieve.ceiling or partial + visit.factor * visit.tails[entry] < _limit(
+            sieve.first_floor
+        ):
             continue
         tried += 1
         bound = sketch_product(index.sketches, entry, scratch.table, sieve.mask)
-        if bound < sieve.least:
+        if bound < sieve.first_floor:
             continue
-        if len(companion.rows):
-            bound *= companion_bound(companion, second, entry, scratch.companion_table, sieve.companion_mask)
+        if len(second.rows):
+            bound *= second_bound(second, second_query, entry, scratch.second_table, sieve.second_mask)
         scratch.waiting[waiting], scratch.bounds[waiting] = entry, bound
-        waiting += bound >= sieve.needed and bound > 0
+        waiting += bound >= sieve.floor and bound > 0
     return place, waiting, tried
 
 
@@ -204,7 +206,7 @@ def search_blocked(
     vectors: Vectors,
     entries: Entries,
     marks: Marks,
-    companion: Companion,
+    second: SecondCosine,
     queries: Vectors,
     probes: Probes,
     heaps: Heaps,
@@ -214,23 +216,23 @@ def search_blocked(
     for probe in range(len(probes.rows)):
         _start_probe(index, queries, probes, probe, scratch)
     read = scored = 0
-    has_companion = len(companion.rows) > 0
+    has_second = len(second.rows) > 0
     for base in range(0, len(entries.rows), 1 << index.block_bits):
         for probe in range(len(probes.rows)):
             if heaps.cancelled[0]:
                 return
             first = max(probes.firsts[probe], base)
             last = min(probes.lasts[probe], base + (1 << index.block_bits))
-            query, second, slots = probes.rows[probe], probes.companions[probe], scratch.starts[probe]
+            query, second_query, slots = probes.rows[probe], probes.second_rows[probe], scratch.starts[probe]
             terms = queries.terms[queries.offsets[query] : queries.offsets[query + 1]]
-            needed = bar(heaps, probes, probe) * SLACK
-            least = max(needed, heaps.least_worth * SLACK)
-            if first >= last or not len(terms) or scratch.onwards[slots] < least:
+            floor = floor_of(heaps, probes, probe) * SLACK
+            first_floor = max(floor, heaps.worth_threshold * SLACK)
+            if first >= last or not len(terms) or scratch.onwards[slots] < first_floor:
                 continue
 
-            # The bar only rises, so a term that is left out once needs its cursor no more.
+            # The floor only rises, so a term that is left out once needs its cursor no more.
             kept = len(terms)
-            while scratch.onwards[slots + kept - 1] < _LEFT_OUT * least:
+            while scratch.onwards[slots + kept - 1] < _LEFT_OUT * first_floor:
                 kept -= 1
             added = _accumulate(index, terms[:kept], slots, base >> index.block_bits, scratch)
             if not added:
@@ -243,38 +245,38 @@ def search_blocked(
                     level += 1
             visit = _Visit(base, first, last, index.tails[level], math.ceil(left_out * UNIT / 255))
 
-            # A probe with no bar yet takes the greatest sums first, which rules out nearly all the others.
-            leaders = _leaders_sum(visit, heaps.k + 1, scratch) if least == 0 else _ANY_SUM
-            mask = companion_mask = -1
-            for is_leading in range(least == 0, -1, -1):
-                factor, limit = (0, leaders) if is_leading else (visit.factor, _limit(least))
+            # A probe with no floor yet takes the greatest sums first, which rules out nearly all the others.
+            leaders = _leaders_sum(visit, heaps.k + 1, scratch) if first_floor == 0 else _ANY_SUM
+            mask = second_mask = -1
+            for is_leading in range(first_floor == 0, -1, -1):
+                factor, limit = (0, leaders) if is_leading else (visit.factor, _limit(first_floor))
                 count = _nominate(visit, factor, limit, scratch)
                 if count and mask < 0:
                     for entry in scratch.candidates[: min(count, _FETCHED_AHEAD)]:
                         fetch_sketch(index.sketches, entry)
                     mask = spread(queries, query, scratch.table)
-                    if has_companion:
-                        companion_mask = spread(companion.queries, second, scratch.companion_table)
+                    if has_second:
+                        second_mask = spread(second.queries, second_query, scratch.second_table)
                 ceiling, place = _ANY_SUM if is_leading else leaders, 0
                 while place < count:
-                    sieve = _Sieve(ceiling, least, needed, mask, companion_mask)
+                    sieve = _Sieve(ceiling, first_floor, floor, mask, second_mask)
                     place, waiting, tried = _sift(
-                        index, companion, second, visit, sieve, place, count, scratch
+                        index, second, second_query, visit, sieve, place, count, scratch
                     )
                     scored += tried
                     fetch_entries(scratch.waiting[:waiting], vectors, entries, marks)
                     for turn in range(waiting):
                         entry = scratch.waiting[turn]
-                        if scratch.bounds[turn] >= needed:
+                        if scratch.bounds[turn] >= floor:
                             similarity = cosine(queries, query, vectors, entries.rows[entry])
-                            offer(heaps, probes, probe, entries, marks, companion, entry, similarity)
-                            needed = bar(heaps, probes, probe) * SLACK
-                            least = max(least, needed)
+                            offer(heaps, probes, probe, entries, marks, second, entry, similarity)
+                            floor = floor_of(heaps, probes, probe) * SLACK
+                            first_floor = max(first_floor, floor)
             scratch.sums[:] = 0
             if mask >= 0:
                 wipe(queries, query, scratch.table, mask)
-            if companion_mask >= 0:
-                wipe(companion.queries, second, scratch.companion_table, companion_mask)
+            if second_mask >= 0:
+                wipe(second.queries, second_query, scratch.second_table, second_mask)
     for probe in range(len(probes.rows)):
         sort_heap(heaps, probe)
     heaps.work[POSTINGS_READ] += read

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Ints
 from whirl.kernels.bit_scores import Bytes, Pattern, Utf8, edit_score, jaro_scores, set_pattern
 from whirl.kernels.compiler import kernel, routine
-from whirl.kernels.selection import PAIRS_SCORED, Entries, Heaps, Probes, bar, push
+from whirl.kernels.selection import PAIRS_SCORED, Entries, Heaps, Probes, floor_of, push
 
 Singles = NDArray[np.float32]
 
@@ -127,16 +127,16 @@ def _bound(
 @routine
 def _next_reaching(bounds: Singles, at: int, floor: float) -> int:
     """The first place from `at` on that reaches the floor, or else the end. Most stretches have none."""
-    least = np.float32(max(floor, TINY))
+    rounded_floor = np.float32(max(floor, TINY))
     while at < len(bounds):
         stretch = bounds[at : at + _STRETCH]
         reached = False
         if len(stretch) == _STRETCH:
             for place in range(_STRETCH):
-                reached |= stretch[place] >= least
+                reached |= stretch[place] >= rounded_floor
         if reached or len(stretch) < _STRETCH:
             for place in range(len(stretch)):
-                if stretch[place] >= least:
+                if stretch[place] >= rounded_floor:
                     return at + place
         at += _STRETCH
     return len(bounds)
@@ -145,13 +145,13 @@ def _next_reaching(bounds: Singles, at: int, floor: float) -> int:
 @routine
 def _list_reaching(bounds: Singles, floor: float, scratch: Scratch) -> int:
     """List the places that reach the floor, and count them. No branch depends on a single place."""
-    least, count = np.float32(max(floor, TINY)), 0
+    rounded_floor, count = np.float32(max(floor, TINY)), 0
     at = _next_reaching(bounds, 0, floor)
     while at < len(bounds):
         stop = min(at + 4 * _STRETCH, len(bounds))
         for place in range(at, stop):
             scratch.reaching[np.uint64(count)] = place
-            count += int(bounds[np.uint64(place)] >= least)
+            count += int(bounds[np.uint64(place)] >= rounded_floor)
         at = _next_reaching(bounds, stop, floor)
     return count
 
@@ -165,12 +165,12 @@ def _is_allowed(marks: MarkRanges, entry: int, probes: Probes, probe: int) -> bo
 def _keep_best(
     bounds: Singles, start: int, marks: MarkRanges, probes: Probes, probe: int, heaps: Heaps
 ) -> None:
-    at = _next_reaching(bounds, 0, bar(heaps, probes, probe))
+    at = _next_reaching(bounds, 0, floor_of(heaps, probes, probe))
     while at < len(bounds):
-        is_better = heaps.sizes[probe] < heaps.k or bounds[at] > bar(heaps, probes, probe)
+        is_better = heaps.sizes[probe] < heaps.k or bounds[at] > floor_of(heaps, probes, probe)
         if is_better and _is_allowed(marks, start + at, probes, probe):
             push(heaps, probe, float(bounds[at]), 0.0, start + at)
-        at = _next_reaching(bounds, at + 1, bar(heaps, probes, probe))
+        at = _next_reaching(bounds, at + 1, floor_of(heaps, probes, probe))
 
 
 @routine
@@ -186,18 +186,18 @@ def _aligned(
     heaps.work[PAIRS_SCORED] += 1
     prior = letters.priors[entry]
     return (
-        least * prior if least * SLACK >= heaps.least_similarity and prior > LEAST_PRIOR else 0.0,
-        most * prior if most >= heaps.least_similarity * SLACK else 0.0,
+        least * prior if least * SLACK >= heaps.threshold and prior > LEAST_PRIOR else 0.0,
+        most * prior if most >= heaps.threshold * SLACK else 0.0,
     )
 
 
 @routine
 def _raise_floor(probes: Probes, probe: int, heaps: Heaps, worth: float) -> None:
     """A heap with no room stands for no cut."""
-    if heaps.k and worth > bar(heaps, probes, probe):
+    if heaps.k and worth > floor_of(heaps, probes, probe):
         push(heaps, probe, worth, 0.0, 0)
         if heaps.sizes[probe] == heaps.k:
-            probes.floors[probe] = max(probes.floors[probe], bar(heaps, probes, probe) * SLACK)
+            probes.floors[probe] = max(probes.floors[probe], floor_of(heaps, probes, probe) * SLACK)
 
 
 @kernel

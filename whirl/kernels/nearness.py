@@ -7,7 +7,7 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import ALMOST_ONE, rounded
-from whirl.kernels.selection import PAIRS_SCORED, Heaps, Probes, admits, bar, push, sort_heap
+from whirl.kernels.selection import PAIRS_SCORED, Heaps, Probes, admits, floor_of, push, sort_heap
 
 LEAF_BITS = 2
 # From here up, a float has no digits to spare.
@@ -117,7 +117,7 @@ def _most_near(line: Line, asked: _Asked, window: Window, node: int, level: int)
 
 @routine
 def _worth(nearness: float, prior: float, heaps: Heaps) -> float:
-    if nearness <= 0 or prior <= 0 or nearness < heaps.least_similarity:
+    if nearness <= 0 or prior <= 0 or nearness < heaps.threshold:
         return 0.0
     return nearness if prior == 1 else rounded(nearness * prior)
 
@@ -180,7 +180,7 @@ def search_line(
                 continue
             nearness = _most_near(line, asked, window, sibling, level)
             most = _worth(nearness, line.greatest_priors[1], heaps)
-            if most <= 0 or most < bar(heaps, probes, probe):
+            if most <= 0 or most < floor_of(heaps, probes, probe):
                 open_sides -= side
                 continue
             stack[0], stack[1] = sibling, level

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.kernels.companion import Companion, companion_bound
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.ordered_index import ORDER_SLACK, OrderedIndex, signature_bit
 from whirl.kernels.scores import SLACK, Vectors, cosine_of, dot, first_at_least, share_a_term, weight_at
+from whirl.kernels.second import SecondCosine, second_bound
 from whirl.kernels.selection import (
     PAIRS_SCORED,
     POSTINGS_READ,
@@ -24,8 +24,8 @@ from whirl.kernels.selection import (
     Marks,
     Probes,
     admits,
-    bar,
     fetch_entries,
+    floor_of,
     offer,
     sort_heap,
     value_of,
@@ -54,18 +54,18 @@ def _first_from_entry(postings: NDArray[Any], start: int, end: int, entry: int) 
 class OrderedScratch(NamedTuple):
     """`masses[b]` is the squared norm of the probe's later terms that have signature bit b.
 
-    For each term of the probe, `reaches` has the norm from it on, and `lighter` its bit's mass once it is
+    For each term of the probe, `onwards` has the norm from it on, and `lighter` its bit's mass once it is
     passed. `waiting`, `entries` and `bounds` hold postings whose rows are being fetched from memory.
     """
 
     masses: NDArray[np.float32]
-    reaches: Floats
+    onwards: Floats
     lighter: Floats
     waiting: Ints
     entries: Ints
     bounds: Floats
     table: NDArray[np.uint32]
-    companion_table: NDArray[np.uint32]
+    second_table: NDArray[np.uint32]
 
 
 @routine
@@ -77,7 +77,7 @@ def _start_probe(queries: Vectors, query: int, scratch: OrderedScratch) -> np.ui
     for at in range(queries.offsets[query + 1] - 1, start - 1, -1):
         mass = weight_at(queries, at) ** 2 * scale
         onwards += mass
-        scratch.reaches[at - start] = math.sqrt(onwards)
+        scratch.onwards[at - start] = math.sqrt(onwards)
         scratch.lighter[at - start] = scratch.masses[queries.terms[at] & 63]
         scratch.masses[queries.terms[at] & 63] += mass / SLACK
         signature |= signature_bit(queries.terms[at])
@@ -99,7 +99,7 @@ def _fetch_for_later_probes(index: OrderedIndex, queries: Vectors, probes: Probe
 
 @routine
 def _sift_by_sketch(
-    index: OrderedIndex, count: int, mask: int, least: float, scratch: OrderedScratch
+    index: OrderedIndex, count: int, mask: int, first_floor: float, scratch: OrderedScratch
 ) -> tuple[int, int]:
     """Keep the waiting postings that their sketches cannot rule out.
 
@@ -115,33 +115,33 @@ def _sift_by_sketch(
         if index.sketches.starts[entry + 1] - index.sketches.starts[entry] <= _LONGEST_SKETCH:
             bound = min(bound, sketch_product(index.sketches, entry, scratch.table, mask))
         scratch.waiting[kept], scratch.bounds[kept] = position, bound
-        kept += bound >= least
-        lost_until = lost_until if bound >= least else position + posting["run"]
+        kept += bound >= first_floor
+        lost_until = lost_until if bound >= first_floor else position + posting["run"]
     return kept, lost_until
 
 
 @routine
-def _sift_by_companion(
+def _sift_by_second(
     postings: NDArray[Any],
     count: int,
-    companion: Companion,
+    second: SecondCosine,
     query: int,
     mask: int,
-    needed: float,
+    floor: float,
     scratch: OrderedScratch,
 ) -> int:
-    """Keep the waiting postings that the companion's score cannot rule out; return how many."""
+    """Keep the waiting postings that the second cosine cannot rule out; return how many."""
     for position in scratch.waiting[:count]:
-        prefetch(companion.sketches.starts, int(postings[position]["entry"]))
+        prefetch(second.sketches.starts, int(postings[position]["entry"]))
     for position in scratch.waiting[:count]:
-        fetch_sketch(companion.sketches, int(postings[position]["entry"]))
+        fetch_sketch(second.sketches, int(postings[position]["entry"]))
     kept = 0
     for place in range(count):
         position, bound = scratch.waiting[place], scratch.bounds[place]
         entry = int(postings[position]["entry"])
-        bound *= companion_bound(companion, query, entry, scratch.companion_table, mask)
+        bound *= second_bound(second, query, entry, scratch.second_table, mask)
         scratch.waiting[kept], scratch.bounds[kept] = position, bound
-        kept += bound >= needed and bound > 0
+        kept += bound >= floor and bound > 0
     return kept
 
 
@@ -151,7 +151,7 @@ def search_ordered(
     vectors: Vectors,
     entries: Entries,
     marks: Marks,
-    companion: Companion,
+    second: SecondCosine,
     queries: Vectors,
     probes: Probes,
     heaps: Heaps,
@@ -159,22 +159,22 @@ def search_ordered(
 ) -> None:
     """Fill the heaps."""
     postings, has_sketches = index.postings, len(index.sketches.words) > 0
-    has_companion = len(companion.rows) > 0
-    room = len(scratch.waiting) if has_sketches or has_companion else WAITING
+    has_second = len(second.rows) > 0
+    room = len(scratch.waiting) if has_sketches or has_second else WAITING
     read = scored = 0
     for probe in range(len(probes.rows)):
         if heaps.cancelled[0]:
             return
         _fetch_for_later_probes(index, queries, probes, probe)
-        query, second = probes.rows[probe], probes.companions[probe]
+        query, second_query = probes.rows[probe], probes.second_rows[probe]
         start, end = queries.offsets[query], queries.offsets[query + 1]
         signature = _start_probe(queries, query, scratch)
         mask = spread(queries, query, scratch.table) if has_sketches else 0
-        companion_mask = spread(companion.queries, second, scratch.companion_table) if has_companion else 0
-        needed = probes.floors[probe] * SLACK
+        second_mask = spread(second.queries, second_query, scratch.second_table) if has_second else 0
+        floor = probes.floors[probe] * SLACK
         for at in range(start, end):
-            reach, term = scratch.reaches[at - start], queries.terms[at]
-            if reach < needed or reach < heaps.least_similarity * SLACK:
+            ceiling, term = scratch.onwards[at - start], queries.terms[at]
+            if ceiling < floor or ceiling < heaps.threshold * SLACK:
                 break
             scratch.masses[term & 63] = scratch.lighter[at - start]
             if scratch.masses[term & 63] == 0:
@@ -186,8 +186,8 @@ def search_ordered(
                 stop = _first_from_entry(postings, position, stop, probes.lasts[probe])
 
             while position < stop:
-                least = max(needed, heaps.least_worth * SLACK)
-                weakest, count = (least * ORDER_SLACK / reach) ** 2, 0
+                first_floor = max(floor, heaps.worth_threshold * SLACK)
+                weakest, count = (first_floor * ORDER_SLACK / ceiling) ** 2, 0
                 while position < stop and count < room:
                     posting = postings[np.uint64(position)]
                     theirs, rest = np.float64(posting["weight"]), np.float64(posting["rest"])
@@ -200,7 +200,7 @@ def search_ordered(
                     if posting["signature"] & signature:
                         bound += rest * np.sqrt(sum_where(scratch.masses, posting["signature"]))
                     # A real branch: the processor then starts on the next posting before this bound is known.
-                    if bound >= least:
+                    if bound >= first_floor:
                         scratch.waiting[count], scratch.bounds[count] = position, bound
                         prefetch(index.sketches.starts, int(posting["entry"]) * has_sketches)
                         count += 1
@@ -208,11 +208,11 @@ def search_ordered(
                     else:
                         position += posting["run"]
                 if has_sketches:
-                    count, lost_until = _sift_by_sketch(index, count, mask, least, scratch)
+                    count, lost_until = _sift_by_sketch(index, count, mask, first_floor, scratch)
                     position = max(position, lost_until)
-                if has_companion:
-                    count = _sift_by_companion(
-                        postings, count, companion, second, companion_mask, needed, scratch
+                if has_second:
+                    count = _sift_by_second(
+                        postings, count, second, second_query, second_mask, floor, scratch
                     )
                 for place in range(count):
                     scratch.entries[place] = postings[scratch.waiting[place]]["entry"]
@@ -221,7 +221,7 @@ def search_ordered(
                 lost_until = 0
                 for place in range(count):
                     here = scratch.waiting[place]
-                    if scratch.bounds[place] < needed or here < lost_until:
+                    if scratch.bounds[place] < floor or here < lost_until:
                         continue
                     scored += 1
                     entry = scratch.entries[place]
@@ -236,16 +236,16 @@ def search_ordered(
                     product = dot(queries, at, end, vectors, shared, last)
                     similarity = cosine_of(product, queries.norms[query], vectors.norms[row])
                     value, item = value_of(entries, entry, similarity), entries.items[entries.starts[entry]]
-                    if similarity < heaps.least_similarity or not admits(heaps, probes, probe, value, item):
+                    if similarity < heaps.threshold or not admits(heaps, probes, probe, value, item):
                         lost_until = here + postings[here]["run"]
                     elif not is_known:
-                        offer(heaps, probes, probe, entries, marks, companion, entry, similarity)
-                        needed = bar(heaps, probes, probe) * SLACK
+                        offer(heaps, probes, probe, entries, marks, second, entry, similarity)
+                        floor = floor_of(heaps, probes, probe) * SLACK
                 position = max(position, lost_until)
         if has_sketches:
             wipe(queries, query, scratch.table, mask)
-        if has_companion:
-            wipe(companion.queries, second, scratch.companion_table, companion_mask)
+        if has_second:
+            wipe(second.queries, second_query, scratch.second_table, second_mask)
         sort_heap(heaps, probe)
     heaps.work[POSTINGS_READ] += read
     heaps.work[PAIRS_SCORED] += scored

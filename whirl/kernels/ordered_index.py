@@ -52,8 +52,8 @@ def signature_bit(term: int) -> np.uint64:
 
 
 @kernel
-def draft_postings(vectors: Vectors, entries: Entries, least: float, drafts: Drafts) -> int:
-    """Write the postings from which a similarity of `least` can be reached; return their number."""
+def draft_postings(vectors: Vectors, entries: Entries, threshold: float, drafts: Drafts) -> int:
+    """Write the postings from which a similarity of `threshold` can be reached; return their number."""
     count = 0
     for entry in range(len(entries.rows)):
         row, prior = entries.rows[entry], entries.priors[entry]
@@ -67,7 +67,7 @@ def draft_postings(vectors: Vectors, entries: Entries, least: float, drafts: Dra
             weight = weight_at(vectors, position)
             onwards = later + weight * weight
             state = mixed(state, term_word(vectors, position))
-            if onwards >= least * least * norm * SLACK:
+            if onwards >= threshold * threshold * norm * SLACK:
                 posting = drafts.postings[count]
                 posting["entry"] = entry
                 posting["weight"] = max(weight * scale, _TINY)

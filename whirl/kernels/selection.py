@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.kernels.companion import Companion, companion_score
 from whirl.kernels.compiler import routine
 from whirl.kernels.scores import Vectors, fetch_row, rounded
+from whirl.kernels.second import SecondCosine, second_score
 from whirl.kernels.simd import prefetch
 
 SUMMARY_BITS = 7
@@ -34,7 +34,7 @@ class Probes(NamedTuple):
     """Probe p searches entries `firsts[p]:lasts[p]` for items worth at least `floors[p]`.
 
     It may not take an item whose mark lies in `lows[p]..highs[p]`, which is how `i < j` and `i != j`
-    get inside the search. `companions[p]` is its text for the companion similarity, if there is one.
+    get inside the search. `second_rows[p]` is its text for the second cosine, if there is one.
     """
 
     rows: Ints
@@ -43,7 +43,7 @@ class Probes(NamedTuple):
     floors: Floats
     lows: Ints
     highs: Ints
-    companions: Ints
+    second_rows: Ints
 
     def take(self, places: Ints | slice) -> "Probes":
         return Probes._make(column[places] for column in self)
@@ -60,13 +60,13 @@ class Marks(NamedTuple):
 class Heaps(NamedTuple):
     """Probe p owns slots `p * k` onwards: a heap with the worst on top, and finally a list, best first.
 
-    `least_worth` is what `least_similarity` implies for the similarity times the prior. With a companion,
+    `worth_threshold` is what `threshold` implies for the similarity times the prior. With a second cosine,
     `similarities` holds the product of the two.
     """
 
     k: int
-    least_similarity: float
-    least_worth: float
+    threshold: float
+    worth_threshold: float
     sizes: Ints
     values: Floats
     similarities: Floats
@@ -93,7 +93,7 @@ def fetch_entries(waiting: Ints, vectors: Vectors, entries: Entries, marks: Mark
 
 
 @routine
-def bar(heaps: Heaps, probes: Probes, probe: int) -> float:
+def floor_of(heaps: Heaps, probes: Probes, probe: int) -> float:
     """The value below which an item is of no use to this probe."""
     return float(heaps.values[probe * heaps.k] if heaps.sizes[probe] == heaps.k else probes.floors[probe])
 
@@ -163,16 +163,16 @@ def offer(
     probe: int,
     entries: Entries,
     marks: Marks,
-    companion: Companion,
+    second: SecondCosine,
     entry: int,
     similarity: float,
 ) -> None:
     """Give the probe those of the entry's items that are allowed and good enough."""
-    if similarity < heaps.least_similarity:
+    if similarity < heaps.threshold:
         return
     value = value_of(entries, entry, similarity)
-    if len(companion.rows):
-        similarity *= companion_score(companion, probes.companions[probe], entry)
+    if len(second.rows):
+        similarity *= second_score(second, probes.second_rows[probe], entry)
         value = rounded(similarity * entries.priors[entry]) if similarity else 0.0
     low, high = probes.lows[probe], probes.highs[probe]
     position, end = entries.starts[entry], entries.starts[entry + 1]

@@ -14,7 +14,7 @@ from whirl.kernels.interning import Bytes
 _BLOCK = 64
 
 
-class Cells(NamedTuple):
+class PairTexts(NamedTuple):
     """The cell of pair p is the bytes from `offsets[rows[p]]` up to the next offset."""
 
     data: Bytes
@@ -64,7 +64,7 @@ def _occurs(text: Bytes, part: Bytes, borders: Ints) -> bool:
 
 
 @kernel
-def find_parts(texts: Cells, parts: Cells, borders: Ints, cancelled: Bytes, holds: Mask) -> None:
+def find_parts(texts: PairTexts, parts: PairTexts, borders: Ints, cancelled: Bytes, holds: Mask) -> None:
     """Clear `holds` for each pair whose text lacks its part. `borders` is as long as the longest part."""
     for pair in range(len(holds)):
         if cancelled[0]:

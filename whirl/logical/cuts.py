@@ -38,21 +38,21 @@ def bind_cut(
         is_open = any(isinstance(node, nodes.Similarity) and node.threshold is None for node in rule.body)
         takes_default = is_open and not any(map(has_aggregate, outputs))
         return _default(scope, atoms, similarities, outputs) if takes_default else Cut()
-    least, words = 0.0, [top.span.text] if top else []
+    threshold, words = 0.0, [top.span.text] if top else []
     if rule.minimum is not None:
-        least = max(constants.share(rule.minimum, "`min`") - ALLOWANCE, 0.0)
+        threshold = max(constants.share(rule.minimum, "`min`") - ALLOWANCE, 0.0)
         words.append(f"min {rule.minimum.span.text}")
     if top is None:
-        return Cut(least=least, text=" ".join(words))
+        return Cut(threshold=threshold, text=" ".join(words))
     if ranks_groups(rule, scope, outputs):
-        return Cut(least=least, text=" ".join(words[1:]))
+        return Cut(threshold=threshold, text=" ".join(words[1:]))
     count = None if top.count is None else constants.count(top.count, "`top`")
     scope = with_columns(rule, scope, outputs, [atom.relation for atom in atoms])
     per = tuple(key for name in top.per for key in _group(name, scope, atoms))
     if any(map(has_aggregate, per)):
         hint = "to cut the groups, rank them: `top 3 per x by count()`"
         raise WhirlError("this `per` names an aggregate, but the cut comes before that", top.span, hint)
-    return Cut(count, per, scope.operand(top.by) if top.by else None, least, " ".join(words))
+    return Cut(count, per, scope.operand(top.by) if top.by else None, threshold, " ".join(words))
 
 
 def _group(name: nodes.Name, scope: Scope, atoms: Sequence[Variables]) -> list[Expression]:

@@ -119,7 +119,7 @@ class Cut:
     count: int | None = None
     per: tuple[Expression, ...] = ()
     by: Expression | None = None
-    least: float = 0.0
+    threshold: float = 0.0
     text: str = ""
     is_default: bool = False
 

@@ -151,7 +151,7 @@ class Planner:
         return False, not cost.is_indexed, cost.closeness * (1 - similarity.threshold) ** 8
 
     def _with_strategy(self, step: Step, similarity: int) -> Step:
-        threshold = max(self.clause.similarities[similarity].threshold, self.clause.cut.least)
+        threshold = max(self.clause.similarities[similarity].threshold, self.clause.cut.threshold)
         return replace(
             step, similarity=similarity, strategy=self.statistics.space(similarity).strategy(threshold)
         )

@@ -40,8 +40,8 @@ def probes_of(request: Request, rows: Ints, present: Mask, sorted_keys: Ints) ->
 def heaps_for(probes: int, k: int, run: Runtime, threshold: float = 0.0) -> Heaps:
     return Heaps(
         k=k,
-        least_similarity=threshold,
-        least_worth=0.0,
+        threshold=threshold,
+        worth_threshold=0.0,
         sizes=np.zeros(probes, np.int64),
         values=np.empty(probes * k),
         similarities=np.empty(probes * k),

@@ -34,7 +34,7 @@ class IndexLink:
                 priors=priors,
                 keys=self._keys.of_items if self._keys else None,
                 marks=self._marks(items),
-                threshold=max(self._threshold, context.clause.cut.least * is_plain),
+                threshold=max(self._threshold, context.clause.cut.threshold * is_plain),
                 strategy=step.strategy,
                 second=self._second_of(items),
                 memo=_memo_of(context, step) if priors is items.scores else None,

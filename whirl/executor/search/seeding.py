@@ -30,5 +30,7 @@ def with_floor(clause: Clause, sizes: list[int], context_of: Callable[[Clause], 
             context.conditions.append(Condition(Whole(np.arange(size) % _ONE_ROW_IN == 0, atom)))
     scores = ClauseRun(context).derive().scores
     return (
-        replace(clause, cut=replace(cut, least=float(scores.min()))) if len(scores) == cut.count else clause
+        replace(clause, cut=replace(cut, threshold=float(scores.min())))
+        if len(scores) == cut.count
+        else clause
     )

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.kernels.companion import Companion
+from whirl.kernels.second import SecondCosine
 from whirl.kernels.selection import Probes
 from whirl.similarity.requests import Hits, Request
 from whirl.similarity.tfidf.postings import InvertedIndex, build_index, sketches_of
-from whirl.similarity.tfidf.searcher import NO_COMPANION, NO_MARKS, Searcher, marks_for
+from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher, marks_for
 from whirl.similarity.tfidf.sides import VectorSide
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.similarity.transforms import Weight
@@ -75,11 +75,11 @@ class PostingSearch:
     def __init__(self, index: InvertedIndex, marks: Ints | None, second: TextRows | None) -> None:
         self.index = index
         self.marks = NO_MARKS if marks is None or not len(index.entries.items) else marks_for(index, marks)
-        self.companion = NO_COMPANION
+        self.second = NO_SECOND
         if second is not None:
             texts, rows = second.take(index.entries.items[index.entries.starts[:-1]])
             sketches = sketches_of(texts, rows, np.ones(len(rows)))
-            self.companion = NO_COMPANION._replace(
+            self.second = NO_SECOND._replace(
                 vectors=texts.vectors, present=texts.present, rows=rows, sketches=sketches
             )
 
@@ -91,17 +91,17 @@ class PostingSearch:
         firsts, lasts = key_starts[keys], key_starts[keys + is_held]
         asked = Probes(rows, firsts, lasts, request.floors, request.lows, request.highs, seconds)
         searcher = Searcher(
-            self.index, texts, request.threshold, self.marks, self._companion(probes), request.work
+            self.index, texts, request.threshold, self.marks, self._second(probes), request.work
         )
         return searcher.search(asked, request.k, request.limit, request.advance)
 
-    def _companion(self, probes: TextProbes) -> Companion:
+    def _second(self, probes: TextProbes) -> SecondCosine:
         if probes.second is None:
-            return NO_COMPANION
+            return NO_SECOND
         texts, weight = probes.second.texts, probes.second_weight
-        companion = self.companion._replace(
-            queries=texts.vectors, queries_present=texts.present, least=probes.second_threshold
+        second = self.second._replace(
+            queries=texts.vectors, queries_present=texts.present, threshold=probes.second_threshold
         )
         if weight is None:
-            return companion
-        return companion._replace(unrelated=weight.unrelated, weight=weight.share, missing=weight.missing)
+            return second
+        return second._replace(unrelated=weight.unrelated, weight=weight.share, missing=weight.missing)

@@ -45,10 +45,10 @@ def build_index(
     priors: Floats,
     keys: Ints | None,
     strategy: Strategy,
-    least: float = 0.0,
+    threshold: float = 0.0,
     variants: Ints | None = None,
 ) -> InvertedIndex:
-    """Index items 0, 1, ..., whose texts are `rows`, for similarities of at least `least`.
+    """Index items 0, 1, ..., whose texts are `rows`, for similarities of at least `threshold`.
 
     Items whose `variants` differ never share an entry.
     """
@@ -58,7 +58,7 @@ def build_index(
     allocators.release_before(terms)
     postings: OrderedIndex | BlockedIndex
     if strategy == "ordered":
-        lists = _ordered_lists(texts, entries, entry_keys, least, terms)
+        lists = _ordered_lists(texts, entries, entry_keys, threshold, terms)
         is_long = terms >= _TERMS_WORTH_A_SKETCH * len(entries.rows)
         sketches = sketches_of(texts, entries.rows, entries.priors) if is_long else NO_SKETCHES
         postings = OrderedIndex(*lists, sketches)
@@ -90,7 +90,7 @@ def _entries(
 
 
 def _ordered_lists(
-    texts: WeightedTexts, entries: Entries, keys: Ints, least: float, room: int
+    texts: WeightedTexts, entries: Entries, keys: Ints, threshold: float, room: int
 ) -> tuple[Ints, NDArray[Any]]:
     """Apart from the sketches, so that the drafts are freed before those are made."""
     drafts = Drafts(
@@ -99,7 +99,7 @@ def _ordered_lists(
         np.empty(room, np.uint32),
         np.empty(room, np.uint64),
     )
-    count = draft_postings(texts.vectors, entries, least, drafts)
+    count = draft_postings(texts.vectors, entries, threshold, drafts)
     terms, ranks = drafts.terms[:count], drafts.ranks[:count]
     by_key = [keys[drafts.postings["entry"][:count]]] if keys.any() else []
     postings = np.empty(count, POSTING)

@@ -9,10 +9,10 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, offsets_of, ranges
 from whirl.kernels.blocked import BlockedScratch, search_blocked
 from whirl.kernels.blocked_index import BlockedIndex
-from whirl.kernels.companion import Companion
 from whirl.kernels.compiler import prepare
 from whirl.kernels.ordered import OrderedScratch, search_ordered
 from whirl.kernels.scores import Vectors
+from whirl.kernels.second import SecondCosine
 from whirl.kernels.selection import SUMMARY_BITS, WAITING, Heaps, Marks, Probes
 from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
 from whirl.similarity.requests import BatchTooLarge, Hits
@@ -23,7 +23,7 @@ from whirl.support import runtime
 _NO_INTS, _NO_WORDS, _NO_FLAGS = np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0, np.bool_)
 _NO_TEXTS = Vectors.of(_NO_INTS, _NO_WORDS, _NO_WORDS, np.empty(0), np.empty(0))
 NO_MARKS = Marks(_NO_INTS, _NO_INTS, _NO_INTS)
-NO_COMPANION = Companion(
+NO_SECOND = SecondCosine(
     _NO_TEXTS, _NO_FLAGS, _NO_TEXTS, _NO_FLAGS, _NO_INTS, NO_SKETCHES, 0.0, 1.0, 0.0, 0.0
 )
 
@@ -45,9 +45,9 @@ class Searcher:
 
     index: InvertedIndex
     queries: WeightedTexts
-    least_similarity: float = 0.0
+    threshold: float = 0.0
     marks: Marks = NO_MARKS
-    companion: Companion = NO_COMPANION
+    second: SecondCosine = NO_SECOND
     work: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
 
     def search(
@@ -79,7 +79,7 @@ class Searcher:
             heaps = self._heaps(len(part.rows), k, run)
             index, texts = self.index, (self.index.texts.vectors, self.queries.vectors)
             return heaps, (
-                *(index.postings, texts[0], index.entries, self.marks, self.companion, texts[1]),
+                *(index.postings, texts[0], index.entries, self.marks, self.second, texts[1]),
                 *(part, heaps, self._scratch(part)),
             )
 
@@ -112,8 +112,8 @@ class Searcher:
         slots = count * k
         return Heaps(
             k=k,
-            least_similarity=self.least_similarity,
-            least_worth=self.least_similarity * self.index.least_prior,
+            threshold=self.threshold,
+            worth_threshold=self.threshold * self.index.least_prior,
             sizes=np.zeros(count, np.int64),
             values=np.empty(slots),
             similarities=np.empty(slots),
@@ -123,20 +123,20 @@ class Searcher:
         )
 
     def _scratch(self, probes: Probes) -> BlockedScratch | OrderedScratch:
-        table, companion_table = (
+        table, second_table = (
             np.zeros(TABLE_SIZE, np.uint32) if len(part.sketches.starts) else _NO_WORDS
-            for part in (self.index.postings, self.companion)
+            for part in (self.index.postings, self.second)
         )
         if not isinstance(self.index.postings, BlockedIndex):
             return OrderedScratch(
                 masses=np.empty(64, np.float32),
-                reaches=np.empty(self.queries.longest),
+                onwards=np.empty(self.queries.longest),
                 lighter=np.empty(self.queries.longest),
                 waiting=np.empty(_MOST_WAITING, np.int64),
                 entries=np.empty(_MOST_WAITING, np.int64),
                 bounds=np.empty(_MOST_WAITING),
                 table=table,
-                companion_table=companion_table,
+                second_table=second_table,
             )
         starts, block = offsets_of(self.queries.lengths[probes.rows]), 1 << self.index.postings.block_bits
         return BlockedScratch(
@@ -150,5 +150,5 @@ class Searcher:
             bounds=np.empty(WAITING),
             candidates=np.empty(block + 1, np.int64),
             table=table,
-            companion_table=companion_table,
+            second_table=second_table,
         )

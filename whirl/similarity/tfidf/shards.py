@@ -35,7 +35,7 @@ class _ShardIndex:
 
         probes: TextProbes = request.packed
         first = weighed(probes.first, self._search.index.texts.vectors.idf)
-        second = probes.second and weighed(probes.second, self._search.companion.vectors.idf)
+        second = probes.second and weighed(probes.second, self._search.second.vectors.idf)
         return self._search.search(request, probes._replace(first=first, second=second))
 
 

@@ -88,8 +88,8 @@ class _Task:
     work: Ints
 
     def hits(self, probes: Probes) -> Hits:
-        least = self.request.threshold * self.index.least_prior
-        probes = probes._replace(floors=np.maximum(probes.floors, least) * SLACK)
+        implied = self.request.threshold * self.index.least_prior
+        probes = probes._replace(floors=np.maximum(probes.floors, implied) * SLACK)
         nominated, given_up = self._nominated(probes)
         found, total = [nominated], 0
         for pairs in self._from_matrices(probes, given_up):
