@@ -255,8 +255,9 @@ def test_an_option_goes_to_the_files_that_have_it():
 
 
 def test_a_readers_hint_names_the_flag():
-    Path("right.csv").write_text("Suppliers\n" + RIGHT)
-    assert "--skip right=1" in run().stderr
+    Path("right.csv").write_text("Suppliers\n1,Acme Corp\n2,Birch\n")
+    refused = run()
+    assert refused.exit_code == 1 and "--skip right=1" in refused.stderr
 
 
 @pytest.mark.parametrize(
