@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whirl.errors import WhirlError
+from whirl.support import cgroups
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -38,7 +40,14 @@ class Tuning:
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """A container sees all of its host's cores, but threads beyond its quota only wait for each other."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, _quota()))
+
+
+@cache
+def _quota() -> float:
+    return min(cgroups.core_limits(), default=math.inf)
 
 
 @dataclass
