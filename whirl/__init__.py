@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from whirl.tasks.matching.dedupe import dedupe
     from whirl.tasks.matching.join import join
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Database",
     "Explanation",
