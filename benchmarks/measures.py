@@ -23,7 +23,10 @@ import whirl
 
 SCORERS = {"edit": OSA.normalized_similarity, "jaro": JaroWinkler.normalized_similarity}
 # The count to keep for each probe, or else the threshold.
-CUTS = {"edit": [(1, 0), (10, 0), (0, 0.8), (0, 0.6)], "jaro": [(1, 0), (10, 0), (0, 0.9), (0, 0.8)]}
+CUTS = {
+    "edit": [(1, 0), (10, 0), (0, 0.8), (0, 0.6), (0, 0.4)],
+    "jaro": [(1, 0), (10, 0), (0, 0.9), (0, 0.8)],
+}
 SEARCHES = 20
 
 

@@ -13,6 +13,9 @@ from tests.oracle.dense import best, rounded
 from tests.oracle.scores import ALLOWANCE
 from tests.properties.harness import assert_same_rows
 from tests.properties.test_medium_tables import FILTERS
+from whirl.columns.column import column_of
+from whirl.similarity.folding import normalise
+from whirl.similarity.typos.texts import folded
 from whirl.support.runtime import Tuning
 
 SCORERS = {"edit": OSA.normalized_similarity, "jaro": JaroWinkler.normalized_similarity}
@@ -126,3 +129,38 @@ def test_a_view_and_a_computed_operand_are_explained(db):
     assert similarity.evidence == [f"1 edit in {len(similarity.right)} characters"]
     assert (factor.literal, factor.score) == ("score(s / 2)", pytest.approx(similarity.score / 2))
     assert f"{factor.score:.6f}  score(s / 2)" in str(found.why(0))
+
+
+@pytest.mark.parametrize("cut", ["top 3 per i", ">= 0.5"])
+def test_shared_subsequences_rule_out_what_letter_counts_cannot(cut):
+    rng, db = random.Random(1), whirl.Database(threads=1)
+    texts = ["".join(rng.sample("abcdefghiklmnoprstu", 19)) for _ in range(ROWS + 100)]
+    db.load("A", {"name": texts[:100]})
+    db.load("B", {"name": [with_typo(rng, text) for text in texts[:100] * 10] + texts[100:]})
+    plan = db.query(f"explain analyze ?- A(@row: i, a) ∧ B(b) ∧ a ~[edit] b {cut}").plan
+    assert int(re.search(r"pairs scored ([\d,]*\d)", plan)[1].replace(",", "")) < 100 * ROWS / 10
+
+
+@pytest.mark.parametrize("threshold", [0.01, 0.3])
+def test_a_loose_threshold_gives_every_edit_score(threshold):
+    rng, db = random.Random(2), whirl.Database(threads=1)
+    left, right = names(rng, 70, "abcв北", range(1, 65)), names(rng, 3000, "abcвг北😀", range(1, 90))
+    db.load("A", {"name": left})
+    db.load("B", {"name": right})
+    found = db.query(f"?- A(@row: i, a) ∧ B(@row: j, b) ∧ a ~[edit] b >= {threshold} top all").to_arrow()
+    expected = rounded(process.cdist(left, right, scorer=SCORERS["edit"], dtype=np.float64))
+    scores = np.zeros_like(expected)
+    scores[found["i"].to_numpy() - 1, found["j"].to_numpy() - 1] = found["score"].to_numpy()
+    assert np.array_equal(scores, expected * (expected >= threshold - ALLOWANCE))
+
+
+def test_a_column_is_folded_as_each_text_is():
+    rng = random.Random(3)
+    texts = [
+        "".join(rng.choices("aB `\t\n\u00a0é¨™ßΣ\u0301\u200b1½", k=rng.randrange(6))) for _ in range(3000)
+    ]
+    for cells in ([None, *texts], [" a", "b  c", " "], ["plain"], []):
+        found = folded(column_of(cells))
+        assert [found.distinct[code].as_py() if code >= 0 else "" for code in found.codes.tolist()] == [
+            " ".join(normalise(text or "").split()) for text in cells
+        ]

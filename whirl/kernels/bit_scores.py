@@ -1,4 +1,4 @@
-"""Edit and Jaro scores of a short probe, a bit for each of its characters. They only nominate pairs."""
+"""Edit and Jaro scores of a short probe, a bit for each of its characters."""
 
 from typing import NamedTuple
 

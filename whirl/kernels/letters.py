@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Ints
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.kernels.bit_scores import Bytes, Pattern, Utf8, edit_score, jaro_scores, set_pattern
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.selection import PAIRS_SCORED, Entries, Heaps, Probes, floor_of, push
@@ -21,6 +21,8 @@ SLACK = 1 - 1e-5
 TINY = 1e-30
 # A prior is raised to this, so that it does not vanish from a bound. Such an entry can set no floor.
 LEAST_PRIOR = np.float32(1e-20)
+# The second is for a probe that no pattern can hold.
+GAVE_UP, UNFIT = -1, -2
 
 _STRETCH = 32
 # By the last byte of a character. ASCII letters, digits and the space each have a kind to themselves.
@@ -53,22 +55,40 @@ class Scratch(NamedTuple):
 
 
 class Nominees(NamedTuple):
-    """Probe p has `counts[p]` of them, or -1 if it gave up: they would be over `budgets[p]`."""
+    """Probe p has `counts[p]` of them, or else gave up, which `GAVE_UP` or `UNFIT` marks.
+
+    It gives up if they would be over `budgets[p]`, or if it must align more than `shares[p]` of the entries.
+    An aligned edit score is exact, so it is kept in `similarities`, and may fill `room`. The rest are NaN.
+    """
 
     budgets: Ints
+    shares: Floats
+    room: int
     counts: Ints
     entries: Ints
     worths: Singles
+    similarities: Floats
 
 
 class Comparison(NamedTuple):
-    """Entry e has the text `rows[e]`. A probe gives up if it must align more than `share` of the entries."""
+    """Entry e has the text `rows[e]`."""
 
     texts: Utf8
     rows: Ints
     queries: Utf8
     is_jaro: bool
-    share: float
+
+
+@kernel
+def find_odd(texts: Utf8, is_odd: Mask) -> None:
+    """Mark the texts that have a backtick, anything but printable ASCII, or a space that parts no words."""
+    for row in range(len(is_odd)):
+        odd, after_space = False, True
+        for at in range(texts.offsets[row], texts.offsets[row + 1]):
+            byte = texts.data[np.uint64(at)]
+            odd |= (byte < 0x20) | (byte > 0x7E) | (byte == 0x60) | (after_space & (byte == 0x20))
+            after_space = byte == 0x20
+        is_odd[row] = odd | after_space
 
 
 @routine
@@ -76,8 +96,9 @@ def _count(texts: Utf8, row: int, counts: Bytes) -> tuple[int, int]:
     """Add up a text's letters by kind. Returns its length and its prefix."""
     length, prefix, stop = 0, 0, texts.offsets[row + 1]
     for at in range(texts.offsets[row], stop):
-        if at + 1 == stop or texts.data[at + 1] & 0xC0 != 0x80:
-            kind = _KIND_OF[texts.data[at]]
+        byte = texts.data[np.uint64(at)]
+        if byte < 0x80 or at + 1 == stop or texts.data[at + 1] & 0xC0 != 0x80:
+            kind = _KIND_OF[byte]
             counts[kind] += counts[kind] < LONGEST
             if length < 4:
                 prefix |= (int(kind) + 1) << (8 * length)
@@ -157,7 +178,7 @@ def _list_reaching(bounds: Singles, floor: float, scratch: Scratch) -> int:
 
 
 @routine
-def _is_allowed(marks: MarkRanges, entry: int, probes: Probes, probe: int) -> bool:
+def is_allowed(marks: MarkRanges, entry: int, probes: Probes, probe: int) -> bool:
     return bool(marks.least[entry] < probes.lows[probe] or marks.greatest[entry] > probes.highs[probe])
 
 
@@ -168,7 +189,7 @@ def _keep_best(
     at = _next_reaching(bounds, 0, floor_of(heaps, probes, probe))
     while at < len(bounds):
         is_better = heaps.sizes[probe] < heaps.k or bounds[at] > floor_of(heaps, probes, probe)
-        if is_better and _is_allowed(marks, start + at, probes, probe):
+        if is_better and is_allowed(marks, start + at, probes, probe):
             push(heaps, probe, float(bounds[at]), 0.0, start + at)
         at = _next_reaching(bounds, at + 1, floor_of(heaps, probes, probe))
 
@@ -176,8 +197,8 @@ def _keep_best(
 @routine
 def _aligned(
     letters: Letters, comparison: Comparison, pattern: Pattern, length: int, entry: int, heaps: Heaps
-) -> tuple[float, float]:
-    """The least and the most that the entry is worth."""
+) -> tuple[float, float, float]:
+    """The least and the most that the entry is worth, and its highest possible score."""
     texts, row, other_length = comparison.texts, comparison.rows[entry], int(letters.lengths[entry])
     if comparison.is_jaro:
         least, most = jaro_scores(pattern, length, texts, row, other_length)
@@ -188,11 +209,12 @@ def _aligned(
     return (
         least * prior if least * SLACK >= heaps.threshold and prior > LEAST_PRIOR else 0.0,
         most * prior if most >= heaps.threshold * SLACK else 0.0,
+        most,
     )
 
 
 @routine
-def _raise_floor(probes: Probes, probe: int, heaps: Heaps, worth: float) -> None:
+def raise_floor(probes: Probes, probe: int, heaps: Heaps, worth: float) -> None:
     """A heap with no room stands for no cut."""
     if heaps.k and worth > floor_of(heaps, probes, probe):
         push(heaps, probe, worth, 0.0, 0)
@@ -230,34 +252,37 @@ def nominate(
                 size = _bound(letters, start, min(start + BLOCK, last), length, prefix, is_jaro, scratch)
                 _keep_best(scratch.bounds[:size], start, marks, probes, probe, seeds)
             for seed in seeds.items[probe * seeds.k : probe * seeds.k + seeds.sizes[probe]]:
-                _raise_floor(
+                raise_floor(
                     probes, probe, heaps, _aligned(letters, comparison, pattern, length, seed, heaps)[0]
                 )
             heaps.sizes[probe] = 0
-        start, count, aligned = first, 0 if length <= LONGEST else -1, 0
+        is_exact = fits and not is_jaro
+        budget = max(nominees.budgets[probe], nominees.room if is_exact else 0)
+        start, count, aligned = first, 0 if length <= LONGEST else GAVE_UP, 0
         while start < last and count >= 0:
             size = _bound(letters, start, min(start + BLOCK, last), length, prefix, is_jaro, scratch)
             reaching = _list_reaching(scratch.bounds[:size], probes.floors[probe], scratch)
-            if size == BLOCK and aligned + reaching > comparison.share * (start + size - first):
-                count = -1
+            if aligned + reaching > (nominees.shares[probe] if fits else 1.0) * (start + size - first):
+                count = GAVE_UP
                 break
             for at in scratch.reaching[:reaching]:
-                entry, most = start + at, float(scratch.bounds[at])
-                if most < probes.floors[probe] or not _is_allowed(marks, entry, probes, probe):
+                entry, most, score = start + at, float(scratch.bounds[at]), 0.0
+                if most < probes.floors[probe] or not is_allowed(marks, entry, probes, probe):
                     continue
                 if fits:
-                    least, most = _aligned(letters, comparison, pattern, length, entry, heaps)
-                    _raise_floor(probes, probe, heaps, least)
+                    least, most, score = _aligned(letters, comparison, pattern, length, entry, heaps)
+                    raise_floor(probes, probe, heaps, least)
                     aligned += 1
                 if most >= max(probes.floors[probe], TINY):
-                    if count == nominees.budgets[probe]:
-                        count = -1
+                    if count == budget:
+                        count = GAVE_UP
                         break
                     nominees.entries[end + count], nominees.worths[end + count] = entry, most
+                    nominees.similarities[end + count] = score if is_exact else np.nan
                     count += 1
             start += BLOCK
         set_pattern(pattern, comparison.queries, row, False)
-        nominees.counts[probe] = count
+        nominees.counts[probe] = count if fits or count >= 0 else UNFIT
         end += max(count, 0)
 
 

@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 64
+PROBE_LANES = 32
 
 if TYPE_CHECKING:
 
@@ -19,19 +20,20 @@ if TYPE_CHECKING:
     def word_at(data: Any, at: Any) -> np.uint64: ...
     def prefetch(array: Any, index: Any) -> None: ...
     def reaching(sums: Any, at: Any, tails: Any, tails_at: Any, factor: Any, limit: Any) -> Any: ...
+    def subsequences_reaching(*arguments: Any) -> Any: ...
 
 else:
 
     def _address(context, builder, array_type, array, index):
         return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
-    def _lanes_at(builder, address):
-        return builder.bitcast(address, ir.VectorType(address.type.pointee, LANES).as_pointer())
+    def _lanes_at(builder, address, lanes=LANES):
+        return builder.bitcast(address, ir.VectorType(address.type.pointee, lanes).as_pointer())
 
-    def _in_every_lane(builder, value):
-        vector = ir.Constant(ir.VectorType(value.type, LANES), None)
+    def _in_every_lane(builder, value, lanes=LANES):
+        vector = ir.Constant(ir.VectorType(value.type, lanes), None)
         first = builder.insert_element(vector, value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+        return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
 
     @intrinsic
     def lowest_bit(typing_context, word):
@@ -102,3 +104,39 @@ else:
             return builder.bitcast(reached, ir.IntType(LANES))
 
         return types.uint64(sums, types.int64, tails, types.int64, types.uint16, types.uint16), emit
+
+    @intrinsic
+    def subsequences_reaching(typing_context, places, data, start, stop, lengths, floors, length, prior):
+        """Bit l is set if `common * prior >= floors[l] * max(lengths[l], length)`.
+
+        `common` is the longest subsequence that lane l's probe shares with the bytes `data[start:stop]`, by
+        Hyyrö's bit-parallel method. The lanes stay in registers, which a loop in Numba would not do.
+        """
+
+        def emit(context, builder, signature, arguments):
+            def lanes_of(place, index):
+                address = _address(context, builder, signature.args[place], arguments[place], index)
+                return builder.load(_lanes_at(builder, address, PROBE_LANES), align=1)
+
+            word = ir.IntType(64)
+            words, halves = (ir.VectorType(kind, PROBE_LANES) for kind in (word, ir.IntType(32)))
+            unmatched = cgutils.alloca_once_value(builder, words([-1] * PROBE_LANES))
+            with cgutils.for_range(builder, arguments[3], start=arguments[2]) as loop:
+                byte = builder.load(_address(context, builder, data, arguments[1], loop.index))
+                equal = lanes_of(0, builder.mul(builder.zext(byte, word), word(PROBE_LANES)))
+                before = builder.load(unmatched)
+                matched = builder.and_(before, equal)
+                after = builder.or_(builder.add(before, matched), builder.xor(before, matched))
+                builder.store(after, unmatched)
+            kind, name = ir.FunctionType(words, [words]), f"llvm.ctpop.v{PROBE_LANES}i64"
+            count = cgutils.get_or_insert_function(builder.module, kind, name)
+            common = builder.trunc(builder.call(count, [builder.not_(builder.load(unmatched))]), halves)
+            own = lanes_of(4, word(0))
+            other, factor = (_in_every_lane(builder, value, PROBE_LANES) for value in arguments[6:])
+            longest = builder.select(builder.fcmp_ordered(">", own, other), own, other)
+            worths = builder.fmul(builder.sitofp(common, own.type), factor)
+            reached = builder.fcmp_ordered(">=", worths, builder.fmul(lanes_of(5, word(0)), longest))
+            return builder.zext(builder.bitcast(reached, ir.IntType(PROBE_LANES)), word)
+
+        place, single = types.int64, types.float32
+        return types.uint64(places, data, place, place, lengths, floors, single, single), emit

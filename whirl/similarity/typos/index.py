@@ -1,21 +1,35 @@
 """Searches by letter counts, which rule out most texts for a small share of what a score costs.
 
-A kernel aligns the rest and nominates the best, which RapidFuzz then scores. Where the counts rule out too
-few, RapidFuzz's matrix nominates instead.
+A kernel aligns the rest and nominates the best. Where the counts rule out too few, `edit` sweeps the texts
+with many probes at once. RapidFuzz's matrix does that for `jaro`, and for probes too long for a kernel.
 """
 
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from whirl.columns.arrays import Ints, sort_order
+from whirl.columns.arrays import Floats, Ints, sort_order
 from whirl.kernels import letters
 from whirl.kernels.bit_scores import ALPHABET, WIDTH, Pattern
-from whirl.kernels.letters import LEAST_PRIOR, SLACK, TINY, Comparison, Letters, MarkRanges, Nominees, Scratch
+from whirl.kernels.letters import (
+    GAVE_UP,
+    LEAST_PRIOR,
+    SLACK,
+    TINY,
+    Comparison,
+    Letters,
+    MarkRanges,
+    Nominees,
+    Scratch,
+)
+from whirl.kernels.scores import round_scores
 from whirl.kernels.selection import PAIRS_SCORED, Entries, Probes
+from whirl.kernels.simd import PROBE_LANES
+from whirl.kernels.sweep import STRETCH, Lanes, Swept, sweep
 from whirl.similarity.entries import NO_MARK, entries_of, heaps_for, probes_of
 from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
 from whirl.similarity.scanning import ranked_hits, search_in_parts
@@ -27,8 +41,10 @@ from whirl.support import runtime
 _TASKS_PER_CHUNK, _CHUNKS_PER_TILE, _BUDGETS_PER_CHUNK = 4, 8, 16
 # Bounding this many texts costs about as much as scoring a few.
 _ENTRIES_PER_SEED = 2048
-# A matrix is worth its setting up only for several probes.
-_FEW_PROBES = 8
+# A matrix is worth its setting up only for several probes, and beats aligning only most of its cells.
+_FEW_PROBES, _MATRIX_SHARE = 8, 0.7
+# Sweeping a text costs about as much as aligning it this many times, however many lanes are in use.
+_SWEEP_COST = 1.5
 
 
 class _Table(NamedTuple):
@@ -42,14 +58,18 @@ class _Table(NamedTuple):
 
 
 class _Pairs(NamedTuple):
+    """A similarity is NaN until RapidFuzz gives it. A kernel's edit distance is whole, and so the same."""
+
     owners: Ints
     entries: Ints
+    similarities: Floats
 
 
 class LetterIndex:
     def __init__(self, items: Items, indexed: FoldedTexts, probing: FoldedTexts, metric: Metric) -> None:
         self.indexed, self.probing, self.metric = indexed, probing, metric
         self.table = items.kept(("letters", indexed), lambda: _table_of(items, indexed))
+        self.comparison = Comparison(indexed.utf8, self.table.entries.rows, probing.utf8, metric.is_jaro)
         self.least_prior = float(self.table.entries.priors.min(initial=1))
         self.greatest_prior = float(self.table.entries.priors.max(initial=0))
 
@@ -90,38 +110,74 @@ class _Task:
     def hits(self, probes: Probes) -> Hits:
         implied = self.request.threshold * self.index.least_prior
         probes = probes._replace(floors=np.maximum(probes.floors, implied) * SLACK)
-        nominated, given_up = self._nominated(probes)
+        nominated, counts = self._nominated(probes)
+        is_swept = (counts == GAVE_UP) & (not self.index.metric.is_jaro)
+        swept = self._swept(probes, np.flatnonzero(is_swept))
         found, total = [nominated], 0
-        for pairs in self._from_matrices(probes, given_up):
+        for pairs in chain(swept, self._from_matrices(probes, np.flatnonzero((counts < 0) & ~is_swept))):
             found.append(pairs)
             self._require_room(total := total + len(pairs.owners))
         return self._ranked(probes, _Pairs(*map(np.concatenate, zip(*found, strict=True))))
 
     def _nominated(self, probes: Probes) -> tuple[_Pairs, Ints]:
-        """The pairs, and the probes that are left for a matrix."""
+        """The pairs, and each probe's count of nominees, which is negative if it gave up."""
         index, table, request, run = self.index, self.index.table, self.request, self.run
         sizes = probes.lasts - probes.firsts
         count, widest = len(sizes), int(sizes.max(initial=0))
         k = request.k if request.k < widest else 0
         least_budget = (1 + k) * run.tuning.chunk_probes // _BUDGETS_PER_CHUNK
         budgets = np.minimum(np.maximum(sizes // index.metric.pair_cost, least_budget), sizes)
-        room = int(budgets.sum())
+        room = run.tuning.batch_rows // _TASKS_PER_CHUNK // max(count, 1)
+        total = int(np.maximum(budgets, np.minimum(sizes, room)).sum())
         found = Nominees(
-            budgets, np.empty(count, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
-        )
-        share = index.metric.aligned_share if count >= _FEW_PROBES else 1.0
-        comparison = Comparison(
-            index.indexed.utf8, table.entries.rows, index.probing.utf8, index.metric.is_jaro, share
+            budgets=budgets,
+            shares=self._shares(probes),
+            room=room,
+            counts=np.empty(count, np.int64),
+            entries=np.empty(total, np.int64),
+            worths=np.empty(total, np.float32),
+            similarities=np.empty(total),
         )
         seeds = heaps_for(count, k and min(2 * k + widest // _ENTRIES_PER_SEED, widest), run)
         heaps = heaps_for(count, k, run, request.threshold)
         letters.nominate(
-            table.letters, table.mark_ranges, comparison, probes, seeds, heaps, _scratch(), found
+            table.letters, table.mark_ranges, index.comparison, probes, seeds, heaps, _scratch(), found
         )
         self.work += heaps.work
         owners = np.arange(count).repeat(np.maximum(found.counts, 0))
         kept = np.flatnonzero(found.worths[: len(owners)] >= probes.floors[owners])
-        return _Pairs(owners[kept], found.entries[kept]), np.flatnonzero(found.counts < 0)
+        return _Pairs(owners[kept], found.entries[kept], found.similarities[kept]), found.counts
+
+    def _shares(self, probes: Probes) -> Floats:
+        """How much of its entries each probe may align, before it is cheaper to join those with its key."""
+        if len(probes.rows) < 2:
+            return np.ones(len(probes.rows))
+        _, labels, alike = np.unique(probes.firsts, return_inverse=True, return_counts=True)
+        if not self.index.metric.is_jaro:
+            return _SWEEP_COST / np.minimum(alike[labels], PROBE_LANES)
+        is_large = (alike[labels] >= _FEW_PROBES) & (probes.lasts - probes.firsts >= letters.BLOCK)
+        return np.where(is_large, _MATRIX_SHARE, 1.0)
+
+    def _swept(self, probes: Probes, wide: Ints) -> Iterator[_Pairs]:
+        if not len(wide):
+            return
+        index, table, own, k = self.index, self.index.table, probes.take(wide), self.request.k
+        k = k if k < (own.lasts - own.firsts).max() else 0
+        heaps, lanes = heaps_for(len(wide), k, self.run, self.request.threshold), _lanes()
+        room = 2 * lanes.candidates.size
+        found = Swept(
+            np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room), np.zeros(2, np.int64)
+        )
+        while found.cursor[0] < len(wide) and not self.run.cancelled[0]:
+            count = sweep(
+                table.letters, table.mark_ranges, index.comparison, own, heaps, _pattern(), lanes, found
+            )
+            probes.floors[wide] = own.floors
+            owners, entries = wide[found.owners[:count]], found.entries[:count]
+            similarities = found.similarities[:count]
+            kept = np.flatnonzero(similarities * table.letters.priors[entries] >= probes.floors[owners])
+            yield _Pairs(owners[kept], entries[kept], similarities[kept])
+        self.work += heaps.work
 
     def _from_matrices(self, probes: Probes, wide: Ints) -> Iterator[_Pairs]:
         index, k, tile = self.index, self.request.k, _CHUNKS_PER_TILE * self.run.tuning.chunk_probes
@@ -147,15 +203,19 @@ class _Task:
                     kth = np.where(heaps.sizes == k, heaps.values[::k], 0) * SLACK
                     np.maximum(own.floors, kth, out=own.floors)
                 places = np.flatnonzero(worths >= np.maximum(own.floors, TINY).astype(np.float32)[:, None])
-                yield _Pairs(owners[places // worths.shape[1]], start + places % worths.shape[1])
+                rows, columns = np.divmod(places, worths.shape[1])
+                yield _Pairs(owners[rows], start + columns, np.full(len(places), np.nan))
 
     def _ranked(self, probes: Probes, pairs: _Pairs) -> Hits:
         index, table, request = self.index, self.index.table, self.request
-        similarities = index.metric.of_pairs(
-            index.probing.strings(probes.rows[pairs.owners]),
-            index.indexed.strings(table.entries.rows[pairs.entries]),
-        )
-        self.work[PAIRS_SCORED] += len(similarities)
+        similarities, unscored = pairs.similarities, np.flatnonzero(np.isnan(pairs.similarities))
+        if len(unscored):
+            similarities[unscored] = index.metric.of_pairs(
+                index.probing.strings(probes.rows[pairs.owners[unscored]]),
+                index.indexed.strings(table.entries.rows[pairs.entries[unscored]]),
+            )
+        similarities = round_scores(similarities)
+        self.work[PAIRS_SCORED] += len(unscored)
         kept = np.flatnonzero(
             similarities * table.entries.priors[pairs.entries] >= probes.floors[pairs.owners]
         )
@@ -184,11 +244,24 @@ class _Places(threading.local):
 _PLACES = _Places()
 
 
+def _pattern() -> Pattern:
+    return Pattern(_PLACES.table, np.empty(WIDTH + 1, np.uint64))
+
+
+def _lanes() -> Lanes:
+    return Lanes(
+        places=np.zeros(256 * PROBE_LANES, np.uint64),
+        lengths=np.empty(PROBE_LANES, np.float32),
+        floors=np.empty(PROBE_LANES, np.float32),
+        candidates=np.empty((PROBE_LANES, STRETCH), np.int64),
+        counts=np.empty(PROBE_LANES, np.int64),
+    )
+
+
 def _scratch() -> Scratch:
     counts, common = (np.empty(size, np.uint8) for size in (letters.KINDS, letters.BLOCK))
-    pattern = Pattern(_PLACES.table, np.empty(WIDTH + 1, np.uint64))
     return Scratch(
-        counts, common, np.empty(letters.BLOCK, np.float32), np.empty(letters.BLOCK, np.int64), pattern
+        counts, common, np.empty(letters.BLOCK, np.float32), np.empty(letters.BLOCK, np.int64), _pattern()
     )
 
 

@@ -45,7 +45,7 @@ class _Typos:
 
 class Edit(_Typos):
     name = "edit"
-    metric = Metric(OSA.normalized_similarity, is_jaro=False, pair_cost=24, aligned_share=0.4)
+    metric = Metric(OSA.normalized_similarity, is_jaro=False, pair_cost=24)
 
     def summary(self, left: str, right: str) -> str:
         edits, longest = OSA.distance(left, right), max(len(left), len(right))
@@ -54,7 +54,7 @@ class Edit(_Typos):
 
 class Jaro(_Typos):
     name = "jaro"
-    metric = Metric(JaroWinkler.normalized_similarity, is_jaro=True, pair_cost=10, aligned_share=0.7)
+    metric = Metric(JaroWinkler.normalized_similarity, is_jaro=True, pair_cost=10)
 
     def summary(self, left: str, right: str) -> str:
         jaro = JaroWinkler.similarity(left, right, prefix_weight=0)

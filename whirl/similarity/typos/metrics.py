@@ -14,18 +14,14 @@ from whirl.kernels.scores import round_scores
 
 @dataclass(frozen=True)
 class Metric:
-    """One pair on its own costs about as much as `pair_cost` cells of a matrix.
-
-    A matrix is also cheaper than aligning more than `aligned_share` of its cells.
-    """
+    """One pair on its own costs about as much as `pair_cost` cells of a matrix."""
 
     scorer: Callable[..., Any]
     is_jaro: bool
     pair_cost: int
-    aligned_share: float
 
     def of_pairs(self, left: list[str], right: list[str]) -> Floats:
-        """The one definition of the score."""
+        """The definition of the score."""
         return round_scores(process.cpdist(left, right, scorer=self.scorer, dtype=np.float64))
 
     def matrix(self, left: list[str], right: list[str], floor: float) -> Singles:

@@ -15,11 +15,10 @@ from whirl.columns.arrays import Ints
 from whirl.columns.column import Column
 from whirl.columns.constant import ConstantColumn
 from whirl.kernels.bit_scores import Utf8
+from whirl.kernels.letters import find_odd
 from whirl.similarity.folding import normalise
 
-# Whatever lower case alone does not fold.
-_NOT_PLAIN = "[^ -~]|`|^ | $|  "
-_SPACES = re.compile(r"[^\S\n]+")
+_OTHER_SPACE = re.compile(r"[^\S\n ]")
 _FEW = 16
 
 
@@ -56,6 +55,9 @@ def folded(column: Column) -> FoldedTexts:
             whole = folded(column.base)
             return FoldedTexts(whole.codes[column.rows], whole.distinct)
         own = column if column.rows is None else Column(column.array)
+        if own.kind == "text":
+            texts = Column(_fold(own.array))
+            return FoldedTexts(texts.codes, texts.distinct)
         texts = Column(_fold(Column(own.distinct).texts))
         return FoldedTexts(np.append(texts.codes, -1)[own.codes], texts.distinct)
 
@@ -63,9 +65,24 @@ def folded(column: Column) -> FoldedTexts:
 
 
 def _fold(texts: pa.Array) -> pa.Array:
-    lower, is_odd = pc.ascii_lower(texts), pc.match_substring_regex(texts, _NOT_PLAIN)
-    if odd := pc.replace_substring(texts.filter(is_odd), "\n", " ").to_pylist():
-        # No rule of folding looks across white space, so all are folded as one text.
-        plain = arrow.from_strings(_SPACES.sub(" ", normalise("\n".join(odd))).split("\n"))
-        lower = pc.replace_with_mask(lower, is_odd, pc.ascii_trim(plain, " "))
-    return arrow.keep(lower, arrow.to_numpy(pc.binary_length(lower)) > 0)
+    lower, is_odd = pc.ascii_lower(texts), _odd(texts)
+    if is_odd.true_count:
+        # No rule of folding looks across white space, so only the distinct odd chunks need it.
+        split = pc.split_pattern(lower.filter(is_odd), " ")
+        chunks, needs_folding = split.values, _odd(split.values)
+        odd = pc.dictionary_encode(chunks.filter(needs_folding))
+        if len(odd):
+            joined = "\n".join(pc.replace_substring(odd.dictionary, "\n", " ").to_pylist())
+            plain = arrow.from_strings(_OTHER_SPACE.sub(" ", normalise(joined)).split("\n"))
+            chunks = pc.replace_with_mask(chunks, needs_folding, plain.take(odd.indices))
+        whole = pc.binary_join(type(split).from_arrays(split.offsets, chunks), arrow.from_strings([" "])[0])
+        spaced = pc.ascii_trim(pc.replace_substring_regex(whole, "  +", " "), " ")
+        lower = pc.replace_with_mask(lower, is_odd, spaced)
+    return arrow.keep(lower, np.diff(arrow.bytes_of(lower)[1]) > 0)
+
+
+def _odd(texts: pa.Array) -> pa.Array:
+    """Which texts lower case alone does not fold."""
+    is_odd = np.empty(len(texts), np.bool_)
+    find_odd(Utf8(*arrow.bytes_of(texts)), is_odd)
+    return arrow.from_numpy(is_odd & arrow.validity(texts))
