@@ -8,15 +8,14 @@ import numpy as np
 import scipy.sparse
 import Stemmer
 from speed_peers import multiply
-from whirl.planner.strategies import choose_strategy
 
 import whirl
 from whirl.columns import arrow
 from whirl.kernels.selection import Probes
-from whirl.planner.statistics import Shape
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.postings import build_index
 from whirl.similarity.tfidf.searcher import Searcher
+from whirl.similarity.tfidf.strategies import Shape, choose_strategy
 from whirl.similarity.tfidf.weights import learn, weigh
 from whirl.support.runtime import Runtime
 from whirl.tasks.learning.matrices import TermMatrix
@@ -40,28 +39,28 @@ def compare_kernels(asking, indexed, terms, top, threshold, threads, rounds):
     """Seconds for each kernel on the same matrices: "whirl", a library's name, or a `chunk_cols`."""
     with Runtime(threads).active():
         texts = learn(arrow.from_strings(indexed), TERMS[terms])
-        queries, least = weigh(arrow.from_strings(asking), texts.vocabulary), threshold or 0.0
-        strategy = choose_strategy(Shape(texts.lengths.mean(), texts.longest, texts.ties), least)
-        index = build_index(texts, np.arange(len(indexed)), np.ones(len(indexed)), None, strategy, least)
+        queries, floor = weigh(arrow.from_strings(asking), texts.vocabulary), threshold or 0.0
+        strategy = choose_strategy(Shape(texts.lengths.mean(), texts.longest, texts.ties), floor)
+        index = build_index(texts, np.arange(len(indexed)), np.ones(len(indexed)), None, strategy, floor)
         zeros = np.zeros(len(asking), np.int64)
         probes = Probes(
             np.arange(len(asking)), zeros, zeros + len(index.entries.rows), zeros + 0.0, zeros, zeros, zeros
         )
         given = (matrix(queries), matrix(texts).T.tocsr(), top, threshold, threads)
-        runs = {"whirl": lambda: Searcher(index, queries, least).search(probes, top, 2**62)}
+        runs = {"whirl": lambda: Searcher(index, queries, floor).search(probes, top, 2**62)}
         runs |= {library: lambda library=library: multiply(*given, library) for library in LIBRARIES}
         runs |= {width: lambda width=width: multiply(*given, LIBRARIES[0], width) for width in CHUNK_COLS}
         ours, theirs = runs["whirl"](), runs[LIBRARIES[0]]()
-        assert_same_scores(ours, theirs, top, least)
+        assert_same_scores(ours, theirs, top, floor)
         seconds = [{name: timed(run)[0] for name, run in runs.items()} for _ in range(rounds)]
     return {name: statistics.median(each[name] for each in seconds) for name in runs}
 
 
-def assert_same_scores(ours, theirs, top, least):
+def assert_same_scores(ours, theirs, top, floor):
     """Scores at the threshold itself may fall on either side of it in float32."""
     tables = []
     for counts, scores in ((ours.counts, ours.similarities), (np.diff(theirs.indptr), theirs.data)):
-        table = np.full((len(counts), top), least)
+        table = np.full((len(counts), top), floor)
         table[np.arange(top) < counts[:, None]] = scores
         tables.append(table)
     np.testing.assert_allclose(*tables, atol=1e-5)
