@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -68,9 +69,10 @@ def scorer_of(
             lambda: Column(compiler.value(operand).values.array, label=label),
         )
 
-    if isinstance(similarity.measure, Typed):
+    # `isinstance` with a protocol would cost a small search a twentieth of its time.
+    if hasattr(similarity.measure, "operand_kind"):
         for operand in (similarity.left, similarity.right):
-            _require_kind(similarity.measure.operand_kind, operand, compiler)
+            _require_kind(cast(Typed, similarity.measure).operand_kind, operand, compiler)
     passed = {name: tables(to) if isinstance(to, Table) else column(to) for name, to in similarity.passed}
     try:
         space = similarity.measure.space(column(similarity.left), column(similarity.right), **passed)

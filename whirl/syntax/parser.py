@@ -3,6 +3,7 @@
 import gc
 import re
 import sys
+import zlib
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -27,13 +28,15 @@ def grammar() -> Lark:
     # A wheel carries the grammar beside this file; a checkout keeps it at the top level.
     packaged = Path(__file__).with_name("whirl.lark")
     path = packaged if packaged.exists() else Path(__file__).parents[2] / "grammar" / "whirl.lark"
-    folder = cache_folder()
+    folder, text = cache_folder(), path.read_text(encoding="utf-8")
+    # Two installed versions would otherwise take turns at rebuilding one file.
+    name = f"parser-{sys.implementation.cache_tag}-{zlib.crc32(text.encode()):08x}"
     return Lark(
-        path.read_text(encoding="utf-8"),
+        text,
         parser="lalr",
         lexer="basic",
         transformer=Builder(),
-        cache=str(folder / f"parser-{sys.implementation.cache_tag}") if folder else False,
+        cache=str(folder / name) if folder else False,
     )
 
 
