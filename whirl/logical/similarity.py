@@ -13,6 +13,14 @@ from whirl.similarity.transforms import Weight
 from whirl.syntax import nodes
 
 _Value = nodes.Name | nodes.Constant | nodes.Parameter
+# What other tools call the measures.
+_OTHER_NAMES = {
+    **dict.fromkeys(["levenshtein", "damerau", "osa"], "edit"),
+    **dict.fromkeys(["jarowinkler", "winkler"], "jaro"),
+    **dict.fromkeys(["metaphone", "phonetic"], "sound"),
+    **dict.fromkeys(["ngram", "ngrams", "trigram", "trigrams"], "chars"),
+}
+_UNITS = ("second", "minute", "hour", "day", "week")
 
 
 def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[str]) -> Similarity:
@@ -59,10 +67,13 @@ def _measure_among(given: tuple[nodes.Option, ...]) -> type[Measure]:
             )
         if chosen == registry.DEFAULT:
             choices = dict.fromkeys([*known, *allowed])
-            raise WhirlError(f"`~` has no option `{name}`", span, suggestion(name, choices, "options"))
-        raise WhirlError(
-            f"`~[{chosen}]` has no option `{name}`", span, suggestion(name, allowed[1:], "options")
-        )
+            meant = _OTHER_NAMES.get(name.lower().replace("_", ""))
+            hint = f"did you mean `{meant}`?" if meant else suggestion(name, choices, "options")
+            raise WhirlError(f"`~` has no option `{name}`", span, hint)
+        hint = suggestion(name, allowed[1:], "options")
+        if chosen == "near" and name.removesuffix("s") in _UNITS:
+            hint = f'a distance with a unit needs quotes, as in `near="7 {name}"`'
+        raise WhirlError(f"`~[{chosen}]` has no option `{name}`", span, hint)
     return kind
 
 

@@ -90,6 +90,7 @@ class Stop:
 
 def known_slip(stop: Stop) -> WhirlError | None:
     checks = (
+        _bare_percentage,
         _comment,
         _foreign_call,
         _foreign_word,
@@ -103,6 +104,12 @@ def known_slip(stop: Stop) -> WhirlError | None:
         _statement,
     )
     return next(filter(None, (check(stop) for check in checks)), None)
+
+
+def _bare_percentage(stop: Stop) -> WhirlError | None:
+    if (stop.back(3), stop.back(2), stop.last.type, stop.found) != ("near", "=", "NUMBER", "%"):
+        return None
+    return stop.unexpected(f'a percentage needs quotes: `near="{stop.last}%"`')
 
 
 def _comment(stop: Stop) -> WhirlError | None:
