@@ -28,16 +28,17 @@ def interpret(session: Session, source: Source) -> tuple[Session, Outputs]:
 
         # Everything is checked before anything long is run.
         with _recalling(file_notices):
-            session = replace(
-                session, catalog=session.catalog.changed(definitions), file_notices=file_notices
-            )
+            if definitions:
+                catalog = session.catalog.changed(definitions)
+                session = replace(session, catalog=catalog, file_notices=file_notices)
             saves, queries = saves_in(session, statements), queries_in(session, statements)
         results = [answer(session, query) for query in queries]
         if not queries and not saves and (view := _last_view(statements)):
             results.append(rows_of_view(session, view))
         notices = [str(notice) for own in read.values() for notice in own]
         notices += [notice for result in results for notice in result.notices]
-        notices += write_saves(session, saves)
+        if saves:
+            notices += write_saves(session, saves)
     return session, Outputs(results, notices, definitions, replaced)
 
 
