@@ -22,9 +22,11 @@ from whirl.result import Outputs, Result
 from whirl.session.interpreter import interpret
 from whirl.session.loading import load_relation
 from whirl.session.session import Session
+from whirl.similarity.protocols import Space
 from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress, Runtime, Tuning, available_cores
-from whirl.syntax.parser import is_name
+from whirl.syntax import nodes
+from whirl.syntax.parser import is_name, parse
 
 Params = Mapping[str, object] | None
 
@@ -191,6 +193,14 @@ class Database:
         with self._runtime().active():
             catalog.evaluate([name])
         return catalog.evaluated(name).relation
+
+    def _spaces(self, query: str) -> list[Space]:
+        """The fitted measures of a query whose relations are stored."""
+        [rule], catalog = parse(Source(query)), self._catalog
+        assert isinstance(rule, nodes.Rule)
+        with self._runtime().active():
+            run = catalog.prepare(catalog.binder.bind(rule, Constants({})))
+        return [scorer.space for scorer in run.context.scorers]
 
     def _runtime(self) -> Runtime:
         return Runtime(self._threads, self._progress, self._tuning, self._backend)

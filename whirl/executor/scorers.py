@@ -9,12 +9,13 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints
 from whirl.columns.column import Column, Label
 from whirl.columns.constant import ConstantColumn
+from whirl.columns.record import RecordColumn
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
 from whirl.expressions.compiler import Compiler
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.readings import as_numbers, require_dates
-from whirl.logical.plan import Apply, Cell, Expression, Literal, Similarity, Table, atoms_read
+from whirl.logical.plan import RECORD, Apply, Cell, Expression, Literal, Similarity, Table, atoms_read
 from whirl.similarity.protocols import LEFT, RIGHT, OperandKind, Side, Space, Typed
 
 
@@ -64,10 +65,20 @@ def scorer_of(
         relation = relations[min(atoms)]
         label = Label(relation.name, operand.span.in_one_line)
         # Kept with the relation, so that later queries, and both sides of a self-join, share its index.
-        return relation.memo.get(
-            ("operand", _structure(operand)),
-            lambda: Column(compiler.value(operand).values.array, label=label),
-        )
+        return relation.memo.get(("operand", _structure(operand)), lambda: computed(operand, label))
+
+    def computed(operand: Expression, label: Label) -> Column:
+        if not (isinstance(operand, Apply) and operand.function == RECORD):
+            return Column(compiler.value(operand).values.array, label=label)
+        labels, values = operand.operands[::2], operand.operands[1::2]
+        parts = [compiler.value(value).values for value in values]
+        names = [
+            str(
+                getattr(given, "value", None) or (part.label.column if part.label else value.span.in_one_line)
+            )
+            for given, value, part in zip(labels, values, parts, strict=True)
+        ]
+        return RecordColumn(names, parts, label)
 
     # `isinstance` with a protocol would cost a small search a twentieth of its time.
     if hasattr(similarity.measure, "operand_kind"):

@@ -10,6 +10,7 @@ import numpy as np
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column, column_of
+from whirl.columns.record import RecordColumn
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
 from whirl.expressions.calls import truth_of, value_of
@@ -25,7 +26,18 @@ from whirl.expressions.readings import (
 )
 from whirl.expressions.terms import PerBatch, Term, Whole, lift
 from whirl.logical.functions import COMPARISONS
-from whirl.logical.plan import FACTOR, ROW, Absence, Apply, Cell, Expression, Literal, ScoreOf, Similarity
+from whirl.logical.plan import (
+    FACTOR,
+    RECORD,
+    ROW,
+    Absence,
+    Apply,
+    Cell,
+    Expression,
+    Literal,
+    ScoreOf,
+    Similarity,
+)
 from whirl.support import runtime
 
 
@@ -91,6 +103,8 @@ class Compiler:
         name, operands = expression.function, expression.operands
         if name == FACTOR:
             return lift(as_score, [self._operand(operands[0]).numbers("a missing score fails")])
+        if name == RECORD:
+            return lift(lambda *parts: Column(RecordColumn((), parts).array), map(self.value, operands[1::2]))
         if name == "if":
             return choose(self.condition(operands[0]).holds, [*map(self._operand, operands[1:])])
         return value_of(name, [*map(self._operand, operands)])

@@ -45,6 +45,11 @@ def routine(function: Function) -> Function:
     return cast(Function, _AlwaysCompiled(function, locals={}, targetoptions=_OPTIONS | options))
 
 
+def slicer(function: Function) -> Function:
+    """A routine that returns part of an array. With no runtime, Numba must paste it in to allow that."""
+    return cast(Function, _AlwaysCompiled(function, locals={}, targetoptions=_OPTIONS | {"inline": "always"}))
+
+
 def prepare(function: Callable[..., Any], *arguments: Any) -> None:
     """Load or compile a kernel on this thread, where the wait can be reported and interrupted."""
     dispatcher: Any = function

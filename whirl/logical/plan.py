@@ -13,6 +13,8 @@ from whirl.similarity.protocols import Measure
 from whirl.similarity.transforms import Weight
 
 ROW = -1
+# The function that makes one side of a similarity from several values.
+RECORD = "record"
 ALLOWANCE = 1e-6
 DEFAULT_COUNT = 30
 # The function of a condition that also multiplies the score by its operand.

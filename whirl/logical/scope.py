@@ -9,6 +9,7 @@ from whirl.logical.functions import AGGREGATES, COMPARISONS, CONNECTIVES, FUNCTI
 from whirl.logical.plan import (
     ALLOWANCE,
     FACTOR,
+    RECORD,
     ROW,
     Apply,
     Cell,
@@ -91,6 +92,10 @@ class Scope:
                 return self._call(node, FUNCTIONS, in_head)
             case nodes.Call() if node.function.name == FACTOR:
                 raise WhirlError("`score(...)` is a literal, not a value", node.span, _NAME_THE_SCORE)
+            case nodes.Call() if node.function.name == RECORD:
+                raise WhirlError(
+                    "a record can only stand beside `~`", node.span, "`concat(a, b)` joins texts"
+                )
             case nodes.Call() if node.function.name not in TESTS:
                 raise _unknown_function(node.function, [*FUNCTIONS, *(AGGREGATES if in_head else ())])
         hint = "bind its score with `x ~ y as s`, and use `s`"

@@ -5,8 +5,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from whirl.errors import WhirlError, suggestion
-from whirl.logical.plan import ALLOWANCE, Expression, ScoreOf, Similarity, Table, atoms_read, leaves
-from whirl.logical.scope import Scope
+from whirl.logical.plan import (
+    ALLOWANCE,
+    RECORD,
+    Expression,
+    Literal,
+    ScoreOf,
+    Similarity,
+    Table,
+    atoms_read,
+    leaves,
+)
+from whirl.logical.scope import Scope, applied
 from whirl.similarity import registry
 from whirl.similarity.protocols import Measure
 from whirl.similarity.transforms import Weight
@@ -41,12 +51,30 @@ def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[
 
 def _side(node: nodes.Expression, scope: Scope) -> Expression:
     """A measure is fitted to whole columns, so a side must have a value for each row of one relation."""
-    side, hint = scope.value(node), "compute the value in a view's head, and compare that view's column"
+    side = (
+        _record(node, scope)
+        if isinstance(node, nodes.Call) and node.function.name == RECORD
+        else scope.value(node)
+    )
+    hint = "compute the value in a view's head, and compare that view's column"
     if any(isinstance(leaf, ScoreOf) for leaf in leaves(side)):
         raise WhirlError("`~` cannot compare a score", node.span, hint)
     if len(atoms_read(side)) > 1:
         raise WhirlError("a side of `~` reads one relation literal, but this reads several", node.span, hint)
     return side
+
+
+def _record(node: nodes.Call, scope: Scope) -> Expression:
+    """Its operands are each field's name, or null, and then its value."""
+    if node.rest or node.score or not node.arguments:
+        raise WhirlError("`record` lists its fields", node.span, "write `record(name, born)`")
+    operands: list[Expression] = []
+    for argument in node.arguments:
+        value = scope.operand(argument.value)
+        if not atoms_read(value):
+            raise WhirlError("a record's field is a column, or is computed from one", argument.value.span)
+        operands += [Literal(argument.span, argument.label.name if argument.label else None), value]
+    return applied(node.span, RECORD, operands)
 
 
 def _measure_among(given: tuple[nodes.Option, ...]) -> type[Measure]:

@@ -18,9 +18,9 @@ def show_program(program: str) -> None:
         sys.stdout.buffer.write(program.encode(errors="surrogateescape"))
 
 
-def show_summary(headline: str, tenths: Sequence[int], title: str) -> None:
+def show_summary(headline: str, tenths: Sequence[int], title: str, learned: str = "") -> None:
     """On standard error. `tenths` counts the scores from 0, from 0.1, and so on up to 1."""
-    lines = [headline]
+    lines = [learned, headline] if learned else [headline]
     if any(tenths):
         width = max(len(f"{sum(tenths):,}"), len("rows"))
         block = "█" if "utf" in (sys.stderr.encoding or "").lower() else "#"

@@ -13,6 +13,7 @@ from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN
 from whirl.shell.options import as_typed
 from whirl.shell.progress import ProgressBar
+from whirl.similarity.learned.kinds import COLUMN_KINDS
 
 if TYPE_CHECKING:
     from whirl.tasks.inputs import Input
@@ -61,6 +62,14 @@ def _weights(context: click.Context, option: click.Parameter, given: tuple[str, 
     return weights
 
 
+def _kinds(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    assignments = [as_typed(text).rpartition("=") for text in given]
+    for column, _, kind in assignments:
+        if not column:
+            raise click.BadParameter(f"write COL=KIND, not `{printable(kind)}`")
+    return {column: kind for column, _, kind in assignments}
+
+
 def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
@@ -71,11 +80,37 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 
 
 def criteria_options(column: str) -> Callable[[_Command], _Command]:
-    """The arguments of `Criteria.of`. `column` is how the help writes one."""
+    """The fields of `Choices`. `column` is how the help writes one."""
     columns: dict[str, Any] = {"metavar": column, "multiple": True, "callback": _texts}
     return _together(
         click.option(
-            "--on", required=True, help="The column to compare. Repeat it for further evidence.", **columns
+            "--on",
+            help="A column to compare by formula. Repeat it for further evidence. Default: learn from all.",
+            **columns,
+        ),
+        click.option(
+            "--learn", is_flag=True, help="Learn what the --on columns are worth, in place of the formula."
+        ),
+        click.option(
+            "--kind",
+            "kinds",
+            metavar="COL=KIND",
+            multiple=True,
+            callback=_kinds,
+            help=f"What a column holds, if the guess is wrong: {', '.join(COLUMN_KINDS)}.",
+        ),
+        click.option(
+            "--ignore",
+            metavar="COL",
+            multiple=True,
+            callback=_texts,
+            help="A column that is no evidence. Repeatable.",
+        ),
+        click.option(
+            "--id",
+            metavar="COL",
+            callback=lambda context, option, text: text and as_typed(text),
+            help="The column that names the rows. It is no evidence. Default: recognised.",
         ),
         click.option(
             "--weight",

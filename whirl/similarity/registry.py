@@ -20,6 +20,7 @@ _BUILT_IN = {
     "edit": "typos.measure:Edit",
     "jaro": "typos.measure:Jaro",
     "near": "near.measure:Near",
+    "learned": "learned.measure:Learned",
 }
 # A bare word after one of these is never a relation, even if one has that name.
 PLAIN_OPTIONS = ("chars", "stem", "stop", "idf", *SHARED_OPTIONS)

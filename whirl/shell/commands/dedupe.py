@@ -30,8 +30,7 @@ from whirl.shell.task_options import (
     "least",
     metavar="S",
     type=Share(),
-    default=0.8,
-    help="The least score that links two rows, up to 1. Default: 0.8.",
+    help="The least score that links two rows, up to 1. Default: 0.5; with --on alone, 0.8.",
 )
 @click.option("--db", metavar="DIR", help="A database. FILE may then name one of its relations.")
 @show_query_option
@@ -46,7 +45,11 @@ def dedupe(
     weights: dict[str, float],
     exact: tuple[str, ...],
     similarity: tuple[str, ...],
-    least: float,
+    learn: bool,
+    kinds: dict[str, str],
+    ignore: tuple[str, ...],
+    id: str | None,
+    least: float | None,
     db: str | None,
     show_query: bool,
     format: str | None,
@@ -57,27 +60,29 @@ def dedupe(
 ) -> None:
     """Output every row of FILE, in order, with its group, the group's size and representative, and a score.
 
-    A group is all the rows that links connect. Its representative is its commonest text in the first --on
-    column, and a row's score is against that text.
+    Without --on, it learns what each column is worth, and a row's score is the probability that it is the
+    same thing as the representative. With --on alone, it is their similarity in the first such column.
 
     \b
     Examples:
+      whirl dedupe customers.csv
       whirl dedupe customers.csv --on name
       whirl dedupe customers.xlsx --on name --on street --exact zip --min 0.7 -o groups.xlsx
     """
-    if not least:
+    if least == 0:
         raise click.BadParameter("0 would link nearly all rows; give a score such as 0.8", param_hint="--min")
     refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [file, db])
         with progress:
-            from whirl.tasks.matching.criteria import Criteria
+            from whirl.tasks.matching.choices import Choices
             from whirl.tasks.matching.dedupe import Dedupe
 
             stored = stored_inputs(db, {"Table": file}, threads, progress)
             [rows] = read_inputs({"Table": file}, reading, progress, stored)
-            job = Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), least)
+            choices = Choices(on or None, exact, weights, similarity, learn, kinds, ignore, id)
+            job = Dedupe.chosen(choices, rows, least)
             result = None if show_query else job.result(threads, progress)
         if result is None:
             show_program(job.program)
@@ -89,5 +94,5 @@ def dedupe(
             headline += counted(job.tally.total, "duplicate")
             if len(shared):
                 headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
-            show_summary(headline, job.tally.counts.tolist(), "score")
+            show_summary(headline, job.tally.counts.tolist(), "score", job.summary)
             show_notices(result.notices)

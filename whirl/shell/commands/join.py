@@ -39,7 +39,13 @@ if TYPE_CHECKING:
     type=click.IntRange(min=1),
     help="Matches for each left row. Default: 1. With --one-to-one, candidates for each.",
 )
-@click.option("--min", "least", metavar="S", type=Share(), default=0.0, help="The least score, from 0 to 1.")
+@click.option(
+    "--min",
+    "least",
+    metavar="S",
+    type=Share(),
+    help="The least score, from 0 to 1. Default: 0.5; with --on alone, 0.",
+)
 @click.option("--one-to-one", is_flag=True, help="Use no row twice. The best pairs are settled first.")
 @click.option(
     "--keep-unmatched", is_flag=True, help="Also output left rows with no match, with a blank score."
@@ -59,7 +65,11 @@ def join(
     exact: tuple[str, ...],
     similarity: tuple[str, ...],
     top: int | None,
-    least: float,
+    learn: bool,
+    kinds: dict[str, str],
+    ignore: tuple[str, ...],
+    id: str | None,
+    least: float | None,
     one_to_one: bool,
     keep_unmatched: bool,
     db: str | None,
@@ -72,10 +82,12 @@ def join(
 ) -> None:
     """For each row of LEFT, in order, output its best match in RIGHT: the columns of both, and a score.
 
+    Without --on, it pairs the files' columns, learns what each is worth, and scores by probability.
     An option for reading, such as --skip 2, holds for both files; --skip right=2 is for one.
 
     \b
     Examples:
+      whirl join customers.csv invoices.xlsx
       whirl join invoices.csv suppliers.csv --on payee=name
       whirl join a.csv b.xlsx --on name --on city --exact country --min 0.6 -o pairs.xlsx
       whirl join a.csv b.csv --on name --one-to-one --keep-unmatched
@@ -86,14 +98,14 @@ def join(
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [left, right, db])
         with progress:
-            from whirl.tasks.matching.criteria import Criteria
+            from whirl.tasks.matching.choices import Choices
             from whirl.tasks.matching.join import Join
 
             stored = stored_inputs(db, {"Right": right}, threads, progress)
-            spooled = None if one_to_one else "Left"
+            choices = Choices(on or None, exact, weights, similarity, learn, kinds, ignore, id)
+            spooled = None if one_to_one or choices.is_learned else "Left"
             one, other = read_inputs({"Left": left, "Right": right}, reading, progress, stored, spooled)
-            criteria = Criteria.of(one, other, on, exact, weights, similarity)
-            job = Join(criteria, top, least, one_to_one, keep_unmatched)
+            job = Join.chosen(choices, one, other, top, least, one_to_one, keep_unmatched)
         if show_query:
             show_program(job.program)
             return
@@ -103,7 +115,7 @@ def join(
             headline = f"{counted(rows, 'left row')}: {matched:,} matched, {rows - matched:,} unmatched"
             if matched < rows and not keep_unmatched:
                 headline += " (--keep-unmatched shows them)"
-            show_summary(headline, job.tally.counts.tolist(), "best score")
+            show_summary(headline, job.tally.counts.tolist(), "best score", job.summary)
             show_notices(job.notices)
 
 

@@ -65,7 +65,7 @@ def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
 
 def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Array]:
     """Each text's folded words, in order, as positions in an array of the distinct words."""
-    rows, chunks = _pieces(texts)
+    rows, chunks = split_at_spaces(texts)
     # ASCII folds many times faster, so the two kinds of chunk are folded apart.
     is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
     parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
@@ -75,13 +75,13 @@ def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Arr
     )
     if tie_codes:
         folded = mixed.tie_codes(pa.concat_arrays(kinds), folded)
-    chunk_words, words = _pieces(folded)
+    chunk_words, words = split_at_spaces(folded)
     places = np.empty(len(chunks), np.uint32)
     places[np.concatenate(parts)] = np.arange(len(chunks))
     return flattened(Lists(rows.offsets, places[rows.values]), chunk_words), words
 
 
-def _pieces(texts: pa.Array) -> tuple[Lists, pa.Array]:
+def split_at_spaces(texts: pa.Array) -> tuple[Lists, pa.Array]:
     """Each text's pieces, as positions among the distinct ones. Threads number a share each, then agree."""
     _numbered_pieces(texts[:0])  # loads the kernels on this thread
     shares = runtime.shares(len(texts))

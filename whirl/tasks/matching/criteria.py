@@ -72,7 +72,7 @@ class Criteria:
         weights: Mapping[str, float] | None = None,
         similarity: Similarities = DEFAULT_SIMILARITY,
     ) -> Self:
-        pairings = _pairings(on, left, right, "on")
+        pairings = pairings_of(on, left, right, "on")
         if not pairings:
             raise WhirlError("`on` names no column", hint="give the column whose texts are to be compared")
         first, *further = pairings
@@ -84,10 +84,7 @@ class Criteria:
             compared |= dict.fromkeys(
                 _named(name, pairings, left, right, "a weight"), share(weight, "a weight")
             )
-        equal = _pairings(exact, left, right, "exact")
-        for one, other in equal:
-            _refuse_ambiguous(left, one, beside=right.column(other))
-            _refuse_ambiguous(right, other, beside=left.column(one))
+        equal = exact_pairings(exact, left, right)
         measures, shared, own = Measures(), DEFAULT_SIMILARITY, dict[Pairing, str]()
         for column, options in by_column(similarity, lambda name: left.has(name) or right.has(name)):
             if column is None:
@@ -166,6 +163,14 @@ def share(value: object, what: str) -> float:
     return abs(float(value))
 
 
+def exact_pairings(exact: Columns, left: Input, right: Input) -> list[Pairing]:
+    equal = pairings_of(exact, left, right, "exact")
+    for one, other in equal:
+        _refuse_ambiguous(left, one, beside=right.column(other))
+        _refuse_ambiguous(right, other, beside=left.column(one))
+    return equal
+
+
 def _refuse_ambiguous(table: Input, place: int, beside: Column) -> None:
     """01/02/2024 could be either of two days, and 1,500 either of two numbers: neither is guessed."""
     if beside.kind in _AMBIGUOUS:
@@ -191,7 +196,7 @@ def _refuse(table: Input, place: int, duty: str, find: Callable[[Column], Mask],
             )
 
 
-def _pairings(columns: Columns, left: Input, right: Input, argument: str) -> list[Pairing]:
+def pairings_of(columns: Columns, left: Input, right: Input, argument: str) -> list[Pairing]:
     given: object = columns.items() if isinstance(columns, Mapping) else columns
     pairings = []
     for entry in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:

@@ -15,6 +15,7 @@ from whirl.errors import WhirlError, counted, quoted
 from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress
 from whirl.tasks.inputs import Input, noting
+from whirl.tasks.matching.choices import Choices, ForFormula
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Criteria, share
 from whirl.tasks.matching.disagreements import disagreeing
 from whirl.tasks.matching.matched import Matched, Sides
@@ -23,36 +24,45 @@ from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import Side, answers, call, fresh_names, key_of, labelled, positions, rule
 
+HIGH_SIMILARITY = ForFormula(0.8)
 _ADDED = ("group", "group_size", "representative")
 _MEMBER = "Member(i, group, size, j)"
-_UNSCORED = "its text shares no term with the representative of its group"
 
 
 @within_memory()
 def dedupe(
     table: object,
-    on: str | Sequence[str],
+    on: str | Sequence[str] | None = None,
     *,
-    min: float = 0.8,
+    min: float = HIGH_SIMILARITY,
     exact: str | Sequence[str] = (),
     weights: Mapping[str, float] | None = None,
     similarity: Similarities = DEFAULT_SIMILARITY,
+    learn: bool = False,
+    kinds: Mapping[str, str] | None = None,
+    ignore: str | Sequence[str] = (),
+    id: str | None = None,
     options: Mapping[str, object] | None = None,
     threads: int | None = None,
     client: object = None,
 ) -> Matched:
     """Every row of `table`, in order, with its `group`, `group_size`, `representative` and score.
 
-    Two rows that score at least `min` are linked, and a group is all the rows that links connect. Its
-    representative is its commonest text in the first column of `on`; a row's score is against that text.
+    Without `on`, it learns what each column is worth, and a row's score is the probability that it is the
+    same thing as its group's representative. With `on` alone, rows that score at least `min` are linked, a
+    group is all the rows that links connect, and a row's score is its similarity to the representative.
 
     Args:
         table: A dataframe, or anything else that `Database.load` takes.
         on: The column to compare. In a list, the columns after the first are further evidence.
-        min: The least score that links two rows.
+        min: The least score that links two rows. By default 0.5 for a probability, and otherwise 0.8.
         exact: Columns that must be equal.
         weights: From 0 to 1, by column. By default the further columns share 0.3.
         similarity: The options of `~`, such as `"words"` or `"edit"`; or by column, `{"price": "near=5"}`.
+        learn: Learn how much the columns of `on` are worth, in place of `weights` and `similarity`.
+        kinds: What columns hold, where the guess is wrong, such as `{"ref": "code"}`.
+        ignore: Columns that are no evidence.
+        id: The column that names the rows. It is no evidence either.
         options: The options of `load`, such as `{"skip": 2}`.
         threads: By default, all cores.
         client: A Dask client, on whose cluster to search.
@@ -64,7 +74,7 @@ def dedupe(
     ('ACME Corp.', 1, 2, 'Acme Corp', 1.0)
     """
     rows = Input.read("Table", table, options)
-    job = Dedupe(Criteria.of(rows, rows, on, exact, weights, similarity), min)
+    job = Dedupe.chosen(Choices(on, exact, weights, similarity, learn, kinds, ignore, id), rows, min)
     with using(client):
         return noting(job.result(threads), rows)
 
@@ -77,6 +87,17 @@ class Dedupe:
     least: float
     tally: Tally = field(default_factory=Tally)
     sizes: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    summary: str = ""
+    _database: Database | None = None
+
+    @staticmethod
+    def chosen(choices: Choices, rows: Input, least: float | None) -> "Dedupe":
+        kind: type[Dedupe] = Dedupe
+        if choices.is_learned:
+            from whirl.tasks.matching.learned import LearnedDedupe
+
+            kind = LearnedDedupe
+        return kind(choices.criteria(rows, rows), choices.least(least, HIGH_SIMILARITY))
 
     def __post_init__(self) -> None:
         self.least = share(self.least, "`min`")
@@ -124,17 +145,30 @@ class Dedupe:
         group, size, representative = range(table.num_columns, len(columns))
         sides: list[Sides] = [(self._name, representative), (group, ""), (size, "")]
         output = pa.Table.from_arrays(columns, self.names)
-        notices = [*self._chains(scores), *self._disagreements(database, positions(groups))]
+        notices = self._review(database, positions(groups), scores)
         body = self._comparison([self._name])
         reasons = Reasons(
             [self._input, *self.criteria.synonyms],
             body,
             np.arange(len(table)),
             representatives,
-            _UNSCORED,
+            self._unscored,
             threads,
+            self._database,
         )
-        return Matched(output, scores, [*notices, *self.criteria.notices], self.program, sides, reasons)
+        return Matched(output, scores, notices, self.program, sides, reasons, self.summary)
+
+    @property
+    def _unscored(self) -> str:
+        return "its text shares no term with the representative of its group"
+
+    @property
+    def _preference(self) -> str:
+        """What ranks a group's texts, for its representative."""
+        return "uses"
+
+    def _review(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
+        return [*self._chains(scores), *self._disagreements(database, groups), *self.criteria.notices]
 
     def _disagreements(self, database: Database, groups: Ints) -> list[str]:
         """A column with a weight is only evidence, so rows are linked in spite of it."""
@@ -209,7 +243,7 @@ class Dedupe:
                     f"Spelling(root, {name}, j: min(i), uses: count())",
                     ["Grouped(i, root)", one.literal("Table", [self._name])],
                 ),
-                "Chosen(root, j) ?- Spelling(root, _, j, uses) top 1 per root by uses.",
+                f"Chosen(root, j) ?- Spelling(root, {name}, j, uses) top 1 per root by {self._preference}.",
                 f"{_MEMBER} ?- Grouped(i, root) ∧ Size(@row: group, root, size) ∧ Chosen(root, j).",
             ]
         )

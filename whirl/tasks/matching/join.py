@@ -1,6 +1,6 @@
 """For each row of one table, its best rows in another."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -20,6 +20,7 @@ from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress
 from whirl.tasks.inputs import Input, as_count, noting
 from whirl.tasks.matching.candidates import Candidates, Pairs
+from whirl.tasks.matching.choices import Choices, ForFormula
 from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Columns, Criteria, share
 from whirl.tasks.matching.join_rules import REPEAT, JoinRules
 from whirl.tasks.matching.matched import Matched
@@ -29,6 +30,7 @@ from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import call, fresh_names, labelled, rule
 
+ANY_SIMILARITY = ForFormula(0.0)
 _BATCH_ROWS, _BATCH_PAIRS = 2**16, 2**20
 # A one-to-one join keeps this many candidate pairs in all, and at least so many for each left row.
 _CANDIDATE_PAIRS, _FEWEST_CANDIDATES = 2_000_000, 30
@@ -38,13 +40,17 @@ _CANDIDATE_PAIRS, _FEWEST_CANDIDATES = 2_000_000, 30
 def join(
     left: object,
     right: object,
-    on: Columns,
+    on: Columns | None = None,
     *,
     top: int | None = None,
-    min: float = 0.0,
+    min: float = ANY_SIMILARITY,
     exact: Columns = (),
     weights: Mapping[str, float] | None = None,
     similarity: Similarities = DEFAULT_SIMILARITY,
+    learn: bool = False,
+    kinds: Mapping[str, str] | None = None,
+    ignore: str | Sequence[str] = (),
+    id: str | None = None,
     one_to_one: bool = False,
     keep_unmatched: bool = False,
     left_options: Mapping[str, object] | None = None,
@@ -54,15 +60,21 @@ def join(
 ) -> Matched:
     """For each row of `left`, in order, its best row of `right`: the columns of both, and the score.
 
+    Without `on`, it pairs the columns, learns what each is worth, and scores by probability.
+
     Args:
         left, right: Dataframes, or anything else that `Database.load` takes.
         on: The column to compare: `"name"`, or `"name=company"` where its names differ. In a list, or
             a dict from left names to right, the columns after the first are further evidence.
         top: Matches for each left row; 1 by default. With `one_to_one`, candidates for each.
-        min: The least score that is a match.
+        min: The least score that is a match. By default 0.5 for a probability, and otherwise 0.
         exact: Columns that must be equal, named as in `on`.
         weights: From 0 to 1, by column. By default the further columns share 0.3.
         similarity: The options of `~`, such as `"words"` or `"edit"`; or by column, `{"price": "near=5"}`.
+        learn: Learn how much the columns of `on` are worth, in place of `weights` and `similarity`.
+        kinds: What columns hold, where the guess is wrong, such as `{"ref": "code"}`.
+        ignore: Columns that are no evidence.
+        id: The column that names the rows. It is no evidence either.
         one_to_one: Use no row of either table twice. The best pairs are settled first.
         keep_unmatched: Also give the left rows that have no match, with a missing score.
         left_options, right_options: The options of `load`, such as `{"skip": 2}`.
@@ -74,8 +86,8 @@ def join(
     [('ACME Corp.', 'Acme Corp', 1.0)]
     """
     inputs = Input.read("Left", left, left_options), Input.read("Right", right, right_options)
-    criteria = Criteria.of(*inputs, on, exact, weights, similarity)
-    job = Join(criteria, top, min, one_to_one, keep_unmatched)
+    choices = Choices(on, exact, weights, similarity, learn, kinds, ignore, id)
+    job = Join.chosen(choices, *inputs, top, min, one_to_one, keep_unmatched)
     with using(client):
         return noting(job.result(threads), *inputs)
 
@@ -91,7 +103,7 @@ class Lines(NamedTuple):
 
 @dataclass(eq=False)
 class Join:
-    """One run of a join. `tally` and `notices` fill as its lines are made."""
+    """One run of a join. `tally`, `notices` and `summary` fill as its lines are made."""
 
     criteria: Criteria
     top: int | None = None
@@ -100,6 +112,31 @@ class Join:
     keep_unmatched: bool = False
     tally: Tally = field(default_factory=Tally)
     notices: list[str] = field(default_factory=list)
+    summary: str = ""
+    _database: Database | None = None
+
+    @staticmethod
+    def chosen(
+        choices: Choices,
+        left: Input,
+        right: Input,
+        top: int | None,
+        least: float | None,
+        one_to_one: bool,
+        keep_unmatched: bool,
+    ) -> "Join":
+        kind: type[Join] = Join
+        if choices.is_learned:
+            from whirl.tasks.matching.learned import LearnedJoin
+
+            kind = LearnedJoin
+        return kind(
+            choices.criteria(left, right),
+            top,
+            choices.least(least, ANY_SIMILARITY),
+            one_to_one,
+            keep_unmatched,
+        )
 
     def __post_init__(self) -> None:
         if self.top is not None:
@@ -145,18 +182,24 @@ class Join:
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         tables, *arrays = zip(*self._lines(threads, progress), strict=True)
         scores, rows, partners = map(np.concatenate, arrays)
+        tables_read = [self._left, self._right, *self.criteria.synonyms]
+        reasons = Reasons(
+            tables_read, self._comparison, rows, partners, self._unmatched, threads, self._database
+        )
+        left, right = self.criteria.first
+        sides = [(left, len(self._left.names) + right)]
+        return Matched(
+            pa.concat_tables(tables), scores, self.notices, self.program, sides, reasons, self.summary
+        )
+
+    @property
+    def _comparison(self) -> list[str]:
         criteria, (one, other) = self.criteria, self._sides
-        body = [
+        return [
             one.literal("Left", criteria.left_columns),
             other.literal("Right", criteria.right_columns),
             *criteria.similarities(one, other),
         ]
-        reasons = Reasons(
-            [self._left, self._right, *criteria.synonyms], body, rows, partners, self._unmatched, threads
-        )
-        left, right = criteria.first
-        sides = [(left, len(self._left.names) + right)]
-        return Matched(pa.concat_tables(tables), scores, self.notices, self.program, sides, reasons)
 
     def batches(self, threads: int | None = None, progress: Progress | None = None) -> pa.RecordBatchReader:
         """The lines of `result`, made as they are read. The first are made now, to bring out any fault."""

@@ -18,6 +18,7 @@ Sides = tuple[int | str, int | str]
 class Matched(Result):
     """Rows in the input's order. `query` is the text of a program that gives the same matches.
 
+    `summary` tells what the learned matcher took each column for, and what it learned of it.
     `reasons` gives the derivations of a row, from its position.
     """
 
@@ -29,6 +30,7 @@ class Matched(Result):
         query: str,
         sides: Sequence[Sides],
         reasons: Callable[[int], list[Derivation]],
+        summary: str = "",
     ) -> None:
         relation = Relation.stored("", table.column_names, arrays_of(table), scores)
 
@@ -38,7 +40,7 @@ class Matched(Result):
             return Explanation("", row + 1, values, score or 0.0, "noisy-or", lambda: reasons(row))
 
         super().__init__(relation, notices, origin=Origin(list, explain))
-        self.query = query
+        self.query, self.summary = query, summary
         self._sides = sides
 
     @property

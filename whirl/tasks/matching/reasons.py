@@ -13,7 +13,8 @@ from whirl.tasks.inputs import Input
 class Reasons:
     """`body` scores row `i` against row `j`, and line n is about the positions `left[n]` and `right[n]`.
 
-    `otherwise` says why a line has no score, or one of 0; it may also have -1 in `right`.
+    `otherwise` says why a line has no score, or one of 0; it may also have -1 in `right`. A database
+    that has `fitted` a matcher to the tables spares learning it again.
     """
 
     tables: list[Input]
@@ -22,6 +23,7 @@ class Reasons:
     right: Ints
     otherwise: str
     threads: int | None
+    fitted: Database | None = None
 
     def __call__(self, line: int) -> list[Derivation]:
         rows = [f"i = {self.left[line] + 1}", f"j = {self.right[line] + 1}"]
@@ -33,6 +35,8 @@ class Reasons:
     @cached_property
     def _database(self) -> Database:
         """Made on demand, so that a result does not hold on to the indexes of its search."""
+        if self.fitted is not None:
+            return self.fitted
         database = Database(threads=self.threads)
         for table in self.tables:
             database.load(table.relation, table.source)

@@ -1,0 +1,103 @@
+"""Time, memory and F1 of `whirl dedupe` on invented people, beside Splink on DuckDB.
+
+    pip install -e . -r benchmarks/requirements.txt
+    python benchmarks/matcher_speed.py 100000 1000000
+
+Each tool is a whole process that reads a CSV file, learns without labels, and writes each row's group to
+Parquet. Splink is given its comparisons and blocking rules by hand, and groups at a probability of 0.5.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+
+def by_splink(source, target):
+    import duckdb
+    import splink.comparison_library as compare
+    from splink import DuckDBAPI, Linker, SettingsCreator, block_on
+
+    settings = SettingsCreator(
+        link_type="dedupe_only",
+        unique_id_column_name="id",
+        comparisons=[
+            compare.NameComparison("first_name"),
+            compare.NameComparison("surname"),
+            compare.DateOfBirthComparison("dob", input_is_string=True),
+            compare.LevenshteinAtThresholds("address", [2, 6]),
+            compare.ExactMatch("city").configure(term_frequency_adjustments=True),
+            compare.LevenshteinAtThresholds("postcode", 1),
+            compare.LevenshteinAtThresholds("phone", 1),
+            compare.EmailComparison("email"),
+        ],
+        blocking_rules_to_generate_predictions=[
+            block_on("first_name", "dob"),
+            block_on("surname", "dob"),
+            block_on("first_name", "surname", "city"),
+            block_on("postcode", "first_name"),
+            block_on("postcode", "surname"),
+            block_on("phone"),
+            block_on("email"),
+        ],
+    )
+    connection = duckdb.connect()
+    connection.execute("create table raw as from read_csv(?, all_varchar = true)", [source])
+    # The cleaning that Splink's guide asks for: one case, digits only in phones, and no placeholders.
+    cells = (
+        f"case when lower({name}) not in ('n/a', 'unknown', '-', 'none', 'null', '1900-01-01') "
+        f"then lower(trim({name})) end as {name}"
+        for name in ("first_name", "surname", "dob", "address", "city", "postcode", "email")
+    )
+    phone = "nullif(ltrim(right(regexp_replace(phone, '\\D', '', 'g'), 10), '0'), '') as phone"
+    connection.execute(f"create table people as select id, {', '.join(cells)}, {phone} from raw")
+    linker = Linker(DuckDBAPI(connection).register("people"), settings, log_level="ERROR")
+    sure = [block_on("first_name", "surname", "dob"), block_on("email", "first_name")]
+    linker.training.estimate_probability_two_random_records_match(sure, recall=0.8)
+    linker.training.estimate_u_using_random_sampling(max_pairs=1e6, seed=0)
+    for rule in (block_on("first_name", "surname", "city"), block_on("dob", "postcode")):
+        linker.training.estimate_parameters_using_expectation_maximisation(rule)
+    pairs = linker.inference.predict(threshold_match_probability=0.5)
+    groups = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, 0.5)
+    connection.sql(
+        f'select * exclude (cluster_id), cluster_id as "group" from {groups.physical_name}'
+    ).write_parquet(target)
+
+
+def main():
+    from invented import people
+    from labelled import f1, group_counts
+    from processes import run_once
+
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("rows", type=int, nargs="+")
+    print("| Rows | Tool | Seconds | Peak MB | F1 |\n| --- | --- | --- | --- | --- |")
+    for place, rows in enumerate([1000, *parser.parse_args().rows]):
+        with tempfile.TemporaryDirectory() as folder:
+            source, target = (str(Path(folder, name)) for name in ("people.csv", "groups.parquet"))
+            case = people(rows)
+            pd.DataFrame(case.left).to_csv(source, index=False)
+            entities = pd.Series(case.left_entities, case.left["id"])
+            del case
+            commands = {
+                "WHIRL": [sys.executable, "-m", "whirl", "dedupe", source, "-o", target, "--quiet"],
+                "Splink": [sys.executable, __file__, "splink", source, target],
+            }
+            for tool, command in commands.items():
+                cost = run_once(command)
+                found = pd.read_parquet(target, columns=["id", "group"])
+                score = f1(*group_counts(found.group.to_numpy(), entities[found.id].to_numpy()))
+                # The first, small table only warms the caches.
+                if place:
+                    print(
+                        f"| {rows:,} | {tool} | {cost.seconds:.1f} | {cost.megabytes:,.0f} | {score:.1f} |",
+                        flush=True,
+                    )
+
+
+if __name__ == "__main__":
+    by_splink(*sys.argv[2:]) if sys.argv[1:2] == ["splink"] else main()

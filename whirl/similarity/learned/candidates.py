@@ -1,0 +1,218 @@
+"""Nominates the pairs of records that are worth comparing, in time linear in their number.
+
+A record is a bag of terms: its words, its whole values, its fields two at a time and, in a table that is
+small enough, the 3-grams of its words. Those that share its rarest terms are its candidates.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array as Matrix
+from scipy.sparse import hstack
+
+from whirl.columns.arrays import Ints, group, offsets_of
+from whirl.kernels.compiler import prepare
+from whirl.kernels.nomination import Sparse, nominate
+from whirl.similarity.learned.records import Field, Records, word_matrix
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.terms import tokenise
+from whirl.support import runtime
+
+# What a table may spend in all, and what each record may at least.
+_POSTINGS, _POSTINGS_EACH = 1e8, 100
+_PAIRS, _PAIRS_EACH = 5e5, 3
+_MOST_EACH, _MOST_FROM_LARGER = 30, 3
+_MOST_WORDS_FOR_GRAMS = 5e5
+_COMBINED_FIELDS, _FEW_FIELDS = 6, 3
+# The width of a grid's cells: in days, as a share, and in degrees.
+_CELLS = {"date": 20, "amount": 0.15, "position": 0.01}
+# A field of more words than this is scaled down, so that a description does not drown a name.
+_USUAL_WORDS = 8
+_GRAM_WEIGHT, _COMBINED_WEIGHT = 0.45, 0.5
+_ROWS_PER_TASK = 2**13
+
+
+class Pairs(NamedTuple):
+    """Records, in ascending order of pair. Between two tables, the probe is the first."""
+
+    ones: Ints
+    others: Ints
+
+    def take(self, places: Ints | slice) -> "Pairs":
+        return Pairs(self.ones[places], self.others[places])
+
+    def keys(self, count: int) -> Ints:
+        keys: Ints = np.minimum(self.ones, self.others) * count + np.maximum(self.ones, self.others)
+        return keys
+
+    @classmethod
+    def of(cls, keys: Ints, count: int) -> "Pairs":
+        return cls(*np.divmod(keys, max(count, 1)))
+
+
+def distinct_keys(keys: Ints) -> Ints:
+    keys = np.sort(keys)
+    return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
+
+
+def candidates(records: Records, with_neighbours: bool) -> tuple[Pairs, Pairs]:
+    """And, if asked, the nearest pairs within the larger table: how alike different things are there."""
+    count, probes = records.count, records.probes
+    runtime.current().report("indexing")
+    terms, neighbours = _terms(records), Pairs.of(np.empty(0, np.int64), count)
+    width = int(np.clip(4 * _PAIRS / max(probes, 1), 2 * _PAIRS_EACH, _MOST_EACH))
+    if records.is_one_table:
+        found = [_search(terms, slice(0, count), slice(0, count), width)]
+    else:
+        small, large = slice(0, probes), slice(probes, count)
+        found = [_search(terms, small, large, width), _search(terms, large, small, _MOST_FROM_LARGER)]
+        if with_neighbours:
+            neighbours = _search(terms, large, large, _MOST_FROM_LARGER)
+    return Pairs.of(distinct_keys(np.concatenate([pairs.keys(count) for pairs in found])), count), neighbours
+
+
+def sparse_of(matrix: Matrix) -> Sparse:
+    return Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
+
+
+def _search(terms: Matrix, probing: slice, indexed: slice, width: int) -> Pairs:
+    """Each probe keeps its best few. Beyond those, the best pairs stay, whichever probe they belong to."""
+    run, rows = runtime.current(), np.arange(probing.start, probing.stop)
+    by_term = (terms if indexed == slice(0, terms.shape[0]) else terms[indexed]).tocsc()
+    probes = sparse_of(terms)
+    postings = Sparse(
+        by_term.indptr.astype(np.int64), (by_term.indices + indexed.start).astype(np.int32), by_term.data
+    )
+    del by_term
+    budget = int(max(_POSTINGS / max(len(rows), 1), _POSTINGS_EACH))
+    best, scores = np.zeros((len(rows), width), np.int32), np.zeros((len(rows), width), np.float32)
+
+    def arguments(part: slice) -> tuple[Any, ...]:
+        sums, touched = (
+            np.zeros(terms.shape[0], np.float32),
+            np.empty(min(budget, terms.shape[0]) + 1, np.int32),
+        )
+        return probes, rows[part], postings, budget, sums, touched, best[part], scores[part]
+
+    parts = runtime.slices(len(rows), _ROWS_PER_TASK)
+    prepare(nominate, *arguments(slice(0, 0)))
+    for part, _ in zip(parts, run.map(lambda part: nominate(*arguments(part)), parts), strict=True):
+        run.report("finding candidates", part.stop, len(rows))
+    sure = _PAIRS_EACH if len(rows) * _PAIRS_EACH <= _PAIRS else 1
+    further, room = scores[:, sure:].ravel(), int(max(_PAIRS, len(rows) * 0.6))
+    floor = np.partition(further, -room)[-room] if len(further) > room else 0
+    owners, ranks = np.nonzero(scores > np.where(np.arange(width) < sure, 0, floor))
+    return Pairs(rows[owners], best[owners, ranks].astype(np.int64))
+
+
+def _terms(records: Records) -> Matrix:
+    """A unit vector for each record, without the terms that no other has, numbered from rare to frequent."""
+    parts, norms = [], np.zeros(records.count, np.float32)
+    for matrix, is_counted in _kinds_of_term(records):
+        if records.blocks is not None:
+            matrix = _within(matrix, records.blocks)
+        frequencies = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        matrix.data *= np.log((records.count + 2) / frequencies.clip(1)).astype(np.float32)[matrix.indices]
+        if is_counted:
+            norms += matrix.power(2) @ np.ones(matrix.shape[1], np.float32)
+        is_shared = frequencies > 1
+        kept = is_shared[matrix.indices]
+        numbers = (np.cumsum(is_shared) - 1).astype(np.int32)
+        stays = (
+            matrix.data[kept],
+            numbers[matrix.indices[kept]],
+            offsets_of(kept)[matrix.indptr].astype(np.int32),
+        )
+        parts.append(Matrix(stays, (records.count, int(is_shared.sum()))))
+    terms = hstack(parts, "csr")
+    del parts
+    ranks = np.empty(terms.shape[1], np.int32)
+    ranks[np.argsort(np.bincount(terms.indices, minlength=len(ranks)), kind="stable")] = np.arange(len(ranks))
+    weights = terms.data / np.sqrt(norms.clip(1e-6)).repeat(np.diff(terms.indptr))
+    terms = Matrix((weights, ranks[terms.indices], terms.indptr), terms.shape)
+    terms.sort_indices()
+    return terms
+
+
+def _kinds_of_term(records: Records) -> Iterator[tuple[Matrix, bool]]:
+    """Each with whether it counts towards a record's length. The others are a bonus."""
+    words = Matrix((records.count, len(records.words)), dtype=np.float32)
+    for field in records.fields:
+        if field.words is not None:
+            own = word_matrix(field, len(records.words))
+            lengths = np.diff(own.indptr)
+            own.data *= np.sqrt(_USUAL_WORDS / lengths.clip(_USUAL_WORDS)).astype(np.float32).repeat(lengths)
+            words = words.maximum(own)
+            if lengths.max(initial=0) > 1:
+                yield _one_each(field.codes, _COMBINED_WEIGHT), False
+        else:
+            yield _one_each(field.codes, 1.0), True
+    if 0 < words.nnz <= _MOST_WORDS_FOR_GRAMS:
+        yield _grams(records, words), True
+    yield words, True
+    keys = [_coarse_keys(field, records) for field in records.fields]
+    keys.sort(key=lambda keys: -len(np.unique(keys[0][:10_000])))
+    # With few fields, two that agree may not be enough, and three are affordable.
+    sizes = (2, 3) if len(keys) <= _FEW_FIELDS else (2,)
+    for chosen in (chosen for size in sizes for chosen in combinations(keys[:_COMBINED_FIELDS], size)):
+        ways = list(product(*chosen))
+        for way in ways:
+            together = np.where(np.all([key >= 0 for key in way], 0), group(way, records.count).labels, -1)
+            yield _one_each(together, _COMBINED_WEIGHT / len(ways) ** 0.25), False
+
+
+def _coarse_keys(field: Field, records: Records) -> list[Ints]:
+    """Keys that two rows of one thing are likely to share. Near numbers share a cell of one of two grids."""
+    is_few = len(records.fields) <= _FEW_FIELDS
+    if field.numbers is not None and (is_few or field.kind.comparison != "date"):
+        sizes = np.nan_to_num(field.numbers.real, nan=1)
+        scaled = (np.log(np.abs(sizes) + 1e-9) if field.kind.comparison == "amount" else sizes) / _CELLS[
+            field.kind.comparison
+        ]
+        cells = [np.floor(scaled + shift).astype(np.int64) for shift in (0, 0.5)]
+        return [np.where(field.codes < 0, -1, (cell - cell.min())[field.codes]) for cell in cells]
+    if field.words is None or field.kind.role == "where" or not len(field.values):
+        return [field.codes]
+    offsets, words = field.words
+    firsts = words[offsets[:-1]].astype(np.int64)
+    seconds = words[np.minimum(offsets[:-1] + 1, offsets[1:] - 1)]
+    openings = (
+        [firsts, firsts * len(records.words) + seconds]
+        if is_few and len(words) > 2 * len(firsts)
+        else [firsts]
+    )
+    return [np.append(opening, -1)[field.codes] for opening in openings]
+
+
+def _one_each(codes: Ints, weight: float) -> Matrix:
+    is_given = codes >= 0
+    weights: NDArray[np.float32] = np.full(int(is_given.sum()), weight, np.float32)
+    parts = (weights, codes[is_given].astype(np.int32), offsets_of(is_given).astype(np.int32))
+    return Matrix(parts, (len(codes), int(codes.max(initial=0)) + 1))
+
+
+def _grams(records: Records, words: Matrix) -> Matrix:
+    tokens = tokenise(records.words, TermOptions(gram=3, stem=None))
+    spelled, grams = (
+        Matrix(
+            (np.ones(len(values), np.float32), values.astype(np.int32), offsets), (len(offsets) - 1, width)
+        )
+        for (offsets, values), width in (
+            (tokens.rows, len(tokens.words.offsets) - 1),
+            (tokens.words, len(tokens.terms)),
+        )
+    )
+    found = words @ (spelled @ grams)
+    found.data = np.minimum(found.data, 1) * np.float32(_GRAM_WEIGHT)
+    return found
+
+
+def _within(matrix: Matrix, blocks: Ints) -> Matrix:
+    """The same term in two blocks becomes two."""
+    labels = group(
+        [matrix.indices.astype(np.int64), blocks.repeat(np.diff(matrix.indptr))], matrix.nnz
+    ).labels
+    return Matrix((matrix.data, labels, matrix.indptr), (matrix.shape[0], int(labels.max(initial=0)) + 1))

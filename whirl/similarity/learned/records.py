@@ -1,0 +1,209 @@
+"""The rows of one or two tables as the matcher sees them: cleaned, and with copies counted once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse
+from numpy.typing import NDArray
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask, group, offsets_of
+from whirl.columns.column import Column
+from whirl.kernels.agreement import MARK, NICKNAMED, NUMBER, WEAK, Lexicon, Spellings
+from whirl.kernels.vectors import Lists
+from whirl.similarity.learned import wordlists
+from whirl.similarity.learned.cleaning import FLAT, Cleaned, clean, holds, plain_letters
+from whirl.similarity.learned.kinds import Kind
+from whirl.similarity.tfidf.terms import split_at_spaces
+from whirl.support import runtime
+
+# A table is taken to be part of one with so many more records, of which only the usual is known.
+IMAGINED_RECORDS = 200
+_USUAL_SHARES = {WEAK: 0.3, MARK: 0.01}
+
+
+@dataclass(eq=False)
+class Field:
+    """Record r has the value `codes[r]` among `values`, or -1. A field of words has them in `words`."""
+
+    name: str
+    kind: Kind
+    codes: Ints
+    values: pa.Array
+    numbers: NDArray[Any] | None
+    words: Lists | None = None
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return spellings_of(self.values)
+
+    @cached_property
+    def dates(self) -> Ints:
+        """Each value of a date as YYYYMMDD, and one more for the code -1."""
+        return np.append(arrow.to_numpy(self.values.cast(pa.int64())), 0)
+
+
+@dataclass(eq=False)
+class Records:
+    """Row r of side s is the record `of_rows[s][r]`, or -1 if it is all blank.
+
+    Of two tables, the smaller's records come first, and are the `probes`. In one table, all are. Records
+    match only within their `blocks`. `bags` has each record's words, of all its fields, in ascending order.
+    """
+
+    fields: list[Field]
+    of_rows: tuple[Ints, Ints]
+    count: int
+    probes: int
+    is_one_table: bool
+    blocks: Ints | None
+    words: pa.Array
+    lexicon: Lexicon
+    bags: Lists
+
+    @property
+    def size(self) -> int:
+        """How many records a probe could match."""
+        return (self.count if self.is_one_table else self.count - self.probes) + IMAGINED_RECORDS
+
+
+def records_of(names: Sequence[str], kinds: Sequence[Kind], tables: Sequence[Sequence[Column]]) -> Records:
+    """`tables` has one or two, each with a column for every name."""
+    runtime.current().report("cleaning")
+    order = sorted(range(len(tables)), key=lambda side: len(tables[side][0]))
+    sizes = [len(tables[side][0]) for side in order]
+    columns = [[tables[side][place] for side in order] for place in range(len(names))]
+    _ = split_at_spaces(arrow.from_strings(["a"]))  # loads the kernels on this thread
+    fields = list(
+        runtime.current().map(lambda at: _field(names[at], kinds[at], columns[at]), range(len(names)))
+    )
+    keys = [field.codes for field in fields if field.kind.comparison == "block"]
+    fields = [field for field in fields if field.kind.comparison != "block"]
+    is_usable = np.any([field.codes >= 0 for field in fields], 0) & np.all([key >= 0 for key in keys], 0)
+    usable, sides = np.flatnonzero(is_usable), np.arange(len(sizes)).repeat(sizes)
+    copies = group(
+        [codes[usable] for codes in (sides, *keys, *(field.codes for field in fields))], len(usable)
+    )
+    firsts, of_rows = usable[copies.firsts], np.full(len(sides), -1)
+    of_rows[usable] = copies.labels
+    for field in fields:
+        field.codes = field.codes[firsts]
+    by_side = dict(zip(order, np.split(of_rows, sizes[:-1]), strict=True))
+    blocks = group([key[firsts] for key in keys], len(firsts)).labels if keys else None
+    words = _number_words(fields)
+    bags = _bags(fields, len(firsts), len(words))
+    lexicon = _lexicon(words, np.bincount(bags.values, minlength=len(words)), len(firsts), fields)
+    probes, is_one = int((sides[firsts] == 0).sum()), len(tables) == 1
+    return Records(
+        fields,
+        (by_side[0], by_side[len(tables) - 1]),
+        len(firsts),
+        probes,
+        is_one,
+        blocks,
+        words,
+        lexicon,
+        bags,
+    )
+
+
+def _field(name: str, kind: Kind, columns: Sequence[Column]) -> Field:
+    """Each column is cleaned by itself, since each may spell its dates in its own way."""
+    parts: list[Cleaned] = []
+    places, start = [], 0
+    for column in columns:
+        source = column if column.rows is None and column.kind == "text" else Column(column.texts)
+        parts.append(clean(source.distinct, kind))
+        places.append(np.where(source.codes < 0, -1, source.codes + start))
+        start += len(source.distinct)
+    cleaned = Column(pa.concat_arrays([part.texts for part in parts]))
+    numbers = None
+    if parts[0].numbers is not None:
+        given = np.concatenate([np.asarray(part.numbers) for part in parts])
+        # One more, so that a code of -1 finds something.
+        numbers = np.full(len(cleaned.distinct) + 1, np.nan, given.dtype)
+        numbers[cleaned.codes[cleaned.present]] = given[cleaned.present]
+    return Field(name, kind, np.append(cleaned.codes, -1)[np.concatenate(places)], cleaned.distinct, numbers)
+
+
+def _number_words(fields: Sequence[Field]) -> pa.Array:
+    """All fields share the numbers, so that a word is known again in another column."""
+    wordy = [field for field in fields if field.kind.comparison == "words"]
+    lists, words = split_at_spaces(
+        pa.concat_arrays([arrow.from_strings([]), *(field.values for field in wordy)])
+    )
+    start = 0
+    for field in wordy:
+        offsets = lists.offsets[start : start + len(field.values) + 1]
+        field.words = Lists(offsets - offsets[0], lists.values[offsets[0] : offsets[-1]].copy())
+        start += len(field.values)
+    return words
+
+
+def word_matrix(field: Field, words: int) -> scipy.sparse.csr_array:
+    """A row for each record, with 1 for each word that it has in this field."""
+    assert field.words is not None
+    offsets, values = field.words
+    parts = (
+        np.ones(len(values), np.float32),
+        values.astype(np.int32),
+        np.append(offsets, len(values)).astype(np.int32),
+    )
+    matrix = scipy.sparse.csr_array(parts, (len(offsets), words))
+    matrix.sum_duplicates()
+    matrix.data[:] = 1
+    return matrix[field.codes]
+
+
+def _bags(fields: Sequence[Field], count: int, words: int) -> Lists:
+    matrix = scipy.sparse.csr_array((count, words), dtype=np.float32)
+    for field in fields:
+        if field.words is not None:
+            matrix += word_matrix(field, words)
+    matrix.sort_indices()
+    return Lists(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32))
+
+
+def _lexicon(words: pa.Array, frequencies: Ints, records: int, fields: Sequence[Field]) -> Lexicon:
+    """A word weighs from 0 to 1, by its rarity."""
+
+    def among(listed: Sequence[str]) -> Mask:
+        return arrow.to_numpy(pc.is_in(words, plain_letters(arrow.from_strings(listed))))
+
+    kinds = {field.kind.name for field in fields}
+    weak = [*wordlists.STOP_WORDS, *(wordlists.LEGAL_FORMS.values() if "text" in kinds else ())]
+    weak += [*wordlists.legal_forms()] if "company" in kinds else []
+    weak += [word for word in wordlists.STREET_WORDS.values() if len(word) > 1] if "address" in kinds else []
+    is_number = holds(words, rf"^[0-9{FLAT}]")
+    is_mark = is_number | holds(words, "^[a-z]$") | among(list(wordlists.GENERATIONS.values()))
+    flags = (NUMBER * is_number + MARK * is_mark + WEAK * among(weak)).astype(np.uint8)
+    pairs = np.empty((2, 0), np.int64)
+    if not kinds.isdisjoint(("given_name", "surname", "name", "text")):
+        names = (plain_letters(arrow.from_strings(side)) for side in zip(*wordlists.nicknames(), strict=True))
+        listed = Column(pa.concat_arrays(list(names)))
+        pairs = arrow.places_in(listed.distinct, words)[listed.codes].reshape(2, -1)
+        pairs = pairs[:, (pairs >= 0).all(0)]
+        flags[pairs.ravel()] |= NICKNAMED
+    usual = sum(share * (flags & flag > 0) for flag, share in _USUAL_SHARES.items())
+    size = records + IMAGINED_RECORDS
+    weights = np.log(size / np.minimum(frequencies + np.asarray(usual) * size, 0.9 * size).clip(1)) / np.log(
+        size
+    )
+    nicknames = np.unique(pairs * len(words) + pairs[::-1])
+    return Lexicon(spellings_of(words), weights.astype(np.float32), flags, nicknames)
+
+
+def spellings_of(texts: pa.Array) -> Spellings:
+    """A character outside ASCII is its last byte, with a bit of the one before. There is a spare text."""
+    letters, starts = arrow.bytes_of(texts)
+    letters, starts = letters[starts[0] : starts[-1]].copy(), np.append(starts, starts[-1]) - starts[0]
+    if (letters < 128).all():
+        return Spellings(starts, letters)
+    is_last = np.append(letters[1:] & 0xC0 != 0x80, True)
+    mixed = np.where(letters < 128, letters, letters | (np.roll(letters, 1) & 1) << 6)
+    return Spellings(offsets_of(is_last)[starts], mixed[is_last])
