@@ -121,6 +121,7 @@ def test_why_gives_each_columns_evidence():
     first = {**rows[0], "first_name": "William", "surname": "Oakhurst", "phone": "555-0100"}
     result = whirl.dedupe([first, first | {"first_name": "Bill", "phone": "N/A"}, *rows[1:]])
     text = str(result.why(1))
+    assert "\\n" not in text
     for line in (
         "first_name: very alike, +",
         "surname: equal, +",
@@ -148,6 +149,7 @@ def test_tables_of_almost_no_rows(rows):
     few = {name: [row[name] for row in table(COLUMNS, rows, 0)[0]] for name in COLUMNS}
     assert groups_of(whirl.dedupe(few, on=COLUMNS, learn=True)) == list(range(1, rows + 1))
     assert len(whirl.join(few, few, on=COLUMNS, learn=True)) == rows
+    assert len(whirl.dedupe(few)) == len(whirl.join(few, few)) == rows
 
 
 @pytest.mark.parametrize(
@@ -159,6 +161,7 @@ def test_tables_of_almost_no_rows(rows):
         ),
         (lambda: whirl.dedupe({"id": [1, 2], "note": ["", "N/A"]}), r'"id" \(a key\), "note" \(empty\)'),
         (lambda: whirl.dedupe({"a": ["x"]}, kinds={"a": "fone"}), "no kind `fone`"),
+        (lambda: whirl.dedupe({"a": ["x"]}, on="a", similarity="learned"), "is no `similarity`"),
         (lambda: whirl.dedupe({"a": ["x"]}, ignore="b"), "no column `b`"),
         (lambda: whirl.dedupe({"a": ["x"]}, weights={"a": 0.5}), "chooses its own weights"),
         (lambda: whirl.Database().query('T("a"). ?- T(x) ∧ x ~[learned] "a".'), "takes no constant"),

@@ -52,6 +52,9 @@ class Measures:
     def checked(self, similarity: str) -> str:
         """The options, written afresh from their parse so that nothing else can come with them."""
         options = _parsed(similarity)
+        if any(option.name.name == "learned" for option in options):
+            hint = "write --learn; in Python, `learn=True`"
+            raise WhirlError("the learned matcher compares whole rows, so it is no `similarity`", hint=hint)
         written = [self._written(option) for option in options]
         has_kind = any(option.name.name not in ("stop", "synonyms") for option in options)
         checked = ", ".join(written if has_kind else [DEFAULT_SIMILARITY, *written])

@@ -1,5 +1,6 @@
 """Explains a line of a join or a dedupe, by scoring its two rows again."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,7 +31,8 @@ class Reasons:
         found = self._database.query(f"?- {' ∧ '.join([*self.body, *rows])} top all.")
         if not len(found):
             return [Derivation(self.otherwise, 0.0)]
-        return [replace(each, clause=" ∧ ".join(self.body)) for each in found.why(0).derivations]
+        clause = re.sub(r"\n +", " ", " ∧ ".join(self.body))
+        return [replace(each, clause=clause) for each in found.why(0).derivations]
 
     @cached_property
     def _database(self) -> Database:

@@ -83,7 +83,7 @@ class Schema:
             dict.fromkeys(Ignored(tables[side].names[at], reasons[side, at]) for side, at in sorted(reasons))
         )
         if not pairs:
-            raise _nothing_to_compare(tables, ignored)
+            raise _nothing_to_compare(tables, reasons)
         choices = []
         for pair in pairs:
             given = [told[side, at] for side in range(len(tables)) for at in pair[side] if (side, at) in told]
@@ -122,6 +122,8 @@ def _by_column(tables: Sequence[Input], given: Mapping[str, Value]) -> dict[tupl
 
 
 def _why_useless(survey: Survey, is_alone: bool) -> str | None:
+    if not len(survey.column):
+        return None
     if survey.is_empty:
         return "empty"
     if survey.is_bookkeeping:
@@ -141,13 +143,15 @@ def _kind_of(sides: Sequence[Sequence[Survey]]) -> Kind:
     return next((kind for kind in guesses if kind.name not in ("text", "code", "number")), guesses[0])
 
 
-def _nothing_to_compare(tables: Sequence[Input], ignored: Sequence[Ignored]) -> WhirlError:
-    reasons = {name: reason for name, reason in ignored if not reason.startswith("only in")}
+def _nothing_to_compare(tables: Sequence[Input], reasons: Mapping[tuple[int, int], str]) -> WhirlError:
+    def described(side: int, at: int) -> str:
+        name, reason = quoted(tables[side].names[at]), reasons.get((side, at), "only in")
+        return name if reason.startswith("only in") else f"{name} ({reason})"
 
-    def described(name: str) -> str:
-        return f"{quoted(name)} ({reasons[name]})" if name in reasons else quoted(name)
-
-    listed = "; ".join(f"{table.title} has {', '.join(map(described, table.names))}" for table in tables)
+    listed = "; ".join(
+        f"{table.title} has {', '.join(described(side, at) for at in range(len(table.names)))}"
+        for side, table in enumerate(tables)
+    )
     if len(tables) == 1:
         return WhirlError(
             f"there is no column to compare: {listed}", hint="name one, with --learn --on COLUMN"
