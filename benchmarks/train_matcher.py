@@ -21,6 +21,7 @@ import pandas as pd
 from invented import cases
 from labelled import Labelled, f1, group_counts, pair_counts, public_sets
 
+from whirl.columns.record import RecordColumn
 from whirl.kernels.trees import Forest
 from whirl.similarity.learned.evidence import Beliefs
 from whirl.similarity.learned.features import matrix_of
@@ -30,7 +31,7 @@ from whirl.similarity.learned.matcher import Matcher
 from whirl.similarity.learned.records import records_of
 from whirl.support.runtime import available_cores
 from whirl.tasks.inputs import Input
-from whirl.tasks.matching.schema import Schema, as_one_text
+from whirl.tasks.matching.schema import Schema
 
 
 class Course(NamedTuple):
@@ -135,7 +136,7 @@ class Lesson:
         inputs = [Input.read("Table", each.reset_index(drop=True)) for each in table.tables]
         schema = Schema.of(inputs[0], inputs[-1])
         columns = [
-            [as_one_text([each.column(at) for at in choice[side]]) for choice in schema.choices]
+            [RecordColumn((), [each.column(at) for at in choice[side]]) for choice in schema.choices]
             for side, each in enumerate(inputs)
         ]
         records = records_of(

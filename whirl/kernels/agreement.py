@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel, routine, slicer
+from whirl.kernels.scores import first_at_least
 from whirl.kernels.vectors import Lists
 
 # What a word is. A mark tells one thing from its neighbour: a number, or a single letter.
@@ -136,13 +137,7 @@ def _likeness(lexicon: Lexicon, word: int, other: int, masks: NDArray[np.uint64]
 
 @routine
 def _holds(ascending: NDArray[np.integer], wanted: int) -> bool:
-    start, end = 0, len(ascending)
-    while start < end:
-        middle = (start + end) >> 1
-        if ascending[middle] < wanted:
-            start = middle + 1
-        else:
-            end = middle
+    start = first_at_least(ascending, 0, len(ascending), wanted)
     return bool(start < len(ascending) and ascending[start] == wanted)
 
 

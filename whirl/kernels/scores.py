@@ -92,7 +92,7 @@ def rounded(score: float) -> float:
 
 
 @routine
-def first_at_least(values: NDArray[np.uint32], start: int, end: int, wanted: int) -> int:
+def first_at_least(values: NDArray[np.integer], start: int, end: int, wanted: int) -> int:
     while start < end:
         middle = (start + end) >> 1
         if values[middle] < wanted:

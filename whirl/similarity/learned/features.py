@@ -87,7 +87,7 @@ class Describer:
             "is_person": main is not None and main.kind.role in ("given", "who"),
         }
         omitted = NO_OMISSIONS if self._omissions is None else self._omissions.of(compared.pairs, beliefs)
-        return found | self._of_neighbours(self.beliefs, places) | omitted
+        return found | self._of_neighbours(places) | omitted
 
     def _of_fields(self, compared: Compared) -> Features:
         fields, levels = self.weights.fields, compared.levels
@@ -131,23 +131,21 @@ class Describer:
         return found
 
     @cached_property
-    def links(self) -> scipy.sparse.csr_array:
+    def _links(self) -> Sparse:
         """The beliefs between records, both ways."""
         likely, count = np.flatnonzero(self.beliefs.probabilities > 0.05), self.comparer.records.count
         weights = self.beliefs.probabilities[likely].astype(np.float32)
         links = scipy.sparse.csr_array((weights, tuple(self.compared.pairs.take(likely))), (count, count))
-        return (links + links.T).sorted_indices()
+        return sparse_of((links + links.T).sorted_indices())
 
-    @cached_property
-    def _sparse_links(self) -> Sparse:
-        return sparse_of(self.links)
-
-    def _of_neighbours(self, beliefs: Beliefs, places: Ints) -> Features:
-        pairs, belief = self.compared.pairs.take(places), beliefs.probabilities[places]
-        rivals = [(np.asarray(beliefs.totals)[side] - belief).clip(0).astype(np.float32) for side in pairs]
+    def _of_neighbours(self, places: Ints) -> Features:
+        pairs, belief = self.compared.pairs.take(places), self.beliefs.probabilities[places]
+        rivals = [
+            (np.asarray(self.beliefs.totals)[side] - belief).clip(0).astype(np.float32) for side in pairs
+        ]
         common = np.zeros((2, len(places)), np.float32)
         if self.comparer.records.is_one_table:
-            share_neighbours(self._sparse_links, *pairs, common)
+            share_neighbours(self._links, *pairs, common)
         return {
             "belief": belief.astype(np.float32),
             "rivals_of_one": rivals[0],

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from whirl.columns import arrow
-from whirl.columns.column import Column
 from whirl.errors import WhirlError, quoted, suggestion
 from whirl.similarity.learned.guessing import guess_kind, sample_of
 from whirl.similarity.learned.kinds import COLUMN_KINDS, KINDS, Kind
@@ -97,13 +94,6 @@ class Schema:
             for table, columns in ((self.left, choice.left), (self.right, choice.right))
         )
         return left if left == right else f"{left} = {right}"
-
-
-def as_one_text(columns: Sequence[Column]) -> Column:
-    if len(columns) == 1:
-        return columns[0]
-    texts = (pc.fill_null(column.texts, arrow.scalar("")) for column in columns)
-    return Column(pc.binary_join_element_wise(*texts, arrow.scalar(" ")))
 
 
 def _kind_named(name: object) -> Kind:
