@@ -1,6 +1,8 @@
 """Kernels share Numba with the host program, and their cache can fail in any way."""
 
+import ast
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -122,6 +124,26 @@ def test_an_edited_kernel_is_compiled_again(run, tmp_path):
     assert run(CALL) == ["3", "compiled"]
     (tmp_path / "sample.py").write_text(KERNEL.format(extra=1))
     assert run(CALL) == ["4", "compiled"]
+
+
+@pytest.mark.parametrize(
+    ("edited", "outcome"), [("simd", "compiled"), ("machine_code", "compiled"), ("merge", "loaded")]
+)
+def test_only_an_edit_to_what_a_kernel_imports_compiles_it_again(run, tmp_path, edited, outcome):
+    assert run(CALL) == ["3", "compiled"]
+    copy = shutil.copytree(Path(whirl.__file__).parent, tmp_path / "whirl")
+    with (copy / "kernels" / f"{edited}.py").open("a") as source:
+        source.write("# An edit.\n")
+    assert run(CALL) == ["3", outcome]
+
+
+def test_kernels_import_each_other_only_in_the_way_that_the_cache_follows():
+    for source in (Path(whirl.__file__).parent / "kernels").glob("*.py"):
+        for node in ast.walk(ast.parse(source.read_text())):
+            if isinstance(node, ast.Import):
+                assert not any(alias.name.startswith("whirl") for alias in node.names), source
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0 and node.module not in ("whirl", "whirl.kernels"), source
 
 
 def test_disabling_the_jit_holds_for_the_host_alone(run):

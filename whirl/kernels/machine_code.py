@@ -6,6 +6,7 @@ callee in another file.
 
 import os
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +25,8 @@ from whirl.support import runtime
 from whirl.support.cache import cache_folder
 
 _SEAL_BYTES = 16
+# A test holds the kernels to this one way of importing each other.
+_IMPORT = re.compile(rb"from whirl\.kernels\.(\w+) import")
 
 
 class MachineCode(NullCache):  # type: ignore[misc]
@@ -75,15 +78,17 @@ class MachineCode(NullCache):  # type: ignore[misc]
 
 @cache
 def _kernel_folder() -> Path | None:
-    sources = [_digest_of(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
-    key = repr((sources, sys.implementation.cache_tag, numba.__version__, llvmlite.__version__))
+    key = repr((sys.implementation.cache_tag, numba.__version__, llvmlite.__version__))
     folder = cache_folder()
     return folder and folder / f"kernels-{xxhash.xxh3_64_hexdigest(key.encode())}"
 
 
 @cache
 def _digest_of(source: Path) -> str:
-    return xxhash.xxh3_128_hexdigest(source.read_bytes())
+    """Of a module and of all the kernel modules that it imports, directly or not."""
+    text = source.read_bytes()
+    imported = [Path(__file__).with_name(f"{name.decode()}.py") for name in _IMPORT.findall(text)]
+    return xxhash.xxh3_128_hexdigest(text + "".join(map(_digest_of, imported)).encode())
 
 
 def _seal(path: Path, payload: bytes) -> bytes:
