@@ -1,0 +1,1 @@
+"""Sentence embeddings: models, the cache of their vectors, and the measure `meaning`."""
