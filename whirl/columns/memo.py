@@ -1,12 +1,31 @@
 """Remembers what was derived from an immutable column or relation."""
 
+import functools
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
 Value = TypeVar("Value")
 
 _CAPACITY = 16
+_ABSENT: Any = object()
+
+if TYPE_CHECKING:
+    from functools import cached_property as lazy
+else:
+
+    class lazy(functools.cached_property):
+        """Python 3.11 locks a `cached_property` for all instances at once, so one slow one stalls the rest.
+
+        Here threads may compute a value side by side, and all then get the one that was finished first.
+        """
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+__all__ = ["COLUMNS", "Disk", "Maker", "Memo", "Value", "lazy"]
 
 
 class Maker(NamedTuple):
@@ -29,19 +48,31 @@ class Disk(Protocol):
 
 
 class Memo:
-    """The most recently used values. Threads that want the same one wait for each other."""
+    """The most recently used values. Only threads that want the same one wait for each other."""
 
     def __init__(self, disk: Disk | None = None, place: tuple[Hashable, ...] = ()) -> None:
         self._values: dict[Hashable, Any] = {}
-        self._lock = threading.RLock()
+        # `_lock` guards the two dicts, and is never held while a value is computed.
+        self._lock = threading.Lock()
+        self._turns: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
         self._disk, self._place = disk, place
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        value: Value
         with self._lock:
-            value: Value = self._values.pop(key) if key in self._values else compute()
-            self._values[key] = value
-            if len(self._values) > _CAPACITY:
-                del self._values[next(iter(self._values))]
+            if key in self._values:
+                value = self._values[key] = self._values.pop(key)
+                return value
+            turn = self._turns.setdefault(key, threading.RLock())
+        with turn:
+            with self._lock:
+                value = self._values.get(key, _ABSENT)
+            if value is _ABSENT:
+                value = compute()
+            with self._lock:
+                self._values[key] = value
+                if len(self._values) > _CAPACITY:
+                    del self._values[next(iter(self._values))]
             return value
 
     def stored(self, maker: Maker, key: object, compute: Callable[[], Value], *given: object) -> Value:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from whirl.columns.arrays import Floats
+from whirl.columns.memo import lazy
 from whirl.similarity.protocols import Built, Shard, opposite
 from whirl.similarity.requests import Hits, Items, Request
 from whirl.similarity.tfidf import shards
@@ -57,11 +57,11 @@ class TermIndex:
     def keep(self, owner: Hashable, build: Callable[[], Built]) -> Built:
         return self._kept(owner, self._texts, build)
 
-    @cached_property
+    @lazy
     def _search(self) -> PostingSearch:
         return PostingSearch(self._postings(), self._items.marks, self._second_texts)
 
-    @cached_property
+    @lazy
     def _second_texts(self) -> TextRows | None:
         second = self._items.second
         return (
@@ -70,7 +70,7 @@ class TermIndex:
             else TextRows.of(self._second[second.side], second.rows)
         )
 
-    @cached_property
+    @lazy
     def _texts(self) -> TextItems:
         items = self._items
         first = TextRows.of(self._indexed, items.rows)

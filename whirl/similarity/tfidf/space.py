@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column
+from whirl.columns.memo import lazy
 from whirl.kernels.compiler import prepare
 from whirl.kernels.scores import score_pairs
 from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Side, Space
@@ -42,7 +42,7 @@ class TermSpace:
     def estimate(self) -> Cost:
         return self._cost
 
-    @cached_property
+    @lazy
     def _cost(self) -> Cost:
         small, large = sorted((side.texts for side in self.sides), key=lambda texts: len(texts.vectors.terms))
         if not len(small.vectors.terms):
