@@ -1,0 +1,1 @@
+"""Reports as web pages: each is one file, which works offline."""

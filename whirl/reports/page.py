@@ -1,0 +1,67 @@
+"""What all pages share. A page holds its own style and script, and its policy lets it load nothing else."""
+
+import base64
+import hashlib
+import os
+from typing import TYPE_CHECKING
+
+from whirl.errors import WhirlError, counted, printable
+from whirl.formats.atomic import replacing
+from whirl.formats.paths import StrPath, shown
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_LONGEST_CELL = 400
+
+
+def write_page(name: str, path: StrPath, **values: object) -> None:
+    """Fill the template NAME.html, which gets NAME.css and NAME.js beside those of every page."""
+    environment = _environment()
+    style, script = (
+        "".join(_source(environment, f"{part}.{kind}") for part in ("page", name)) for kind in ("css", "js")
+    )
+    policy = (
+        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    page = environment.get_template(f"{name}.html").render(values, style=style, script=script, policy=policy)
+    try:
+        with replacing(os.path.expanduser(path)) as stream:
+            stream.write(page.encode())
+    except OSError as error:
+        raise WhirlError(f"cannot write {shown(path)}: {error.strerror or error}") from None
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
+
+
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(clipped=clipped, counted=counted, format=format)
+    return environment
+
+
+def _as_text(value: object) -> object:
+    """Escaping leaves control characters, some of which would turn the rest of a line around."""
+    return printable(value) if isinstance(value, str) and not hasattr(value, "__html__") else value
+
+
+def _source(environment: "Environment", name: str) -> str:
+    assert environment.loader is not None
+    # A browser reads each line break as LF before it checks the digest.
+    return environment.loader.get_source(environment, name)[0].replace("\r\n", "\n")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
