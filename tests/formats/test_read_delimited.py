@@ -6,8 +6,10 @@ import random
 import pytest
 
 from whirl import WhirlError
+from whirl.formats import delimited, regular_rows, text_files
 from whirl.formats.options import ReadOptions
 from whirl.formats.reading import read_table
+from whirl.support.runtime import Runtime
 
 CLEAN = 'id,name\n00417,"Acme, Inc"\n12345678901234567890,None\n3,Crème\n'
 TABLE = {"id": ["00417", "12345678901234567890", "3"], "name": ["Acme, Inc", "None", "Crème"]}
@@ -180,3 +182,38 @@ def test_missing_file_suggests_its_neighbour(tmp_path):
     (tmp_path / "firms.csv").write_text(CLEAN, encoding="utf-8")
     with pytest.raises(WhirlError, match=r"no file(?s:.*)did you mean .*firms\.csv"):
         read_table(tmp_path / "frims.csv", ReadOptions())
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_arrow_reads_a_large_file_as_python_does_with_the_same_faults(read, monkeypatch, threads):
+    monkeypatch.setattr(delimited, "_SAMPLE_SIZE", 12)
+    monkeypatch.setattr(text_files, "BLOCK_SIZE", 20)
+    by_arrow, chance, taken = regular_rows.regular_columns, random.Random(threads), []
+    cells = ["a", "é b ", "", "NA", '""', '"x,;y"', '"""q"""', '5" disk', '"l\nm\r\nn\ro"', "\\", "\t"]
+    odd = [" lead", ' "s,t"', '"open', '"a"b', '"a" ', "\0", "\ufeffx", "\n", "a,;b", "\r"]
+
+    def outcome(content, columns_of, **options):
+        monkeypatch.setattr(regular_rows, "regular_columns", columns_of)
+        try:
+            with Runtime(threads).active():
+                return read(content, **options)
+        except WhirlError as error:
+            return str(error)
+
+    def counted(*arguments):
+        taken.append(columns := by_arrow(*arguments))
+        return columns
+
+    for _ in range(200):
+        width, separator, end = (
+            chance.randint(1, 3),
+            chance.choice(",;\t^"),
+            chance.choice(["\n", "\r\n", "\r"]),
+        )
+        rows = [
+            [chance.choice(odd if chance.random() < 0.03 else cells) for _ in range(width)] for _ in range(12)
+        ]
+        content = end.join(map(separator.join, ["xyz"[:width], *rows])) + chance.choice(["", end])
+        options = {"separator": separator, "header": chance.random() < 0.8}
+        assert outcome(content, counted, **options) == outcome(content, lambda *_: None, **options), content
+    assert 200 < sum(columns is not None for columns in taken) < len(taken)

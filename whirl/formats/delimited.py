@@ -20,6 +20,7 @@ from whirl.formats.paths import shown
 from whirl.formats.spool import Spool
 from whirl.formats.stray_rows import FIRST_ROWS, stray_rows
 from whirl.formats.text_files import lines_of, read_blocks
+from whirl.support import runtime
 
 _SAMPLE_SIZE = 1 << 16
 # Few enough rows to stay in the processor's cache, and to die before the garbage collector visits them.
@@ -69,15 +70,18 @@ def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterat
         sample = io.StringIO(start[: start.find("\n", _SAMPLE_SIZE) + 1 or None], newline="")
         first_lines = sample.readlines(_SAMPLE_SIZE)
         separator, skip = layout_of(first_lines, options, f"{shown(path)}, line", notices)
-        start = start[sum(map(len, first_lines[: skip - options.skip])) :]
-        rows = _Rows(lines_of(chain([start], blocks)), separator, path, skip)
+        opening = io.StringIO(start[sum(map(len, first_lines[: skip - options.skip])) :], newline="")
+        rows = _Rows(chain(opening, lines_of(blocks)), separator, path, skip)
         first, line = rows.first()
         if first is None:
             after = f" after its first {counted(options.skip, 'line')}" if options.skip else ""
             raise WhirlError(f"{shown(path)} is empty{after}", hint="a table needs at least a header line")
-        batches = rows.batches(first, line)
-        packs = _packed(batches if options.header else chain([[first]], batches))
-        chunks = (unpack_columns(packed, len(first)) for packed in packs)
+        if len(start) >= _SAMPLE_SIZE and (rest := opening.read()):
+            chunks = _large_chunks(rows, chain([rest], blocks), first, line)
+        else:
+            chunks = _chunks(rows.batches(first, line), len(first))
+        if not options.header:
+            chunks = chain(_chunks([[first]], len(first)), chunks)
         yield _Grid(first if options.header else None, line, len(first), chunks)
 
 
@@ -88,16 +92,38 @@ def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
     ]
 
 
-def _packed(batches: Iterable[list[list[str]]]) -> Iterator[bytearray]:
-    """Runs of whole rows."""
+def _chunks(batches: Iterable[list[list[str]]], width: int) -> Iterator[list[pa.Array]]:
+    """The columns of runs of whole rows."""
     packed = bytearray()
     for batch in filter(None, batches):
         packed += pack_rows(batch)
         if len(packed) >= _CHUNK_BYTES:
-            yield packed
+            yield unpack_columns(packed, width)
             packed = bytearray()
     if packed:
-        yield packed
+        yield unpack_columns(packed, width)
+
+
+def _large_chunks(
+    rows: "_Rows", blocks: Iterator[str], first: list[str], first_line: int
+) -> Iterator[list[pa.Array]]:
+    """The blocks that follow `rows`. Arrow reads them, up to the first one that is not regular."""
+    from whirl.formats.regular_rows import regular_columns
+
+    lines, is_regular = 0, True
+
+    def parsed(block: str) -> tuple[str, list[pa.Array] | None]:
+        return block, regular_columns(block, rows.separator, len(first)) if is_regular else None
+
+    with closing(runtime.current().stream(parsed, blocks)) as outcomes:
+        for block, columns in outcomes:
+            if columns is None:
+                is_regular = False
+                rest = rows.after(lines, lines_of(chain([block], (later for later, _ in outcomes))))
+                yield from _chunks(rest.batches(first, first_line), len(first))
+                return
+            yield columns
+            lines += _line_ends(block)
 
 
 class _Rows:
@@ -105,8 +131,11 @@ class _Rows:
 
     def __init__(self, lines: Iterable[str], separator: str, path: str, skipped: int) -> None:
         self._reader = private_csv.reader(lines, separator)
-        self._path = path
-        self._skipped = skipped
+        self.separator, self._path, self._skipped = separator, path, skipped
+
+    def after(self, count: int, lines: Iterable[str]) -> "_Rows":
+        """A parser for the lines that start so many further on."""
+        return _Rows(lines, self.separator, self._path, self._skipped + self._reader.line_num + count)
 
     def first(self) -> tuple[list[str] | None, int]:
         """The first row that holds a value, and its line."""
@@ -179,5 +208,8 @@ def _has_value(cells: list[str]) -> bool:
 
 
 def _lines_in(rows: list[list[str]]) -> int:
-    text = "\0".join(chain.from_iterable(rows))
-    return len(rows) + text.count("\n") + text.count("\r") - text.count("\r\n")
+    return len(rows) + _line_ends("\0".join(chain.from_iterable(rows)))
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")

@@ -92,6 +92,8 @@ def write_result(
 ) -> None:
     import pyarrow as pa
 
+    from whirl.support.runtime import Runtime
+
     reader = result.batches()
 
     def reported() -> Iterator[pa.RecordBatch]:
@@ -101,7 +103,7 @@ def write_result(
             done += len(batch)
             yield batch
 
-    with progress:
+    with progress, Runtime(result._threads).active():
         write_file(pa.RecordBatchReader.from_batches(reader.schema, reported()), path, format, scores=scores)
 
 

@@ -4,8 +4,9 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -112,6 +113,22 @@ class Runtime:
             if pool:
                 pool.shutdown(cancel_futures=True)
             self.cancelled[0] = self.deadline == -math.inf
+
+    def stream(
+        self, work: Callable[[Task], Outcome], tasks: Iterable[Task]
+    ) -> Generator[Outcome, None, None]:
+        """`map` for short tasks that are too many to hold. The calling thread draws them as needed."""
+        if self.threads == 1:
+            yield from map(work, tasks)
+            return
+        with ThreadPoolExecutor(most := min(self.threads, _MOST_SHARES)) as pool:
+            coming = deque[Future[Outcome]]()
+            for task in tasks:
+                coming.append(pool.submit(work, task))
+                if len(coming) > most:
+                    yield coming.popleft().result()
+            while coming:
+                yield coming.popleft().result()
 
     def run(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
         for _ in self.map(work, tasks):
