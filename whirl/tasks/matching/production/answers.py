@@ -1,0 +1,169 @@
+"""Reads what people have said of pairs of rows, and refuses answers that cannot all be true."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask, find, group
+from whirl.errors import WhirlError, counted, quoted
+from whirl.tasks.matching.production.ids import BothIds
+from whirl.tasks.matching.production.sheets import place_of, read_sheet
+
+# These names are the format's version: another format needs other names.
+COLUMNS = ("left_id", "right_id", "same")
+NO, YES, UNSURE = range(3)
+WORDS = ("no", "yes", "unsure")
+# A spreadsheet saves true and false in its own language.
+_SPELLINGS = {
+    **dict.fromkeys(("no", "n", "0", "false", "f", "falsch", "faux", "falso", "onwaar"), NO),
+    **dict.fromkeys(("yes", "y", "1", "true", "t", "wahr", "vrai", "verdadero", "vero", "waar"), YES),
+    **dict.fromkeys(("unsure", "u", "?"), UNSURE),
+}
+_LINKS_SHOWN = 12
+
+
+class Said(NamedTuple):
+    """One source's answers as they stand, and the `rows` of it that hold them, if it has rows."""
+
+    left: Ints
+    right: Ints
+    verdicts: Ints
+    title: str
+    rows: Ints | None = None
+
+    def place(self, at: int) -> str:
+        return self.title if self.rows is None else f"{self.title}, row {self.rows[at] + 1}"
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Distinct pairs of row positions, in the order given. In one table, `left` is less than `right`.
+
+    `unsure` has the left and right rows of the pairs that were looked at and never decided.
+    """
+
+    left: Ints
+    right: Ints
+    same: Mask
+    unsure: tuple[Ints, Ints]
+
+    def __len__(self) -> int:
+        return len(self.same)
+
+    @classmethod
+    def of(cls, sources: Sequence[Said], ids: BothIds) -> Self:
+        pooled = _Pooled(sources, ids)
+        pooled.require_agreement()
+        left, right, verdicts = pooled.left, pooled.right, pooled.verdicts
+        # Whatever decides a pair comes before a doubt about it.
+        order = np.argsort(verdicts == UNSURE, kind="stable")
+        if pooled.is_one_table:
+            order = order[left[order] != right[order]]
+        firsts = order[group([left[order], right[order]], len(order)).firsts]
+        sure, unsure = firsts[verdicts[firsts] != UNSURE], firsts[verdicts[firsts] == UNSURE]
+        return cls(left[sure], right[sure], verdicts[sure] == YES, (left[unsure], right[unsure]))
+
+
+def read_answers(source: object, ids: BothIds) -> Answers:
+    """From a path, a table in memory, or a list of those."""
+    return Answers.of([said_in(one, ids) for one in sources_in(source)], ids)
+
+
+def sources_in(source: object) -> list[object]:
+    """A list of records is one table."""
+
+    def is_record(item: object) -> bool:
+        return isinstance(item, Mapping) and all(np.ndim(cell) == 0 for cell in item.values())
+
+    if isinstance(source, list | tuple) and not (source and is_record(source[0])):
+        return list(source)
+    return [] if source is None else [source]
+
+
+def said_in(source: object, ids: BothIds) -> Said:
+    table = read_sheet("Answers", source)
+    left, right, same = map(table.find, COLUMNS)
+    rows = np.flatnonzero(table.column(same).present)
+    texts = table.column(same).take(rows).texts
+    words = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), r"^'|[.,]0+$", "")
+    known = pc.index_in(words, arrow.from_strings(list(_SPELLINGS)))
+    if known.null_count:
+        at = int(arrow.validity(known).argmin())
+        raise WhirlError(
+            f"{place_of(table, rows[at])}: {quoted(texts[at].as_py())} in `same` is not an answer",
+            hint="write yes, no or unsure, or leave it blank",
+        )
+    verdicts = np.array(list(_SPELLINGS.values()))[arrow.to_numpy(known)]
+    return Said(
+        ids[0].require(table, left, rows), ids[1].require(table, right, rows), verdicts, table.title, rows
+    )
+
+
+class _Pooled:
+    """The answers of all sources, one after another."""
+
+    def __init__(self, sources: Sequence[Said], ids: BothIds) -> None:
+        self._sources, self._ids, self.is_one_table = sources, ids, ids[0] is ids[1]
+        self.left, self.right, self.verdicts = (
+            np.concatenate([np.empty(0, np.int64), *(getattr(source, part) for source in sources)])
+            for part in ("left", "right", "verdicts")
+        )
+        if self.is_one_table:
+            self.left, self.right = np.minimum(self.left, self.right), np.maximum(self.left, self.right)
+
+    def require_agreement(self) -> None:
+        yes, no = (np.flatnonzero(self.verdicts == verdict) for verdict in (YES, NO))
+        if self.is_one_table and len(alone := no[self.left[no] == self.right[no]]):
+            row = self._ids[0].shown(self.left[alone[0]])
+            raise WhirlError(f"{self._place(alone[0])}: {row} is paired with itself, and the answer is no")
+        pairs = self.left * len(self._ids[1]) + self.right
+        affirmed, firsts = np.unique(pairs[yes], return_index=True)
+        opposed = find(affirmed, pairs[no])
+        if len(clashes := np.flatnonzero(opposed >= 0)):
+            denial, assent = no[clashes[0]], yes[firsts[opposed[clashes[0]]]]
+            raise self._contradiction(denial, f"the same ({self._place(assent)})", len(clashes))
+        if self.is_one_table and len(yes) and len(no):
+            self._require_no_chain(yes, no)
+
+    def _require_no_chain(self, yes: Ints, no: Ints) -> None:
+        from scipy.sparse import csgraph, csr_array
+
+        rows, ends = np.unique(np.concatenate([self.left, self.right]), return_inverse=True)
+        one, other = ends.astype(np.int32).reshape(2, -1)
+        graph = csr_array((np.ones(len(yes)), (one[yes], other[yes])), (len(rows), len(rows)))
+        labels = csgraph.connected_components(graph, directed=False)[1]
+        if not len(clashes := no[labels[one[no]] == labels[other[no]]]):
+            return
+        start, end = one[clashes[0]], other[clashes[0]]
+        towards_end = csgraph.breadth_first_order(graph, end, directed=False)[1]
+        chain = [start]
+        while chain[-1] != end:
+            chain.append(towards_end[chain[-1]])
+        links = []
+        for near, far in pairwise(chain[: _LINKS_SHOWN + 1]):
+            at = yes[(one[yes] == min(near, far)) & (other[yes] == max(near, far))][0]
+            links.append(f"{' = '.join(map(self._ids[0].shown, rows[[near, far]]))} ({self._place(at)})")
+        if (rest := len(chain) - 1 - _LINKS_SHOWN) > 0:
+            links.append(f"and {counted(rest, 'more link')}")
+        raise self._contradiction(clashes[0], f"a chain of yes joins them: {', '.join(links)}", len(clashes))
+
+    def _contradiction(self, denial: int, reason: str, count: int) -> WhirlError:
+        pair = f"{self._ids[0].shown(self.left[denial])} and {self._ids[1].shown(self.right[denial])}"
+        more = f"; {counted(count - 1, 'more answer')} of no cannot hold either" if count > 1 else ""
+        return WhirlError(
+            f"answers contradict each other: {pair} are different ({self._place(denial)}), "
+            f"but {reason}{more}",
+            hint="correct one of these answers, or make it unsure",
+        )
+
+    def _place(self, at: int) -> str:
+        for source in self._sources:
+            if at < len(source.left):
+                break
+            at -= len(source.left)
+        return source.place(at)

@@ -1,0 +1,190 @@
+"""What names a table's rows in the files that people keep, and how such a name is found again."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask
+from whirl.columns.column import Column
+from whirl.errors import WhirlError, quoted
+from whirl.similarity.learned.cleaning import holds
+from whirl.tasks.inputs import Input
+from whirl.tasks.matching.production.sheets import FORMULA, guarded, place_of
+from whirl.tasks.matching.survey import Survey
+
+_UNKNOWN, _AMBIGUOUS = -1, -2
+_ROUNDED = r"^\s*\d([.,]\d+)?[eE]\+\d+\s*$"
+# A spreadsheet saves these as a rounded number, a date or a time, from which no id can be told.
+_FRAGILE = r"^\d{12,}$|^\d+[eE]\d+$|^\d+\.\d*0$|^\d{1,4}[-/:]\d\d?([-/:]\d{1,4})?$"
+_AS_TEXT = "import that column into the spreadsheet as text, or work in an .xlsx file"
+
+
+@dataclass(frozen=True, eq=False)
+class RowIds:
+    """`texts` has each row's id: none is blank or repeated. With no `column`, they are row numbers from 1."""
+
+    table: Input
+    column: int | None
+    texts: pa.Array
+    is_guessed: bool
+
+    @classmethod
+    def of(cls, table: Input, name: str | None = None) -> Self:
+        column = _key_of(table) if name is None else table.find(name)
+        if column is None:
+            return cls(table, None, arrow.from_numpy(np.arange(1, table.count + 1)).cast(arrow.TEXT), True)
+        cells = table.column(column)
+        _require_key(table, column, cells)
+        return cls(table, column, cells.texts, name is None)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def name(self) -> str | None:
+        return None if self.column is None else self.table.names[self.column]
+
+    def shown(self, row: int) -> str:
+        return quoted(self.texts[int(row)].as_py())
+
+    def written(self, rows: Ints) -> pa.Array:
+        """These rows' ids for a CSV file. An apostrophe guards those that a spreadsheet would ruin."""
+        texts = self.texts.take(arrow.from_numpy(rows))
+        is_fragile = holds(texts, f"{FORMULA}|{_FRAGILE}")
+        if (is_altered := arrow.to_numpy(pc.not_equal(texts, _plain(texts)))).any():
+            is_fragile = is_fragile | (is_altered & self._has_lookalike[rows])
+        return guarded(texts, is_fragile)
+
+    def find(self, ids: pa.Array) -> Ints:
+        """The row of each id, however a spreadsheet has spelled it; -1 unless just one row can be meant."""
+        return np.maximum(self._rows(Column(ids)), _UNKNOWN)
+
+    def require(
+        self, source: Input, column: int, rows: Ints, ids: pa.Array | None = None, may_be_gone: bool = False
+    ) -> Ints:
+        """`find`, for some `rows` of a file's column, or for the `ids` that came from them.
+
+        With `may_be_gone`, an id that is sound but unknown gives -1 and no error.
+        """
+        cells = source.column(column).take(rows) if ids is None else Column(ids)
+        found = self._rows(cells)
+        is_faulty = found < 0
+        if may_be_gone and is_faulty.any():
+            is_faulty &= (found == _AMBIGUOUS) | ~cells.present | holds(cells.texts, _ROUNDED)
+        if is_faulty.any():
+            at = int(is_faulty.argmax())
+            place = f"{place_of(source, rows[at])}: {source.names[column]}"
+            raise self._fault(place, cells.texts[at].as_py(), found[at] == _AMBIGUOUS)
+        return found
+
+    def _rows(self, cells: Column) -> Ints:
+        texts = cells.texts
+        rows = _places(texts, self.texts)
+        if (
+            cells.kind == "number"
+            and self.column is not None
+            and self.table.column(self.column).kind == "text"
+        ):
+            # The number 7 is no more the text 7 than it is 007.
+            rows[:] = _UNKNOWN
+        if len(lost := np.flatnonzero((rows < 0) & cells.present)):
+            texts = texts.take(arrow.from_numpy(lost))
+            is_guarded = arrow.to_numpy(pc.starts_with(texts, "'"))
+            bare = _places(arrow.keep(pc.utf8_slice_codeunits(texts, 1), is_guarded), self.texts)
+            rows[lost] = np.where(bare >= 0, bare, self._by_plain_form(texts))
+        return rows
+
+    def _by_plain_form(self, texts: pa.Array) -> Ints:
+        forms = self._plain_forms
+        # The last place serves the texts that have no form here.
+        rows = np.full(len(forms.distinct) + 1, _UNKNOWN)
+        rows[forms.codes] = np.where(self._has_lookalike, _AMBIGUOUS, np.arange(len(self)))
+        return rows[_places(_plain(texts), forms.distinct)]
+
+    @cached_property
+    def _plain_forms(self) -> Column:
+        return Column(_plain(self.texts))
+
+    @cached_property
+    def _has_lookalike(self) -> Mask:
+        codes = self._plain_forms.codes
+        return np.bincount(codes)[codes] > 1
+
+    def _fault(self, place: str, text: str | None, is_ambiguous: bool) -> WhirlError:
+        if text is None:
+            return WhirlError(f"{place} is blank")
+        place, title = f"{place} {quoted(text)}", self.table.title
+        if is_ambiguous:
+            form = _plain(arrow.from_strings([text]))[0]
+            rows = np.flatnonzero(arrow.to_numpy(pc.equal(self._plain_forms.array, form)))
+            return WhirlError(
+                f"{place} could be {' or '.join(map(self.shown, rows[:3]))} of {title}",
+                hint=f"a spreadsheet drops leading zeros and spaces: {_AS_TEXT}",
+            )
+        if re.search(rf"{_ROUNDED}|^\d{{15,}}0$", text):
+            hint = f"a spreadsheet has rounded this long number, and its digits are lost: {_AS_TEXT}"
+        elif self.name is None:
+            hint = f"its ids are the row numbers, 1 to {len(self)}; to use a column, name it with --id"
+        else:
+            example = f", such as {self.shown(0)}" if len(self) else ""
+            advice = "; to use another, name it with --id" if self.is_guessed else ""
+            hint = f"its ids are in the column {quoted(self.name)}{example}{advice}"
+        return WhirlError(f"{place} is not an id in {title}", hint=hint)
+
+
+# The left table's and the right's. For one table, they are the same object.
+BothIds = tuple[RowIds, RowIds]
+
+
+def ids_of(left: Input, right: Input, name: str | None) -> BothIds:
+    """`name` is a column of either table or of both, or `LEFT=RIGHT`."""
+    if left is right:
+        ids = RowIds.of(left, name)
+        return ids, ids
+    if name is None or left.has(name) or right.has(name):
+        one, other = (RowIds.of(side, name if name and side.has(name) else None) for side in (left, right))
+        return one, other
+    first, _, second = name.partition("=")
+    return RowIds.of(left, first.strip()), RowIds.of(right, second.strip())
+
+
+def _key_of(table: Input) -> int | None:
+    surveys = [Survey(name, table.column(at)) for at, name in enumerate(table.names)]
+    for is_named in (True, False):
+        keys = [at for at, one in enumerate(surveys) if one.is_named_as_key == is_named and one.is_key]
+        if keys:
+            return min(keys, key=lambda at: not surveys[at].is_row_key)
+    return None
+
+
+def _require_key(table: Input, column: int, cells: Column) -> None:
+    name, hint = quoted(table.names[column]), "--id names a column with a different value in every row"
+    if not cells.present.all():
+        raise WhirlError(f"{place_of(table, int(cells.present.argmin()))}: the id {name} is blank", hint=hint)
+    if not cells.is_key:
+        # Codes are numbered as they appear, so each is its row's number until one repeats.
+        row = int((cells.codes != np.arange(len(cells))).argmax())
+        raise WhirlError(
+            f"{place_of(table, row)}: the id {quoted(cells.texts[row].as_py())} in {name} is repeated "
+            f"from row {cells.codes[row] + 1}",
+            hint=hint,
+        )
+
+
+def _places(texts: pa.Array, known: pa.Array) -> Ints:
+    wanted = Column(texts)
+    return np.append(arrow.places_in(wanted.distinct, known), _UNKNOWN)[wanted.codes]
+
+
+def _plain(texts: pa.Array) -> pa.Array:
+    """What is left of an id after a spreadsheet has had it."""
+    texts = pc.utf8_trim_whitespace(pc.utf8_ltrim(pc.utf8_trim_whitespace(texts), "'"))
+    if not holds(texts, r"^[+0]|[.,]00?$").any():
+        return texts
+    return pc.replace_substring_regex(texts, r"^\+?0*(\d+)(?:[.,]00?)?$", r"\1")
