@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whirl.catalog.appending import appended
+from whirl.catalog.appending import appended, hand_down
 from whirl.catalog.catalog import Catalog, Definition
 from whirl.catalog.store import Draft, Store
 from whirl.cluster.clients import backend_for
@@ -21,9 +21,10 @@ from whirl.logical.views import View, require_free_name
 from whirl.result import Outputs, Result
 from whirl.session.interpreter import interpret
 from whirl.session.loading import load_relation
+from whirl.session.repeating import last_output, last_outputs
 from whirl.session.session import Session
 from whirl.similarity.protocols import Space
-from whirl.support.memory import within_memory
+from whirl.support.memory import out_of_memory, within_memory
 from whirl.support.runtime import Progress, Runtime, Tuning, available_cores
 from whirl.syntax import nodes
 from whirl.syntax.parser import is_name, parse
@@ -100,7 +101,10 @@ class Database:
             return found
 
         def grown(catalog: Catalog) -> Catalog:
-            return catalog.changed({name: self._store.stage(appended(stored_in(catalog), more))})
+            earlier = stored_in(catalog)
+            after = catalog.changed({name: self._store.stage(appended(earlier, more))})
+            hand_down(earlier, stored_in(after))
+            return after
 
         stored_in(self._catalog)
         if isinstance(rows, list | tuple) and not rows:
@@ -111,17 +115,20 @@ class Database:
             self._store.commit(grown)
         self._note({name: list(dict.fromkeys(notices))})
 
-    @within_memory()
     def query(self, text: str, params: Params = None, *, timeout: float | None = None) -> Result:
         """The last output of a program. Its loads, facts and rules end with the call.
 
         After `timeout` seconds it stops with a `WhirlError`.
         """
-        with all_or_none():
-            outputs = self._interpret(self._catalog, text, params, None, timeout)[1]
-            if not outputs:
-                raise WhirlError("this has no query or rule to answer", hint="`run` keeps loads and facts")
-        return outputs[-1]
+        session = self._session(self._catalog, params, timeout)
+        if timeout is None:
+            return last_output(session, _statements_of(text))
+        with session.runtime.active():
+            return last_output(session, _statements_of(text))
+
+    def prepare(self, text: str) -> "Prepared":
+        """A program to be asked many times, with other parameters. Its syntax is checked now."""
+        return Prepared(self, _statements_of(text))
 
     @within_memory()
     def run(
@@ -137,8 +144,9 @@ class Database:
         `path` is the file that the text came from: messages name it, and its paths are relative to it.
         """
         before = self._catalog
-        with all_or_none():
-            after, outputs = self._interpret(before.staging(self._store.stage), text, params, path, timeout)
+        session = self._session(before.staging(self._store.stage), params, timeout, path)
+        with all_or_none(), session.runtime.active():
+            after, outputs = interpret(session, _statements_of(text, path))
             with self._runtime().active():
                 self._store.merge(before, after.catalog)
         self._note({name: after.file_notices[name] for name in outputs.defined})
@@ -205,23 +213,50 @@ class Database:
     def _runtime(self) -> Runtime:
         return Runtime(self._threads, self._progress, self._tuning, self._backend)
 
-    def _interpret(
+    def _session(
         self,
         catalog: Catalog,
-        text: str,
         params: Params,
-        path: str | os.PathLike[str] | None,
         timeout: float | None,
-    ) -> tuple[Session, Outputs]:
-        if not isinstance(text, str):
-            raise WhirlError(f"a program is a text, not a {type(text).__name__}")
+        path: str | os.PathLike[str] | None = None,
+    ) -> Session:
         file, run = None if path is None else Path(path), self._runtime()
         if timeout is not None:
             if not isinstance(timeout, int | float) or not timeout > 0:
                 raise WhirlError(f"`timeout` is a number of seconds above 0, not {timeout!r}")
             run.deadline = time.monotonic() + timeout
-        session = Session(catalog, Constants.of(params), run, file, self._allow_files, self._file_notices)
-        return interpret(session, Source(text) if path is None else Source(text, os.fspath(path)))
+        return Session(catalog, Constants.of(params), run, file, self._allow_files, self._file_notices)
+
+
+class Prepared:
+    """A parsed program. Each call reads its database as that is then. Threads may share one."""
+
+    def __init__(self, database: Database, statements: Sequence[nodes.Statement]) -> None:
+        self._database, self._statements = database, statements
+
+    def query(self, params: Params = None, *, timeout: float | None = None) -> Result:
+        """As `Database.query`."""
+        return last_output(
+            self._database._session(self._database._catalog, params, timeout), self._statements
+        )
+
+    @within_memory()
+    def query_many(self, params: Iterable[Params], *, timeout: float | None = None) -> list[Result]:
+        """A result for each set of parameters, all from one state of the database, within one `timeout`."""
+        if isinstance(params, str | Mapping) or not isinstance(params, Iterable):
+            raise WhirlError('`query_many` takes a list of parameters, as in [{"q": "acme"}, {"q": "apex"}]')
+        each = list(map(Constants.of, params))
+        session = self._database._session(self._database._catalog, None, timeout)
+        return last_outputs(session, self._statements, each)
+
+
+def _statements_of(text: str, path: str | os.PathLike[str] | None = None) -> Sequence[nodes.Statement]:
+    if not isinstance(text, str):
+        raise WhirlError(f"a program is a text, not a {type(text).__name__}")
+    try:
+        return parse(Source(text) if path is None else Source(text, os.fspath(path)))
+    except MemoryError:
+        raise out_of_memory() from None
 
 
 def require_name(name: object) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,7 @@ from whirl.explanations.structure import Explanation
 from whirl.logical.plan import Clause, Literal
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.support import runtime
-from whirl.support.memory import within_memory
+from whirl.support.memory import out_of_memory, within_memory
 
 if TYPE_CHECKING:
     import pandas
@@ -29,8 +28,7 @@ _SHOWN_ROWS = 10
 _SHOWN_CHARACTERS = 60
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """The clauses that made a result, and what explains each of its rows."""
 
     clauses: Callable[[], Sequence[Clause]]
@@ -50,11 +48,13 @@ class Result:
         notices: Iterable[str] = (),
         plan: str | None = None,
         origin: Origin | None = None,
+        *,
+        threads: int | None = None,
     ) -> None:
         self._relation, self._origin = relation, origin
         self.notices = list(dict.fromkeys(notices))
         self.plan = plan
-        self._threads = runtime.current().threads
+        self._threads = threads or runtime.current().threads
 
     @classmethod
     def of(cls, table: pa.Table, scores: Floats, notices: Iterable[str] = ()) -> "Result":
@@ -89,8 +89,11 @@ class Result:
         return len(self._relation)
 
     def __iter__(self) -> Iterator[Row]:
-        with within_memory():
+        # `within_memory` would cost a short answer a third as much again.
+        try:
             yield from self._relation.tuples()
+        except MemoryError:
+            raise out_of_memory() from None
 
     @overload
     def __getitem__(self, place: int) -> Row: ...

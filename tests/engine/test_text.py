@@ -13,8 +13,9 @@ from tests.properties.harness import examples
 from whirl.columns import arrow
 from whirl.similarity.folding import normalise, words_of
 from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.probe import weigh_one
 from whirl.similarity.tfidf.terms import terms_of
-from whirl.similarity.tfidf.weights import learn, weigh, weigh_one
+from whirl.similarity.tfidf.weights import learn, weigh
 from whirl.support.runtime import Runtime, Tuning
 
 OPTIONS = [

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 import whirl
 from whirl.columns import arrow
 from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.probe import weigh_one
 from whirl.similarity.tfidf.terms import terms_of, tokenise
-from whirl.similarity.tfidf.weights import learn, weigh, weigh_one
+from whirl.similarity.tfidf.weights import learn, weigh
 
 MIXED = TermOptions(mixed=True)
 TEXTS = st.text("abZPé1207 --–/.,'&=~\t\n\x1f\x85\u00a0\u2003\u3000東京жк２½™\u0301\u00ad", max_size=16)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.relation import Relation, find_column
 from whirl.errors import WhirlError
+from whirl.executor.search.seeker import Seeker
 from whirl.formats.typed import column_of, text_of
 
 
@@ -27,6 +28,18 @@ def appended(relation: Relation, rows: Relation) -> Relation:
     return Relation.stored(
         relation.name, relation.names, arrays, np.concatenate([relation.scores, rows.scores])
     )
+
+
+def hand_down(earlier: Relation, relation: Relation) -> None:
+    """Give a relation what can be kept of the work on its earlier rows. A change of type spoils that."""
+    if any(old.type != new.type for old, new in zip(earlier.columns, relation.columns, strict=True)):
+        return
+    for old, new in zip(earlier.columns, relation.columns, strict=True):
+        for key, heirloom in old.memo.heirlooms.items() if new.kind == "text" else ():
+            if isinstance(heirloom, Seeker):
+                heirloom = heirloom.grown(relation, new, len(earlier))
+            if heirloom is not None:
+                new.memo.bequeath(key, heirloom)
 
 
 def _joined(old: pa.Array, new: pa.Array) -> pa.Array:

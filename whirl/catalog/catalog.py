@@ -15,11 +15,14 @@ from whirl.executor.graphs import BUILT_IN
 from whirl.executor.projection import project
 from whirl.executor.recursion import fixed_point
 from whirl.executor.search.seeding import with_floor
+from whirl.executor.search.seeker import Seeker, keep_seeker, notices_of, seeker_for
 from whirl.logical.clauses import bind_rule
+from whirl.logical.lookups import Lookup, lookup_in, searched_text
 from whirl.logical.plan import NO_TABLE, Clause, Table
 from whirl.logical.prepared import QueryBinder
 from whirl.logical.strata import check_recursive, is_recursive, strata
 from whirl.logical.views import View
+from whirl.support import runtime
 
 Definition = Relation | View
 
@@ -87,6 +90,8 @@ class Catalog:
         }
         slots: dict[str, _Slot] = {}
         catalog, stale = Catalog(definitions, slots), set(changes)
+        if catalog.schemas == self.schemas:
+            vars(catalog)["binder"] = self.binder
         for stratum in strata(catalog.views, catalog.views):
             if not stale.isdisjoint(
                 [*stratum, *(read for name in stratum for read in catalog.views[name].reads)]
@@ -124,11 +129,28 @@ class Catalog:
                 )
             return
         view = self.views[stratum[0]]
-        runs = [self.prepare(clause) for clause in clauses[view.name]]
-        relation = project(view.name, view.names, runs, view.facts)
-        self._slots[view.name].evaluated = Evaluated(
-            relation, [notice for run in runs for notice in run.notices]
-        )
+        self._slots[view.name].evaluated = self.answer(view.name, view.names, clauses[view.name], view.facts)
+
+    def answer(
+        self, name: str, names: Sequence[str], clauses: Sequence[Clause], facts: Relation | None = None
+    ) -> Evaluated:
+        """The rows of clauses whose relations are ready."""
+        lookup = lookup_in(clauses[0]) if len(clauses) == 1 and facts is None else None
+        if lookup and (text := searched_text(lookup.clause)) is not None:
+            seeker = self.seeker(lookup)
+            if seeker and (rows := seeker.rows(lookup, text)) is not None:
+                relation = Relation.of(name, names, rows.columns, rows.scores)
+                return Evaluated(relation, notices_of(lookup, rows))
+        runs = [self.prepare(clause) for clause in clauses]
+        relation = project(name, names, runs, facts)
+        # A back end may hold the index, and this process none.
+        if lookup and runtime.current().backend is None:
+            keep_seeker(lookup, runs[0])
+        return Evaluated(relation, [notice for run in runs for notice in run.notices])
+
+    def seeker(self, lookup: Lookup) -> Seeker | None:
+        relation = self.rows_at_hand(lookup.table)
+        return None if relation is None else seeker_for(lookup, relation)
 
     def evaluated(self, name: str) -> Evaluated:
         found = self.definitions[name]
@@ -138,8 +160,10 @@ class Catalog:
 
     def rows_at_hand(self, name: str) -> Relation | None:
         """None for a view that is not evaluated yet."""
-        is_ready = name in self.definitions and (name not in self.views or self._slots[name].evaluated)
-        return self.evaluated(name).relation if is_ready else None
+        if not isinstance(found := self.definitions.get(name), View):
+            return found
+        evaluated = self._slots[name].evaluated
+        return evaluated.relation if evaluated else None
 
     def table(self, table: Table) -> Relation:
         if table == NO_TABLE:

@@ -56,6 +56,8 @@ class Memo:
         self._lock = threading.Lock()
         self._turns: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
         self._disk, self._place = disk, place
+        # What stays of use when rows are appended. The dict is replaced, never changed, so it needs no lock.
+        self.heirlooms: dict[Hashable, Any] = {}
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         value: Value
@@ -74,6 +76,10 @@ class Memo:
                 if len(self._values) > _CAPACITY:
                     del self._values[next(iter(self._values))]
             return value
+
+    def bequeath(self, key: Hashable, value: object) -> None:
+        with self._lock:
+            self.heirlooms = dict([*self.heirlooms.items(), (key, value)][-_CAPACITY:])
 
     def stored(self, maker: Maker, key: object, compute: Callable[[], Value], *given: object) -> Value:
         """The value that any process has computed before, if there is a disk. It is not remembered here.

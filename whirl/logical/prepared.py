@@ -1,9 +1,11 @@
 """Remembers bound searches, which a service repeats with only the searched text changed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants, Given, blank_to_missing
+from whirl.logical.lookups import Lookup, lookup_in
 from whirl.logical.plan import Clause, Expression, Literal, Value
 from whirl.logical.relations import Schemas
 from whirl.syntax import nodes
@@ -30,10 +32,12 @@ class _Search:
     rule: nodes.Rule
     clause: Clause
     fixed: dict[str, Value]
+    # If it is a lookup: that, and the parameter that it searches for.
+    lookup: tuple[Lookup, str] | None
 
     def serves(self, constants: Constants) -> bool:
         # Compared as written: 1 and 1.0 are equal, but give columns of different types.
-        return all(
+        return not self.fixed or all(
             name in constants.params and repr(constants.params[name]) == repr(value)
             for name, value in self.fixed.items()
         )
@@ -65,12 +69,23 @@ class QueryBinder:
         watched = _Watched(constants.params)
         clause = bind_rule(rule, self._schemas, watched)
         sides = {id(side) for node in _similarities(rule) for side in (node.left, node.right)}
-        if any(id(node) in sides for node in watched.read):
+        if searched := [node.name for node in watched.read if id(node) in sides]:
             if len(self._searches) >= _MOST_REMEMBERED:
                 self._searches.clear()
             fixed = {node.name: constants.value(node) for node in watched.read if id(node) not in sides}
-            self._searches[id(rule)] = _Search(rule, clause, fixed)
+            lookup = lookup_in(clause)
+            self._searches[id(rule)] = _Search(rule, clause, fixed, (lookup, searched[0]) if lookup else None)
         return clause
+
+    def lookup(
+        self, statements: Sequence[nodes.Statement], constants: Constants
+    ) -> tuple[Lookup, str] | None:
+        """If the input is one rule that was bound as a lookup: that, and the text that it now asks for."""
+        search = self._searches.get(id(statements[0])) if len(statements) == 1 else None
+        if search is None or search.lookup is None or not search.serves(constants):
+            return None
+        lookup, text = search.lookup[0], constants.params.get(search.lookup[1])
+        return (lookup, text) if isinstance(text, str) else None
 
 
 def _similarities(rule: nodes.Rule) -> list[nodes.Similarity]:

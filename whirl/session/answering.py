@@ -1,6 +1,6 @@
 """The results of an input's queries and `explain` statements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -39,13 +39,17 @@ def answer(session: Session, query: Query) -> Result:
     """Even a plan needs the views that the clause reads, since it depends on their rows."""
     clause = query.clause
     notices = session.evaluate(table.name for table in clause.tables)
-    run = session.catalog.prepare(clause)
     if query.explain is not None:
+        run = session.catalog.prepare(clause)
         plan = describe_plan(run, len(project("", clause.names, [run])) if query.explain.analyze else None)
         return Result(_lines_of(plan), [*notices, *run.notices], plan)
-    relation = project("", clause.names, [run])
-    origin = Origin(lambda: [clause], partial(_tracer(session).answer, relation, clause))
-    return Result(relation, [*notices, *run.notices], origin=origin)
+    found = session.catalog.answer("", clause.names, [clause])
+    return result_of(session, found.relation, [*notices, *found.notices], lambda: clause)
+
+
+def result_of(session: Session, rows: Relation, notices: list[str], clause: Callable[[], Clause]) -> Result:
+    origin = Origin(lambda: [clause()], lambda row: _tracer(session).answer(rows, clause(), row))
+    return Result(rows, notices, origin=origin, threads=session.runtime.threads)
 
 
 def rows_of_view(session: Session, name: str) -> Result:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
-from whirl.errors import Source, WhirlError
+from whirl.errors import WhirlError
 from whirl.formats.notices import Notice, with_notices
 from whirl.result import Outputs
 from whirl.session.answering import answer, queries_in, rows_of_view
@@ -13,13 +12,11 @@ from whirl.session.defining import definitions_in
 from whirl.session.saving import saves_in, write_saves
 from whirl.session.session import Session
 from whirl.syntax import nodes
-from whirl.syntax.parser import parse
 
 
-def interpret(session: Session, source: Source) -> tuple[Session, Outputs]:
+def interpret(session: Session, statements: Sequence[nodes.Statement]) -> tuple[Session, Outputs]:
     """The session with the input's definitions, and the input's outputs."""
     with session.runtime.active():
-        statements = parse(source)
         if not session.allow_files:
             _refuse_files(statements)
         definitions, read = definitions_in(session, statements)
@@ -30,7 +27,7 @@ def interpret(session: Session, source: Source) -> tuple[Session, Outputs]:
         with _recalling(file_notices):
             if definitions:
                 catalog = session.catalog.changed(definitions)
-                session = replace(session, catalog=catalog, file_notices=file_notices)
+                session = session._replace(catalog=catalog, file_notices=file_notices)
             saves, queries = saves_in(session, statements), queries_in(session, statements)
         results = [answer(session, query) for query in queries]
         if not queries and not saves and (view := _last_view(statements)):

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from whirl.catalog.catalog import Catalog
 from whirl.errors import WhirlError
@@ -15,8 +15,7 @@ from whirl.support.runtime import Runtime
 from whirl.syntax import nodes
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(NamedTuple):
     """`runtime` has the limits, the progress callback and the back end. `file` is the program's own.
 
     `file_notices` has, for each relation, what was said when its file was read.
@@ -27,7 +26,7 @@ class Session:
     runtime: Runtime
     file: Path | None = None
     allow_files: bool = True
-    file_notices: Mapping[str, Sequence[Notice]] = field(default_factory=dict)
+    file_notices: Mapping[str, Sequence[Notice]] = {}
 
     def evaluate(self, names: Iterable[str]) -> list[str]:
         """Make these relations ready to read; return the notices of the files and views behind them."""

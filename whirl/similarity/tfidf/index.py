@@ -10,6 +10,7 @@ from whirl.columns.memo import lazy
 from whirl.similarity.protocols import Built, Shard, opposite
 from whirl.similarity.requests import Hits, Items, Request
 from whirl.similarity.tfidf import shards
+from whirl.similarity.tfidf.finder import TextFinder
 from whirl.similarity.tfidf.inverted import PostingSearch, TextItems, TextProbes, TextRows
 from whirl.similarity.tfidf.postings import InvertedIndex, findable
 from whirl.similarity.tfidf.sides import VectorSide
@@ -40,6 +41,9 @@ class TermIndex:
 
     def search(self, request: Request) -> Hits:
         return self._search.search(request, self._probes(request))
+
+    def finder(self) -> TextFinder:
+        return TextFinder(self._search.index, self._items.rows, self._items.priors)
 
     def size(self) -> int:
         return shards.index_size(self._texts)

@@ -7,7 +7,10 @@ from whirl.columns.arrays import Ints
 from whirl.columns.column import Column
 from whirl.columns.constant import ConstantColumn
 from whirl.similarity.tfidf.options import TermOptions
-from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, learn, weigh, weigh_one
+from whirl.similarity.tfidf.probe import weigh_one
+from whirl.similarity.tfidf.relearning import tokens_after
+from whirl.similarity.tfidf.terms import Tokens
+from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, learn, weigh
 from whirl.support import runtime
 
 
@@ -67,12 +70,26 @@ def _counts_as(column: Column) -> Column:
 def learned_from(column: Column, options: TermOptions) -> WeightedTexts:
     def compute() -> WeightedTexts:
         runtime.current().report(f"weighing {column.label}")
-        learned = learn(column.texts, options)
+        learned = learn(column.texts, options, _inherited_tokens(column, options))
+        # The numbers of terms that are equally rare depend on the way here, and processes share a disk's.
+        if column.is_stored and column.memo.name_of(options) is None:
+            column.memo.bequeath(options, learned)
         # Every search asks for this, and so for the lengths. Once they are cached, they are stored too.
         _ = learned.longest
         return learned
 
     return column.memo.get(options, lambda: column.memo.stored(options.maker, options, compute))
+
+
+def _inherited_tokens(column: Column, options: TermOptions) -> Tokens | None:
+    """Whatever holds on to an index of the earlier rows is let go, before the new one takes as much again."""
+    heirlooms = column.memo.heirlooms
+    if options not in heirlooms:
+        return None
+    column.memo.heirlooms = {
+        key: kept for key, kept in heirlooms.items() if isinstance(key, TermOptions) and key != options
+    }
+    return tokens_after(heirlooms[options], column.texts)
 
 
 def _weighed(column: Column, vocabulary: Vocabulary) -> WeightedTexts:

@@ -10,6 +10,7 @@ from whirl.columns.column import Column
 from whirl.columns.memo import lazy
 from whirl.kernels.compiler import prepare
 from whirl.kernels.scores import score_pairs
+from whirl.similarity.finding import Finder
 from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Side, Space
 from whirl.similarity.requests import Items
 from whirl.similarity.tfidf.index import TermIndex
@@ -67,6 +68,9 @@ class TermSpace:
     def index(self, items: Items) -> TermIndex:
         second = items.second and items.second.space
         return TermIndex(items, self.sides, second.sides if isinstance(second, TermSpace) else None)
+
+    def finder(self, items: Items) -> Finder:
+        return TermIndex(items, self.sides, None).finder()
 
     def explain(self, left: int, right: int) -> Evidence:
         one, other = self._unit_vector(LEFT, left), self._unit_vector(RIGHT, right)

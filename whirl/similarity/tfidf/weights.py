@@ -1,7 +1,6 @@
 """Weighs terms by one column's statistics, and turns texts into vectors."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +14,7 @@ from whirl.kernels.scores import Vectors
 from whirl.kernels.vectors import Lists, count_rows, fill_vectors, find_twins, hash_rows
 from whirl.similarity.tfidf import mixed
 from whirl.similarity.tfidf.options import TermOptions
-from whirl.similarity.tfidf.terms import Tokens, terms_of, tokenise
+from whirl.similarity.tfidf.terms import Tokens, tokenise
 from whirl.support import allocators, runtime
 from whirl.support.runtime import shares
 
@@ -123,9 +122,9 @@ class WeightedTexts:
         return twins
 
 
-def learn(texts: pa.Array, options: TermOptions) -> WeightedTexts:
-    """Weigh a column by its own statistics."""
-    tokens = tokenise(texts, options)
+def learn(texts: pa.Array, options: TermOptions, tokens: Tokens | None = None) -> WeightedTexts:
+    """Weigh a column by its own statistics. `tokens` are its own, if they are at hand."""
+    tokens = tokens or tokenise(texts, options)
     frequencies, lengths = _count(tokens)
     order = sort_order([frequencies])
     terms = tokens.terms.take(arrow.from_numpy(order))
@@ -151,20 +150,6 @@ def weigh(texts: pa.Array, vocabulary: Vocabulary) -> WeightedTexts:
     offsets = offsets_of(kept)[full.offsets]
     vectors = Vectors.of(offsets, full.terms[kept], full.counts[kept], full.norms, vocabulary.idf)
     return WeightedTexts(vocabulary, vectors, arrow.validity(texts))
-
-
-def weigh_one(text: str | None, vocabulary: Vocabulary) -> WeightedTexts:
-    """`weigh` for a search's constant, without the cost of setting up a column."""
-    known, norm = [], 0.0
-    counts = Counter(terms_of(text or "", vocabulary.options))
-    for (term, count), number in zip(counts.items(), vocabulary.numbers_of(list(counts)), strict=True):
-        idf = vocabulary.idf_of_unknown(term) if number < 0 else float(vocabulary.idf[number])
-        norm += (idf * (1 + math.log(count))) ** 2
-        if number >= 0:
-            known.append((number, count))
-    terms, repeats = np.array(sorted(known), np.uint32).reshape(-1, 2).T.copy()
-    vectors = Vectors.of(np.array([0, len(known)]), terms, repeats, np.array([norm]), vocabulary.idf)
-    return WeightedTexts(vocabulary, vectors, np.array([text is not None]))
 
 
 def _count(tokens: Tokens) -> tuple[Ints, Ints]:

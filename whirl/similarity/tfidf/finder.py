@@ -1,0 +1,107 @@
+"""Searches postings for one text in microseconds: the kernel's arguments are made once, and refilled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from whirl.columns.arrays import Floats, Ints
+from whirl.kernels.blocked import BlockedScratch, search_blocked
+from whirl.kernels.direct import direct
+from whirl.kernels.ordered import search_ordered
+from whirl.kernels.scores import round_scores
+from whirl.kernels.selection import Probes
+from whirl.similarity.finding import Finder, Found, Wish
+from whirl.similarity.tfidf.grown import GrownFinder
+from whirl.similarity.tfidf.postings import InvertedIndex
+from whirl.similarity.tfidf.probe import Probe, probe_of, texts_of
+from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher
+from whirl.support import runtime
+
+_MOST_TERMS = 1024
+_NO_LIMIT = 2**62
+
+
+@dataclass(eq=False)
+class TextFinder:
+    """A `Finder`. Item i of the index is the row `rows[i]`, with the prior `priors[i]`."""
+
+    index: InvertedIndex
+    rows: Ints
+    priors: Floats
+    # A thread takes one for a search, and puts it back after, so there are as many as ever searched at once.
+    _idle: list["_Desk"] = field(default_factory=list)
+
+    def find(self, text: str, wish: Wish) -> Found | None:
+        return self.search(probe_of(text, self.index.texts.vocabulary), wish)
+
+    def search(self, probe: Probe, wish: Wish) -> Found | None:
+        if len(probe.terms) > _MOST_TERMS:
+            return None
+        try:
+            desk = self._idle.pop()
+        except IndexError:
+            desk = _Desk(self.index)
+        items, worths = desk.search_one(probe, wish)
+        found = Found(self.rows[items].tolist(), worths)
+        self._idle.append(desk)
+        return found
+
+    def find_all(self, texts: Sequence[str], wish: Wish) -> list[Found | None]:
+        vocabulary, entries = self.index.texts.vocabulary, self.index.entries
+        probes = [probe_of(text, vocabulary) for text in texts]
+        if any(len(probe.terms) > _MOST_TERMS for probe in probes):
+            return [self.search(probe, wish) for probe in probes]
+        searcher = Searcher(self.index, texts_of(probes, vocabulary), wish.threshold)
+        hits = searcher.search(_probes(len(texts), len(entries.rows), wish.floor), wish.k, _NO_LIMIT)
+        rows, worths = (
+            self.rows[hits.items].tolist(),
+            round_scores(hits.similarities * self.priors[hits.items]).tolist(),
+        )
+        parts = map(slice, hits.starts.tolist(), (hits.starts + hits.counts).tolist())
+        return [Found(rows[part], worths[part]) for part in parts]
+
+    def grown(self, texts: Sequence[str | None]) -> Finder | None:
+        earlier = self.index.texts
+        if not self.index.least_prior == self.index.greatest_prior == 1:
+            return None
+        return GrownFinder(earlier, self.search, earlier.vocabulary, len(earlier.present)).grown(texts)
+
+
+def _probes(count: int, entries: int, floor: float) -> Probes:
+    zeros = np.zeros(count, np.int64)
+    return Probes(np.arange(count), zeros, zeros + entries, np.full(count, floor), zeros, zeros, zeros)
+
+
+class _Desk(Searcher):
+    """The arguments for one probe. Kernels leave their scratch as they found it."""
+
+    def __init__(self, index: InvertedIndex) -> None:
+        longest = Probe([0] * _MOST_TERMS, [1] * _MOST_TERMS, 1.0)
+        super().__init__(index, texts_of([longest], index.texts.vocabulary))
+        self._probes = _probes(1, len(index.entries.rows), 0.0)
+        self._room = self._scratch(self._probes)
+        self._set_up(Wish(1, 0.0, 0.0))
+        kernel = search_blocked if isinstance(self._room, BlockedScratch) else search_ordered
+        self._kernel = direct(kernel, *self._arguments)
+
+    def search_one(self, probe: Probe, wish: Wish) -> tuple[Ints, list[float]]:
+        if wish != self._wish:
+            self._set_up(wish)
+        queries, heaps, count = self.queries.vectors, self._hits, len(probe.terms)
+        queries.terms[:count], queries.large_counts[:count] = probe.terms, probe.counts
+        queries.offsets[1], queries.norms[0], heaps.sizes[0] = count, probe.norm, 0
+        if isinstance(self._room, BlockedScratch):
+            self._room.starts[1] = count
+        self._kernel(*self._arguments)
+        size = heaps.sizes.item()
+        return heaps.items[:size], heaps.values[:size].tolist()
+
+    def _set_up(self, wish: Wish) -> None:
+        index, self._wish = self.index, wish
+        self.threshold, self._probes.floors[0] = float(wish.threshold), wish.floor
+        self._hits = self._heaps(1, wish.k, runtime.Runtime())
+        self._arguments = (
+            *(index.postings, index.texts.vectors, index.entries, NO_MARKS, NO_SECOND),
+            *(self.queries.vectors, self._probes, self._hits, self._room),
+        )
