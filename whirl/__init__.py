@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from whirl.database import Database
     from whirl.explanations.structure import Explanation
     from whirl.result import Result
-    from whirl.similarity.registry import register_measure
+    from whirl.similarity.registry import register_encoder, register_measure
     from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
     from whirl.tasks.classification.estimator import WhirlClassifier
     from whirl.tasks.matching.dedupe import dedupe
@@ -27,6 +27,7 @@ __all__ = [
     "WhirlError",
     "dedupe",
     "join",
+    "register_encoder",
     "register_measure",
 ]
 
@@ -39,6 +40,7 @@ _HOMES = {
     "WhirlClassifier": "whirl.tasks.classification.estimator",
     "dedupe": "whirl.tasks.matching.dedupe",
     "join": "whirl.tasks.matching.join",
+    "register_encoder": "whirl.similarity.registry",
     "register_measure": "whirl.similarity.registry",
 }
 

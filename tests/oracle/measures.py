@@ -1,7 +1,12 @@
 """The measures that need no statistics, straight from their definitions."""
 
+import math
+import random
 from datetime import timedelta
 from fractions import Fraction
+from functools import cache
+
+import numpy as np
 
 from tests.oracle.scores import ALMOST_ONE, rounded
 from tests.oracle.values import as_date, as_number, as_text
@@ -54,10 +59,37 @@ def near(left, right, distance):
     return min(rounded(float(1 - gap / reach)), ALMOST_ONE) if gap else 1.0
 
 
+def scatter(texts):
+    """A cheap encoder: the sum of a random vector for each word, so that many texts tie."""
+    return [
+        [
+            sum(random.Random(f"{word} {axis}").randint(-4, 6) for word in text.lower().split()) + 0.5
+            for axis in range(7)
+        ]
+        for text in texts
+    ]
+
+
+@cache
+def _unit(text):
+    [vector] = scatter([text])
+    return [float(np.float32(number / math.sqrt(_dot(vector, vector)))) for number in vector]
+
+
+def meaning(left, right):
+    a, b = _unit(as_text(left)), _unit(as_text(right))
+    product = _dot(a, b)
+    return rounded(product / math.sqrt(_dot(a, a) * _dot(b, b))) if product > 0 else 0.0
+
+
+def _dot(a, b):
+    return math.fsum(x * y for x, y in zip(a, b, strict=True))
+
+
 class Plain:
     """One of them, as a space."""
 
-    NAMES = ("edit", "jaro", "near")
+    NAMES = ("edit", "jaro", "near", "meaning")
 
     def __init__(self, options):
         self.options = options
@@ -65,7 +97,9 @@ class Plain:
     def score(self, left, right, weight=None):
         if left is None or right is None:
             return 0.0 if weight is None else rounded(1 - weight / 2)
-        if "near" in self.options:
+        if "meaning" in self.options:
+            score = meaning(left, right)
+        elif "near" in self.options:
             score = near(left, right, self.options["near"])
         else:
             score = (edit if "edit" in self.options else jaro)(left, right)

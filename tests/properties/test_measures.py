@@ -7,10 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import whirl
+from tests.oracle.measures import scatter
 from tests.properties.clauses import Clause
 from tests.properties.harness import check, examples
 from tests.properties.tables import WORDS, databases
 from tests.properties.test_clauses import LARGEST, SHAPES
+
+whirl.register_encoder("scatter", scatter)
 
 _TEXTS = ["name0", "name0", "note0", '"red horse"', '"Hores"']
 _COMPUTED = [
@@ -25,6 +29,7 @@ _NUMBERS = ["size0", "code0", "id0", "row0", "size0 * 0.1", "2", '"1.5"']
 KINDS = {
     "edit": (["edit"], _TEXTS),
     "jaro": (["jaro"], _TEXTS),
+    "meaning": (['meaning, model="scatter"'], _TEXTS),
     "sound": (["sound", 'sound, stop="inc"'], _TEXTS),
     "numbers": (["near=1", "near=2.5", "near=40", 'near="50%"', 'near="100%"', "near=0.2"], _NUMBERS),
     "dates": (
@@ -97,7 +102,7 @@ def test_together(shape, data):
     check_clause(data, clause_of(data, shape, list(KINDS)))
 
 
-@pytest.mark.parametrize("kind", ["edit", "jaro", "numbers"])
+@pytest.mark.parametrize("kind", ["edit", "jaro", "numbers", "meaning"])
 @examples(15)
 @given(st.data())
 def test_keys_and_order_tests_inside_the_search(kind, data):

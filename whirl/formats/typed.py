@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from whirl.columns.arrow import from_strings, to_list
 from whirl.columns.printing import duration_text
 from whirl.formats.columns import blanks_to_null, is_text, null_where
+from whirl.formats.float_lists import float_list_texts, is_float_list
 from whirl.formats.periods import frequency_of, interval_text, period_texts
 
 _KEPT = (
@@ -27,6 +28,7 @@ _KEPT = (
 )
 _ARROW_KINDS = ({bool}, {int}, {float}, {int, float}, {date}, {datetime}, {time}, {timedelta}, {Decimal})
 _NEVER_MISSING = {str, int, bool, date, datetime, type(None)}
+_VECTORS = ({(1, "float32")}, {(1, "float64")})
 _MOST_ZEROS = 100
 _PANDAS_MISSING = ("NAType", "NaTType")
 
@@ -54,12 +56,14 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         return null_where(pc.is_nan(numbers), numbers)
     if any(is_kept(kind) for is_kept in _KEPT):
         return column
-    return column_of(to_list(column))
+    return float_list_texts(column) if is_float_list(kind) else column_of(to_list(column))
 
 
 def column_of(values: Sequence[Any]) -> pa.Array:
     """Values of one type keep it, where Arrow can hold them all exactly. Any other column is text."""
     kinds = set(map(type, values))
+    if kinds == {np.ndarray} and {(value.ndim, value.dtype.name) for value in values} in _VECTORS:
+        return float_list_texts(pa.array(values)).combine_chunks()
     if not kinds <= _NEVER_MISSING:
         values = list(map(_native, values))
         kinds = set(map(type, values))

@@ -1,5 +1,6 @@
 """The measures by name."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +21,7 @@ _BUILT_IN = {
     "edit": "typos.measure:Edit",
     "jaro": "typos.measure:Jaro",
     "near": "near.measure:Near",
+    "meaning": "meaning.measure:Meaning",
     "learned": "learned.measure:Learned",
 }
 # A bare word after one of these is never a relation, even if one has that name.
@@ -40,6 +42,18 @@ def measure_named(name: str) -> type[Measure]:
     module, _, title = _BUILT_IN[name].partition(":")
     found: type[Measure] = getattr(import_module(f"{__package__}.{module}"), title)
     return found
+
+
+def register_encoder(name: str, function: Callable[[list[str]], Any]) -> None:
+    """Let programs in this process write `x ~[meaning, model="name"] y`.
+
+    The function gets a list of texts, and returns a row of numbers for each: an array, or a list of lists.
+    """
+    from whirl.similarity.meaning.encoders import register
+
+    if not isinstance(name, str) or not callable(function):
+        raise WhirlError("an encoder is registered with a name and a function")
+    register(name, function)
 
 
 def register_measure(measure: type[Any]) -> type[Any]:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -32,8 +32,10 @@ _TEXTS_A_CALL = 256
 _SECONDS_BETWEEN_SAVES = 2
 _NORMALISED_AT_ONCE = 2**12
 
+_registered: dict[str, "_FunctionEncoder"] = {}
 
-class Encoder(Protocol):
+
+class Encoder(Hashable, Protocol):
     @property
     def name(self) -> str: ...
 
@@ -72,12 +74,31 @@ def embed_distinct(texts: Sequence[str], encoder: Encoder) -> Vectors:
     return found
 
 
-def encoder_of(model: Model) -> Encoder:
+def register(name: str, function: Function) -> None:
+    _registered[name] = _FunctionEncoder(name, function)
+
+
+def name_of(model: Model) -> str:
+    """What a program in this process writes after `model=`. A function that has no such name is given one."""
     if callable(model):
-        return _FunctionEncoder(getattr(model, "__name__", type(model).__name__), model)
+        known = [name for name, encoder in list(_registered.items()) if encoder.function == model]
+        if not known:
+            register(name := f"<function {len(_registered) + 1}: {_title(model)}>", model)
+        return known[0] if known else name
     if model is not True and not isinstance(model, str | os.PathLike):
         raise WhirlError(f"`meaning` is True, a model's name, a folder or a function, not {model!r}")
-    name = hub.DEFAULT_MODEL if model is True else os.fspath(model)
+    return hub.DEFAULT_MODEL if model is True else os.fspath(model)
+
+
+def _title(function: Function) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def encoder_of(model: Model) -> Encoder:
+    if callable(model):
+        return _FunctionEncoder(_title(model), model)
+    if (name := name_of(model)) in _registered:
+        return _registered[name]
     folder = hub.folder_of(name)
     graph = next((folder / graph for graph in hub.GRAPHS if (folder / graph).is_file()), None)
     if graph is None or not (folder / hub.SETTINGS[0]).is_file():
@@ -105,7 +126,7 @@ def unit_rows(vectors: Any) -> Vectors:
     return units
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _FunctionEncoder:
     name: str
     function: Function

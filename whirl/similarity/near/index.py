@@ -1,21 +1,27 @@
 """Sorted points under a tree of bounds, so that a probe's cost does not grow with its window."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints, Mask, offsets_of, ranges, sort_order
+from whirl.columns.arrays import Floats, Ints, Mask, sort_order
 from whirl.kernels.nearness import LEAF_BITS, Line, Points, Window, search_line
-from whirl.similarity.entries import NO_MARK, heaps_for, probes_of, usable_items
+from whirl.similarity.entries import (
+    NO_MARK,
+    heaps_for,
+    hits_in,
+    in_order_of,
+    probes_of,
+    usable_items,
+    with_growing_room,
+)
 from whirl.similarity.requests import Hits, Items, Request
 from whirl.similarity.scanning import search_in_parts
 from whirl.support import runtime
 
-# A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
-_FIRST_ROOM, _ROOM_GROWTH = 32, 8
+_FIRST_ROOM = 32
 _SLOTS_PER_TASK = 2**18
 _CHUNKS_PER_TASK = 8
 _DEEPEST = 64
@@ -39,18 +45,7 @@ class LineIndex:
         self.greatest_prior = float(self._line.greatest_priors[1])
 
     def search(self, request: Request) -> Hits:
-        k = max(min(request.k, len(self._line.items)), 1)
-        room = min(k, _FIRST_ROOM)
-        found = self._search(request, room)
-        while room < k and len(full := np.flatnonzero(found.counts == room)):
-            room = min(k, room * _ROOM_GROWTH)
-            more = self._search(replace(request.take(full), advance=None), room)
-            found.starts[full], found.counts[full] = more.starts + len(found.items), more.counts
-            found = found._replace(
-                items=np.concatenate([found.items, more.items]),
-                similarities=np.concatenate([found.similarities, more.similarities]),
-            )
-        return found
+        return with_growing_room(request, len(self._line.items), _FIRST_ROOM, self._search)
 
     def _search(self, request: Request, k: int) -> Hits:
         """Probes go in the order of the line, so that each finds its part of it in the cache."""
@@ -63,17 +58,10 @@ class LineIndex:
             heaps = heaps_for(part.stop - part.start, k, run, request.threshold)
             scratch = np.empty(2 * _DEEPEST, np.int64), np.empty(_DEEPEST)
             search_line(self._line, self._queries, self._window, probes.take(part), heaps, *scratch)
-            filled = ranges(np.arange(0, len(heaps.items), k), heaps.sizes)
-            hits = Hits(
-                offsets_of(heaps.sizes)[:-1], heaps.sizes, heaps.items[filled], heaps.similarities[filled]
-            )
-            return hits, heaps.work
+            return hits_in(heaps), heaps.work
 
         size = max(min(_CHUNKS_PER_TASK * run.tuning.chunk_probes, _SLOTS_PER_TASK // k), 1)
-        found = search_in_parts(request, size, search)
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        return found._replace(starts=found.starts[places], counts=found.counts[places])
+        return in_order_of(order, search_in_parts(request, size, search))
 
 
 def _ordinals(values: Floats) -> Ints:

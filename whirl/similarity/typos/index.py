@@ -30,7 +30,7 @@ from whirl.kernels.scores import round_scores
 from whirl.kernels.selection import PAIRS_SCORED, Entries, Probes
 from whirl.kernels.simd import PROBE_LANES
 from whirl.kernels.sweep import STRETCH, Lanes, Swept, sweep
-from whirl.similarity.entries import NO_MARK, entries_of, heaps_for, probes_of
+from whirl.similarity.entries import NO_MARK, entries_of, heaps_for, in_order_of, probes_of
 from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
 from whirl.similarity.scanning import ranked_hits, search_in_parts
 from whirl.similarity.typos.metrics import Metric
@@ -93,9 +93,7 @@ class LetterIndex:
         else:
             nothing = np.zeros(len(request), np.int64)
             found = Hits(nothing, nothing, nothing[:0], np.empty(0))
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        return found._replace(starts=found.starts[places], counts=found.counts[places])
+        return in_order_of(order, found)
 
 
 @dataclass
