@@ -156,6 +156,8 @@ def ids_of(left: Input, right: Input, name: str | None) -> BothIds:
 
 def _key_of(table: Input) -> int | None:
     surveys = [Survey(name, table.column(at)) for at, name in enumerate(table.names)]
+    if not table.count:
+        return next((at for at, one in enumerate(surveys) if one.is_named_as_key), None)
     for is_named in (True, False):
         keys = [at for at, one in enumerate(surveys) if one.is_named_as_key == is_named and one.is_key]
         if keys:

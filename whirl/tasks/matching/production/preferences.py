@@ -1,0 +1,115 @@
+"""The rules of `--prefer`, which say whose value a merged row takes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from whirl.columns.relation import find_column
+from whirl.errors import WhirlError, closest, quoted
+from whirl.tasks.matching.production.ids import BothIds
+from whirl.tasks.matching.production.stacking import SIDES, stacked_columns
+from whirl.tasks.matching.schema import Choice
+
+Prefer = str | Sequence[str] | Mapping[str, str] | None
+
+_PLAIN = ("commonest", "longest", *SIDES)
+_NAMES = (*_PLAIN, "newest", "source")
+_RULE = rf"\s*(?:(?:{'|'.join(_NAMES)})\s*|(?:newest|source)\s*:.*)"
+_FORMS = "the rules are commonest, longest, newest:DATECOL and source:COL=VALUE[,VALUE...]"
+
+
+class Rule(NamedTuple):
+    """`column` is the position of the dates or the sources. `values` are the sources, best first."""
+
+    name: str = "commonest"
+    column: int = -1
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rules:
+    """By the position of a column, or None for all others. `titles` name the table, or a join's two."""
+
+    by_column: Mapping[int | None, Rule] = field(default_factory=dict)
+    titles: Sequence[str] = ("the table",)
+
+    @classmethod
+    def of(cls, prefer: Prefer, ids: BothIds, choices: Sequence[Choice] = ()) -> Self:
+        """For a join, positions are those of the stacked table, which depend on the `choices`."""
+        columns = _Columns(ids, choices)
+        rules: dict[int | None, Rule] = {}
+        for name, text in _entries(prefer):
+            place, rule = None if name is None else columns.find(name), _rule(text, columns)
+            if rules.setdefault(place, rule) != rule:
+                raise WhirlError(
+                    f"`prefer` has two rules for {'every column' if name is None else quoted(name)}",
+                    hint="give one rule for all, and COL=RULE for each column that differs",
+                )
+        return cls(rules, columns.titles)
+
+    def rule_for(self, column: int) -> Rule:
+        return self.by_column.get(column, self.by_column.get(None, Rule()))
+
+
+class _Columns:
+    """In a join, a column answers to its name in either table."""
+
+    def __init__(self, ids: BothIds, choices: Sequence[Choice]) -> None:
+        self.is_join = ids[0] is not ids[1]
+        self.titles = [side.table.title for side in ids[: 1 + self.is_join]]
+        self._places = {name: at for at, name in enumerate(ids[0].table.names)}
+        if self.is_join:
+            columns = stacked_columns(ids, choices)
+            self._places = {column.name: at for at, column in enumerate(columns)}
+            for at, column in enumerate(columns):
+                for name in (ids[1].table.names[place] for place in column.right):
+                    if not ids[0].table.has(name):
+                        self._places.setdefault(name, at)
+
+    def find(self, name: str) -> int:
+        title, names = "the join" if self.is_join else self.titles[0], list(self._places)
+        return self._places[names[find_column(title, names, name)]]
+
+
+def _entries(prefer: Prefer) -> Iterator[tuple[str | None, str]]:
+    """Each rule's column, if it has one, and its text."""
+    given = [prefer] if isinstance(prefer, str) else () if prefer is None else prefer
+    if isinstance(given, Mapping) and all(isinstance(text, str) for text in given.values()):
+        yield from ((str(name), text) for name, text in given.items())
+    elif isinstance(given, Sequence) and all(isinstance(text, str) for text in given):
+        for text in given:
+            # A column's name may hold `=`, so a rule is looked for first.
+            found = re.fullmatch(rf"(?is)(?:(.*?)=)??({_RULE})", text) or re.fullmatch(
+                r"(?s)(?:([^:=]*)=)?(.*)", text
+            )
+            assert found is not None
+            yield found[1], found[2]
+    else:
+        raise WhirlError(
+            f"`prefer` is a rule, a list of rules or a dict from columns to rules, not {prefer!r}"
+        )
+
+
+def _rule(text: str, columns: _Columns) -> Rule:
+    word, colon, argument = (part.strip() for part in text.partition(":"))
+    name = word.lower()
+    if name in SIDES and not columns.is_join:
+        raise WhirlError(f"the rule `{name}` is for a join", hint="in one table, write source:COL=VALUE")
+    if name in _PLAIN and not colon:
+        return Rule(name)
+    if name == "newest":
+        if not argument:
+            raise WhirlError("the rule `newest` needs a column of dates", hint="write newest:DATECOL")
+        return Rule(name, columns.find(argument))
+    if name == "source":
+        column, _, listed = argument.partition("=")
+        if not column or not all(values := tuple(value.strip() for value in listed.split(","))):
+            raise WhirlError(
+                f"the rule {quoted(text)} needs a column and its values, best first",
+                hint="write source:COL=VALUE[,VALUE...], such as source:system=crm,web",
+            )
+        return Rule(name, columns.find(column), values)
+    meant = closest(name, _NAMES)
+    hint = f"did you mean `{meant}`?" if meant else _FORMS + "; and left and right" * columns.is_join
+    raise WhirlError(f"`prefer` has no rule {quoted(text)}", hint=hint)
