@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import time
 
 import dask.config
@@ -184,9 +183,8 @@ def failure(address):
 
 
 def test_an_unreachable_scheduler():
-    with socket.socket() as ours:
-        ours.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+    with local_cluster(n_workers=0) as stopped:
+        address = stopped.scheduler_address
     assert f'no Dask scheduler answered at "{address}"' in failure(address)
 
 
@@ -207,8 +205,8 @@ def test_a_timeout_ends_the_wait_for_a_cluster():
 
 
 def test_a_task_gives_up_when_its_client_has(client, monkeypatch):
-    sent, submit = [], spreading.Shards._submit
-    monkeypatch.setattr(spreading.Shards, "_submit", lambda *given: sent.append(given[2:]) or submit(*given))
+    sent, submit = [], spreading._submit
+    monkeypatch.setattr(spreading, "_submit", lambda *given: sent.append(given[2:]) or submit(*given))
     assert list(database(client).query(JOIN, timeout=600)) == list(database().query(JOIN))
     (build, *items), (search, _, request, is_part, seconds) = sent[:2]
     assert 0 < seconds < 601

@@ -1,24 +1,27 @@
-"""The client's side: turns an index into shards, and a request into tasks."""
+"""The client's side: turns an index into shards, and a request or a measure's own work into tasks."""
 
 import math
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import islice, starmap
 from typing import Any, TypeVar
 
 from distributed import Client, Future
 
+from whirl.cluster.copies import Copied, NotPortable, Parcel, packed
 from whirl.cluster.faults import explained
 from whirl.cluster.settings import shard_size
 from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
 from whirl.columns.arrays import offsets_of
-from whirl.similarity.protocols import Divisible, Index
+from whirl.similarity.protocols import Divisible, Index, Precomputed
 from whirl.similarity.requests import BatchTooLarge, Hits, Request
 from whirl.similarity.scanning import gather_hits
 from whirl.support import runtime
+from whirl.support.runtime import Outcome, Task
 
 # Tasks in flight for each thread of the cluster: enough to hide the round trips, and a bound on memory.
 _TASKS_PER_THREAD = 4
@@ -32,16 +35,32 @@ _Value = TypeVar("_Value")
 
 @dataclass(frozen=True)
 class Cluster:
-    """A `Backend`. It never closes its client."""
+    """A `Backend` and a `Mapper`. It never closes its client."""
 
     client: Client
 
     def __call__(self, index: Index, is_join: bool) -> Index:
         """A search for one text is quicker here, unless its index is too large for that."""
         most = shard_size()
-        if not isinstance(index, Divisible) or (not is_join and index.size() <= most):
+        if not isinstance(index, Divisible):
+            return (
+                _CopiedIndex(index, self.client) if is_join and not isinstance(index, Precomputed) else index
+            )
+        if not is_join and index.size() <= most:
             return index
         return ClusterIndex(index, index.keep((self, most), lambda: Shards(self.client, index, most)))
+
+    def map(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
+        client = self.client
+        with explained(client):
+            names, room = _workers(client)
+            held = _submit(client, [], Parcel, packed(work))
+            homes = (_home(names, 0, 1, turn) for turn in range(len(tasks)))
+            futures = (
+                _submit(client, home, Parcel.call, held, task)
+                for home, task in zip(homes, tasks, strict=True)
+            )
+            yield from _outcomes(futures, room)
 
 
 class ClusterIndex:
@@ -65,6 +84,22 @@ class ClusterIndex:
             return gather_hits(request, parts())
 
 
+class _CopiedIndex:
+    """One that cannot travel is searched here."""
+
+    def __init__(self, index: Index, client: Client) -> None:
+        self._index, copied = index, Copied(index)
+        self._copy: Index = ClusterIndex(copied, Shards(client, copied, shard_size()))
+        self.least_prior, self.greatest_prior = index.least_prior, index.greatest_prior
+
+    def search(self, request: Request) -> Hits:
+        try:
+            return self._copy.search(request)
+        except NotPortable:
+            self._copy = self._index
+            return self._index.search(request)
+
+
 class Shards:
     """The workers keep them for as long as this lives. It holds no index, since that would keep it alive."""
 
@@ -75,37 +110,31 @@ class Shards:
         self.least_prior, self.greatest_prior = float(priors.min(initial=1)), float(priors.max(initial=0))
 
     def answers(self, request: Request, index: Divisible) -> Generator[Lists | None, None, None]:
-        """For each run of probes in turn. Dask drops the tasks whose futures are let go."""
+        """For each run of probes in turn."""
         if not len(request):
             return
-        flying: deque[Future[Any]] = deque()
-        try:
-            with explained(self._client):
-                workers = _in_time(lambda seconds: self._client.nthreads(callback_timeout=seconds))
-                names, room = sorted(workers), _TASKS_PER_THREAD * max(sum(workers.values()), 1)
-                shards = self._built(index, names)
-                if not workers:
-                    runtime.current().report("waiting for workers")
-                for turn, part in enumerate(_runs(len(request), room)):
-                    homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
-                    flying.append(self._ask(shards, homes, index.pack(request.take(part))))
-                    if len(flying) > room:
-                        yield _in_time(flying.popleft().result)
-                while flying:
-                    yield _in_time(flying.popleft().result)
-        finally:
-            flying.clear()
+        with explained(self._client):
+            names, room = _workers(self._client)
+            shards = self._built(index, names)
+            if not names:
+                runtime.current().report("waiting for workers")
+
+            def ask(turn: int, part: slice) -> Future[Any]:
+                homes = [_home(names, number, len(shards), turn) for number in range(len(shards))]
+                return self._ask(shards, homes, index.pack(request.take(part)))
+
+            yield from _outcomes(starmap(ask, enumerate(_runs(len(request), room))), room)
 
     def _ask(self, shards: list[Future[Any]], homes: list[list[str]], request: Request) -> Future[Any]:
         seconds = runtime.current().seconds_left + _GRACE
         if len(shards) == 1:
-            return self._submit(homes[0], search_shard, shards[0], request, False, seconds)
-        held = self._submit([], hold, request)
+            return _submit(self._client, homes[0], search_shard, shards[0], request, False, seconds)
+        held = _submit(self._client, [], hold, request)
         parts = [
-            self._submit(home, search_shard, shard, held, True, seconds)
+            _submit(self._client, home, search_shard, shard, held, True, seconds)
             for shard, home in zip(shards, homes, strict=True)
         ]
-        return self._submit([], merge_lists, request.k, *parts)
+        return _submit(self._client, [], merge_lists, request.k, *parts)
 
     def _built(self, index: Divisible, workers: list[str]) -> list[Future[Any]]:
         """A shard's items go inside its task. Scattered data would be lost with the worker that held it."""
@@ -116,16 +145,34 @@ class Shards:
         run.report("indexing")
         parts = index.shards(_shard_count(index.size(), self._most_bytes, len(workers)))
         self._shards = [
-            self._submit(_home(workers, number, len(parts)), build_shard, part, run.tuning)
+            _submit(self._client, _home(workers, number, len(parts)), build_shard, part, run.tuning)
             for number, part in enumerate(parts)
         ]
         return self._shards
 
-    def _submit(self, home: list[str], task: Callable[..., object], *arguments: object) -> Future[Any]:
-        wish = {"workers": home, "allow_other_workers": True} if home else {}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(task, *arguments, pure=False, **wish)
+
+def _workers(client: Client) -> tuple[list[str], int]:
+    """Their names, and how many tasks may be in flight."""
+    threads = _in_time(lambda seconds: client.nthreads(callback_timeout=seconds))
+    return sorted(threads), _TASKS_PER_THREAD * max(sum(threads.values()), 1)
+
+
+def _submit(client: Client, home: list[str], task: Callable[..., object], *arguments: object) -> Future[Any]:
+    wish = {"workers": home, "allow_other_workers": True} if home else {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(task, *arguments, pure=False, **wish)
+
+
+def _outcomes(futures: Iterator[Future[Any]], room: int) -> Iterator[Any]:
+    """In order, drawing no more than `room` futures ahead. Dask drops the tasks whose futures are let go."""
+    flying = deque(islice(futures, room))
+    try:
+        while flying:
+            flying.extend(islice(futures, 1))
+            yield _in_time(flying.popleft().result)
+    finally:
+        flying.clear()
 
 
 def _in_time(wait: Callable[[float | None], _Value]) -> _Value:

@@ -119,7 +119,10 @@ class Space(Protocol):
 
 
 class Index(Protocol):
-    """Items, ready to be searched. The priors are bounds on those of the items that can be found."""
+    """Items, ready to be searched. The priors are bounds on those of the items that can be found.
+
+    A back end may search a pickled copy, unless the index is `Divisible` or a `Precomputed`.
+    """
 
     @property
     def least_prior(self) -> float: ...
@@ -157,6 +160,13 @@ class Divisible(Protocol):
 
     def keep(self, owner: Hashable, build: Callable[[], Built]) -> Built:
         """What was last built for this owner, if that was for the same items; or else `build()`."""
+
+
+@runtime_checkable
+class Precomputed(Protocol):
+    """An index that holds its hits already, so that sending it anywhere would cost more than its searches."""
+
+    is_precomputed: ClassVar[Literal[True]]
 
 
 class Backend(Protocol):

@@ -5,8 +5,9 @@ small enough, the 3-grams of its words. Those that share its rarest terms are it
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,8 @@ from scipy.sparse import csr_array as Matrix
 from scipy.sparse import hstack
 
 from whirl.columns.arrays import Ints, group, offsets_of
-from whirl.kernels.compiler import prepare
 from whirl.kernels.nomination import Sparse, nominate
+from whirl.similarity.anywhere import map_anywhere
 from whirl.similarity.learned.records import Field, Records, word_matrix
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import tokenise
@@ -90,22 +91,28 @@ def _search(terms: Matrix, probing: slice, indexed: slice, width: int) -> Pairs:
     budget = int(max(_POSTINGS / max(len(rows), 1), _POSTINGS_EACH))
     best, scores = np.zeros((len(rows), width), np.int32), np.zeros((len(rows), width), np.float32)
 
-    def arguments(part: slice) -> tuple[Any, ...]:
-        sums, touched = (
-            np.zeros(terms.shape[0], np.float32),
-            np.empty(min(budget, terms.shape[0]) + 1, np.int32),
-        )
-        return probes, rows[part], postings, budget, sums, touched, best[part], scores[part]
-
     parts = runtime.slices(len(rows), _ROWS_PER_TASK)
-    prepare(nominate, *arguments(slice(0, 0)))
-    for part, _ in zip(parts, run.map(lambda part: nominate(*arguments(part)), parts), strict=True):
+    work = partial(_nominees, probes, postings, budget, width)
+    work(rows[:0])  # loads the kernel on this thread
+    for part, found in zip(parts, map_anywhere(work, [rows[part] for part in parts]), strict=True):
+        best[part], scores[part] = found
         run.report("finding candidates", part.stop, len(rows))
     sure = _PAIRS_EACH if len(rows) * _PAIRS_EACH <= _PAIRS else 1
     further, room = scores[:, sure:].ravel(), int(max(_PAIRS, len(rows) * 0.6))
     floor = np.partition(further, -room)[-room] if len(further) > room else 0
     owners, ranks = np.nonzero(scores > np.where(np.arange(width) < sure, 0, floor))
     return Pairs(rows[owners], best[owners, ranks].astype(np.int64))
+
+
+def _nominees(
+    probes: Sparse, postings: Sparse, budget: int, width: int, rows: Ints
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """The best records for each of these, and their scores."""
+    count = len(probes.starts) - 1
+    sums, touched = np.zeros(count, np.float32), np.empty(min(budget, count) + 1, np.int32)
+    best, scores = np.zeros((len(rows), width), np.int32), np.zeros((len(rows), width), np.float32)
+    nominate(probes, rows, postings, budget, sums, touched, best, scores)
+    return best, scores
 
 
 def _terms(records: Records) -> Matrix:

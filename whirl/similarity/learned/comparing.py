@@ -1,7 +1,7 @@
 """Compares pairs of records: each field's level, and what their words leave unexplained."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import scipy.sparse
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels import agreement as aligned
+from whirl.similarity.anywhere import map_anywhere
 from whirl.similarity.learned import levels as graded
 from whirl.similarity.learned.candidates import Pairs
 from whirl.similarity.learned.records import Field, Records, word_matrix
@@ -86,11 +87,11 @@ class Comparer:
             mass = sum(self._masses.values())
             is_longer = np.asarray(mass)[pairs.ones] > np.asarray(mass)[pairs.others]
             pairs = Pairs(*np.where(is_longer, pairs[::-1], pairs))
-        levels = np.empty((len(records.fields), count), np.int8)
-        compared = Compared(pairs, levels, np.full((len(WORDING) * with_wording, count), UNKNOWN, np.float16))
-        self._fill(compared.take(slice(0, 0)))  # loads the kernels on this thread
+        compared, work = self._unfilled(pairs, with_wording), partial(self._filled, with_wording=with_wording)
+        work(pairs.take(slice(0, 0)))  # loads the kernels on this thread
         parts = runtime.slices(count, _PAIRS_PER_TASK)
-        for part, _ in zip(parts, run.map(lambda part: self._fill(compared.take(part)), parts), strict=True):
+        for part, found in zip(parts, map_anywhere(work, [pairs.take(part) for part in parts]), strict=True):
+            compared.levels[:, part], compared.wording[:, part] = found
             if stage:
                 run.report(stage, part.stop, count)
         if with_wording:
@@ -116,8 +117,13 @@ class Comparer:
         np.maximum.at(nearest, neighbours.ones, self.cosines(neighbours).astype(np.float32))
         return nearest
 
-    def _fill(self, compared: Compared) -> None:
-        records, pairs = self.records, compared.pairs
+    def _unfilled(self, pairs: Pairs, with_wording: bool) -> Compared:
+        count = len(pairs.ones)
+        levels = np.empty((len(self.records.fields), count), np.int8)
+        return Compared(pairs, levels, np.full((len(WORDING) * with_wording, count), UNKNOWN, np.float16))
+
+    def _filled(self, pairs: Pairs, with_wording: bool) -> tuple[graded.Levels, NDArray[np.float16]]:
+        records, compared = self.records, self._unfilled(pairs, with_wording)
         alignments = {field: self._aligned(field, pairs) for field in self._masses}
         for place, field in enumerate(records.fields):
             one, other = (field.codes[side] for side in pairs)
@@ -132,8 +138,9 @@ class Comparer:
             levels[one == other] = graded.EQUAL
             levels[(one < 0) | (other < 0)] = graded.BLANK
             compared.levels[place] = levels
-        if len(compared.wording):
+        if with_wording:
             self._fill_wording(compared, alignments)
+        return compared.levels, compared.wording
 
     def _fill_wording(self, compared: Compared, alignments: dict[Field, NDArray[np.float32]]) -> None:
         mass, shared = np.zeros((2, 2, len(compared)), np.float32)

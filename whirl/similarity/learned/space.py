@@ -51,6 +51,8 @@ class LearnedSpace(PairSpace):
 
 
 class _RecordIndex(ScanIndex):
+    is_precomputed = True
+
     def __init__(self, space: LearnedSpace, items: Items) -> None:
         super().__init__(space, items)
         self.matcher = space.matcher
