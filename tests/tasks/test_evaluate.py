@@ -12,10 +12,10 @@ from tests.tasks.test_classifier import NEW, NOTES, TRUTH
 from tests.tasks.test_classify import cells, invoke
 from whirl import WhirlClassifier
 from whirl.columns.arrow import from_strings
-from whirl.tasks.classification import curves
 from whirl.tasks.classification.experiment import first_words
 from whirl.tasks.classification.measures import paired_p_value
 from whirl.tasks.classification.trials import Size, cross_validation
+from whirl.tasks.evaluation import curves
 
 
 def save(path, texts, labels):

@@ -6,13 +6,20 @@ import os
 from typing import TYPE_CHECKING
 
 from whirl.errors import WhirlError, counted, printable
-from whirl.formats.atomic import replacing
-from whirl.formats.paths import StrPath, shown
+from whirl.formats.atomic import replacing, require_writable
+from whirl.formats.paths import StrPath, extension_of, is_gzip_name, shown
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 _LONGEST_CELL = 400
+
+
+def check_page(path: StrPath) -> None:
+    """Raise now what writing would raise after the work is done."""
+    if extension_of(path) not in ("html", "htm") or is_gzip_name(path):
+        raise WhirlError(f"cannot write a report to {shown(path)}: its name must end in .html")
+    require_writable(os.path.expanduser(path))
 
 
 def write_page(name: str, path: StrPath, **values: object) -> None:

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 import click
 
-from whirl.errors import WhirlError
+from whirl.errors import WhirlError, printable
 from whirl.formats.atomic import all_or_none
 from whirl.formats.writing import refuse_to_overwrite
+from whirl.reports.page import check_page
 from whirl.shell.classifier_options import (
     background_paths,
     classifier_options,
@@ -24,12 +25,13 @@ from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.task_options import file_options
-from whirl.tasks.classification import curves
 from whirl.tasks.classification.methods import METHODS
+from whirl.tasks.evaluation import curves
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-_PERCENTAGES = [20, 40, 60, 80, 100]
+_ERRORS = ["classes", "confusions", "coverage", "mislabeled"]
+_TABLES = ["methods", *_ERRORS]
 
 
 def _list_option(flag: str, name: str, kind: Any, **settings: Any) -> Callable[[_Command], _Command]:
@@ -75,6 +77,17 @@ def _list_option(flag: str, name: str, kind: Any, **settings: Any) -> Callable[[
 )
 @click.option("--seed", metavar="N", type=click.IntRange(min=0), help="For the shuffle. Default: 0.")
 @click.option("--in-order", is_flag=True, help="Do not shuffle: row i goes to fold i mod N.")
+@click.option(
+    "--compare-backgrounds", is_flag=True, help="Try each --background by itself, as well as all together."
+)
+@_list_option(
+    "--show",
+    "shown",
+    click.Choice([*_TABLES, "errors"], case_sensitive=False),
+    metavar="T,...",
+    help=f"The tables to output: methods (the default), {', '.join(_ERRORS)}; or errors, for those four.",
+)
+@click.option("--report", metavar="FILE", help="Also write all of them as a web page: .html.")
 @click.option("--plot", metavar="FILE", help="Also draw the learning curves: .png, .svg or .pdf.")
 @output_options
 @file_options
@@ -95,6 +108,9 @@ def evaluate(
     words: int | None,
     seed: int | None,
     in_order: bool,
+    compare_backgrounds: bool,
+    shown: list[str],
+    report: str | None,
     plot: str | None,
     format: str | None,
     output: str | None,
@@ -105,27 +121,40 @@ def evaluate(
     """Does this background help, and how many labels are needed? Try methods on the rows of LABELED.
 
     For each training size and method it outputs the accuracy, the macro-F1, the gain in accuracy on `nn`,
-    and the p-value of a paired t-test of that gain over the folds.
+    and the p-value of a paired t-test of that gain over the folds. --show errors tells where `auto`, or
+    the first --method, goes wrong.
 
     \b
     Examples:
       whirl evaluate titles.csv --background abstracts/ --plot curves.png
       whirl evaluate train.csv --test test.csv --method svm,auto --per-class 1,2,5,10
+      whirl evaluate tickets.csv --show errors
+      whirl evaluate tickets.csv --show mislabeled -o check.xlsx --report report.html
     """
     require_background(methods, background)
     if percentages and per_class:
         raise click.UsageError("give --percent or --per-class, not both")
     if in_order and seed is not None:
         raise click.UsageError("--in-order does not shuffle, so it takes no --seed")
+    if compare_backgrounds and len(set(background)) < 2:
+        raise click.UsageError("--compare-backgrounds needs --background two or more times")
+    tables = [
+        name for name in _TABLES if name in (shown or ["methods"]) or ("errors" in shown and name in _ERRORS)
+    ]
+    if len(tables) > 1 and output not in (None, "-"):
+        raise click.UsageError(f"-o takes one table, but --show names {len(tables)}; --report holds them all")
     paths, progress = {"Labeled": labeled, "Test": test, **background_paths(background)}, ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [*paths.values(), db])
-        if plot is not None:
-            plot = os.path.expanduser(plot)
-            _check_plot(plot, output, filter(None, paths.values()))
+        plot = plot and os.path.expanduser(plot)
+        for flag, path, check in [("--plot", plot, curves.check_plot), ("--report", report, check_page)]:
+            if path is not None:
+                _check_beside(flag, path, check, output, filter(None, [*paths.values(), db]))
         with progress, running(threads, progress):
-            from whirl.tasks.classification.evaluate import FRACTIONS, Evaluation, report_of, verdicts
-            from whirl.tasks.classification.trials import Size
+            from whirl.reports.evaluation import write_evaluation_report
+            from whirl.tasks.evaluation.evaluation import Evaluation, sizes_of
+            from whirl.tasks.evaluation.figures import FRACTIONS
+            from whirl.tasks.evaluation.reporting import report_of
             from whirl.tasks.learning.tables import Labeled
 
             texts = read_texts(paths, text, db, reading, progress)
@@ -134,31 +163,39 @@ def evaluate(
                 Labeled(texts["Test"], label) if "Test" in texts else None,
                 texts.get("Background"),
                 methods,
-                [
-                    Size(amount, bool(per_class))
-                    for amount in sorted(per_class or percentages or _PERCENTAGES)
-                ],
+                sizes_of(percentages, per_class),
                 folds,
                 None if in_order else seed or 0,
                 words,
                 k,
+                compare_backgrounds,
             )
-            outcomes = job.run()
-        # With no -o the plot must not wait for the table, whose reader may leave early.
+            results = list(map(job.table, tables))
+            outcomes, page = job.outcomes if plot else None, report_of(job) if report else None
+        # With no -o the other files must not wait for the table, whose reader may leave early.
         with all_or_none() if destination.path else nullcontext():
-            if plot is not None:
+            if plot and outcomes:
                 curves.plot(outcomes, plot)
-            destination.send([report_of(outcomes)], progress, FRACTIONS)
+            if report and page:
+                write_evaluation_report(page, report)
+            # The mislabeled rows bring the user's own columns, which may have any name.
+            own = texts["Labeled"].source.names if "mislabeled" in tables else []
+            destination.send(results, progress, {*FRACTIONS} - {*own})
         if not quiet:
-            click.echo("\n".join(verdicts(outcomes)), err=True)
+            click.echo("\n".join(map(printable, job.summary(tables))), err=True)
             show_notices(job.notices)
 
 
-def _check_plot(plot: str, output: str | None, inputs: Iterable[str]) -> None:
-    if output is not None and os.path.realpath(os.path.expanduser(output)) == os.path.realpath(plot):
-        raise click.UsageError("--plot and -o name the same file")
+def _check_beside(
+    flag: str, path: str, check: Callable[[str], None], output: str | None, inputs: Iterable[str]
+) -> None:
+    if (
+        output is not None
+        and len({os.path.realpath(os.path.expanduser(each)) for each in (path, output)}) == 1
+    ):
+        raise click.UsageError(f"{flag} and -o name the same file")
     try:
-        curves.check_plot(plot)
-        refuse_to_overwrite(plot, inputs)
+        check(path)
+        refuse_to_overwrite(path, inputs)
     except WhirlError as error:
         raise click.UsageError(str(error)) from None

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from whirl.errors import WhirlError
+from whirl.errors import WhirlError, printable
 from whirl.formats.atomic import replacing, require_writable
 from whirl.formats.paths import shown
 
@@ -45,7 +45,7 @@ def plot(outcomes: "Outcomes", path: str) -> None:
                 amounts,
                 [each.mean() for each in trials],
                 errors,
-                label=str(contender),
+                label=printable(str(contender)).replace("$", r"\$"),
                 marker=_MARKERS[number % len(_MARKERS)],
                 linestyle="-" if contender.has_background else "--",
                 elinewidth=0.7,

@@ -1,0 +1,1 @@
+"""Measure classifiers on labeled rows, and show where they go wrong."""
