@@ -95,7 +95,9 @@ class _Judge:
 
     @cached_property
     def _is_right(self) -> Mask:
-        return arrow.to_numpy(pc.starts_with(self._ids, f"{SIDES[1]}:")) & (len(self._titles) > 1)
+        return (
+            holds(self._ids, f"^{SIDES[1]}:") if len(self._titles) > 1 else np.zeros(len(self._ids), np.bool_)
+        )
 
     def _by_date(self, rule: Rule) -> Ints:
         """Each table of a join may spell its dates in its own way."""

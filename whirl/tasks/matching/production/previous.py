@@ -87,7 +87,7 @@ class Previous:
     unused: int
 
     def carry_over(self, groups: Ints) -> tuple[pa.Array, Changes]:
-        """Each row's group id. The greatest overlaps go first; in a tie, the lowest id, then its first row."""
+        """Each row's group id. Great overlaps go first; in a tie, the lowest id, then its first row."""
         from whirl.kernels.graphs import match_greedily
 
         labels, firsts = group([groups], len(groups))

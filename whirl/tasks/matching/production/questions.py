@@ -52,7 +52,7 @@ def questions_of(
     for field in _fields(ids, columns):
         sides = list(zip(ids, pairs, field, strict=True))
         names = (" + ".join(side.table.names[at] for at in places) for side, _, places in sides if places)
-        fields.append((" / ".join(dict.fromkeys(names)), *(_texts(*side) for side in sides)))
+        fields.append((" / ".join(dict.fromkeys(names)), _texts(*sides[0]), _texts(*sides[1])))
     return [
         Question(
             ids[0].texts[int(left)].as_py(),
