@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import huggingface_hub
 import numpy as np
 import pytest
 
@@ -113,6 +115,8 @@ def test_settings_that_cannot_be_followed_are_refused(model_folder, settings, me
 def test_bad_models_are_named(tmp_path, model_folder):
     with pytest.raises(WhirlError, match="there is no model"):
         embed(TEXTS, "./nowhere")
+    with pytest.raises(WhirlError, match="cannot download the model"):
+        embed(TEXTS, "not a/name")
     with pytest.raises(WhirlError, match=r"has no model\.onnx"):
         embed(TEXTS, tmp_path)
     (model := model_folder() / "model.onnx").unlink()
@@ -130,6 +134,23 @@ def test_providers_are_passed_on(model_folder, monkeypatch):
 def test_offline_the_message_says_what_to_do(tmp_path):
     outcome = in_new_process("embed(['a'])", HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path))
     assert "cannot download the model" in outcome.stderr and "give a folder" in outcome.stderr
+
+
+def test_the_size_is_said_before_a_download(model_folder, monkeypatch, caplog):
+    folder, said = model_folder(), []
+
+    def download(name, file, revision, dry_run=False):
+        if dry_run:
+            return SimpleNamespace(file_size=6e6)
+        said.append((file, caplog.messages))
+        return str(folder / file)
+
+    files = ["model.onnx", "model.safetensors", "tokenizer.json"]
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda name, revision: files)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    embed(["a"], "someone/model")
+    notice = ["downloading the model someone/model (12 MB), once"]
+    assert said == [("tokenizer.json", notice), ("model.onnx", notice)]
 
 
 def test_without_the_extra_the_message_says_what_to_do(monkeypatch):

@@ -13,7 +13,6 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 # So that every user gets the same scores, whenever they first download it.
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 
-# The weights in full precision: quantised ones make a text's vector depend on the others in its batch.
 GRAPHS = ("onnx/model.onnx", "model.onnx")
 # A large graph keeps its weights in a file beside it.
 WEIGHTS_ENDINGS = ("_data", ".data")
@@ -53,10 +52,10 @@ def folder_of(model: str) -> Path:
     with needing_extra():
         import huggingface_hub as hub
 
-    for graph in GRAPHS:
-        if isinstance(found := hub.try_to_load_from_cache(name, graph, revision=revision), str):
-            return Path(found.removesuffix(os.path.normpath(graph)))
     try:
+        for graph in GRAPHS:
+            if isinstance(found := hub.try_to_load_from_cache(name, graph, revision=revision), str):
+                return Path(found.removesuffix(os.path.normpath(graph)))
         return _download(name, revision)
     except WhirlError:
         raise

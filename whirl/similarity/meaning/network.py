@@ -1,5 +1,6 @@
 """Runs a model's ONNX graph on texts."""
 
+import mmap
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -47,6 +48,8 @@ class Network:
             self._session = onnxruntime.InferenceSession(str(graph), options, providers)
         except Exception as error:  # Neither library has a narrower class for all its errors.
             raise WhirlError(f"cannot load the model {self._name}: {error}") from None
+        if _scales_by_batch(graph):
+            self._batch_tokens = 1
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self._settings.length)
         outputs = [output.name for output in self._session.get_outputs()]
@@ -113,6 +116,12 @@ def _pooled(states: Vectors, mode: str, first: int) -> Vectors:
     else:
         pooled = kept.sum(axis=1) / kept.shape[1] ** (1 if mode == "mean" else 0.5)
     return pooled
+
+
+def _scales_by_batch(graph: Path) -> bool:
+    """A model that quantises as it runs takes its scale from the whole batch, so each text must go alone."""
+    with open(graph, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+        return whole.find(b"DynamicQuantize") >= 0
 
 
 def _providers(available: list[str]) -> list[str]:
