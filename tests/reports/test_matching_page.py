@@ -19,6 +19,9 @@ from whirl.reports.matching import (
     Pair,
     write_matching_report,
 )
+from whirl.tasks.inputs import Input
+from whirl.tasks.matching.production.answers import read_answers
+from whirl.tasks.matching.production.ids import ids_of
 
 EARLIER = ["C20", "C21", "no"]
 
@@ -32,10 +35,12 @@ def show(visit, tmp_path):
     return show
 
 
-def downloaded(page, action=None):
+def downloaded(page, folder=None, action=None):
     with page.expect_download() as download:
         action() if action else page.get_by_role("button", name="Download answers").click()
     assert download.value.suggested_filename == "answers.csv"
+    if folder is not None:
+        download.value.save_as(folder / "answers.csv")
     header, *rows = csv.reader(io.StringIO(download.value.path().read_bytes().decode("utf-8-sig"), ""))
     assert header == ["left_id", "right_id", "same"]
     return rows
@@ -112,11 +117,12 @@ def test_everything_works_by_keyboard_alone(show):
     # The first key only finds a pair, since none has been read yet.
     for key in ["n", "y", "N", "y", "k", "u", "Control+y", "Tab", "Tab", "Enter"]:
         press(key)
-    expected = [EARLIER, ["C1", "C2", "yes"], ["C3", "C4", "no"], ["C7", "C9", "no"]]
-    assert downloaded(page, lambda: press("d")) == expected
+    expected = [EARLIER, ["C1", "C2", "yes"], ["C3", "C4", "no"], ["C5", "C6", "unsure"], ["C7", "C9", "no"]]
+    assert downloaded(page, action=lambda: press("d")) == expected
+    press("Space")
     page.reload()
     press("j")
-    assert page.locator(":focus").get_attribute("aria-label") == "C5 and C6"
+    assert page.locator(":focus").get_attribute("aria-label") == "C7 and C9"
 
 
 def test_a_key_that_is_held_down_answers_once(show):
@@ -138,6 +144,12 @@ def test_a_new_answer_replaces_an_earlier_one_to_the_same_pair(show, task, expec
     assert downloaded(page) == expected
 
 
+def test_an_earlier_doubt_is_kept(show):
+    page = show(dedupe_report(answers=[Answer("C1", "C2", None)]))
+    assert pressed(page) == ["Unsure"]
+    assert downloaded(page) == [["C1", "C2", "unsure"]]
+
+
 def test_two_tabs_share_their_answers_and_another_report_does_not(show):
     one, other = show(dedupe_report()), show(dedupe_report())
     click(one, 0, "Yes")
@@ -157,12 +169,30 @@ def test_answers_can_be_downloaded_where_storage_is_refused(show, context):
     assert len(downloaded(page)) == 3
 
 
-def test_ids_download_exactly_and_never_as_formulas(show):
-    plain = ["007", " a ", 'say "x", y', "two\nlines", "a\r\nb", "é😀\u202e", "'quoted", "__proto__", *MARKUP]
-    formulas = ["=1+1", "+44", "-5", "@home", "\tx", "\rx", "'=1", "''-"]
-    page = show(dedupe_report(pairs=[pair(id, "r", 0.5) for id in plain + formulas], groups=(), answers=()))
-    page.keyboard.type("j" + "y" * len(plain + formulas))
-    assert [row[0] for row in downloaded(page)] == plain + [f"'{id}" for id in formulas]
+def test_ids_download_exactly_and_never_as_formulas(show, tmp_path):
+    plain = [
+        "007",
+        "7",
+        "NA",
+        "1e3",
+        "a",
+        " a ",
+        'say "x", y',
+        "two\nlines",
+        "a\r\nb",
+        "é😀\u202e",
+        "'quoted",
+        "__proto__",
+        *MARKUP,
+    ]
+    formulas = ["=1+1", "+44", "-5", "@home", "\tx", "\rx", "'=2", "''-"]
+    ids = plain + formulas
+    page = show(dedupe_report(pairs=[pair(id, "r", 0.5) for id in ids], groups=(), answers=()))
+    page.keyboard.type("j" + "y" * len(ids))
+    assert [row[0] for row in downloaded(page, tmp_path)] == plain + [f"'{id}" for id in formulas]
+    table = Input.read("Table", {"id": [*ids, "r"]})
+    answers = read_answers(tmp_path / "answers.csv", ids_of(table, table, "id"))
+    assert answers.left.tolist() == list(range(len(ids)))
 
 
 @pytest.mark.parametrize("text", [" ".join(MARKUP), "a\u202eb\x00\u2066\udcff"], ids=["markup", "controls"])

@@ -12,6 +12,7 @@ from whirl.reports.differences import differences
 from whirl.reports.page import write_page
 
 THRESHOLDS = tuple(step / 100 for step in range(101))
+_WORDS = {True: "yes", False: "no", None: "unsure"}
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,11 @@ class Group(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """`same` is None for a pair that somebody was unsure of."""
+
     left_id: str
     right_id: str
-    same: bool
+    same: bool | None
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ def write_matching_report(report: MatchingReport, path: StrPath) -> None:
             for figures in report.figures
         ],
         "asked": [(pair.left_id, pair.right_id, float(pair.probability)) for pair in asked],
-        "earlier": [(left, right, bool(same)) for left, right, same in report.answers],
+        "earlier": [(left, right, _WORDS[same]) for left, right, same in report.answers],
     }
     # Ids may be mere row numbers, so the key under which a browser keeps answers covers the cells too.
     key = hashlib.sha256(json.dumps([data, asked], default=float).encode()).hexdigest()

@@ -24,7 +24,7 @@ function showThreshold() {
   }
 }
 
-// The answers. Each is [left, right, same], where `same` is null for one that was taken back.
+// The answers. Each is [left, right, same], where `same` is yes, no or unsure; or null, if it was taken back.
 
 const STORE = `whirl-answers-${data.key}`;
 const keyOf = (left, right) => JSON.stringify(data.isOneTable ? [left, right].sort() : [left, right]);
@@ -61,7 +61,7 @@ function showAnswers() {
   const answers = standingAnswers();
   for (const { element, left, right } of questions) {
     const same = answers.get(keyOf(left, right))?.[2];
-    for (const button of all("button", element)) button.ariaPressed = same === (button.value === "yes");
+    for (const button of all("button", element)) button.ariaPressed = same === button.value;
   }
   const warning = isStored ? "" : ". This browser will not keep them: download before you leave";
   byId("answered").textContent = `${asCount(answers.size)} answer${answers.size === 1 ? "" : "s"}${warning}`;
@@ -73,7 +73,7 @@ const asCell = (id) => `"${id.replace(/^'*[=+\-@\t\r]/, "'$&").replaceAll('"', '
 
 function download() {
   const lines = [...standingAnswers().values()].map(
-    ([left, right, same]) => `${asCell(left)},${asCell(right)},${same ? "yes" : "no"}\n`,
+    ([left, right, same]) => `${asCell(left)},${asCell(right)},${same}\n`,
   );
   const link = document.createElement("a");
   // Without the byte order mark, Excel would not read it as UTF-8.
@@ -85,7 +85,7 @@ function download() {
 // Mouse and keyboard
 
 const MOVES = new Map([["j", 1], ["k", -1], ["y", 1], ["n", 1], ["u", 1]]);
-const REPLIES = new Map([["y", true], ["n", false], ["u", null]]);
+const REPLIES = new Map([["y", "yes"], ["n", "no"], ["u", "unsure"]]);
 
 function goTo(place) {
   questions[place]?.element.focus({ preventScroll: true });
@@ -111,7 +111,7 @@ function onKey(event) {
 
 for (const question of questions) {
   for (const button of all("button", question.element)) {
-    button.addEventListener("click", () => record(question, button.ariaPressed === "true" ? null : button.value === "yes"));
+    button.addEventListener("click", () => record(question, button.ariaPressed === "true" ? null : button.value));
   }
 }
 byId("threshold").addEventListener("input", showThreshold);
