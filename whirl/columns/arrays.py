@@ -74,6 +74,19 @@ def best_first(scores: Floats) -> Ints:
     return -(scores.view(np.int64) >> 21)
 
 
+def ordinals(values: Floats) -> Ints:
+    """Integers in the same order as these floats."""
+    bits = values.view(np.int64)
+    return np.where(bits < 0, bits ^ np.int64(2**63 - 1), bits)
+
+
+def dense_ranks(values: Ints) -> Ints:
+    """Each value's place among the distinct ones, in ascending order."""
+    order, ranks = sort_order([values]), np.empty(len(values), np.int64)
+    ranks[order] = run_starts([values[order]]).cumsum() - 1
+    return ranks
+
+
 class Groups(NamedTuple):
     """Rows with equal keys share a label. Labels are numbered in order of first appearance."""
 

@@ -57,7 +57,7 @@ class ClauseRun:
         if (
             cut.count is None
             and not cut.threshold
-            and not any(s.checks or s.keys or s.similarity is not None for s in steps)
+            and not any(s.checks or s.keys or s.indexed or s.similarity is not None for s in steps)
         ):
             # The size of a plain cross product is known beforehand.
             require_room(int(self.plan.estimate), len(self.clause.atoms) + 1, 1.0, self.clause.span)

@@ -13,9 +13,10 @@ from whirl.columns.relation import Relation
 from whirl.executor.atoms import distinct_rows
 from whirl.executor.scorers import scorer_of
 from whirl.expressions.comparisons import KeyTable
-from whirl.expressions.compiler import Compiler, Pairing
+from whirl.expressions.compiler import Compiler
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.factors import checked
+from whirl.expressions.pairings import Pairing
 from whirl.logical.plan import Absence, Clause, Table
 from whirl.planner.agenda import Agenda, Needs
 from whirl.planner.plan import Checks, Scan
@@ -23,6 +24,8 @@ from whirl.similarity.protocols import Space
 from whirl.support import runtime
 
 Tables = Callable[[Table], Relation]
+
+_SAMPLED_PAIRS = 2**12
 
 
 @dataclass(slots=True)
@@ -32,6 +35,7 @@ class Work:
     rows: int = 0
     postings: int = 0
     pairs: int = 0
+    candidates: int = 0
     seconds: float = 0.0
 
     @contextmanager
@@ -66,6 +70,7 @@ class Context:
             self.scorers = [scorer_of(each, self.compiler, relations, tables) for each in clause.similarities]
         self.scanned: dict[int, Derivations] = {}
         self._agreements: dict[tuple[int, ...], float] = {}
+        self._shares: dict[tuple[int, ...], float] = {}
 
     def agenda(self) -> Agenda:
         needs = [
@@ -74,6 +79,8 @@ class Context:
                 bool(found.holds.similarities),
                 found.pairing.sign if found.pairing else None,
                 found.factor is not None,
+                found.band is not None,
+                found.containment.text.atom if found.containment else None,
             )
             for found in self.conditions
         ]
@@ -126,6 +133,20 @@ class Context:
             keys = table.look_up([pairing.left.over(left) for pairing in pairings], len(left))
             self._agreements[equalities] = float(np.sum(table.sizes()[keys]) / max(len(left) * len(right), 1))
         return self._agreements[equalities]
+
+    def passing(self, conditions: tuple[int, ...]) -> float:
+        if conditions not in self._shares:
+            atoms = frozenset[int]().union(*(self.conditions[index].holds.atoms for index in conditions))
+            draw, rows = (
+                np.random.default_rng(0).choice,
+                {atom: self.scanned[atom].rows[atom] for atom in atoms},
+            )
+            count = _SAMPLED_PAIRS * all(map(len, rows.values()))
+            sample = Derivations(np.ones(count), {atom: draw(own, count) for atom, own in rows.items()})
+            self._shares[conditions] = (
+                len(self.check(sample, Checks(conditions), Work())) + 0.1
+            ) / _SAMPLED_PAIRS
+        return self._shares[conditions]
 
     def space(self, similarity: int) -> Space:
         return self.scorers[similarity].space

@@ -26,6 +26,7 @@ class _Printer:
         if self.analyze:
             figures += [f"rows {work.rows:,}"] if counts else []
             figures += [f"postings read {work.postings:,}"] if work.postings else []
+            figures += [f"candidates {work.candidates:,}"] if work.candidates else []
             figures += [f"pairs scored {work.pairs:,}"] if work.pairs else []
             figures.append(f"{work.seconds * 1000:,.1f} ms")
         self.note(depth, f"{title}  [{', '.join(figures)}]" if figures else title)
@@ -46,11 +47,16 @@ class _Printer:
 
     def step(self, depth: int, step: Step) -> None:
         title = "join" if step.keys else "cross product"
+        if step.indexed:
+            is_range = self.run.context.conditions[step.indexed[0]].containment is None
+            title = "range join" if is_range else "substring join"
         if step.similarity is not None:
             title = f"search {self.similarity(step.similarity)}, {step.strategy}"
         self.operator(depth, title, self.run.context.work[step], step.estimate)
         for key in step.keys:
             self.note(depth + 1, f"key {self.condition(key)}")
+        for index in step.indexed:
+            self.note(depth + 1, f"index for {self.condition(index)}")
         if step.second is not None:
             self.note(depth + 1, f"inside the search {self.similarity(step.second)}")
         if step.order is not None:

@@ -77,13 +77,17 @@ def _date(text: Operand, form: Operand | None = None) -> Term[Column]:
     return lift(partial(date_formats.date, form=form.constant("a date's format")), [text.term])
 
 
-def _elapsed(start: Operand, end: Operand, unit: Operand) -> Term[Column]:
+def unit_of_time(unit: Operand) -> str:
     hint = f'write `elapsed(start, end, "days")`, with one of {", ".join(dates.UNITS)}'
     written = unit.constant("a unit", hint)
     name = written.lower().removesuffix("s") + "s"
     if name not in dates.UNITS:
         raise WhirlError(f"{quoted(written)} is not a unit of time", unit.span, hint)
-    if name not in dates.MONTHS_IN:
+    return name
+
+
+def _elapsed(start: Operand, end: Operand, unit: Operand) -> Term[Column]:
+    if (name := unit_of_time(unit)) not in dates.MONTHS_IN:
         return lift(partial(dates.whole_periods, unit=name), [start.moments(), end.moments()])
     for side in (start, end):
         require_dates(side.term, side.span)
@@ -93,19 +97,24 @@ def _elapsed(start: Operand, end: Operand, unit: Operand) -> Term[Column]:
 
 def _arithmetic(sign: str, left: Operand, right: Operand) -> Term[Column]:
     one, other = left.term.values, right.term.values
+    if sign == "-" and subtracts_dates(left, right):
+        return lift(dates.days_between, [left.moments(), right.moments()])
     if "date" not in (one.kind, other.kind):
-        if sign == "-" and _are_written_dates(left, right):
-            return lift(dates.days_between, [left.moments(), right.moments()])
         otherwise = "`concat(a, b)` joins texts" if sign == "+" else ""
         return lift(partial(arithmetic.calculate, sign), [left.numbers(otherwise), right.numbers(otherwise)])
     if sign == "+" and other.kind == "date":
         left, right, one, other = right, left, other, one
-    if sign == "-" and other.kind != "number" and not _holds_numbers(right):
-        return lift(dates.days_between, [left.moments(), right.moments()])
     if sign not in "+-" or other.kind == "date":
         raise WhirlError("a date can only gain or lose days, or be subtracted from a date")
     shift = partial(dates.add_days, direction=int(f"{sign}1"), keeps_time=one.type.bit_width > 32)
     return lift(shift, [left.moments(), right.numbers()])
+
+
+def subtracts_dates(left: Operand, right: Operand) -> bool:
+    """Whether `left - right` is the days between them."""
+    if "date" not in (left.term.values.kind, right.term.values.kind):
+        return _are_written_dates(left, right)
+    return right.term.values.kind != "number" and not _holds_numbers(right)
 
 
 def _holds_numbers(operand: Operand) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, find
+from whirl.columns.arrays import Ints, Mask, dense_ranks, find, ordinals
 from whirl.columns.column import Column
 from whirl.columns.numbers import Numbers, comparable
 from whirl.expressions.strings import broadcast
@@ -77,8 +77,10 @@ def number_ranks(numbers: Numbers) -> Ints:
     values = numbers.values
     if values.dtype == np.int64 and numbers.magnitude <= 2 * len(values):
         ranks = values - values.min(initial=0)
-    else:
+    elif values.dtype == object:
         ranks = np.unique(values, return_inverse=True)[1]
+    else:
+        ranks = dense_ranks(values if values.dtype == np.int64 else ordinals(values + 0.0))
     return np.where(numbers.valid, ranks, -1)
 
 

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, Mask
+from whirl.columns.arrays import Floats, Mask
 from whirl.columns.column import Column, column_of
 from whirl.columns.record import RecordColumn
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
+from whirl.expressions.bands import Band, band_of
 from whirl.expressions.calls import truth_of, value_of
 from whirl.expressions.choices import choose
 from whirl.expressions.comparisons import KeyTable, compare, compare_codes, shared_codes, shared_ranks
 from whirl.expressions.factors import as_score
 from whirl.expressions.operands import Operand
+from whirl.expressions.pairings import Containment, Pairing
 from whirl.expressions.readings import (
     as_durations,
     as_texts,
@@ -42,23 +44,17 @@ from whirl.support import runtime
 
 
 @dataclass(frozen=True)
-class Pairing:
-    """A comparison between two atoms, as codes. A search can apply it before any pair is formed."""
-
-    sign: str
-    left: Whole[Ints]
-    right: Whole[Ints]
-
-    def towards(self, atoms: frozenset[int]) -> "Pairing":
-        """Written so that the right side reads one of these atoms."""
-        return self if self.right.atom in atoms else Pairing(COMPARISONS[self.sign], self.right, self.left)
-
-
-@dataclass(frozen=True)
 class Condition:
     holds: Term[Mask]
     pairing: Pairing | None = None
     factor: Term[Column] | None = None
+    band: Band | None = None
+    containment: Containment | None = None
+
+    @cached_property
+    def orders(self) -> list[Pairing]:
+        """The order tests that it is, or that its band implies."""
+        return [self.pairing] if self.pairing else self.band.orders() if self.band else []
 
 
 def stays_text(expression: Expression) -> bool:
@@ -125,9 +121,14 @@ class Compiler:
             join = np.logical_and if name == "and" else np.logical_or
             return Condition(lift(lambda *masks: ~masks[0] if name == "not" else reduce(join, masks), parts))
         try:
-            return Condition(truth_of(name, [*map(self._operand, operands)]))
+            holds = truth_of(name, [*map(self._operand, operands)])
         except WhirlError as error:
             raise error.at(expression.span) from None
+        if name == "contains" and len(holds.atoms) == 2:
+            text, part = (as_texts(self.value(operand)) for operand in operands)
+            if isinstance(text, Whole) and isinstance(part, Whole):
+                return Condition(holds, containment=Containment(text, part))
+        return Condition(holds)
 
     def _comparison(self, sign: str, left: Expression, right: Expression) -> Condition:
         one, other = self._alike(sign, left, right)
@@ -135,7 +136,8 @@ class Compiler:
             codes = (shared_codes if sign in ("=", "!=") else shared_ranks)(one.values, other.values)
             pairing = Pairing(sign, Whole(codes[0], one.atom), Whole(codes[1], other.atom))
             return Condition(lift(partial(compare_codes, sign), [pairing.left, pairing.right]), pairing)
-        return Condition(lift(partial(compare, sign), [one, other]))
+        holds = lift(partial(compare, sign), [one, other])
+        return Condition(holds, band=band_of(sign, left, right, self._operand))
 
     def _alike(self, sign: str, *sides: Expression) -> list[Term[Any]]:
         """Both sides as one kind: text gives way to a date or a number beside it."""

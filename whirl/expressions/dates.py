@@ -10,8 +10,8 @@ from whirl.columns.numbers import Numbers
 from whirl.columns.times import MICROSECONDS_PER_DAY, read_moments
 
 MONTHS_IN = {"years": 12, "months": 1}
-_SECONDS_IN = {"weeks": 604_800, "days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
-UNITS = (*MONTHS_IN, *_SECONDS_IN)
+SECONDS_IN = {"weeks": 604_800, "days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+UNITS = (*MONTHS_IN, *SECONDS_IN)
 
 # Python, and so every result, holds the years 1 to 9999.
 _FIRST_DAY, _END_DAY = -719_162, 2_932_897
@@ -52,7 +52,7 @@ def as_shown(column: Column) -> Numbers:
 
 def whole_periods(start: Numbers, end: Numbers, unit: str) -> Column:
     difference = end.values - start.values
-    periods = np.sign(difference) * (np.abs(difference) // (_SECONDS_IN[unit] * 1_000_000))
+    periods = np.sign(difference) * (np.abs(difference) // (SECONDS_IN[unit] * 1_000_000))
     return Column(Numbers(periods, start.valid & end.valid).to_arrow())
 
 

@@ -32,7 +32,7 @@ def contains(column: Column, part: Column) -> Mask:
     holds, run = column.present & part.present, runtime.current()
     if not holds.any():
         return holds
-    sides = [_cells(side, len(holds)) for side in (column, part)]
+    sides = [cells_of(side, len(holds)) for side in (column, part)]
 
     def arguments(share: slice) -> tuple[PairTexts, PairTexts, Ints, Bytes, Mask]:
         texts, parts = (side._replace(rows=side.rows[share]) for side in sides)
@@ -44,7 +44,7 @@ def contains(column: Column, part: Column) -> Mask:
     return holds
 
 
-def _cells(column: Column, pairs: int) -> PairTexts:
+def cells_of(column: Column, pairs: int) -> PairTexts:
     rows = np.arange(len(column)) if column.rows is None else column.rows
     rows = np.ascontiguousarray(np.broadcast_to(rows, pairs), np.int64)
     # A kernel is compiled anew for an array that can be written.

@@ -5,15 +5,23 @@ from dataclasses import dataclass
 
 from whirl.planner.plan import Checks
 
+ORDERS = ("<", "<=", ">", ">=")
+
 
 @dataclass(frozen=True, slots=True)
 class Needs:
-    """What a condition reads. `sign` is set for a plain comparison between two atoms."""
+    """What a condition reads. `sign` is set for a plain comparison between two atoms.
+
+    A band is arithmetic on two atoms that implies order tests. `container` is the atom in whose text a
+    `contains` looks for that of another.
+    """
 
     atoms: frozenset[int]
     reads_score: bool
     sign: str | None
     is_factor: bool = False
+    is_band: bool = False
+    container: int | None = None
 
 
 class Agenda:
@@ -51,6 +59,15 @@ class Agenda:
             for index, needs in self.conditions.items()
             if needs.sign in signs and needs.atoms & left and needs.atoms & right
         )
+
+    def indexable(self, left: frozenset[int], right: frozenset[int]) -> list[tuple[int, ...]]:
+        """The sets of filters between two sets of atoms that one index can serve."""
+        between = {
+            i: needs for i, needs in self.conditions.items() if needs.atoms & left and needs.atoms & right
+        }
+        orders = tuple(i for i, needs in between.items() if needs.is_band or needs.sign in ORDERS)
+        containments = [(index,) for index, needs in between.items() if needs.container is not None]
+        return [*containments, orders] if orders else [*containments]
 
     def similar(self, left: frozenset[int], right: frozenset[int]) -> list[int]:
         return [index for index, atoms in self.similarities.items() if atoms & left and atoms & right]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from whirl.logical.plan import Clause
-from whirl.planner.agenda import Agenda
+from whirl.planner.agenda import ORDERS, Agenda
 from whirl.planner.plan import ROOT, Checks, Join, Scan, Step
 from whirl.planner.statistics import Statistics
 from whirl.support import runtime
@@ -19,6 +19,12 @@ _MERGE_GROWTH = 2
 _BLIND_WIDENING = 8
 # Indexing a row costs about this share of searching with one.
 _INDEXING_COST = 0.05
+# Filters get an index if no more than this share of pairs pass.
+_INDEXED_SHARE = 0.6
+# Tuning sets the least rows and pairs that are worth one, so that small tables can take that path.
+_INDEXED_PER_CHUNK, _INDEXED_PER_BATCH = 64, 16
+# About how often texts are read if their parts do the probing.
+_REREADINGS = 4
 
 
 @dataclass
@@ -103,14 +109,19 @@ class Planner:
             ]
             near = frozenset[int]().union(*touched)
             choices = [self._link(agenda, bound, source) for source in waiting if source.atoms & near]
+            choices = [self._with_index(step, agenda, bound, rows, width) for step in choices]
             step = min(choices or [self._link(agenda, bound, waiting[0])], key=lambda step: step.estimate)
             waiting.remove(step.source)
             agenda.strike([*step.keys, step.order], [step.similarity, step.second])
+            indexed = {index: agenda.conditions[index] for index in step.indexed}
+            agenda.strike(index for index, needs in indexed.items() if needs.sign)
+            if any(needs.container in step.source.atoms for needs in indexed.values()):
+                cost += _REREADINGS * step.source.estimate
             bound |= step.source.atoms
             cost += rows + _INDEXING_COST * step.source.estimate
             rows = min(rows * step.estimate, root.estimate * (width or math.inf), 1e300) if rows else 0.0
             cost += _INDEXING_COST * rows
-            parent = self._parent(step, root, steps, width) if width and steps else None
+            parent = self._parent(step, root, steps, width) if width and steps and not indexed else None
             steps.append(replace(step, checks=agenda.take(bound), estimate=rows, parent=parent))
         return cost, Join(root, tuple(steps), width)
 
@@ -132,7 +143,7 @@ class Planner:
 
         passing = min(space.estimate().overlap, 1) * (1 - similarity.threshold) ** 8
         orders = (
-            *agenda.comparisons(bound, source.atoms, "<", "<=", ">", ">="),
+            *agenda.comparisons(bound, source.atoms, *ORDERS),
             *agenda.comparisons(bound, source.atoms, "!="),
         )
         estimate = max(step.estimate * passing, min(step.estimate, 1))
@@ -142,6 +153,25 @@ class Planner:
             order=next(iter(orders), None),
             estimate=estimate,
         )
+
+    def _with_index(
+        self, step: Step, agenda: Agenda, bound: frozenset[int], rows: float, width: int | None
+    ) -> Step:
+        """The step by an index of its filters, if that beats trying all the partners of each of the rows."""
+        tuning, partners = runtime.current().tuning, step.estimate
+        if (
+            step.similarity is not None
+            or min(rows, partners) < tuning.chunk_probes // _INDEXED_PER_CHUNK
+            or rows * partners < tuning.batch_rows // _INDEXED_PER_BATCH
+            or not (choices := agenda.indexable(bound, step.source.atoms))
+        ):
+            return step
+        indexed = min(choices, key=self.statistics.passing)
+        share = self.statistics.passing(indexed)
+        # An index lists all the partners that pass, where a beam stops after about `width / share` tries.
+        if share > _INDEXED_SHARE or (width and partners * share > _BLIND_WIDENING**2 * width / share):
+            return step
+        return replace(step, indexed=indexed, estimate=partners * share)
 
     def _looseness(self, index: int) -> tuple[bool, bool, float]:
         """Among those with an index, the one under which random pairs score least has fewest candidates."""

@@ -43,6 +43,9 @@ class Step:
     `similarity` drives the search, if there is one, and `second` is scored inside it. `parent` is an
     earlier step, or the ROOT, whose source is all that this step reads of a derivation. With one, the step
     is searched ahead, and its best scores guide the steps before it.
+
+    With no similarity, an index of the `indexed` filters may find the rows. Those that it cannot decide are
+    among the `checks` too.
     """
 
     source: Scan | Join
@@ -54,6 +57,7 @@ class Step:
     second: int | None = None
     order: int | None = None
     parent: int | None = None
+    indexed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

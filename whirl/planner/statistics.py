@@ -9,4 +9,7 @@ class Statistics(Protocol):
     def agreement(self, equalities: tuple[int, ...]) -> float:
         """The share of pairs of rows that pass these equalities, which are between the same two atoms."""
 
+    def passing(self, conditions: tuple[int, ...]) -> float:
+        """About the share of random derivations that pass these filters."""
+
     def space(self, similarity: int) -> Space: ...

@@ -137,6 +137,7 @@ class Search:
         for step, work in zip(steps, before, strict=True):
             now = context.work[step]
             now.rows, now.postings, now.pairs = work.rows, work.postings, work.pairs
+            now.candidates = work.candidates
 
     def _floor_for_later_roots(self) -> float:
         """Where the root's row decides ties, a later root must do better than the last derivation kept."""

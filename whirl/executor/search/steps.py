@@ -7,6 +7,7 @@ import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, ranges, run_starts
 from whirl.executor.context import Context
+from whirl.executor.filters.link import FilterLink
 from whirl.executor.search.index_link import IndexLink
 from whirl.executor.search.links import ALL, BELOW, KeyLink, Keys, Link
 from whirl.executor.search.weighted_link import WeightedLink
@@ -37,6 +38,8 @@ class Frontier:
 
 def _link_for(context: Context, step: Step, items: Derivations, priors: Floats) -> tuple[Link, Floats]:
     """A link, and the priors by which it ranks."""
+    if step.indexed:
+        return FilterLink(context, step, items, priors), priors
     if step.similarity is None:
         return KeyLink(Keys(context, step, items), priors), priors
     similarity = context.clause.similarities[step.similarity]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints, Mask, sort_order
+from whirl.columns.arrays import Ints, Mask, ordinals, sort_order
 from whirl.kernels.nearness import LEAF_BITS, Line, Points, Window, search_line
 from whirl.similarity.entries import (
     NO_MARK,
@@ -50,7 +50,7 @@ class LineIndex:
     def _search(self, request: Request, k: int) -> Hits:
         """Probes go in the order of the line, so that each finds its part of it in the cache."""
         run = runtime.current()
-        order = sort_order([request.keys, _ordinals(self._queries.values[request.rows]) >> 24])
+        order = sort_order([request.keys, ordinals(self._queries.values[request.rows]) >> 24])
         request = request.take(order)
         probes = probes_of(request, request.rows, self._present[request.rows], self._keys)
 
@@ -64,17 +64,11 @@ class LineIndex:
         return in_order_of(order, search_in_parts(request, size, search))
 
 
-def _ordinals(values: Floats) -> Ints:
-    """Integers in the same order as these floats."""
-    bits = values.view(np.int64)
-    return np.where(bits < 0, bits ^ np.int64(2**63 - 1), bits)
-
-
 def _line_of(items: Items, points: Points, present: Mask) -> tuple[Line, Ints]:
     """The line, and the key at each place on it."""
     members, keys = usable_items(items, present[items.rows])
     rows = items.rows[members]
-    order = sort_order([keys, _ordinals(points.values[rows]), _ordinals(points.rests[rows])])
+    order = sort_order([keys, ordinals(points.values[rows]), ordinals(points.rests[rows])])
     members, rows = members[order], rows[order]
     priors = items.priors[members]
     marks = np.full(len(members), NO_MARK) if items.marks is None else items.marks[members]

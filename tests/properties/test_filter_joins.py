@@ -1,0 +1,62 @@
+"""Joins on order tests, bands and `contains`. The smaller setups give these tables an index."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.properties.harness import check, examples
+from tests.properties.tables import databases
+
+ROWS = (
+    "A(id: i, name: x, key: k, size: m, code: c, day: d)",
+    "B(id: j, note: y, key: l, size: n, code: e, day: f)",
+)
+SIGNS = st.sampled_from(["<", "<=", ">", ">="])
+FILTERS = {
+    "order": ["i {} j", "m {} n", "c {} e", "c {} n", "date(d) {} f", "text(x) {} text(y)", "j / 7 {} m + 2"],
+    "between": ["m < j ∧ j <= i", "n <= i ∧ i < j", "m <= j ∧ n {} i", "i < j ∧ j < i + 9 ∧ c {} e ∧ m <= n"],
+    "band": [
+        *(
+            "abs(i - j) {} 4",
+            "abs(c - e) <= 0.5",
+            "i - j {} c",
+            "3 {} j - i + n",
+            "i + j = 30",
+            "abs(m - n) = 1",
+        ),
+        *("abs(i / 10 - j / 10) <= 0.1", "abs(i - j) < n", "abs(i - j) + abs(m - n) < 6", "-(i - j) {} 2"),
+        *(
+            "f - d {} 1",
+            "abs(date(d) - f) <= 1",
+            "g = j - i ∧ g >= 0 ∧ g <= 5",
+            "i - j {} null",
+            "i * j - i < 40",
+        ),
+        *(
+            'elapsed(d, f, "weeks") {} 8',
+            'elapsed(f, d, "months") {} 2',
+            "text(c) {} i - j",
+            "i - j != 3 ∧ i < j",
+        ),
+        *("i * 1e307 - j {} 1", "(i + 9007199254740992) - (j + 9007199254740992) {} 1"),
+    ],
+    "contains": [
+        *("contains(x, y)", "contains(y, x)", "contains(lower(x), substr(y, 2, 3))", "contains(i, n)"),
+        *(
+            "contains(x, y) ∧ contains(y, x)",
+            "contains(x, y) ∧ i {} j",
+            "contains(concat(x, x), concat(y, l))",
+        ),
+    ],
+}
+EXTRAS = ["", "", "", "∧ k = l", "∧ m != n", "∧ C(size: n, id: h) ∧ h > i", '∧ y ~ "red horse"']
+CUTS = ["top all", "top all", "top all min 0.3", "top 7", "top 2 per i", "top 1 per j", "top 2 per i by j"]
+
+
+@pytest.mark.parametrize("kind", FILTERS)
+@examples(30)
+@given(tables=databases(14), data=st.data())
+def test_filters_between_two_literals(kind, tables, data):
+    test = data.draw(st.sampled_from(FILTERS[kind])).format(data.draw(SIGNS))
+    rows, extra, cut = (data.draw(st.sampled_from(each)) for each in ([ROWS, ROWS[::-1]], EXTRAS, CUTS))
+    check(f"?- {' ∧ '.join(rows)} ∧ {test} {extra} {cut}.", tables)
