@@ -125,6 +125,15 @@ def test_everything_works_by_keyboard_alone(show):
     assert page.locator(":focus").get_attribute("aria-label") == "C7 and C9"
 
 
+def test_the_pair_that_keys_answer_is_in_view(show):
+    page = show(dedupe_report(pairs=[pair(f"L{number}", "r", 0.5) for number in range(60)]))
+    page.keyboard.type("j" * 40)
+    assert page.locator(":focus").get_attribute("aria-label") == "L39 and r"
+    page.wait_for_timeout(200)
+    box, bar = page.locator(":focus").bounding_box(), page.get_by_role("navigation").bounding_box()
+    assert bar["height"] <= box["y"] <= page.viewport_size["height"] - box["height"]
+
+
 def test_a_key_that_is_held_down_answers_once(show):
     page = show(dedupe_report())
     page.keyboard.press("j")
