@@ -52,7 +52,7 @@ class Database:
     With `path`, they are kept in that folder, which is made if it is missing; processes may share it.
     `threads` defaults to all cores. `progress(stage, done, total)` is called during long work;
     `total` is 0 where it is not known. With a Dask `client`, similarity joins run on its cluster.
-    `allow_files=False` refuses the statements `load` and `save`.
+    `allow_files=False` refuses the statements `load` and `save`, and models that are not downloaded yet.
     """
 
     @within_memory()
@@ -211,7 +211,9 @@ class Database:
         return [scorer.space for scorer in run.context.scorers]
 
     def _runtime(self) -> Runtime:
-        return Runtime(self._threads, self._progress, self._tuning, self._backend)
+        return Runtime(
+            self._threads, self._progress, self._tuning, self._backend, allow_files=self._allow_files
+        )
 
     def _session(
         self,

@@ -9,7 +9,7 @@ import pytest
 
 import whirl
 from tests.disk.helpers import Watched, files_in
-from whirl.similarity.meaning import approximate
+from whirl.similarity.meaning import approximate, hub
 from whirl.support.runtime import Tuning
 
 ASKED = {"question": ["my card never came", "how do I close the account?", None]}
@@ -180,3 +180,13 @@ def test_bad_vectors_are_named(cell, other, message):
 def test_bad_options_are_named(options, message):
     with pytest.raises(whirl.WhirlError, match=message):
         filled(whirl.Database()).query(BEST.replace("meaning", options))
+
+
+def test_without_files_a_program_gets_only_the_models_at_hand(model_folder, monkeypatch):
+    database, folder = filled(whirl.Database(allow_files=False)), model_folder()
+    assert "≈" in str(database.query(BEST).why(0))
+    monkeypatch.setattr(hub, "_download", lambda *_: pytest.fail("it was downloaded"))
+    monkeypatch.chdir(folder.parent.parent)
+    for model in (folder, f"{folder.parent.name}/{folder.name}", "someone/model"):
+        with pytest.raises(whirl.WhirlError, match="does not let programs read a model"):
+            database.query(BEST.replace("meaning", "meaning, model=$model"), {"model": model})

@@ -61,6 +61,8 @@ class Runtime:
     # Takes searches out of this process: a `whirl.similarity.protocols.Backend`.
     backend: Callable[..., Any] | None = None
     deadline: float = math.inf
+    # Whether a program may name a model's folder, or have one downloaded.
+    allow_files: bool = True
     cancelled: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
 
     def report(self, stage: str, done: int = 0, total: int = 0) -> None:
@@ -70,7 +72,7 @@ class Runtime:
 
     def afresh(self) -> "Runtime":
         """The same resources, for later work with no deadline."""
-        return Runtime(self.threads, self.progress, self.tuning, self.backend)
+        return Runtime(self.threads, self.progress, self.tuning, self.backend, allow_files=self.allow_files)
 
     @property
     def seconds_left(self) -> float:

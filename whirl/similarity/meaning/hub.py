@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,7 @@ SETTINGS = (
     "config_sentence_transformers.json",
     "1_Pooling/config.json",
 )
+_PLAIN_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 EXPORT_HINT = "choose one that has, or export it: optimum-cli export onnx --model NAME FOLDER"
 
 
@@ -40,7 +42,10 @@ def needing_extra() -> Iterator[None]:
 
 def folder_of(model: str) -> Path:
     """`model` is a folder, or `owner/name` on the Hugging Face Hub with an optional `@revision`."""
-    if os.path.isdir(folder := os.path.expanduser(model)):
+    is_free = runtime.current().allow_files
+    if not is_free and not _PLAIN_NAME.fullmatch(model):
+        raise _refusal()
+    if is_free and os.path.isdir(folder := os.path.expanduser(model)):
         return Path(folder).absolute()
     if model.count("/") != 1 or model.startswith((".", "/", "~")):
         raise WhirlError(
@@ -56,6 +61,8 @@ def folder_of(model: str) -> Path:
         for graph in GRAPHS:
             if isinstance(found := hub.try_to_load_from_cache(name, graph, revision=revision), str):
                 return Path(found.removesuffix(os.path.normpath(graph)))
+        if not is_free:
+            raise _refusal()
         return _download(name, revision)
     except WhirlError:
         raise
@@ -65,6 +72,13 @@ def folder_of(model: str) -> Path:
             f"cannot download the model {quoted(name)}: {reason}",
             hint="check the name and the connection; without a network, give a folder that holds the model",
         ) from None
+
+
+def _refusal() -> WhirlError:
+    return WhirlError(
+        "this database does not let programs read a model's folder, or download one",
+        hint="name a model that its host has downloaded or registered",
+    )
 
 
 def _download(name: str, revision: str) -> Path:
