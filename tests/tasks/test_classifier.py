@@ -19,12 +19,13 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import LinearSVC
 
 from whirl import Database, WhirlClassifier, WhirlError
 from whirl.columns.arrow import from_strings
 from whirl.tasks.classification import estimator
 from whirl.tasks.classification.methods import METHODS
-from whirl.tasks.learning import matches, model
+from whirl.tasks.learning import margins, matches, model
 from whirl.tasks.learning.matrices import TermSpace, unit_rows
 from whirl.tasks.learning.ridge import ridge
 
@@ -85,6 +86,24 @@ def test_ridge_agrees_with_the_closed_form():
     both = np.hstack([terms.toarray(), topics])
     expected = np.linalg.solve(both.T @ both + 2 * np.eye(34), both.T @ targets)
     assert np.vstack(ridge(terms, topics, targets, 2)) == pytest.approx(expected, abs=0.02)
+
+
+def test_margins_agree_with_scikit_learn(monkeypatch):
+    monkeypatch.setattr(margins, "_TOLERANCE", 1e-4)
+    monkeypatch.setattr(margins, "_MOST_PASSES", 1000)
+    chance = np.random.default_rng(0)
+    terms = unit_rows(sparse.random_array((40, 30), density=0.1, format="csr", random_state=chance))
+    dense, labels = chance.normal(size=(40, 4)) / 2, np.arange(40) % 3
+    both = np.hstack([terms.toarray(), dense])
+    expected = LinearSVC(C=2, intercept_scaling=0.5, tol=1e-8).fit(both, labels).decision_function(both)
+    weights = margins.fit_margins(terms, dense, labels[:, None] == np.arange(3), 2)
+    assert margins.margins(terms, dense, weights) == pytest.approx(expected, abs=1e-3)
+
+
+def test_auto_reads_the_order_of_words():
+    texts = ["from savings to checking", "from checking to savings"] * 3
+    classifier = WhirlClassifier().fit(texts, ["out", "in"] * 3)
+    assert classifier.predict(["cash to savings", "cash from savings"]).tolist() == ["in", "out"]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -99,6 +99,7 @@ def test_two_exact_matches_beat_one():
         ("bg", 1, f'0.088 "Russian blue cats" via "{NOTES[0]}"'),
         ("bg", 4, '0.45 "Dog training in the UK"'),
         ("svm", 4, "dog"),
+        ("svm", 0, "horses, russian"),
         ("auto", 1, f'background: "{NOTES[0]}"'),
         ("auto", 4, 'words: dog; example: 0.45 "Dog training in the UK"'),
     ],

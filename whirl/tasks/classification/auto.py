@@ -1,136 +1,189 @@
-"""`auto`: a blend of `nn` and the experts, weighed by cross-validation on the training rows."""
+"""`auto`: a blend of experts, weighed by cross-validation on the training rows."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit
 
-from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, sort_order
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.errors import quoted
 from whirl.support import runtime
 from whirl.support.blas import one_blas_thread
 from whirl.tasks.classification.blending import blend
-from whirl.tasks.classification.experts import Experts, Features
+from whirl.tasks.classification.experts import ByBackground, ByWording, Experts, Features
+from whirl.tasks.classification.meanings import ByMeaning
 from whirl.tasks.classification.rules import Direct, Disjunction
-from whirl.tasks.learning.evidence import matched_examples, strongest, telling_terms
+from whirl.tasks.learning.evidence import matched_examples, strongest, telling_words
+from whirl.tasks.learning.held_out import folds
 from whirl.tasks.learning.linear import softmax
+from whirl.tasks.learning.matches import Matcher
 from whirl.tasks.learning.model import Learned, Model, ScoringModel, Training, Votes
 from whirl.tasks.learning.progress import within
 from whirl.tasks.learning.topics import nearness, topics_of
 
-# The weights of `nn` and of each expert, before any row is held out.
-_USUAL_ALONE, _USUAL_WITH_BACKGROUND = (1.0, 5.0), (0.0, 1.0, 4.0, 1.0)
 # The experts keep a weight for each term and class. The programs cost the same for any number of classes.
 _MOST_CLASSES = 1000
-_FOLDS = 5
-# So many held-out rows settle four weights, so a large training set pays for one fold only.
-_ENOUGH_HELD_OUT = 1000
 
 
 class Auto(ScoringModel):
     name = "auto"
+    is_calibrated = True
 
     @classmethod
     def suited_to(cls, training: Training) -> type[Model]:
-        if training.classes <= _MOST_CLASSES:
+        if training.sets is not None:
+            return MultiLabel
+        if training.classes <= _MOST_CLASSES or training.meaning:
             return cls
         return Disjunction if len(training.background) else Direct
 
     def learn(self) -> Learned:
-        training, background = self.training, self.training.background
+        training, members = self.training, self.training.members
         with one_blas_thread():
-            topics = background.derived(topics_of) if len(background) else np.zeros((0, 0), np.float32)
-            self._experts = experts = Experts(training, topics)
-            features, folds = experts.features(training.texts), list(_folds(training))
-            weights = np.array(_USUAL_WITH_BACKGROUND if len(background) else _USUAL_ALONE)
-            opinions = []
-            for done, (kept, held) in enumerate(folds):
-                with within(slice(done, done + 1), len(folds) + 1, "learning"):
-                    opinions.append(self._held_out_opinions(features, kept, held))
-            if folds:
-                labels = training.labels[np.concatenate([held for _, held in folds])]
-                weights = blend(np.concatenate(opinions, axis=1), labels, weights)
-            runtime.current().report("learning", len(folds), len(folds) + 1)
-            return experts.learn(features, training.labels) | {"topics": topics, "blend": weights}
+            self.learned = {}
+            if len(training.background):
+                self.learned["places"] = training.background.derived(topics_of)
+            features, splits = self._features(training.texts), list(folds(training))
+            nothing = np.zeros((len(self._usual), 0, training.classes))
+            parts = [(np.arange(0), nothing, np.zeros(0))]
+            for done, (kept, held) in enumerate(splits):
+                with within(slice(done, done + 1), len(splits) + 1, "learning"):
+                    learned, unseen = (
+                        self._taught(_take(features, kept), members[kept]),
+                        _take(features, held),
+                    )
+                    parts.append((held, self._opinions(unseen, learned), _familiarity(unseen, learned)))
+            rows, opinions, familiarity = (
+                np.concatenate(pieces, axis)
+                for pieces, axis in zip(zip(*parts, strict=True), (0, 1, 0), strict=True)
+            )
+            self.learned["blend"] = self._blend(opinions, members[rows])
+            runtime.current().report("learning", len(splits), len(splits) + 1)
+            self.learned |= self._taught(features, members)
+        scores, fits = self._judged(opinions, familiarity, _is_silent(features)[rows])
+        return self.learned | {"held_rows": rows, "held_scores": scores, "held_fits": fits}
 
     def scores(self, texts: pa.Array) -> Floats:
-        features = self._experts.features(texts)
-        opinions = [_by_nn(self._nn, texts), *self._experts.opinions(features, self.learned)]
-        logits = sum(
-            weight * opinion for weight, opinion in zip(self.learned["blend"], opinions, strict=True)
-        )
-        # Where no expert proved to be of use, the larger class wins the tie.
-        scores = softmax(logits + 1e-6 * self.learned["shares"])
-        scores[features.is_silent] = 0
-        return scores
+        return self._scores_and_fits(texts)[0]
+
+    def fits(self, texts: pa.Array) -> Floats:
+        return np.concatenate([self._scores_and_fits(texts[batch])[1] for batch in self.batches(len(texts))])
 
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
-        words, grams = (self._telling_terms(kind, texts, votes) for kind in (0, 1))
+        weight, terms = self._weights, self._by_wording.wording.own.shape[1]
+        weights = sum(
+            weight[name] * self.learned[name][:terms] for name in ("wording", "topics") if name in weight
+        )
         parts = {
-            "words": words,
-            "letters": ["" if word else gram for word, gram in zip(words, grams, strict=True)],
-            "example": matched_examples(self.training, votes, self._nn.matcher.direct(texts), most=1),
-            "background": self._telling_background(texts, votes),
+            "words": telling_words(texts, votes, self._by_wording.wording.matrix, np.asarray(weights)),
+            "example": matched_examples(self.training, votes, self._matcher.direct(texts), most=1),
         }
+        if self._by_meaning:
+            parts["meaning"] = matched_examples(self.training, votes, self._by_meaning.nearest(texts), most=1)
+        if self._by_background and (weight["topics"] or weight.get("em")):
+            parts["background"] = self._telling_background(texts, votes, self._by_background)
         return [
             "; ".join(f"{title}: {part}" for title, part in zip(parts, line, strict=True) if part)
             for line in zip(*parts.values(), strict=True)
         ]
 
-    @cached_property
-    def _experts(self) -> Experts:
-        return Experts(self.training, self.learned["topics"])
+    def _blend(self, opinions: Floats, members: Mask) -> Floats:
+        return blend(opinions, members.argmax(axis=1), np.array(list(self._usual.values())))
+
+    def _probabilities(self, logits: Floats) -> Floats:
+        # Where no expert proved to be of use, the larger class wins the tie.
+        return softmax(logits + 1e-6 * self.training.sizes / len(self.training.labels))
 
     @cached_property
-    def _nn(self) -> Direct:
-        return Direct(self.training)
+    def _by_wording(self) -> ByWording:
+        return ByWording(self.training)
 
-    def _held_out_opinions(self, features: Features, kept: Ints, held: Ints) -> Floats:
-        training, experts = self.training, self._experts
-        kept_texts, held_texts = (training.texts.take(arrow.from_numpy(rows)) for rows in (kept, held))
-        nn = Direct(replace(training, texts=kept_texts, labels=training.labels[kept]))
-        learned = experts.learn(features.take(kept), training.labels[kept])
-        return np.array([_by_nn(nn, held_texts), *experts.opinions(features.take(held), learned)])
+    @cached_property
+    def _by_background(self) -> ByBackground | None:
+        return ByBackground(self.training, self.learned["places"]) if len(self.training.background) else None
 
-    def _telling_terms(self, kind: int, texts: pa.Array, votes: Votes) -> list[str]:
-        spaces, learned = self._experts.spaces, self.learned
-        start = sum(len(space.terms) for space in spaces[:kind])
-        rows = slice(start, start + len(spaces[kind].terms))
-        weights = learned["blend"][1] * learned["plain"][rows]
-        if "by_terms" in learned:
-            weights += learned["blend"][2] * learned["by_terms"][rows]
-        terms = [term.replace(" ", "_") for term in spaces[kind].terms]
-        return telling_terms(spaces[kind].matrix(texts).weights, weights, terms, votes)
+    @cached_property
+    def _by_meaning(self) -> ByMeaning | None:
+        return ByMeaning(self.training, self.learned) if self.training.meaning else None
 
-    def _telling_background(self, texts: pa.Array, votes: Votes) -> list[str]:
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.training)
+
+    @property
+    def _experts(self) -> list[Experts]:
+        return [experts for experts in (self._by_wording, self._by_background, self._by_meaning) if experts]
+
+    @property
+    def _usual(self) -> dict[str, float]:
+        return {name: weight for experts in self._experts for name, weight in experts.usual.items()}
+
+    @property
+    def _weights(self) -> dict[str, float]:
+        return dict(zip(self._usual, self.learned["blend"].tolist(), strict=False))
+
+    def _features(self, texts: pa.Array) -> Features:
+        return {name: part for experts in self._experts for name, part in experts.features(texts).items()}
+
+    def _taught(self, features: Features, members: Mask) -> Learned:
+        return {name: part for each in self._experts for name, part in each.learn(features, members).items()}
+
+    def _opinions(self, features: Features, learned: Learned) -> Floats:
+        """By expert, text and class."""
+        found = {
+            name: part for each in self._experts for name, part in each.opinions(features, learned).items()
+        }
+        return np.array([found[name] for name in self._usual])
+
+    def _scores_and_fits(self, texts: pa.Array) -> tuple[Floats, Floats]:
+        features = self._features(texts)
+        opinions = self._opinions(features, self.learned)
+        return self._judged(opinions, _familiarity(features, self.learned), _is_silent(features))
+
+    def _judged(self, opinions: Floats, familiarity: Floats, is_silent: Mask) -> tuple[Floats, Floats]:
+        """A softmax must favour some class. The best logit also shows when every class was refused."""
+        logits = np.tensordot(self.learned["blend"][: len(opinions)], opinions, 1)
+        by_terms = sum(self._weights.get(name, 0) for name in ("wording", "words", "topics"))
+        scores, fits = self._probabilities(logits), logits.max(axis=1) + by_terms * familiarity
+        scores[is_silent], fits[is_silent] = 0, -np.inf
+        return scores, fits
+
+    def _telling_background(self, texts: pa.Array, votes: Votes, experts: ByBackground) -> list[str]:
         """The background text that does most for each vote, by its nearness and its leaning."""
         background, lines = self.training.background, [""] * len(votes.rows)
-        if self.learned["blend"][2:].any():
-            by_words, by_grams = nearness(texts, background)
-            near = (by_words + by_grams)[votes.rows].tocoo()
-            leanings = self._experts.leanings(self.learned["by_topics"])
-            kept = strongest(near.row, near.data * leanings[near.col, votes.labels[near.row]], 1)
-            for vote, text in zip(near.row[kept].tolist(), near.col[kept].tolist(), strict=True):
-                lines[vote] = quoted(background.texts[text].as_py())
+        by_words, by_grams = nearness(texts, background)
+        near, leanings = (by_words + by_grams)[votes.rows].tocoo(), experts.leanings(self.learned)
+        kept = strongest(near.row, near.data * leanings[near.col, votes.labels[near.row]], 1)
+        for vote, text in zip(near.row[kept].tolist(), near.col[kept].tolist(), strict=True):
+            lines[vote] = quoted(background.texts[text].as_py())
         return lines
 
 
-def _folds(training: Training) -> Iterator[tuple[Ints, Ints]]:
-    """The rows to learn from, and those to hold out. A class's only row is never held out."""
-    labels = training.labels
-    folds = np.empty(len(labels), np.int64)
-    folds[sort_order([labels])] = np.arange(len(labels)) % _FOLDS
-    folds[training.sizes[labels] == 1] = -1
-    for fold in range(_FOLDS):
-        if (folds == fold).any() and ((folds >= 0) & (folds < fold)).sum() < _ENOUGH_HELD_OUT:
-            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+class MultiLabel(Auto):
+    """Each label is a question of its own. The blend ends in two more weights, which raise and lower all."""
+
+    def _blend(self, opinions: Floats, members: Mask) -> Floats:
+        cells = opinions.reshape(len(opinions), -1)
+        for_yes = np.vstack([cells, np.ones(members.size), -np.ones(members.size)])
+        both = np.stack([np.zeros_like(for_yes), for_yes], axis=2)
+        return blend(both, members.ravel().astype(np.int64), np.array([*self._usual.values(), 0, 0]))
+
+    def _probabilities(self, logits: Floats) -> Floats:
+        probabilities: Floats = expit(logits + self.learned["blend"][-2] - self.learned["blend"][-1])
+        return probabilities
 
 
-def _by_nn(nn: Direct, texts: pa.Array) -> Floats:
-    votes = nn.vote(texts, nn.training.classes)
-    scores = np.zeros((len(texts), nn.training.classes))
-    scores[votes.rows, votes.labels] = votes.scores
-    return scores
+def _take(features: Features, rows: Ints) -> Features:
+    return {name: part[rows] for name, part in features.items()}
+
+
+def _familiarity(features: Features, learned: Learned) -> Floats:
+    """The length, from 0 to 1, of that part of each text's wording of which something was learned."""
+    familiarity: Floats = np.sqrt(features["wording"].power(2) @ learned["wording"][:-1].any(axis=1))
+    return familiarity
+
+
+def _is_silent(features: Features) -> Mask:
+    """Whether nothing at all is known of each text."""
+    return np.asarray(sum(abs(part).sum(axis=1) for part in features.values()) == 0)

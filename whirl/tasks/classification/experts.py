@@ -1,100 +1,108 @@
 """The learners whose opinions `auto` blends. Each gives every text a number for every class."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl.columns.arrays import Floats, Ints, Mask
-from whirl.similarity.tfidf.options import TermOptions
-from whirl.tasks.learning.bayes import (
-    EM_ROUNDS,
-    EM_SMOOTHING,
-    class_totals,
-    joint_space,
-    log_likelihoods,
-)
-from whirl.tasks.learning.linear import one_hot, softmax
-from whirl.tasks.learning.matrices import WORDS, TermMatrix, TermSpace
+from whirl.columns.arrays import Floats, Mask
+from whirl.tasks.classification.wording import Wording
+from whirl.tasks.learning.bayes import EM_ROUNDS, EM_SMOOTHING, joint_space, log_likelihoods
+from whirl.tasks.learning.linear import softmax
+from whirl.tasks.learning.margins import fit_margins, margins
+from whirl.tasks.learning.matrices import TermSpace
 from whirl.tasks.learning.model import Learned, Training
-from whirl.tasks.learning.ridge import ridge
 from whirl.tasks.learning.topics import Dense, described, nearness
 
-# Each of the four kinds of feature is a unit vector.
-_PENALTY, _PENALTY_WITH_TOPICS = 1.0, 3.0
+# Matrices, sparse or dense, with a row for each text.
+Features = dict[str, Any]
+
+_WORDING_COST, _WORDS_COST, _TOPICS_COST = 2.0, 0.7, 0.3
+# The wording is a unit vector, and so are the topics of both kinds together.
+_TOPICS_SCALE = np.float32(0.7)
 # A text is a unit vector, which is less evidence than its words would be.
 _EM_SHARPNESS = 2.5
 
 
-class Features(NamedTuple):
-    """Of some texts: their words and 4-grams, their topics, and their words among the background's too."""
+class Experts(Protocol):
+    """Learners that share features. `usual` names each, with its weight before any row is held out."""
 
-    terms: sparse.csr_array
-    topics: Dense
-    joint: sparse.csr_array
+    usual: dict[str, float]
 
-    def take(self, rows: Ints) -> "Features":
-        return Features(*(part[rows] for part in self))
+    def features(self, texts: pa.Array) -> Features: ...
 
-    @property
-    def is_silent(self) -> Mask:
-        known = np.diff(self.terms.indptr) + np.diff(self.joint.indptr)
-        return np.asarray((known == 0) & ~self.topics.any(axis=1))
+    def learn(self, features: Features, members: Mask) -> Learned:
+        """`members` is by row and class."""
+
+    def opinions(self, features: Features, learned: Learned) -> dict[str, Floats]: ...
 
 
-class Experts:
-    """Ridge regression on a text's terms; and with a background, the same with its topics, and EM."""
+class ByWording:
+    """An SVM on all the wording, and one on the words alone, which suits long texts."""
 
-    def __init__(self, training: Training, topics: Dense) -> None:
-        self._training, self._topics = training, topics
-        self.spaces = [TermSpace(training.texts, options) for options in (WORDS, TermOptions(gram=4))]
-        self._joint = joint_space(training) if len(topics) else None
+    def __init__(self, training: Training) -> None:
+        self.wording, self.words = Wording(training.texts, training.classes), TermSpace(training.texts)
+        self._texts = training.texts
+        is_alone = not (len(training.background) or training.meaning)
+        self.usual = {"wording": 3.0, "words": 0.7} if is_alone else {"wording": 0.8, "words": 0.2}
 
     def features(self, texts: pa.Array) -> Features:
-        terms = _side_by_side([space.matrix(texts) for space in self.spaces])
-        if self._joint is None:
-            return Features(terms, np.zeros((len(texts), 0), np.float32), terms[:, :0])
-        topics = described(nearness(texts, self._training.background), self._topics)
-        return Features(terms, topics, self._joint.matrix(texts).weights)
+        if texts is self._texts:
+            return {"wording": self.wording.own, "words": self.words.own.weights}
+        return {"wording": self.wording.matrix(texts), "words": self.words.matrix(texts).weights}
 
-    def learn(self, features: Features, labels: Ints) -> Learned:
-        """Every class has at least one of these rows."""
-        members = one_hot(labels, self._training.classes)
-        shares = members.sum(axis=0) / len(labels)
-        targets = (members.toarray() - shares).astype(np.float32)
-        learned = {
-            "shares": shares,
-            "plain": ridge(features.terms, features.topics[:, :0], targets, _PENALTY)[0],
+    def learn(self, features: Features, members: Mask) -> Learned:
+        costs = {"wording": _WORDING_COST, "words": _WORDS_COST}
+        return {
+            name: fit_margins(features[name], _nothing(features), members, costs[name]) for name in self.usual
         }
-        if self._joint is not None:
-            by_terms, by_topics = ridge(features.terms, features.topics, targets, _PENALTY_WITH_TOPICS)
-            likelihoods = self._re_estimated(class_totals(features.joint, members), by_topics, shares)
-            learned |= {"by_terms": by_terms, "by_topics": by_topics, "likelihoods": likelihoods}
+
+    def opinions(self, features: Features, learned: Learned) -> dict[str, Floats]:
+        return {name: margins(features[name], _nothing(features), learned[name]) for name in self.usual}
+
+
+class ByBackground:
+    """An SVM on the wording and the topics; and where a text has one label, EM."""
+
+    def __init__(self, training: Training, places: Dense) -> None:
+        """`places` are the background texts' topics."""
+        self._training, self._places, self._joint = training, places, joint_space(training)
+        self.usual = {"topics": 2.0} | ({"em": 1.0} if training.sets is None else {})
+        if training.meaning:
+            self.usual = {name: weight / 3 for name, weight in self.usual.items()}
+
+    def features(self, texts: pa.Array) -> Features:
+        topics = described(nearness(texts, self._training.background), self._places)
+        return {"topics": _TOPICS_SCALE * topics, "joint": self._joint.matrix(texts).weights}
+
+    def learn(self, features: Features, members: Mask) -> Learned:
+        learned = {"topics": fit_margins(features["wording"], features["topics"], members, _TOPICS_COST)}
+        if "em" in self.usual:
+            learned["log_shares"] = np.log(members.mean(axis=0))
+            learned["em"] = self._re_estimated(features["joint"].T @ members.astype(np.float64), learned)
         return learned
 
-    def opinions(self, features: Features, learned: Learned) -> list[Floats]:
-        shares = learned["shares"]
-        plain = features.terms @ learned["plain"] + shares
-        if self._joint is None:
-            return [plain]
-        # In single precision, the size of a batch would show in the last digits of a matrix product.
-        by_topics = features.topics.astype(np.float64) @ learned["by_topics"]
-        by_em = softmax(_EM_SHARPNESS * (features.joint @ learned["likelihoods"]) + np.log(shares))
-        return [plain, features.terms @ learned["by_terms"] + by_topics + shares, by_em]
+    def opinions(self, features: Features, learned: Learned) -> dict[str, Floats]:
+        opinions = {"topics": margins(features["wording"], features["topics"], learned["topics"])}
+        if "em" in self.usual:
+            logits = _EM_SHARPNESS * (features["joint"] @ learned["em"]) + learned["log_shares"]
+            opinions["em"] = softmax(logits)
+        return opinions
 
-    def leanings(self, by_topics: Dense) -> Dense:
+    def leanings(self, learned: Learned) -> Dense:
         """How much each background text speaks for each class, beside the average background text."""
-        by_kind = by_topics.reshape(-1, self._topics.shape[1], by_topics.shape[1])
-        leanings: Dense = self._topics @ by_kind.sum(axis=0)
+        width = self._places.shape[1]
+        by_kind = learned["topics"][-1 - 2 * width : -1].reshape(2, width, -1)
+        leanings: Dense = self._places @ by_kind.sum(axis=0)
         leanings -= leanings.mean(axis=0)
         return leanings
 
-    def _re_estimated(self, totals: Floats, by_topics: Dense, shares: Floats) -> Dense:
-        """EM starts from the regression's labels for the background, which are better than its own."""
-        leanings = self.leanings(by_topics).astype(np.float64)
-        logits = 2 * leanings / (leanings.std() or 1) + np.log(shares)
+    def _re_estimated(self, totals: Floats, learned: Learned) -> Dense:
+        """EM starts from the SVM's labels for the background, which are better than its own."""
+        leanings = self.leanings(learned).astype(np.float64)
+        logits = 2 * leanings / (leanings.std() or 1) + learned["log_shares"]
         for _ in range(EM_ROUNDS):
             likelihoods = log_likelihoods(totals + self._unlabeled.T @ softmax(logits), EM_SMOOTHING)
             logits = self._unlabeled @ likelihoods
@@ -102,9 +110,8 @@ class Experts:
 
     @cached_property
     def _unlabeled(self) -> sparse.csr_array:
-        assert self._joint is not None
         return self._joint.own.weights[len(self._training.labels) :]
 
 
-def _side_by_side(matrices: list[TermMatrix]) -> sparse.csr_array:
-    return sparse.hstack([matrix.weights for matrix in matrices], "csr", np.float32)
+def _nothing(features: Features) -> Dense:
+    return np.zeros((features["words"].shape[0], 0), np.float32)

@@ -31,7 +31,7 @@ class NeighbourModel(Model):
         scores = round_scores(np.bincount(pairs, self.shares(near), len(firsts)).astype(np.float64))
         votes = Votes(near.rows[firsts], labels[firsts], scores, np.full(len(firsts), self.name))
         ranked = votes.take(sort_order([votes.rows, best_first(scores)]))
-        return ranked.best(top).completed(len(texts), self.training)
+        return ranked.best(top).completed(len(texts), self.training.sizes)
 
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
         return matched_examples(self.training, votes, self.matcher.direct(texts))

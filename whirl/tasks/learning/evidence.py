@@ -1,14 +1,21 @@
 """Put the evidence for votes into words."""
 
+from collections.abc import Callable
+from itertools import chain
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
-from whirl.columns.arrays import Floats, Ints, best_first, find, rank_in_run, sort_order
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints, best_first, find, offsets_of, ranges, rank_in_run, sort_order
 from whirl.errors import quoted
+from whirl.similarity.folding import words_of
 from whirl.tasks.learning.matches import Matches
 from whirl.tasks.learning.model import Training, Votes
 
-_MATCHES, _TERMS = 3, 5
+_MATCHES, _WORDS = 3, 5
 
 
 def matched_examples(training: Training, votes: Votes, *found: Matches, most: int = _MATCHES) -> list[str]:
@@ -28,12 +35,39 @@ def matched_examples(training: Training, votes: Votes, *found: Matches, most: in
     return _lines(len(keys), order[owners[kept]], phrases, "; ")
 
 
-def telling_terms(matrix: sparse.csr_array, weights: Floats, terms: list[str], votes: Votes) -> list[str]:
-    """For each vote, the terms of its text that do most to lift its label above the average class."""
-    cells = matrix[votes.rows].tocoo()
-    lifts = cells.data * (weights[cells.col, votes.labels[cells.row]] - weights.mean(axis=1)[cells.col])
-    kept = strongest(cells.row, lifts, _TERMS)
-    return _lines(len(votes.rows), cells.row[kept], [terms[term] for term in cells.col[kept].tolist()], ", ")
+def telling_words(
+    texts: pa.Array, votes: Votes, features: Callable[[pa.Array], sparse.csr_array], weights: Floats
+) -> list[str]:
+    """For each vote, the words of its text whose terms do most to lift its label above the average class."""
+    holders, words = _written_words(texts)
+    said, cells = holders[votes.rows].tocoo(), features(texts)[votes.rows].tocoo()
+    cells.data = cells.data * (weights[cells.col, votes.labels[cells.row]] - weights.mean(axis=1)[cells.col])
+    terms = features(words)[said.col].tocoo()
+    keys = cells.row.astype(np.int64) * cells.shape[1] + cells.col
+    order = np.argsort(keys)
+    places = find(keys[order], said.row[terms.row].astype(np.int64) * cells.shape[1] + terms.col)
+    lifts = np.bincount(terms.row, np.append(cells.data[order], 0)[places], said.nnz).astype(np.float64)
+    kept = strongest(said.row, lifts, _WORDS)
+    phrases = words.take(arrow.from_numpy(said.col[kept])).to_pylist()
+    return _lines(len(votes.rows), said.row[kept], phrases, ", ")
+
+
+def _written_words(texts: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
+    """Which words each text holds, and their spellings. In a script with no spaces, they are its terms."""
+    pieces = pc.split_pattern_regex(texts, r"[^\pL\pN\pM'’]+")
+    encoded = pc.dictionary_encode(pc.utf8_trim(pieces.flatten(), "'’"))
+    numbers: dict[str, int] = {}
+    parts = [
+        [numbers.setdefault(word, len(numbers)) for word in ([piece] if len(split) == 1 else split)]
+        for piece in encoded.dictionary.to_pylist()
+        for split in [words_of(piece.replace("'", "").replace("’", ""))]
+    ]
+    offsets, codes = offsets_of(np.array(list(map(len, parts)), np.int64)), arrow.to_numpy(encoded.indices)
+    counts = np.diff(offsets)[codes]
+    columns = np.fromiter(chain.from_iterable(parts), np.int64)[ranges(offsets[codes], counts)]
+    rows = arrow.to_numpy(pc.list_parent_indices(pieces)).repeat(counts)
+    holders = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(texts), len(numbers)))
+    return holders, arrow.from_strings(list(numbers))
 
 
 def strongest(owners: Ints, lifts: Floats, most: int) -> Ints:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.tasks.learning.evidence import telling_terms
+from whirl.tasks.learning.evidence import telling_words
 from whirl.tasks.learning.matrices import TermMatrix, TermSpace
 from whirl.tasks.learning.model import ScoringModel, Votes
 
@@ -29,8 +29,8 @@ class LinearModel(ScoringModel):
         return scores
 
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
-        features = self.features(self.space.matrix(texts))
-        return telling_terms(features, self.learned["weights"], self.space.terms, votes)
+        weights = self.learned["weights"]
+        return telling_words(texts, votes, lambda some: self.features(self.space.matrix(some)), weights)
 
 
 def softmax(logits: Floats) -> Floats:

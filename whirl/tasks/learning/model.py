@@ -1,7 +1,7 @@
 """What every method is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, rank_in_run
 from whirl.support import runtime
 from whirl.tasks.learning.corpus import Corpus
@@ -25,21 +26,35 @@ class Training:
     """Labels are numbered from 0 in order of first appearance, so a tie goes to the earlier one.
 
     A text may be missing. `background` may be empty, and has no missing text.
+    `meaning` is False, or the model that embeds texts. `names` are the classes as text, if they are known.
+    Where a text may have any number of labels, `sets` has them, by row and class, and `labels` are all 0.
     """
 
     texts: pa.Array
     labels: Ints
     background: Corpus
     k: int
+    meaning: Any = False
+    names: pa.Array | None = None
+    sets: Mask | None = None
 
     @cached_property
     def sizes(self) -> Ints:
         """How many rows each class has."""
-        return np.bincount(self.labels)
+        return np.bincount(self.labels) if self.sets is None else self.sets.sum(axis=0)
 
     @property
     def classes(self) -> int:
         return len(self.sizes)
+
+    @property
+    def members(self) -> Mask:
+        """By row and class."""
+        return self.labels[:, None] == np.arange(self.classes) if self.sets is None else self.sets
+
+    def take(self, rows: Ints) -> "Training":
+        texts, sets = self.texts.take(arrow.from_numpy(rows)), None if self.sets is None else self.sets[rows]
+        return replace(self, texts=texts, labels=self.labels[rows], sets=sets)
 
 
 class Votes(NamedTuple):
@@ -53,18 +68,32 @@ class Votes(NamedTuple):
     scores: Floats
     sources: NDArray[np.str_]
 
+    @staticmethod
+    def of(scores: Floats, top: int, source: str) -> "Votes":
+        """From a row for each text and a column for each class. A score of 0 is no vote."""
+        order = np.argsort(-scores, axis=1, kind="stable")[:, :top]
+        best = np.take_along_axis(scores, order, axis=1)
+        rows, ranks = np.nonzero(best)
+        return Votes(rows, order[rows, ranks], best[rows, ranks], np.full(len(rows), source))
+
+    def table(self, count: int, classes: int) -> Floats:
+        """The scores, with a row for each of `count` texts and a column for each class."""
+        scores = np.zeros((count, classes))
+        scores[self.rows, self.labels] = self.scores
+        return scores
+
     def take(self, which: Ints | Mask) -> "Votes":
         return Votes(self.rows[which], self.labels[which], self.scores[which], self.sources[which])
 
     def best(self, top: int) -> "Votes":
         return self.take(rank_in_run(self.rows) < top)
 
-    def completed(self, count: int, training: Training) -> "Votes":
-        """With the majority's label for those of `count` texts that have no vote."""
+    def completed(self, count: int, sizes: Ints) -> "Votes":
+        """With the largest class for those of `count` texts that have no vote."""
         silent = np.flatnonzero(np.bincount(self.rows, minlength=count) == 0)
         guesses = Votes(
             silent,
-            np.full(len(silent), training.sizes.argmax()),
+            np.full(len(silent), sizes.argmax()),
             np.zeros(len(silent)),
             np.full(len(silent), MAJORITY),
         )
@@ -80,6 +109,8 @@ class Model(ABC):
     """A method, trained. A text's votes never depend on the other texts of its batch."""
 
     name: ClassVar[str]
+    # Whether its scores are already probabilities that held-out rows bore out.
+    is_calibrated: ClassVar[bool] = False
 
     def __init__(self, training: Training, learned: Learned | None = None) -> None:
         self.training = training
@@ -91,7 +122,7 @@ class Model(ABC):
         return cls
 
     def learn(self) -> Learned:
-        """All that is costly to work out again, as plain arrays: a pickle holds these and the texts."""
+        """All that is costly to work out again, as plain arrays: a saved model holds these and the texts."""
         return {}
 
     @abstractmethod
@@ -102,26 +133,31 @@ class Model(ABC):
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
         """The evidence for each vote, in a line."""
 
+    def scores(self, texts: pa.Array) -> Floats:
+        """A row for each text and a column for each class, from 0 to 1. Zeros where nothing is known."""
+        return self.vote(texts, self.training.classes).table(len(texts), self.training.classes)
+
+    def fits(self, texts: pa.Array) -> Floats:
+        """For each text, a number that is low if it fits no class."""
+        return self.vote(texts, 1).scores
+
 
 class ScoringModel(Model):
     """A method that scores every class for every text."""
 
     @abstractmethod
     def scores(self, texts: pa.Array) -> Floats:
-        """A row for each text and a column for each class, from 0 to 1. Zeros where nothing is known."""
+        """The votes follow from these."""
 
     def vote(self, texts: pa.Array, top: int) -> Votes:
         parts = []
         for batch in self.batches(len(texts)):
             with within(batch, len(texts), "classifying"):
                 scores = self.scores(texts[batch])
-            order = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-            best = np.take_along_axis(scores, order, axis=1)
-            rows, ranks = np.nonzero(best)
-            sources = np.full(len(rows), self.name)
-            parts.append(Votes(rows + batch.start, order[rows, ranks], best[rows, ranks], sources))
+            votes = Votes.of(scores, top, self.name)
+            parts.append(votes._replace(rows=votes.rows + batch.start))
             runtime.current().report("classifying", batch.stop, len(texts))
-        return Votes.merged(parts).completed(len(texts), self.training)
+        return Votes.merged(parts).completed(len(texts), self.training.sizes)
 
     def batches(self, count: int) -> list[slice]:
         size = max(min(_BATCH_ROWS, _BATCH_CELLS // self.training.classes), 1)
