@@ -77,3 +77,9 @@ def test_only_ids_at_risk_are_guarded_and_all_read_back():
         "a-1",
     ]
     assert ids.find(written).tolist() == list(range(len(ids)))
+
+
+def test_ids_that_look_guarded_read_back():
+    ids, _ = ids_for("=1", "'=1", "''=1", "'@2", "'x", "x")
+    assert ids.find(ids.written(np.arange(6))).tolist() == list(range(6))
+    assert ids.find(ids.texts[3:]).tolist() == [3, 4, 5]

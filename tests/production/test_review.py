@@ -44,7 +44,7 @@ def answers():
 def test_a_whole_review(start):
     terminal = start()
     assert re.search(r"≠ name +Ann Lee +Anne Lee\n= city +Leeds +Leeds", terminal.text)
-    assert terminal.look_of("Anne", "name") == ("red", True) and terminal.look_of("Lee", "name")[1] is False
+    assert terminal.look_of("e Lee", "name") == ("red", True) and terminal.look_of("Lee", "name")[1] is False
     terminal.send("z", "nothing to undo")
     terminal.send("y", "1 answer: 1 yes")
     terminal.send("n", "2 answers: 1 yes, 1 no")
@@ -91,7 +91,7 @@ def test_a_small_plain_terminal_and_output_to_a_file(start, tmp_path):
     terminal.until("scroll")
     assert "south" not in terminal.text
     terminal.send("\x1b[6~", "south")
-    assert terminal.look_of("south", "south") == ("default", True)
+    assert terminal.look_of("uth", "south") == ("default", True)
     terminal.child.send("q")
     assert terminal.status() == 0
     assert Path("out").read_text() == "result: 3\n" and not Path("answers.csv").exists()
@@ -99,7 +99,10 @@ def test_a_small_plain_terminal_and_output_to_a_file(start, tmp_path):
 
 @pytest.mark.parametrize("width", [20, 55, 56, 100])
 def test_lines_fit_and_keep_what_differs(width):
-    lines = [("a long name of a column " * 3, "漢字" * 30 + " x", "same " * 9000 + "END"), ("b", "é\n", "")]
+    lines = [
+        ("a long name of a column " * 3, "same " * 900 + "漢字" * 30, "same " * 900 + "END"),
+        ("b", "é\n", ""),
+    ]
     plain = [re.sub(r"\x1b\[[\d;]*m", "", line) for line in drawn(Question("1", "2", 0.5, lines), width)]
     assert max(map(cell_len, plain)) <= width and len(plain) < 100
     assert "END" in "".join(plain) and r"é\n" in "".join(plain) and "".join(plain).count("漢") == 30

@@ -22,6 +22,7 @@ _UNKNOWN, _AMBIGUOUS = -1, -2
 _ROUNDED = r"^\s*\d([.,]\d+)?[eE]\+\d+\s*$"
 # A spreadsheet saves these as a rounded number, a date or a time, from which no id can be told.
 _FRAGILE = r"^\d{12,}$|^\d+[eE]\d+$|^\d+\.\d*0$|^\d{1,4}[-/:]\d\d?([-/:]\d{1,4})?$"
+_LOOKS_GUARDED = r"^'+[\s=+@-]"
 _AS_TEXT = "import that column into the spreadsheet as text, or work in an .xlsx file"
 
 
@@ -56,7 +57,7 @@ class RowIds:
     def written(self, rows: Ints) -> pa.Array:
         """These rows' ids for a CSV file. An apostrophe guards those that a spreadsheet would ruin."""
         texts = self.texts.take(arrow.from_numpy(rows))
-        is_fragile = holds(texts, f"{FORMULA}|{_FRAGILE}")
+        is_fragile = holds(texts, f"{FORMULA}|{_LOOKS_GUARDED}|{_FRAGILE}")
         if (is_altered := arrow.to_numpy(pc.not_equal(texts, _plain(texts)))).any():
             is_fragile = is_fragile | (is_altered & self._has_lookalike[rows])
         return guarded(texts, is_fragile)
@@ -86,18 +87,18 @@ class RowIds:
     def _rows(self, cells: Column) -> Ints:
         texts = cells.texts
         rows = _places(texts, self.texts)
-        if (
-            cells.kind == "number"
-            and self.column is not None
-            and self.table.column(self.column).kind == "text"
-        ):
+        is_text = self.column is not None and self.table.column(self.column).kind == "text"
+        if is_text and cells.kind == "number":
             # The number 7 is no more the text 7 than it is 007.
             rows[:] = _UNKNOWN
-        if len(lost := np.flatnonzero((rows < 0) & cells.present)):
+        # Where =1 and '=1 are both ids, each was written with one more apostrophe.
+        if len(lost := np.flatnonzero(((rows < 0) & cells.present) | holds(texts, _LOOKS_GUARDED))):
             texts = texts.take(arrow.from_numpy(lost))
             is_guarded = arrow.to_numpy(pc.starts_with(texts, "'"))
             bare = _places(arrow.keep(pc.utf8_slice_codeunits(texts, 1), is_guarded), self.texts)
-            rows[lost] = np.where(bare >= 0, bare, self._by_plain_form(texts))
+            rows[lost] = np.select(
+                [bare >= 0, rows[lost] >= 0], [bare, rows[lost]], self._by_plain_form(texts)
+            )
         return rows
 
     def _by_plain_form(self, texts: pa.Array) -> Ints:

@@ -1,22 +1,20 @@
 """Draws a pair of rows for the terminal, with what differs marked."""
 
-import re
+from functools import lru_cache
 
-from rapidfuzz.distance import Indel
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from whirl.errors import printable
+from whirl.reports.differences import differences
 from whirl.tasks.matching.production.questions import Question
 
 # Bold and underline remain without colour.
 _DIFFERENT = "bold underline red"
-_TOKENS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|.", re.DOTALL)
 _NARROWEST_TABLE = 56
-# Characters kept at each end of a long stretch that both texts have, and of one that they have not.
-_SHARED_REACH, _DIFFERENT_REACH = 40, 300
-_LONGEST = 20_000
+# Characters kept at each end of a long stretch that both texts have, and of a very long text.
+_SHARED_REACH, _TEXT_REACH = 40, 2000
 
 
 def drawn(question: Question, width: int) -> list[str]:
@@ -46,16 +44,13 @@ def drawn(question: Question, width: int) -> list[str]:
     return captured.get().rstrip("\n").split("\n")
 
 
+@lru_cache(256)
 def _marked(left: str, right: str) -> tuple[Text, Text]:
-    one, other = (_TOKENS.findall(printable(_shortened(text, _LONGEST // 2))) for text in (left, right))
     marked = Text(), Text()
-    for change in Indel.opcodes(one, other):
-        parts = one[change.src_start : change.src_end], other[change.dest_start : change.dest_end]
-        for text, part in zip(marked, map("".join, parts), strict=True):
-            if change.tag == "equal":
-                text.append(_shortened(part, _SHARED_REACH))
-            else:
-                text.append(_shortened(part, _DIFFERENT_REACH), _DIFFERENT if left and right else None)
+    texts = (printable(_shortened(text, _TEXT_REACH)) for text in (left, right))
+    for text, pieces in zip(marked, differences(*texts), strict=True):
+        for part, differs in pieces:
+            text.append(part if differs else _shortened(part, _SHARED_REACH), _DIFFERENT if differs else None)
     return marked
 
 
