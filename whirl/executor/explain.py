@@ -57,8 +57,8 @@ class _Printer:
             self.note(depth + 1, f"key {self.condition(key)}")
         for index in step.indexed:
             self.note(depth + 1, f"index for {self.condition(index)}")
-        if step.second is not None:
-            self.note(depth + 1, f"inside the search {self.similarity(step.second)}")
+        for index in step.together[1:] if step.second is None else [step.second]:
+            self.note(depth + 1, f"inside the search {self.similarity(index)}")
         if step.order is not None:
             self.note(depth + 1, f"inside the search {self.condition(step.order)}")
         if step.parent is not None:

@@ -174,6 +174,21 @@ def offer(
     if len(second.rows):
         similarity *= second_score(second, probes.second_rows[probe], entry)
         value = rounded(similarity * entries.priors[entry]) if similarity else 0.0
+    offer_items(heaps, probes, probe, entries, marks, entry, value, similarity)
+
+
+@routine
+def offer_items(
+    heaps: Heaps,
+    probes: Probes,
+    probe: int,
+    entries: Entries,
+    marks: Marks,
+    entry: int,
+    value: float,
+    similarity: float,
+) -> None:
+    """`offer`, for an entry whose value is known."""
     low, high = probes.lows[probe], probes.highs[probe]
     position, end = entries.starts[entry], entries.starts[entry + 1]
     while position < end and admits(heaps, probes, probe, value, entries.items[position]):

@@ -19,6 +19,8 @@ _MERGE_GROWTH = 2
 _BLIND_WIDENING = 8
 # Indexing a row costs about this share of searching with one.
 _INDEXING_COST = 0.05
+# A similarity that has a weight, or whose texts each stand in this many rows, rules out too few by itself.
+_MANY_REPEATS = 8
 # Filters get an index if no more than this share of pairs pass.
 _INDEXED_SHARE = 0.6
 # Tuning sets the least rows and pairs that are worth one, so that small tables can take that path.
@@ -112,7 +114,7 @@ class Planner:
             choices = [self._with_index(step, agenda, bound, rows, width) for step in choices]
             step = min(choices or [self._link(agenda, bound, waiting[0])], key=lambda step: step.estimate)
             waiting.remove(step.source)
-            agenda.strike([*step.keys, step.order], [step.similarity, step.second])
+            agenda.strike([*step.keys, step.order], step.together or [step.similarity, step.second])
             indexed = {index: agenda.conditions[index] for index in step.indexed}
             agenda.strike(index for index, needs in indexed.items() if needs.sign)
             if any(needs.container in step.source.atoms for needs in indexed.values()):
@@ -134,14 +136,14 @@ class Planner:
         driver, *others = sorted(similarities, key=self._looseness) if similarities[1:] else similarities
         similarity = self.clause.similarities[driver]
         step = self._with_strategy(step, driver)
-        if similarity.weight is not None:
-            return step
         space = self.statistics.space(driver)
-
-        def carried(other: int) -> bool:
-            return space.carries(self.statistics.space(other))
-
-        passing = min(space.estimate().overlap, 1) * (1 - similarity.threshold) ** 8
+        carried = [other for other in others if space.carries(self.statistics.space(other))]
+        if carried and (similarity.weight is not None or space.estimate().repeats >= _MANY_REPEATS):
+            step, carried = replace(step, together=(driver, *carried), strategy="product kernel"), []
+        elif similarity.weight is not None:
+            return step
+        overlap = min(space.estimate().overlap, 1) if similarity.weight is None else 1
+        passing = overlap * (1 - similarity.threshold) ** 8
         orders = (
             *agenda.comparisons(bound, source.atoms, *ORDERS),
             *agenda.comparisons(bound, source.atoms, "!="),
@@ -149,7 +151,7 @@ class Planner:
         estimate = max(step.estimate * passing, min(step.estimate, 1))
         return replace(
             step,
-            second=next(filter(carried, others), None),
+            second=next(iter(carried), None),
             order=next(iter(orders), None),
             estimate=estimate,
         )
@@ -192,7 +194,7 @@ class Planner:
             self.agenda.conditions[index] for index in (*step.keys, step.order) if index is not None
         )
         read = frozenset[int]().union(*(needs.atoms for needs in conditions))
-        for index in (step.similarity, step.second):
+        for index in step.together or (step.similarity, step.second):
             if index is not None:
                 read |= self.clause.similarities[index].atoms
         for place, source in enumerate([root, *(before.source for before in earlier)], ROOT):

@@ -58,6 +58,8 @@ class Step:
     order: int | None = None
     parent: int | None = None
     indexed: tuple[int, ...] = ()
+    # The similarity and others, if one search bounds them all at once. There is then no `second`.
+    together: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -80,6 +80,7 @@ class Cost:
     overlap: float  # the chance that it scores above 0; more than 1 if it is found in several ways
     closeness: float  # its score, roughly
     is_indexed: bool  # if not, a search scores every pair
+    repeats: float = 1.0  # how many rows of its column have the value of one of the two
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,7 +39,8 @@ class Items:
 
     One with a prior of 0 or a key of -1 is never found; without `keys`, all have the key 0. No request
     needs a similarity under `threshold`. `memo` is given where the rows and priors are a whole relation's,
-    and keeps what is built of them for later queries.
+    and keeps what is built of them for later queries. With `together`, an item's similarity is the product
+    of all those, the first of which is the space's own.
     """
 
     side: Side
@@ -51,6 +52,7 @@ class Items:
     strategy: str = ""
     second: Second | None = None
     memo: Memo | None = None
+    together: tuple[Second, ...] = ()
 
     def kept(self, name: Hashable, build: Callable[[], Value]) -> Value:
         """What `build` makes of them. Keys and marks are one query's, so with those it is made anew."""
@@ -58,10 +60,23 @@ class Items:
             return build()
         return self.memo.get(name, build)
 
+    def kept_for_keys(self, name: Hashable, build: Callable[[], Value]) -> Value:
+        """`kept`, for what reads no marks. It stays until a query comes with other keys."""
+        if self.memo is None or self.keys is None:
+            return build() if self.memo is None else self.memo.get(name, build)
+        slot: list[tuple[Ints, Value]] = self.memo.get(("latest", name), list)
+        kept = [built for keys, built in slot[:] if np.array_equal(keys, self.keys)]
+        if not kept:
+            slot.clear()
+            kept = [build()]
+            slot[:] = [(self.keys, kept[0])]
+        return kept[0]
+
 
 @dataclass(frozen=True, eq=False)
 class Request:
     """Probe p is the row `rows[p]` of the other side, and `second_rows[p]` for the second similarity.
+    For `Items.together`, that has a row for each of them.
 
     It wants its `k` best items that have its key, pass `threshold`, are worth its floor, and have marks
     outside `lows[p]..highs[p]`. Over `limit` hits for several probes may raise BatchTooLarge. `advance`

@@ -5,10 +5,11 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, group
 from whirl.columns.memo import Memo
 from whirl.executor.context import Context
+from whirl.executor.scorers import Scorer
 from whirl.executor.search.links import ALL, Keys
 from whirl.expressions.derivations import Derivations
 from whirl.planner.plan import Scan, Step
-from whirl.similarity.protocols import Backend, opposite
+from whirl.similarity.protocols import Backend, Side, opposite
 from whirl.similarity.requests import Advance, Hits, Items, Request, Second
 from whirl.support import runtime
 
@@ -21,11 +22,12 @@ class IndexLink:
         atoms, self._work = step.source.atoms, context.work[step]
         self._scorer = scorer = context.scorers[step.similarity]
         self._second = None if step.second is None else context.scorers[step.second]
+        self._together = [context.scorers[index] for index in step.together]
         self._atoms, side = atoms, scorer.side_in(atoms)
         self._probing = opposite(side)
         self._keys = _ItemKeys(Keys(context, step, items)) if step.keys else None
         self._order = None if step.order is None else context.pairing(step.order).towards(atoms)
-        is_plain = scorer.similarity.weight is None
+        is_plain = scorer.similarity.weight is None and not step.together
         self._threshold = scorer.similarity.threshold * is_plain
         self._index = scorer.space.index(
             Items(
@@ -36,7 +38,8 @@ class IndexLink:
                 marks=self._marks(items),
                 threshold=max(self._threshold, context.clause.cut.threshold * is_plain),
                 strategy=step.strategy,
-                second=self._second_of(items),
+                second=self._second and self._carried(self._second, items),
+                together=tuple(self._carried(each, items) for each in self._together),
                 memo=_memo_of(context, step) if priors is items.scores else None,
             )
         )
@@ -44,7 +47,7 @@ class IndexLink:
         if backend is not None:
             self._index = backend(self._index, scorer.atoms[self._probing] is not None)
         self.ceiling = self._index.greatest_prior
-        self.is_even = self._second is None and self._index.least_prior >= self.ceiling
+        self.is_even = not (self._second or self._together) and self._index.least_prior >= self.ceiling
 
     def _marks(self, items: Derivations) -> Ints | None:
         """A missing mark must fall in every excluded range of `<` and `>`, and in none of `!=`."""
@@ -53,9 +56,7 @@ class IndexLink:
         values = self._order.right.over(items)
         return np.where(values < 0, ALL, values) if ">" in self._order.sign else values
 
-    def _second_of(self, items: Derivations) -> Second | None:
-        if (scorer := self._second) is None:
-            return None
+    def _carried(self, scorer: Scorer, items: Derivations) -> Second:
         side, similarity = scorer.side_in(self._atoms), scorer.similarity
         return Second(scorer.space, side, scorer.rows(side, items), similarity.weight, similarity.threshold)
 
@@ -81,9 +82,16 @@ class IndexLink:
         """Probes that agree on these have the same hits."""
         identities = [self._scorer.space.identities(self._probing, request.rows), request.keys]
         if self._second is not None and request.second_rows is not None:
-            side = opposite(self._second.side_in(self._atoms))
-            identities.append(self._second.space.identities(side, request.second_rows))
+            identities.append(
+                self._second.space.identities(self._probing_side(self._second), request.second_rows)
+            )
+        if self._together and request.second_rows is not None:
+            for scorer, rows in zip(self._together, request.second_rows.T, strict=True):
+                identities.append(scorer.space.identities(self._probing_side(scorer), rows))
         return identities
+
+    def _probing_side(self, scorer: Scorer) -> Side:
+        return opposite(scorer.side_in(self._atoms))
 
     def _request(self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance) -> Request:
         keys = lows = highs = np.zeros(len(batch), np.int64)
@@ -94,7 +102,11 @@ class IndexLink:
             lows, highs = _excluded(sign, marks)
             keys = keys if sign == "!=" else np.where(marks < 0, -1, keys)
         rows, second = self._scorer.rows(self._probing, batch), self._second
-        second_rows = None if second is None else second.rows(opposite(second.side_in(self._atoms)), batch)
+        second_rows = None if second is None else second.rows(self._probing_side(second), batch)
+        if self._together:
+            second_rows = np.column_stack(
+                [each.rows(self._probing_side(each), batch) for each in self._together]
+            )
         return Request(rows, keys, floors, lows, highs, self._threshold, k, limit, second_rows, advance)
 
 

@@ -43,7 +43,7 @@ def _link_for(context: Context, step: Step, items: Derivations, priors: Floats) 
     if step.similarity is None:
         return KeyLink(Keys(context, step, items), priors), priors
     similarity = context.clause.similarities[step.similarity]
-    if similarity.weight is None:
+    if similarity.weight is None or step.together:
         return IndexLink(context, step, items, priors), priors
     link = WeightedLink(context, step, items, priors, similarity.weight)
     return link, priors if (priors == link.ceiling).all() else np.full(len(priors), link.ceiling)
@@ -172,9 +172,9 @@ class Extender:
         batch.scores *= similarities * partners.scores
         batch.rows |= partners.rows
         batch.similarities |= partners.similarities
-        for index in (self.step.similarity, self.step.second):
+        for index in self.step.together or (self.step.similarity, self.step.second):
             if index is not None and self._context.clause.similarities[index].is_named:
-                is_alone = self.step.second is None
+                is_alone = self.step.second is None and not self.step.together
                 batch.similarities[index] = (
                     similarities if is_alone else self._context.scorers[index].scores(batch)
                 )

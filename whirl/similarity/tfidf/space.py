@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from whirl.columns.memo import lazy
 from whirl.kernels.compiler import prepare
 from whirl.kernels.scores import score_pairs
 from whirl.similarity.finding import Finder
-from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Side, Space
+from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Index, Side, Space
 from whirl.similarity.requests import Items
 from whirl.similarity.tfidf.index import TermIndex
 from whirl.similarity.tfidf.inverted import TextRows
 from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.product import ProductSearch
 from whirl.similarity.tfidf.sides import VectorSide, sides_of
 from whirl.similarity.tfidf.strategies import Shape, choose_strategy
 from whirl.similarity.tfidf.weights import WeightedTexts
@@ -51,7 +53,15 @@ class TermSpace:
         terms = small.vectors.terms[:: len(small.vectors.terms) // _SAMPLED_TERMS + 1]
         shares, masses = large.frequencies[terms] / len(large.present), large.vectors.idf[terms] ** 2
         closeness = float((shares * masses).sum() / (masses.sum() or 1))
-        return Cost(float(shares.mean()) * small.mean_length, closeness, is_indexed=True)
+        return Cost(
+            float(shares.mean()) * small.mean_length, closeness, is_indexed=True, repeats=self._repeats()
+        )
+
+    def _repeats(self) -> float:
+        if any(side.is_constant for side in self.sides):
+            return 1.0
+        counts = (np.bincount(side.texts.twins[side.texts.lengths > 0]) for side in self.sides)
+        return max(float(np.square(each).sum() / max(each.sum(), 1)) for each in counts)
 
     def strategy(self, threshold: float) -> str:
         """A constant counts for little, so that all searches of a column share one index."""
@@ -65,7 +75,9 @@ class TermSpace:
     def carries(self, second: Space) -> bool:
         return isinstance(second, TermSpace)
 
-    def index(self, items: Items) -> TermIndex:
+    def index(self, items: Items) -> Index:
+        if items.together:
+            return ProductSearch(items, [cast(TermSpace, each.space).sides for each in items.together])
         second = items.second and items.second.space
         return TermIndex(items, self.sides, second.sides if isinstance(second, TermSpace) else None)
 
