@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
+from whirl.kernels.cards import LONGEST_PROBE, Cards, addend_at, card_product
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.ordered_index import ORDER_SLACK, OrderedIndex, signature_bit
 from whirl.kernels.scores import SLACK, Vectors, cosine_of, dot, first_at_least, share_a_term, weight_at
@@ -27,10 +28,11 @@ from whirl.kernels.selection import (
     fetch_entries,
     floor_of,
     offer,
+    push,
     sort_heap,
-    value_of,
+    worth_of,
 )
-from whirl.kernels.simd import prefetch, sum_where
+from whirl.kernels.simd import lowest_bit, prefetch, sum_where
 from whirl.kernels.sketches import fetch_sketch, sketch_product, spread, wipe
 
 _TERMS_PER_POSTING = 4
@@ -56,6 +58,7 @@ class OrderedScratch(NamedTuple):
 
     For each term of the probe, `onwards` has the norm from it on, and `lighter` its bit's mass once it is
     passed. `waiting`, `entries` and `bounds` hold postings whose rows are being fetched from memory.
+    `cards` may be empty; `addends` holds the probe's side of a product with one.
     """
 
     masses: NDArray[np.float32]
@@ -66,6 +69,8 @@ class OrderedScratch(NamedTuple):
     bounds: Floats
     table: NDArray[np.uint32]
     second_table: NDArray[np.uint32]
+    cards: Cards
+    addends: Floats
 
 
 @routine
@@ -75,13 +80,21 @@ def _start_probe(queries: Vectors, query: int, scratch: OrderedScratch) -> np.ui
     scratch.masses[:] = 0.0
     onwards, signature = 0.0, np.uint64(0)
     for at in range(queries.offsets[query + 1] - 1, start - 1, -1):
-        mass = weight_at(queries, at) ** 2 * scale
+        weight = weight_at(queries, at)
+        mass = weight * weight * scale
+        scratch.addends[at - start] = addend_at(queries, at)
         onwards += mass
         scratch.onwards[at - start] = math.sqrt(onwards)
         scratch.lighter[at - start] = scratch.masses[queries.terms[at] & 63]
         scratch.masses[queries.terms[at] & 63] += mass / SLACK
         signature |= signature_bit(queries.terms[at])
     return signature
+
+
+@routine
+def _mass_of(masses: NDArray[np.float32], bits: np.uint64) -> float:
+    """Short texts seldom have more than one bit in common."""
+    return sum_where(masses, bits) if bits & bits - np.uint64(1) else masses[np.uint64(lowest_bit(bits))]
 
 
 @routine
@@ -160,6 +173,7 @@ def search_ordered(
     """Fill the heaps."""
     postings, has_sketches = index.postings, len(index.sketches.words) > 0
     has_second = len(second.rows) > 0
+    cards = scratch.cards
     room = len(scratch.waiting) if has_sketches or has_second else WAITING
     read = scored = 0
     for probe in range(len(probes.rows)):
@@ -171,7 +185,8 @@ def search_ordered(
         signature = _start_probe(queries, query, scratch)
         mask = spread(queries, query, scratch.table) if has_sketches else 0
         second_mask = spread(second.queries, second_query, scratch.second_table) if has_second else 0
-        floor = probes.floors[probe] * SLACK
+        floor, low, high = probes.floors[probe] * SLACK, probes.lows[probe], probes.highs[probe]
+        has_cards = len(cards) > 0 and end - start <= LONGEST_PROBE
         for at in range(start, end):
             ceiling, term = scratch.onwards[at - start], queries.terms[at]
             if ceiling < floor or ceiling < heaps.threshold * SLACK:
@@ -187,22 +202,24 @@ def search_ordered(
 
             while position < stop:
                 first_floor = max(floor, heaps.worth_threshold * SLACK)
-                weakest, count = (first_floor * ORDER_SLACK / ceiling) ** 2, 0
+                weakest, count = first_floor * ORDER_SLACK / ceiling, 0
                 while position < stop and count < room:
                     posting = postings[np.uint64(position)]
                     theirs, rest = np.float64(posting["weight"]), np.float64(posting["rest"])
-                    if theirs * theirs + rest * rest < weakest:
+                    if theirs * theirs + rest * rest < weakest * weakest:
                         stop = position
                         break
                     read += 1
                     prefetch(postings, position + _POSTINGS_AHEAD)
                     bound = weight * theirs
-                    if posting["signature"] & signature:
-                        bound += rest * np.sqrt(sum_where(scratch.masses, posting["signature"]))
+                    common = posting["signature"] & signature
+                    if common:
+                        bound += rest * np.sqrt(_mass_of(scratch.masses, common))
                     # A real branch: the processor then starts on the next posting before this bound is known.
                     if bound >= first_floor:
                         scratch.waiting[count], scratch.bounds[count] = position, bound
-                        prefetch(index.sketches.starts, int(posting["entry"]) * has_sketches)
+                        prefetch(index.sketches.starts, posting["entry"] * has_sketches)
+                        prefetch(cards, posting["entry"] * has_cards)
                         count += 1
                         position += 1
                     else:
@@ -214,9 +231,12 @@ def search_ordered(
                     count = _sift_by_second(
                         postings, count, second, second_query, second_mask, floor, scratch
                     )
+                fetched = 0
                 for place in range(count):
-                    scratch.entries[place] = postings[scratch.waiting[place]]["entry"]
-                fetch_entries(scratch.entries[:count], vectors, entries, marks)
+                    entry = np.int64(postings[scratch.waiting[place]]["entry"])
+                    scratch.entries[fetched] = entry
+                    fetched += not has_cards or cards[entry]["norm"] == 0
+                fetch_entries(scratch.entries[:fetched], vectors, entries, marks)
 
                 lost_until = 0
                 for place in range(count):
@@ -224,22 +244,33 @@ def search_ordered(
                     if scratch.bounds[place] < floor or here < lost_until:
                         continue
                     scored += 1
-                    entry = scratch.entries[place]
-                    row = entries.rows[entry]
-                    first, last = vectors.offsets[row], vectors.offsets[row + 1]
-                    shared = first_at_least(vectors.terms, first, last, term)
+                    entry, run = np.int64(postings[here]["entry"]), postings[here]["run"]
                     # A row that shares an earlier term was dealt with on that term's list. It is scored
                     # again only where that is cheaper than walking the run that it may rule out.
-                    is_known = share_a_term(queries.terms[start:at], vectors.terms[first:shared])
-                    if is_known and postings[here]["run"] * _TERMS_PER_POSTING < min(end - at, last - shared):
-                        continue
-                    product = dot(queries, at, end, vectors, shared, last)
-                    similarity = cosine_of(product, queries.norms[query], vectors.norms[row])
-                    value, item = value_of(entries, entry, similarity), entries.items[entries.starts[entry]]
+                    is_on_card = has_cards and cards[entry]["norm"] > 0
+                    if is_on_card:
+                        card, terms = cards[entry], queries.terms[start:end]
+                        product, is_known = card_product(cards, entry, terms, scratch.addends, at - start)
+                        norm, prior, item = card["norm"], card["prior"], np.int64(card["item"])
+                    else:
+                        row = entries.rows[entry]
+                        first, last = vectors.offsets[row], vectors.offsets[row + 1]
+                        shared = first_at_least(vectors.terms, first, last, term)
+                        is_known = share_a_term(queries.terms[start:at], vectors.terms[first:shared])
+                        if is_known and run * _TERMS_PER_POSTING < min(end - at, last - shared):
+                            continue
+                        product = dot(queries, at, end, vectors, shared, last)
+                        norm, prior = vectors.norms[row], entries.priors[entry]
+                        item = entries.items[entries.starts[entry]]
+                    similarity = cosine_of(product, queries.norms[query], norm)
+                    value = worth_of(similarity, prior)
                     if similarity < heaps.threshold or not admits(heaps, probes, probe, value, item):
-                        lost_until = here + postings[here]["run"]
+                        lost_until = here + run
                     elif not is_known:
-                        offer(heaps, probes, probe, entries, marks, second, entry, similarity)
+                        if not is_on_card or cards[entry]["items"] > 1:
+                            offer(heaps, probes, probe, entries, marks, second, entry, similarity)
+                        elif not len(marks.values) or not low <= cards[entry]["mark"] <= high:
+                            push(heaps, probe, value, similarity, item)
                         floor = floor_of(heaps, probes, probe) * SLACK
                 position = max(position, lost_until)
         if has_sketches:

@@ -10,6 +10,7 @@ from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.scores import SLACK, Vectors, weight_at
 from whirl.kernels.selection import Entries
+from whirl.kernels.simd import prefetch
 from whirl.kernels.sketches import Sketches
 from whirl.kernels.vectors import mixed, term_word
 
@@ -21,9 +22,11 @@ POSTING = np.dtype(
 )
 
 # Lists are sorted on the leading bits of a norm, then on a hash that keeps runs together.
-_NORM_STEPS, _HASH_BITS = 1024, 10
-ORDER_SLACK = math.exp(-1.01 / _NORM_STEPS)
+_NORM_BITS, _HASH_BITS = 10, 10
+ORDER_SLACK = math.exp(-1.01 / 2**_NORM_BITS)
+_ONE, _FRACTION_BITS = int(np.float64(1).view(np.int64)), 52
 _TINY = 1e-37
+_ENTRIES_AHEAD = 8
 
 
 class OrderedIndex(NamedTuple):
@@ -38,11 +41,9 @@ class OrderedIndex(NamedTuple):
 
 
 class Drafts(NamedTuple):
-    """Postings in entry order, with what sorting them needs."""
+    """Each list's postings in entry order. `run` holds a posting's rank, and `hashes` tell its run."""
 
     postings: NDArray[Any]
-    terms: NDArray[np.uint32]
-    ranks: NDArray[np.uint32]
     hashes: NDArray[np.uint64]
 
 
@@ -51,11 +52,25 @@ def signature_bit(term: int) -> np.uint64:
     return np.uint64(1) << np.uint64(term & 63)
 
 
+@routine
+def _rank(norm: float, state: np.uint64) -> int:
+    """The bits of a positive float rise with it."""
+    step = (_ONE - np.float64(min(max(norm, _TINY), 1.0)).view(np.int64)) >> (_FRACTION_BITS - _NORM_BITS)
+    return int(step << _HASH_BITS | np.int64(state >> np.uint64(64 - _HASH_BITS)))
+
+
 @kernel
-def draft_postings(vectors: Vectors, entries: Entries, threshold: float, drafts: Drafts) -> int:
-    """Write the postings from which a similarity of `threshold` can be reached; return their number."""
-    count = 0
-    for entry in range(len(entries.rows)):
+def draft_postings(
+    vectors: Vectors, entries: Entries, first: int, last: int, threshold: float, cursors: Ints, drafts: Drafts
+) -> None:
+    """Write the postings from which a similarity of `threshold` can be reached, each at its term's cursor.
+
+    With no room for drafts, the cursors only count them.
+    """
+    for entry in range(first, last):
+        ahead = entries.rows[min(entry + _ENTRIES_AHEAD, last - 1)]
+        prefetch(cursors, vectors.terms[vectors.offsets[ahead]])
+        prefetch(vectors.idf, vectors.terms[vectors.offsets[ahead]])
         row, prior = entries.rows[entry], entries.priors[entry]
         norm = vectors.norms[row]
         scale = prior / math.sqrt(norm)
@@ -64,23 +79,21 @@ def draft_postings(vectors: Vectors, entries: Entries, threshold: float, drafts:
         )
         later, signature = 0.0, np.uint64(0)
         for position in range(vectors.offsets[row + 1] - 1, vectors.offsets[row] - 1, -1):
-            weight = weight_at(vectors, position)
+            term, weight = vectors.terms[position], weight_at(vectors, position)
             onwards = later + weight * weight
             state = mixed(state, term_word(vectors, position))
-            if onwards >= threshold * threshold * norm * SLACK:
-                posting = drafts.postings[count]
+            is_kept = onwards >= threshold * threshold * norm * SLACK
+            if is_kept and len(drafts.postings):
+                posting = drafts.postings[cursors[term]]
                 posting["entry"] = entry
+                posting["run"] = _rank(math.sqrt(onwards) * scale, state)
                 posting["weight"] = max(weight * scale, _TINY)
                 posting["rest"] = max(math.sqrt(later) * scale, _TINY)
                 posting["signature"] = signature
-                step = int(-_NORM_STEPS * math.log(min(max(math.sqrt(onwards) * scale, _TINY), 1.0)))
-                drafts.ranks[count] = step << _HASH_BITS | np.int64(state >> np.uint64(64 - _HASH_BITS))
-                drafts.terms[count] = vectors.terms[position]
-                drafts.hashes[count] = state
-                count += 1
+                drafts.hashes[cursors[term]] = state
+            cursors[term] += is_kept
             later = onwards
-            signature |= signature_bit(vectors.terms[position])
-    return count
+            signature |= signature_bit(term)
 
 
 @kernel

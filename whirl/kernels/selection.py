@@ -151,8 +151,7 @@ def push(heaps: Heaps, probe: int, value: float, similarity: float, item: int) -
 
 
 @routine
-def value_of(entries: Entries, entry: int, similarity: float) -> float:
-    prior = entries.priors[entry]
+def worth_of(similarity: float, prior: float) -> float:
     return similarity if prior == 1 else rounded(similarity * prior)
 
 
@@ -170,7 +169,7 @@ def offer(
     """Give the probe those of the entry's items that are allowed and good enough."""
     if similarity < heaps.threshold:
         return
-    value = value_of(entries, entry, similarity)
+    value = worth_of(similarity, entries.priors[entry])
     if len(second.rows):
         similarity *= second_score(second, probes.second_rows[probe], entry)
         value = rounded(similarity * entries.priors[entry]) if similarity else 0.0

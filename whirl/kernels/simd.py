@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 
 LANES = 64
 PROBE_LANES = 32
+CARD_TERMS = 8
 
 if TYPE_CHECKING:
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     def count_bits(word: Any) -> int: ...
     def sum_where(values: Any, bits: Any) -> float: ...
     def word_at(data: Any, at: Any) -> np.uint64: ...
+    def holds(cards: Any, at: Any, term: Any) -> bool: ...
     def prefetch(array: Any, index: Any) -> None: ...
     def reaching(sums: Any, at: Any, tails: Any, tails_at: Any, factor: Any, limit: Any) -> Any: ...
     def subsequences_reaching(*arguments: Any) -> Any: ...
@@ -76,6 +78,20 @@ else:
             return word if sys.byteorder == "little" else builder.bswap(word)
 
         return types.uint64(data, types.int64), emit
+
+    @intrinsic
+    def holds(typing_context, cards, at, term):
+        """Whether the term is among those that a record starts with."""
+
+        def emit(context, builder, signature, arguments):
+            wanted = _in_every_lane(builder, arguments[2], CARD_TERMS)
+            address = builder.bitcast(
+                _address(context, builder, cards, *arguments[:2]), wanted.type.as_pointer()
+            )
+            equal = builder.icmp_unsigned("==", builder.load(address, align=1), wanted)
+            return cgutils.is_true(builder, builder.bitcast(equal, ir.IntType(CARD_TERMS)))
+
+        return types.boolean(cards, types.int64, types.uint32), emit
 
     @intrinsic
     def prefetch(typing_context, array, index):

@@ -1,6 +1,7 @@
 """Builds the two kinds of inverted index."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from whirl.support import allocators, runtime
 from whirl.support.runtime import Strategy
 
 _TAIL_LEVELS = 12
+_SORTED_TOGETHER = 2**15
 _TERMS_WORTH_A_SKETCH = 8
 
 
@@ -58,7 +60,7 @@ def build_index(
     allocators.release_before(terms)
     postings: OrderedIndex | BlockedIndex
     if strategy == "ordered":
-        lists = _ordered_lists(texts, entries, entry_keys, threshold, terms)
+        lists = _ordered_lists(texts, entries, entry_keys, threshold)
         is_long = terms >= _TERMS_WORTH_A_SKETCH * len(entries.rows)
         sketches = sketches_of(texts, entries.rows, entries.priors) if is_long else NO_SKETCHES
         postings = OrderedIndex(*lists, sketches)
@@ -90,21 +92,38 @@ def _entries(
 
 
 def _ordered_lists(
-    texts: WeightedTexts, entries: Entries, keys: Ints, threshold: float, room: int
+    texts: WeightedTexts, entries: Entries, keys: Ints, threshold: float
 ) -> tuple[Ints, NDArray[Any]]:
-    """Apart from the sketches, so that the drafts are freed before those are made."""
-    drafts = Drafts(
-        np.empty(room, POSTING),
-        np.empty(room, np.uint32),
-        np.empty(room, np.uint32),
-        np.empty(room, np.uint64),
-    )
-    count = draft_postings(texts.vectors, entries, threshold, drafts)
-    terms, ranks = drafts.terms[:count], drafts.ranks[:count]
-    by_key = [keys[drafts.postings["entry"][:count]]] if keys.any() else []
-    postings = np.empty(count, POSTING)
-    place_postings(drafts, sort_order([terms, *by_key, ranks]), postings)
-    return offsets_of(np.bincount(terms, minlength=len(texts.vectors.idf))), postings
+    """Apart from the sketches, so that the hashes are freed before those are made."""
+    run, parts = runtime.current(), runtime.shares(len(entries.rows))
+    # Each thread drafts its own entries, so it needs its own place in every term's list.
+    cursors = np.zeros((len(parts), len(texts.vectors.idf)), np.int64)
+    drafts = Drafts(np.empty(0, POSTING), np.empty(0, np.uint64))
+
+    def draft(part: int) -> None:
+        first, last = parts[part].start, parts[part].stop
+        draft_postings(texts.vectors, entries, first, last, float(threshold), cursors[part], drafts)
+
+    prepare(draft_postings, texts.vectors, entries, 0, 0, 0.0, cursors[0], drafts)
+    run.run(draft, range(len(parts)))
+    starts = offsets_of(cursors.sum(0))
+    cursors = cursors.cumsum(0) - cursors + starts[:-1]
+    drafts = Drafts(np.empty(starts[-1], POSTING), np.empty(starts[-1], np.uint64))
+    run.run(draft, range(len(parts)))
+    has_keys = keys.any()
+
+    def sort_lists(terms: tuple[int, int]) -> None:
+        edges = starts[terms[0] : terms[1] + 1]
+        postings, hashes = (array[edges[0] : edges[-1]] for array in drafts)
+        lists = np.arange(len(edges) - 1).repeat(np.diff(edges))
+        order = sort_order([lists, *([keys[postings["entry"]]] if has_keys else []), postings["run"]])
+        unsorted = postings.view(np.uint8).copy().view(POSTING)
+        place_postings(Drafts(unsorted, hashes), order, postings)
+
+    cuts = np.searchsorted(starts, [*range(0, starts[-1], _SORTED_TOGETHER), starts[-1]])
+    prepare(place_postings, drafts, starts, drafts.postings)
+    run.run(sort_lists, list(pairwise(dict.fromkeys(cuts.tolist()))))
+    return starts, drafts.postings
 
 
 def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:

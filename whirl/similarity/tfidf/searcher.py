@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, offsets_of, ranges
+from whirl.columns.arrays import Floats, Ints, offsets_of, sort_order
 from whirl.kernels.blocked import BlockedScratch, search_blocked
 from whirl.kernels.blocked_index import BlockedIndex
+from whirl.kernels.cards import CARD, NO_CARDS, Cards, fill_cards
 from whirl.kernels.compiler import prepare
 from whirl.kernels.ordered import OrderedScratch, search_ordered
 from whirl.kernels.scores import Vectors
@@ -31,12 +32,25 @@ NO_SECOND = SecondCosine(
 _FIRST_ROOM, _WHOLE_ROOM, _ROOM_GROWTH = 128, 2048, 16
 _SLOTS_PER_TASK = 2**18
 _MOST_WAITING = 48
+_CHUNKS_WORTH_SORTING, _SHORT_LISTS_PASSED = 16, 2
 
 
 def marks_for(index: InvertedIndex, item_marks: Ints) -> Marks:
     values = item_marks[index.entries.items]
     stretches = np.arange(0, len(values), 1 << SUMMARY_BITS)
     return Marks(values, np.minimum.reduceat(values, stretches), np.maximum.reduceat(values, stretches))
+
+
+def cards_for(index: InvertedIndex, marks: Marks) -> Cards:
+    count = len(index.entries.rows)
+    room = np.empty((count + 1) * CARD.itemsize, np.uint8)
+    cards = np.ndarray(count, CARD, room, -room.ctypes.data % CARD.itemsize)
+    given = index.texts.vectors, index.entries, marks
+    prepare(fill_cards, *given, 0, 0, cards)
+    runtime.current().run(
+        lambda part: fill_cards(*given, part.start, part.stop, cards), runtime.shares(count)
+    )
+    return cards
 
 
 @dataclass
@@ -49,6 +63,7 @@ class Searcher:
     marks: Marks = NO_MARKS
     second: SecondCosine = NO_SECOND
     work: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+    cards: Cards = field(default_factory=lambda: NO_CARDS)
 
     def search(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None = None
@@ -56,7 +71,7 @@ class Searcher:
         """Each probe's k best items, at most `limit` in all. `advance` hears of the share that is done."""
         k = max(min(k, len(self.index.entries.items)), 1)
         room = k if k <= _WHOLE_ROOM else _FIRST_ROOM
-        found = self._search_all(probes, room, limit, advance)
+        found = self._search_alike_together(probes, room, limit, advance)
         while room < k and len(full := np.flatnonzero(found.counts == room)):
             room = min(k, room * _ROOM_GROWTH)
             more = self._search_all(probes.take(full), room, limit, None)
@@ -66,6 +81,23 @@ class Searcher:
                 similarities=np.concatenate([found.similarities, more.similarities]),
             )
         return found
+
+    def _search_alike_together(
+        self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None
+    ) -> Hits:
+        """Probes with the same first long list read the same memory, and take the same branches."""
+        postings, vectors = self.index.postings, self.queries.vectors
+        is_few = len(probes.rows) < _CHUNKS_WORTH_SORTING * runtime.current().tuning.chunk_probes
+        if is_few or isinstance(postings, BlockedIndex) or not len(vectors.terms):
+            return self._search_all(probes, k, limit, advance)
+        places = vectors.offsets[probes.rows]
+        for _ in range(_SHORT_LISTS_PASSED):
+            terms = vectors.terms.take(places, mode="clip")
+            places += postings.starts[terms + 1] - postings.starts[terms] <= k
+        order = sort_order([vectors.terms.take(places, mode="clip")])
+        found, back = self._search_all(probes.take(order), k, limit, advance), np.empty_like(order)
+        back[order] = np.arange(len(order))
+        return found._replace(starts=found.starts[back], counts=found.counts[back])
 
     def _search_all(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None
@@ -86,7 +118,7 @@ class Searcher:
         def search_chunk(chunk: slice) -> tuple[Ints, Ints, Floats, Ints]:
             heaps, given = arguments(chunk)
             kernel(*given)
-            filled = ranges(np.arange(0, len(heaps.items), k), heaps.sizes)
+            filled = (np.arange(k) < heaps.sizes[:, None]).ravel()
             return heaps.sizes, heaps.items[filled], heaps.similarities[filled], heaps.work
 
         blocked = isinstance(self.index.postings, BlockedIndex)
@@ -137,6 +169,8 @@ class Searcher:
                 bounds=np.empty(_MOST_WAITING),
                 table=table,
                 second_table=second_table,
+                cards=self.cards,
+                addends=np.empty(self.queries.longest),
             )
         starts, block = offsets_of(self.queries.lengths[probes.rows]), 1 << self.index.postings.block_bits
         return BlockedScratch(
