@@ -1,6 +1,6 @@
 """The `kernel` decorator: Numba, set up so that it and a host program's Numba leave each other alone.
 
-This file and `machine_code.py` use Numba's internals, which is why pyproject.toml has an upper bound on it.
+This file, `pipelines.py` and `machine_code.py` use Numba's internals, so pyproject.toml has an upper bound.
 """
 
 from collections.abc import Callable
@@ -11,16 +11,24 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from whirl.kernels.machine_code import MachineCode
+from whirl.kernels.pipelines import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, whose atomic operations would otherwise
 # dominate inner loops that pass tuples of arrays around.
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class _AlwaysCompiled(CPUDispatcher):  # type: ignore[misc]
     """`NUMBA_DISABLE_JIT` is for the host's functions: kernels use operations that Python does not have."""
+
+    def __init__(self, function: Callable[..., Any], **options: object) -> None:
+        super().__init__(function, locals={}, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile a routine again for each constant that it is given."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
 
     def compile(self, signature: Any) -> Any:
         # Numba's own implementations, as of `max`, consult the setting while a kernel is being compiled.
@@ -34,20 +42,19 @@ class _AlwaysCompiled(CPUDispatcher):  # type: ignore[misc]
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    dispatcher = _AlwaysCompiled(function, locals={}, targetoptions=dict(_OPTIONS))
+    dispatcher = _AlwaysCompiled(function)
     dispatcher._cache = MachineCode(function)
     return cast(Function, dispatcher)
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined into them."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, _AlwaysCompiled(function, locals={}, targetoptions=_OPTIONS | options))
+    return cast(Function, _AlwaysCompiled(function, forceinline=True, no_cpython_wrapper=True))
 
 
 def slicer(function: Function) -> Function:
     """A routine that returns part of an array. With no runtime, Numba must paste it in to allow that."""
-    return cast(Function, _AlwaysCompiled(function, locals={}, targetoptions=_OPTIONS | {"inline": "always"}))
+    return cast(Function, _AlwaysCompiled(function, inline="always"))
 
 
 def prepare(function: Callable[..., Any], *arguments: Any) -> None:
