@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from whirl.columns.arrays import group, sort_order
+from whirl.columns.arrays import end_to_end, gathered, group, is_sorted, sort_order
+from whirl.support import runtime
 
 
 @pytest.mark.parametrize("bits", [(1,), (3, 40), (62, 62, 5), (20, 20, 20, 20), (0, 0)])
@@ -15,3 +16,17 @@ def test_groups_are_numbered_by_first_appearance():
     groups = group([np.array([7, -1, 7, 2, -1]), np.array([0, 0, 0, 0, 1])], 5)
     assert groups.labels.tolist() == [0, 1, 0, 2, 3]
     assert groups.firsts.tolist() == [0, 1, 3, 4]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_long_arrays_in_parts_give_what_numpy_does(monkeypatch, threads):
+    monkeypatch.setattr(runtime, "PART", 100)
+    chance = np.random.default_rng(0)
+    keys = [chance.integers(-most, most, 1501) for most in (3, 2**62, 5)]
+    order = np.lexsort(keys[::-1])
+    with runtime.Runtime(threads).active():
+        assert (sort_order(keys) == order).all()
+        assert (gathered(keys[1], order) == keys[1][order]).all()
+        assert (end_to_end(keys) == np.concatenate(keys)).all()
+        assert is_sorted([key[order] for key in keys])
+        assert not is_sorted([np.r_[1:101, 0:50]])

@@ -6,11 +6,35 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from whirl.support import runtime
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _FEW = 512
+_PARTS_WORTH_COPYING = 8
+
+
+def gathered(values: NDArray[Any], places: Ints | slice) -> NDArray[Any]:
+    """`values[places]`. Threads share a long one, since it spends its time waiting for memory."""
+    if isinstance(places, slice) or len(places) <= runtime.PART:
+        return values[places]
+    taken = np.empty(len(places), values.dtype)
+    runtime.in_parts(lambda part: np.copyto(taken[part], values[places[part]]), len(places))
+    return taken
+
+
+def end_to_end(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """`np.concatenate`. Threads share a long one, since it spends its time being given fresh memory."""
+    starts = offsets_of(np.array([len(array) for array in arrays]))
+    if starts[-1] <= runtime.PART * _PARTS_WORTH_COPYING:
+        return np.concatenate(arrays)
+    whole = np.empty(starts[-1], np.result_type(*{array.dtype for array in arrays}))
+    runtime.current().run(
+        lambda at: np.copyto(whole[starts[at] : starts[at + 1]], arrays[at]), range(len(arrays))
+    )
+    return whole
 
 
 def sort_order(keys: Sequence[NDArray[Any]]) -> Ints:
@@ -23,23 +47,44 @@ def sort_order(keys: Sequence[NDArray[Any]]) -> Ints:
     if count <= _FEW:
         return np.lexsort(keys[::-1])
     position_bits = (count - 1).bit_length()
+    extremes = [(int(key.min()), int(key.max())) for key in keys]
+    room, bits = 64 - position_bits, sum((most - least).bit_length() for least, most in extremes)
+    passes = [np.empty(count, np.uint64) for _ in range(0, bits, room)]
+
+    def pack(part: slice) -> None:
+        for whole, digits in zip(
+            passes, _packed_digits([key[part] for key in keys], extremes, room), strict=True
+        ):
+            whole[part] = digits
+
+    runtime.in_parts(pack, count)
     order: Ints | None = None
-    for digits in _packed_digits(keys, 64 - position_bits):
-        words = digits if order is None else digits[order]
-        words <<= np.uint64(position_bits)
-        words |= np.arange(count, dtype=np.uint64)
-        words.sort()
-        words &= np.uint64((1 << position_bits) - 1)
-        order = words.view(np.int64) if order is None else order[words.view(np.int64)]
+    while passes:
+        step = _order_of(passes.pop(0) if order is None else gathered(passes.pop(0), order), position_bits)
+        order = step if order is None else gathered(order, step)
     return np.arange(count) if order is None else order
 
 
-def _packed_digits(keys: Sequence[NDArray[Any]], room: int) -> list[NDArray[np.uint64]]:
+def _order_of(words: NDArray[np.uint64], position_bits: int) -> Ints:
+    """The words are used up."""
+
+    def add_positions(part: slice) -> None:
+        words[part] <<= np.uint64(position_bits)
+        words[part] |= np.arange(part.start, part.stop, dtype=np.uint64)
+
+    runtime.in_parts(add_positions, len(words))
+    words.sort()
+    words &= np.uint64((1 << position_bits) - 1)
+    return words.view(np.int64)
+
+
+def _packed_digits(
+    keys: Sequence[NDArray[Any]], extremes: Sequence[tuple[int, int]], room: int
+) -> list[NDArray[np.uint64]]:
     digits: list[NDArray[np.uint64]] = []
     used = room
-    for key in reversed(keys):
-        least = int(key.min())
-        bits = (int(key.max()) - least).bit_length()
+    for key, (least, most) in zip(keys[::-1], extremes[::-1], strict=True):
+        bits = (most - least).bit_length()
         rest = np.subtract(key, least, dtype=np.int64).view(np.uint64)
         while bits:
             used %= room
@@ -66,7 +111,10 @@ def precedes(left: Sequence[Ints], right: Sequence[Ints]) -> Mask:
 
 
 def is_sorted(keys: Sequence[Ints]) -> bool:
-    return bool(precedes([key[:-1] for key in keys], [key[1:] for key in keys]).all())
+    def holds(part: slice) -> bool:
+        return bool(precedes([key[:-1][part] for key in keys], [key[1:][part] for key in keys]).all())
+
+    return all(runtime.in_parts(holds, len(keys[0]) - 1))
 
 
 def best_first(scores: Floats) -> Ints:

@@ -16,7 +16,6 @@ from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import Cell, Clause, has_aggregate
 from whirl.planner.joins import Planner
 from whirl.planner.plan import Checks, Join
-from whirl.support import runtime
 from whirl.support.memory import require_room
 
 _MANY = 2**16
@@ -72,9 +71,9 @@ class ClauseRun:
         """Best first. Rows mostly come in order already, and then a stable sort by score is enough."""
         keys = self._collector.ranking(found)
         if len(found) > _MANY and is_sorted(found.row_order[:1]):
-            found = _gathered(found, sort_order(keys[: -len(found.rows)]))
+            found = found.take(sort_order(keys[: -len(found.rows)]))
             keys = self._collector.ranking(found)
-        return found if is_sorted(keys) else _gathered(found, sort_order(keys))
+        return found if is_sorted(keys) else found.take(sort_order(keys))
 
     @property
     def rows_are_distinct(self) -> bool:
@@ -120,14 +119,7 @@ class ClauseRun:
 
 
 def in_row_order(found: Derivations) -> Derivations:
-    return found if is_sorted(found.row_order) else _gathered(found, sort_order(found.row_order))
-
-
-def _gathered(found: Derivations, order: Ints) -> Derivations:
-    """`take`, shared among threads, since it spends its time waiting for memory."""
-    size = max(-(-len(order) // runtime.current().threads), _MANY)
-    parts = [order[part] for part in runtime.slices(len(order), size)]
-    return Derivations.concatenate(list(runtime.current().map(found.take, parts)))
+    return found if is_sorted(found.row_order) else found.take(sort_order(found.row_order))
 
 
 def _default_notice(clause: Clause) -> str:

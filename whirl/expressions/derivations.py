@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints, end_to_end, gathered
 
 
 @dataclass(slots=True)
@@ -27,10 +27,10 @@ class Derivations:
 
     def take(self, places: Ints | slice) -> "Derivations":
         return Derivations(
-            self.scores[places],
-            {atom: rows[places] for atom, rows in self.rows.items()},
-            {index: scores[places] for index, scores in self.similarities.items()},
-            {tag: values[places] for tag, values in self.tags.items()},
+            gathered(self.scores, places),
+            {atom: gathered(rows, places) for atom, rows in self.rows.items()},
+            {index: gathered(scores, places) for index, scores in self.similarities.items()},
+            {tag: gathered(values, places) for tag, values in self.tags.items()},
         )
 
     def where(self, kept: NDArray[np.bool_]) -> "Derivations":
@@ -48,10 +48,10 @@ class Derivations:
             return parts[0]
 
         def joined(columns: list[dict[int, NDArray[Any]]]) -> dict[int, NDArray[Any]]:
-            return {key: np.concatenate([part.pop(key) for part in columns]) for key in list(columns[0])}
+            return {key: end_to_end([part.pop(key) for part in columns]) for key in list(columns[0])}
 
         return cls(
-            np.concatenate([part.scores for part in parts]),
+            end_to_end([part.scores for part in parts]),
             joined([part.rows for part in parts]),
             joined([part.similarities for part in parts]),
         )

@@ -27,6 +27,7 @@ Strategy = Literal["ordered", "blocked"]
 
 # Each share needs arrays of its own, so many small ones cost more than they save.
 _MOST_SHARES, _CHUNKS_PER_SHARE = 8, 4
+PART = 2**17
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,11 @@ def current() -> Runtime:
 
 def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def in_parts(work: Callable[[slice], Outcome], count: int) -> list[Outcome]:
+    """For NumPy's work on long arrays: it is shared among threads, and its temporaries stay in the cache."""
+    return [work(slice(0, count))] if count <= PART else list(current().map(work, slices(count, PART)))
 
 
 def shares(count: int, unit: int = 1) -> list[slice]:
