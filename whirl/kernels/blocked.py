@@ -28,7 +28,7 @@ from whirl.kernels.selection import (
     offer,
     sort_heap,
 )
-from whirl.kernels.simd import LANES, count_bits, lowest_bit, prefetch, reaching
+from whirl.kernels.simd import LANES, POSTING_LANES, add_postings, count_bits, lowest_bit, prefetch, reaching
 from whirl.kernels.sketches import UNIT, fetch_sketch, sketch_product, spread, wipe
 
 # A sum of 1 is UNIT. Sum and tail stay below sqrt(2), which leaves room to round this many terms up.
@@ -72,11 +72,6 @@ def _start_probe(
 
 
 @routine
-def _add(sums: NDArray[np.uint16], posting: np.uint32, weight: np.uint64) -> None:
-    sums[np.uint16(posting)] += np.uint16((posting * weight >> np.uint64(32)) + np.uint64(1))
-
-
-@routine
 def _accumulate(
     index: BlockedIndex, terms: NDArray[np.uint32], slots: int, block: int, scratch: BlockedScratch
 ) -> int:
@@ -92,17 +87,11 @@ def _accumulate(
     for slot in scratch.held[:count]:
         segment, weight = scratch.cursors[slot] - 1, np.uint64(scratch.weights[slot] * 2**16 + 1)
         postings = index.postings[index.segment_starts[segment] : index.segment_starts[segment + 1]]
-        for at in range(0, len(postings) - 3, 4):
-            # Four loads before any store: the compiler cannot know that sums and postings do not overlap.
-            for posting in (
-                postings[np.uint64(at)],
-                postings[np.uint64(at + 1)],
-                postings[np.uint64(at + 2)],
-                postings[np.uint64(at + 3)],
-            ):
-                _add(scratch.sums, posting, weight)
-        for posting in postings[len(postings) & ~3 :]:
-            _add(scratch.sums, posting, weight)
+        whole = len(postings) & -POSTING_LANES
+        for at in range(0, whole, POSTING_LANES):
+            add_postings(scratch.sums, postings, at, np.uint32(weight))
+        for posting in postings[whole:]:
+            scratch.sums[np.uint16(posting)] += np.uint16((posting * weight >> np.uint64(32)) + np.uint64(1))
         read += len(postings)
     return read
 

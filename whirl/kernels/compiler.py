@@ -10,6 +10,7 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
+from whirl.kernels.foresight import signature_of, start_helpers, wait_for
 from whirl.kernels.machine_code import MachineCode
 from whirl.kernels.pipelines import Pipeline
 
@@ -40,11 +41,25 @@ class _AlwaysCompiled(CPUDispatcher):  # type: ignore[misc]
                 numba.config.DISABLE_JIT = hosts_setting
 
 
+class _Kernel(_AlwaysCompiled):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache = MachineCode(function)
+
+    def is_cached(self, signature: Any = None) -> bool:
+        return bool(self._cache.holds(signature or signature_of(self), self.targetctx))
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            if signature not in self.overloads and not self.is_cached(signature):
+                start_helpers(self)
+                wait_for(self, signature)
+            return super().compile(signature)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    dispatcher = _AlwaysCompiled(function)
-    dispatcher._cache = MachineCode(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _Kernel(function))
 
 
 def routine(function: Function) -> Function:

@@ -5,7 +5,7 @@ share, so only the terms from there on count, and Cauchy-Schwarz bounds them.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.cards import LONGEST_PROBE, Cards, addend_at, card_product
 from whirl.kernels.compiler import kernel, routine
-from whirl.kernels.ordered_index import ORDER_SLACK, OrderedIndex, signature_bit
+from whirl.kernels.ordered_index import ORDER_SLACK, OrderedIndex, Postings, signature_bit
 from whirl.kernels.scores import SLACK, Vectors, cosine_of, dot, first_at_least, share_a_term, weight_at
 from whirl.kernels.second import SecondCosine, second_bound
 from whirl.kernels.selection import (
@@ -42,7 +42,7 @@ _POSTINGS_AHEAD, _TERMS_FETCHED = 24, 4
 
 
 @routine
-def _first_from_entry(postings: NDArray[Any], start: int, end: int, entry: int) -> int:
+def _first_from_entry(postings: Postings, start: int, end: int, entry: int) -> int:
     """Entries are in key order, so this finds where a key's postings begin."""
     while start < end:
         middle = (start + end) >> 1
@@ -135,7 +135,7 @@ def _sift_by_sketch(
 
 @routine
 def _sift_by_second(
-    postings: NDArray[Any],
+    postings: Postings,
     count: int,
     second: SecondCosine,
     query: int,
@@ -156,6 +156,24 @@ def _sift_by_second(
         scratch.waiting[kept], scratch.bounds[kept] = position, bound
         kept += bound >= floor and bound > 0
     return kept
+
+
+@routine
+def _fetch_waiting(
+    postings: Postings,
+    count: int,
+    has_cards: bool,
+    vectors: Vectors,
+    entries: Entries,
+    marks: Marks,
+    scratch: OrderedScratch,
+) -> None:
+    """Start loading the rows that are on no card. The cards are on their way already."""
+    fetched = 0
+    for position in scratch.waiting[:count]:
+        scratch.entries[fetched] = entry = postings[position]["entry"]
+        fetched += not has_cards or scratch.cards[entry]["norm"] == 0
+    fetch_entries(scratch.entries[:fetched], vectors, entries, marks)
 
 
 @kernel
@@ -231,12 +249,7 @@ def search_ordered(
                     count = _sift_by_second(
                         postings, count, second, second_query, second_mask, floor, scratch
                     )
-                fetched = 0
-                for place in range(count):
-                    entry = np.int64(postings[scratch.waiting[place]]["entry"])
-                    scratch.entries[fetched] = entry
-                    fetched += not has_cards or cards[entry]["norm"] == 0
-                fetch_entries(scratch.entries[:fetched], vectors, entries, marks)
+                _fetch_waiting(postings, count, has_cards, vectors, entries, marks, scratch)
 
                 lost_until = 0
                 for place in range(count):
@@ -244,14 +257,14 @@ def search_ordered(
                     if scratch.bounds[place] < floor or here < lost_until:
                         continue
                     scored += 1
-                    entry, run = np.int64(postings[here]["entry"]), postings[here]["run"]
+                    entry, run = int(np.int64(postings[here]["entry"])), postings[here]["run"]
                     # A row that shares an earlier term was dealt with on that term's list. It is scored
                     # again only where that is cheaper than walking the run that it may rule out.
                     is_on_card = has_cards and cards[entry]["norm"] > 0
                     if is_on_card:
                         card, terms = cards[entry], queries.terms[start:end]
                         product, is_known = card_product(cards, entry, terms, scratch.addends, at - start)
-                        norm, prior, item = card["norm"], card["prior"], np.int64(card["item"])
+                        norm, prior, item = card["norm"], card["prior"], int(np.int64(card["item"]))
                     else:
                         row = entries.rows[entry]
                         first, last = vectors.offsets[row], vectors.offsets[row + 1]

@@ -1,7 +1,7 @@
 """The index of the `ordered` strategy, and the kernels that fill it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from whirl.kernels.vectors import mixed, term_word
 POSTING = np.dtype(
     [("entry", "u4"), ("run", "u4"), ("weight", "f4"), ("rest", "f4"), ("signature", "u8")], align=True
 )
+Postings = Annotated[NDArray[Any], POSTING]
 
 # Lists are sorted on the leading bits of a norm, then on a hash that keeps runs together.
 _NORM_BITS, _HASH_BITS = 10, 10
@@ -36,14 +37,14 @@ class OrderedIndex(NamedTuple):
     """
 
     starts: Ints
-    postings: NDArray[Any]
+    postings: Postings
     sketches: Sketches
 
 
 class Drafts(NamedTuple):
     """Each list's postings in entry order. `run` holds a posting's rank, and `hashes` tell its run."""
 
-    postings: NDArray[Any]
+    postings: Postings
     hashes: NDArray[np.uint64]
 
 
@@ -97,7 +98,7 @@ def draft_postings(
 
 
 @kernel
-def place_postings(drafts: Drafts, order: Ints, postings: NDArray[Any]) -> None:
+def place_postings(drafts: Drafts, order: Ints, postings: Postings) -> None:
     """Copy the drafts in sorted order, and measure their runs."""
     following, run = np.uint64(0), 0
     for position in range(len(order) - 1, -1, -1):

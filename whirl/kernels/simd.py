@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 LANES = 64
 PROBE_LANES = 32
 CARD_TERMS = 8
+POSTING_LANES = 8
 
 if TYPE_CHECKING:
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     def word_at(data: Any, at: Any) -> np.uint64: ...
     def holds(cards: Any, at: Any, term: Any) -> bool: ...
     def prefetch(array: Any, index: Any) -> None: ...
+    def add_postings(sums: Any, postings: Any, at: Any, weight: Any) -> None: ...
     def reaching(sums: Any, at: Any, tails: Any, tails_at: Any, factor: Any, limit: Any) -> Any: ...
     def subsequences_reaching(*arguments: Any) -> Any: ...
 
@@ -105,6 +107,33 @@ else:
             builder.call(function, [address, word(0), word(3), word(1)])
 
         return types.void(array, types.int64), emit
+
+    @intrinsic
+    def add_postings(typing_context, sums, postings, at, weight):
+        """For eight postings: add `weight / 2**16` of the upper half, rounded up, to the lower half's sum."""
+
+        def emit(context, builder, signature, arguments):
+            half, word, double = ir.IntType(16), ir.IntType(32), ir.IntType(64)
+            start = _lanes_at(builder, _address(context, builder, postings, *arguments[1:3]), POSTING_LANES)
+            lanes = builder.load(start, align=4)
+            factor, shift, lower = (
+                _in_every_lane(builder, value, POSTING_LANES)
+                for value in (arguments[3], word(16), word(0xFFFF))
+            )
+            products = builder.add(builder.mul(builder.lshr(lanes, shift), factor), lower)
+            weighed = builder.or_(builder.and_(products, builder.not_(lower)), builder.and_(lanes, lower))
+            # They leave the vector two at a time, since that is the slow step.
+            pairs = builder.bitcast(weighed, ir.VectorType(double, POSTING_LANES // 2))
+            for lane in range(POSTING_LANES // 2):
+                pair = builder.extract_element(pairs, word(lane))
+                for posting in (pair, builder.lshr(pair, double(32))):
+                    total = _address(
+                        context, builder, sums, arguments[0], builder.and_(posting, double(0xFFFF))
+                    )
+                    addend = builder.trunc(builder.lshr(posting, double(16)), half)
+                    builder.store(builder.add(builder.load(total), addend), total)
+
+        return types.void(sums, postings, types.int64, types.uint32), emit
 
     @intrinsic
     def reaching(typing_context, sums, at, tails, tails_at, factor, limit):

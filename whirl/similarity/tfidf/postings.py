@@ -114,7 +114,7 @@ def _ordered_lists(
 
     def sort_lists(terms: tuple[int, int]) -> None:
         edges = starts[terms[0] : terms[1] + 1]
-        postings, hashes = (array[edges[0] : edges[-1]] for array in drafts)
+        postings, hashes = drafts.postings[edges[0] : edges[-1]], drafts.hashes[edges[0] : edges[-1]]
         lists = np.arange(len(edges) - 1).repeat(np.diff(edges))
         order = sort_order([lists, *([keys[postings["entry"]]] if has_keys else []), postings["run"]])
         unsorted = postings.view(np.uint8).copy().view(POSTING)
