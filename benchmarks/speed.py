@@ -2,6 +2,7 @@
 
     pip install -e . -r benchmarks/requirements.txt
     python benchmarks/speed.py names.csv --quick
+    python benchmarks/speed.py companies.csv.gz --only headline cold --baseline OTHER_CHECKOUT
     python benchmarks/speed.py companies.csv.gz --documents 20newsgroups/docs.csv.gz
 
 Sizes are shares of the file's first million rows. The indexed names are a prefix of them, and the
@@ -18,17 +19,18 @@ import multiprocessing
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 
 from processes import alternate, run_once
 
-import whirl
 from whirl.support.runtime import available_cores
 
 HERE = Path(__file__).parent
-FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, SEARCHES = 1_000_000, 20_000, 2000, 500
+FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, COLD_ROWS = 1_000_000, 20_000, 2000, 2000
 PAIRS = "?- L(id: i, name: a{left}) ∧ R(id: j, name: b{right}) ∧ {link} {cut}"
 REVERSED = "?- b ~[chars] a ∧ b ~ a ∧ R(id: j, name: b) ∧ L(id: i, name: a) top 10 per i"
+LIBRARIES = ("numba", "pyarrow", "scikit-learn", "pandas", "sp_matmul_rs", "sparse_dot_topn")
 TRIVIAL_KERNEL = "import numba\n@numba.njit(cache=True)\ndef one(x):\n    return x + 1\none(1)\n"
 
 
@@ -46,10 +48,10 @@ def short(count):
     return f"{count / 1e6:g}M" if count >= 1e6 else f"{count / 1e3:.3g}k"
 
 
-def in_own_process(function, *arguments):
+def compare_kernels(*arguments):
     import speed_kernels
 
-    return getattr(speed_kernels, function)(*arguments)
+    return speed_kernels.compare_kernels(*arguments)
 
 
 class Bench:
@@ -65,7 +67,7 @@ class Bench:
     def apart(self, function, *arguments):
         """The peers' threads and memory end with the process, before anything else is timed."""
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(in_own_process, function, *arguments).result()
+            return pool.submit(function, *arguments).result()
 
     def part(self, start, stop):
         return self.names()[round(start * self.count) : round(stop * self.count)]
@@ -95,8 +97,8 @@ class Bench:
             threads,
         ]
 
-    def self_join(self, path, link, top, head=""):
-        return self.whirl(f"{head} ?- C(i, a) ∧ C(j, b) ∧ i != j ∧ {link} top {top} per i", C=path)
+    def self_join(self, path, link, top, head="", threads=None):
+        return self.whirl(f"{head} ?- C(i, a) ∧ C(j, b) ∧ i != j ∧ {link} top {top} per i", threads, C=path)
 
     def peer(self, task, python=sys.executable, **given):
         given |= {"output": self.output, "threads": self.options.threads}
@@ -109,7 +111,7 @@ class Bench:
         """`asking` is None for a self-join."""
         sample = (asking or indexed)[-KERNEL_PROBES:]
         kernels = self.apart(
-            "compare_kernels", sample, indexed, terms, top, threshold, self.options.threads, self.rounds
+            compare_kernels, sample, indexed, terms, top, threshold, self.options.threads, self.rounds
         )
         library = min(
             (name for name in kernels if isinstance(name, str) and name != "whirl"), key=kernels.get
@@ -132,8 +134,6 @@ class Bench:
             commands["tuned"] = self.peer("join", **given, library="sp_matmul_rs", chunk_cols=width)
         if "string_grouper" in extras:
             commands["string_grouper"] = self.peer("group", self.options.string_grouper, **given)
-        if "one thread" in extras:
-            commands["one thread"] = self.whirl(query, 1, L=left, R=right)
         costs = self.time(commands)
         ours = costs["whirl"]
         # A setting that won on a sample may lose on the whole.
@@ -160,15 +160,53 @@ class Bench:
                 "",
                 memory,
             )
-        if "one thread" in extras:
-            row(
-                "The same, against WHIRL on one thread",
-                f"{ours.seconds:.1f} s",
-                against("one thread"),
-                "",
-                "",
-                "",
+
+    def headline(self):
+        """Every program does the whole of the work. The peer has its default settings."""
+        names, asking, indexed = (self.file(self.part(*part)) for part in ((0, 1), (0.95, 1), (0, 0.95)))
+        given = {"columns": ["id", "name"], "top": 10, "threshold": None, "library": "sp_matmul_rs"}
+        header("Work", "WHIRL", "Compared with", "Times as fast", "Peak MB: WHIRL / other")
+        words = self.time(
+            {
+                "whirl": self.self_join(names, "a ~ b", 10),
+                "one thread": self.self_join(names, "a ~ b", 10, threads=1),
+                "peer": self.peer("join", left=names, right=names, terms="words", **given),
+            }
+        )
+        title = f"words, self-join of {short(self.count)}, top 10"
+        beside(title, words["whirl"], "the peer", words["peer"])
+        beside("The same", words["whirl"], "WHIRL on one thread", words["one thread"])
+        chars = self.time(
+            {
+                "whirl": self.whirl(pairs("a ~[chars] b"), L=asking, R=indexed),
+                "peer": self.peer("join", left=asking, right=indexed, terms="chars", **given),
+            }
+        )
+        title = f"chars, {short(0.05 * self.count)} × {short(0.95 * self.count)}, top 10"
+        beside(title, chars["whirl"], "the peer", chars["peer"])
+
+    def cold(self):
+        """One run of each, with no kernel compiled. A helper's memory is not in the peak."""
+        names = self.file(self.names()[:COLD_ROWS])
+
+        def first_run(command, checkout=HERE.parent):
+            cache = tempfile.mkdtemp(dir=self.folder)
+            places = [f"{name}={cache}" for name in ("WHIRL_CACHE_DIR", "NUMBA_CACHE_DIR")]
+            # `-P` keeps the working folder, which may be another checkout, off the path.
+            return run_once(["env", *places, f"PYTHONPATH={checkout}", command[0], "-P", *command[1:]])
+
+        header("First run", "WHIRL", "Compared with", "Times as fast", "Peak MB: WHIRL / other")
+        title, query = f"words, self-join of {short(COLD_ROWS)}", self.self_join(names, "a ~ b", 10)
+        ours = first_run(query)
+        if self.options.baseline:
+            beside(title, ours, "the baseline", first_run(query, self.options.baseline.resolve()))
+        else:
+            beside(
+                title, ours, "WHIRL on one thread", first_run(self.self_join(names, "a ~ b", 10, threads=1))
             )
+        dedupe = [sys.executable, "-m", "whirl", "dedupe", names, "-q", "-o", self.output]
+        ours = first_run([*dedupe, "--threads", self.options.threads])
+        row("`dedupe` of the same, learned", f"{ours.seconds:.1f} s", "", "", f"{ours.megabytes:,.0f}")
 
     def peers(self):
         header(
@@ -181,7 +219,7 @@ class Bench:
         )
         self.race(f"words, self-join of {short(self.count)}, top 10", None, self.part(0, 1), "words", 10)
         title = f"chars, {short(0.05 * self.count)} × {short(0.95 * self.count)}, top 10"
-        self.race(title, self.part(0.95, 1), self.part(0, 0.95), "chars", 10, extras=["one thread"])
+        self.race(title, self.part(0.95, 1), self.part(0, 0.95), "chars", 10)
         title = f"chars, self-join of {short(0.3 * self.count)}, ≥ 0.8, top 20"
         self.race(
             title,
@@ -237,20 +275,15 @@ class Bench:
         title = f"A bridge, three tables of {short(0.1 * self.count)}, top 30"
         compared(title, seconds["bridge"], "its two joins, alone", seconds["xb"] + seconds["by"])
 
-    def latency(self):
-        # Short times vary the most.
-        names, rounds = self.names(), 5 * self.rounds
-        ours, theirs = self.apart("compare_searches", names[-SEARCHES:], names[:-SEARCHES], rounds)
+    def start(self):
         script = self.folder / "trivial.py"
         script.write_text(TRIVIAL_KERNEL)
         small = [sys.executable, "-m", "whirl", "run", HERE.parent / "queries" / "soft_join.whirl"]
         commands = {"small": small, "trivial": [sys.executable, script]}
         run_once(commands["trivial"])
-        costs = self.time(commands, rounds)
+        # Short times vary the most.
+        costs = self.time(commands, 5 * self.rounds)
         header("Work", "WHIRL", "Compared with", "Times as fast")
-        compared(
-            f"One search of {short(self.count)} names, through `db.query`", ours, "bm25s on Numba", theirs
-        )
         compared(
             "A small file, second run",
             costs["small"].seconds,
@@ -291,32 +324,39 @@ def header(*cells):
 
 
 def compared(title, seconds, other, other_seconds):
-    def shown(value):
-        return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.2f} ms"
+    row(title, f"{seconds:.2f} s", f"{other} ({other_seconds:.2f} s)", f"**{other_seconds / seconds:.2f}×**")
 
-    row(title, shown(seconds), f"{other} ({shown(other_seconds)})", f"**{other_seconds / seconds:.2f}×**")
+
+def beside(title, ours, other, theirs):
+    ratio, memory = theirs.seconds / ours.seconds, f"{ours.megabytes:,.0f} / {theirs.megabytes:,.0f}"
+    row(title, f"{ours.seconds:.1f} s", f"{other} ({theirs.seconds:.1f} s)", f"**{ratio:.2f}×**", memory)
 
 
 def main():
-    sections = ("peers", "shapes", "latency", "growth")
+    sections = ("headline", "cold", "peers", "shapes", "start", "growth")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", type=Path, help="a CSV file, gzipped or not")
     parser.add_argument("--column", default="name")
     parser.add_argument("--documents", type=Path, help="a CSV file with `text` and `split` (train, test)")
     parser.add_argument("--string-grouper", metavar="PYTHON", help="an interpreter that has string_grouper")
+    parser.add_argument("--baseline", type=Path, help="another checkout, whose first run is timed too")
     parser.add_argument("--threads", type=int, default=available_cores())
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
-        "--patience", type=float, default=float("inf"), help="seconds after which a command is not repeated"
+        "--patience", type=float, default=30, help="seconds after which a command is not repeated"
     )
     parser.add_argument("--quick", action="store_true", help=f"{QUICK_ROWS:,} rows, one round")
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     options = parser.parse_args()
     # An installed package has its bytecode; a checkout may not.
-    compileall.compile_dir(Path(whirl.__file__).parent, quiet=1)
+    for checkout in filter(None, [HERE.parent, options.baseline]):
+        compileall.compile_dir(checkout / "whirl", quiet=1)
+    print(f"{options.threads} threads;", ", ".join(f"{name} {version(name)}" for name in LIBRARIES))
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, Path(folder))
-        few = bench.file(bench.names()[:2000])
+        # Enough rows to reach every kernel, so that none is compiled while it is timed.
+        few = bench.file(bench.names()[:COLD_ROWS])
+        run_once(bench.self_join(few, "a ~ b", 10))
         run_once(
             bench.whirl("?- C(i, a) ∧ C(j, b) ∧ C(k, c) ∧ a ~[chars] b ∧ b ~ c ∧ a ~ c top 1 per i", C=few)
         )

@@ -1,15 +1,12 @@
-"""The parts of speed.py that run inside one process: the kernels alone, and a warm search."""
+"""The part of speed.py that runs inside one process: the kernels alone."""
 
 import statistics
 import time
 
-import bm25s
 import numpy as np
 import scipy.sparse
-import Stemmer
 from speed_peers import multiply
 
-import whirl
 from whirl.columns import arrow
 from whirl.kernels.selection import Probes
 from whirl.similarity.tfidf.options import TermOptions
@@ -64,28 +61,3 @@ def assert_same_scores(ours, theirs, top, floor):
         table[np.arange(top) < counts[:, None]] = scores
         tables.append(table)
     np.testing.assert_allclose(*tables, atol=1e-5)
-
-
-def compare_searches(asking, indexed, rounds):
-    """The mean seconds of one search for the best ten, from text to ranked rows: ours, and bm25s's."""
-    db = whirl.Database()
-    db.load("C", {"name": indexed})
-    stemmer = Stemmer.Stemmer("english")
-
-    def tokens(texts):
-        return bm25s.tokenize(texts, stopwords=None, stemmer=stemmer, return_ids=False, show_progress=False)
-
-    peer = bm25s.BM25(backend="numba")
-    peer.index(tokens(indexed), show_progress=False)
-    searches = (
-        lambda text: list(db.query("?- C(@row: i, name: n) ∧ n ~ $q top 10", {"q": text})),
-        lambda text: [
-            indexed[row] for row in peer.retrieve(tokens(text), k=10, show_progress=False).documents[0]
-        ],
-    )
-    asking = [text for text in asking if any(term in peer.vocab_dict for term in tokens(text)[0])]
-    seconds = [
-        [timed(lambda s=search: [s(text) for text in asking])[0] for search in searches]
-        for _ in range(rounds + 1)
-    ]
-    return [statistics.median(column) / len(asking) for column in zip(*seconds[1:], strict=True)]
