@@ -24,9 +24,11 @@ def tables(draw):
     def column(values):
         return draw(st.lists(values, min_size=count, max_size=count))
 
+    # A few first texts, so that crowds form.
+    names = st.sampled_from(["ann", "anna lee"]) if draw(st.booleans()) else cells
     scores = {"chance": column(st.sampled_from([1.0, 0.5, 0.9]))} if draw(st.booleans()) else {}
     return {
-        "name": column(cells),
+        "name": column(names),
         "note": column(cells),
         "key": column(st.sampled_from(["x", "y", None])),
     } | scores
@@ -56,6 +58,8 @@ def test_products(program, one, other):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(joins, "_MANY_REPEATS", 0)
         patch.setattr(product, "_FIRST_ROOM", 2)
+        patch.setattr(product, "_LEAST_CROWD", 2)
+        patch.setattr(product, "_ARENA_WORDS", 300)
         check(program, {"A": one, "B": other})
 
 

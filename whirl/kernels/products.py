@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.kernels.compiler import kernel, routine
+from whirl.kernels.crowds import Numbers, add_up, arrange
 from whirl.kernels.scores import SLACK, Vectors, cosine, first_at_least, rounded, weight_at
 from whirl.kernels.selection import (
     PAIRS_SCORED,
@@ -29,11 +30,11 @@ from whirl.kernels.selection import (
 from whirl.kernels.simd import prefetch
 from whirl.kernels.sketches import Sketches, fetch_sketch, sketch_product, spread, wipe
 
-Numbers = NDArray[np.uint32]
-
 # A waiting value is one integer: its bound in these steps, rounded up, above its number.
 _STEPS, _VALUE_BITS = 2**24, 32
 _AHEAD = 4
+# Postings pay for themselves if so many probes have a crowd's value. A member then costs about this share.
+_PROBES_OF_A_CROWD, _CROWDED_COST = 4, 1 / 8
 # What rounding a factor to nine digits may add to it.
 _ROUNDING = 1e-8
 
@@ -68,18 +69,22 @@ class ProductIndex(NamedTuple):
 
 
 class Asked(NamedTuple):
-    """The probe with the row r has the text `f * len(keys) + r` for field f, and the key `keys[r]`."""
+    """Probe p has the text `f * len(keys) + p` for field f, and the key `keys[p]`.
+
+    The probes from it up to `run_ends[p]` have the same key and first text.
+    """
 
     texts: Vectors
     present: Mask
     keys: Ints
+    run_ends: Ints
 
 
 # A probe's progress in a field. Its term `at` is the next to be read, and has the postings `start:stop`.
 # `unread` is the squared norm from there on, and `spent` counts the values and entries looked at.
 FIELD = np.dtype(
-    [(name, "i8") for name in ("text", "mask", "at", "start", "stop", "waiting", "spent")]
-    + [(name, "f8") for name in ("unread", "frontier")]
+    [(name, "i8") for name in ("text", "mask", "at", "start", "stop", "waiting")]
+    + [(name, "f8") for name in ("unread", "spent", "frontier")]
 )
 
 
@@ -91,6 +96,21 @@ class ProductScratch(NamedTuple):
     waiting: Ints
     seen_values: Numbers
     seen_entries: Numbers
+
+
+class Crowds(NamedTuple):
+    """The postings of some values of the first field, each of which has at least `least` holders.
+
+    A row of `places` has such a value, and where its postings start in the `arena` for each other field.
+    `used` counts those rows and the arena's words. `reach` and `sums` have room for any value's holders.
+    """
+
+    least: int
+    places: Ints
+    arena: Numbers
+    used: Ints
+    reach: NDArray[np.float32]
+    sums: NDArray[np.float32]
 
 
 @kernel
@@ -150,10 +170,10 @@ def _find_postings(index: ProductIndex, asked: Asked, key: int, field: int, scra
 
 @routine
 def _start_field(
-    index: ProductIndex, factors: Factors, asked: Asked, row: int, field: int, scratch: ProductScratch
+    index: ProductIndex, factors: Factors, asked: Asked, probe: int, field: int, scratch: ProductScratch
 ) -> None:
-    state, texts, key = scratch.fields[field], asked.texts, asked.keys[row]
-    text, first = field * len(asked.keys) + row, index.key_starts[field, key]
+    state, texts, key = scratch.fields[field], asked.texts, asked.keys[probe]
+    text, first = field * len(asked.keys) + probe, index.key_starts[field, key]
     state["text"], state["at"], state["waiting"], state["spent"] = text, texts.offsets[text], 0, 0
     state["mask"], state["unread"] = spread(texts, text, scratch.tables[field]), 0.0
     for at in range(texts.offsets[text], texts.offsets[text + 1]):
@@ -240,6 +260,45 @@ def _may_reach(
 
 
 @routine
+def _crowd_of(index: ProductIndex, value: int, may_add: bool, crowds: Crowds) -> int:
+    """The value's row in `places`, or -1."""
+    count, end = crowds.used[0], crowds.used[1]
+    for crowd in range(count):
+        if crowds.places[crowd, 0] == value:
+            return crowd
+    members = index.holders[index.holder_starts[value] : index.holder_starts[value + 1]]
+    if not may_add or len(members) < crowds.least or count == len(crowds.places):
+        return -1
+    for field in range(1, index.held.shape[1]):
+        crowds.places[count, field] = end
+        end = arrange(index.sketches, index.present, index.held[:, field], members, crowds.arena, end)
+        if end < 0:
+            return -1
+    crowds.places[count, 0], crowds.used[0], crowds.used[1] = value, count + 1, end
+    return int(count)
+
+
+@routine
+def _bound_crowd(
+    factors: Factors, asked: Asked, crowd: int, size: int, crowds: Crowds, scratch: ProductScratch
+) -> None:
+    """Set the share of the frontiers' product that each member can reach."""
+    reach, sums = crowds.reach[:size], crowds.sums[:size]
+    reach[:] = 1 / SLACK**2
+    for field in range(1, len(scratch.fields)):
+        text, frontier = scratch.fields[field]["text"], scratch.fields[field]["frontier"]
+        if asked.present[text] and factors.shares[field]:
+            missing = (factors.missing[field] - factors.unrelated[field]) / factors.shares[field]
+            add_up(asked.texts, text, missing, crowds.arena, crowds.places[crowd, field], sums)
+            least, share = (
+                np.float32(factors.unrelated[field] / frontier),
+                np.float32(factors.shares[field] / frontier),
+            )
+            for place in range(size):
+                reach[place] *= min((least + share * sums[place]) * np.float32(1 / SLACK), np.float32(1))
+
+
+@routine
 def _factor(factors: Factors, field: int, is_present: bool, similarity: float) -> float:
     score = (
         factors.unrelated[field] + factors.shares[field] * similarity
@@ -283,6 +342,48 @@ def _is_excluded(entries: Entries, marks: Marks, probes: Probes, probe: int, ent
     return bool(probes.lows[probe] <= marks.values[entries.starts[entry]] <= probes.highs[probe])
 
 
+@routine
+def _choose(
+    index: ProductIndex, factors: Factors, asked: Asked, crowded: float, scratch: ProductScratch
+) -> tuple[float, int, int]:
+    """The most that an entry yet to be seen is worth; the field whose turn it is, or -1; and its next value.
+
+    A value of the first field with `crowded` holders counts as a crowd.
+    """
+    ceiling, chosen, value, least_price, least_cost = index.greatest_prior, -1, -1, math.inf, 0.0
+    for field in range(len(scratch.fields)):
+        (own, cost), state = _survey(index, factors, asked, field, scratch), scratch.fields[field]
+        cost *= _CROWDED_COST if field == 0 and own >= 0 and cost >= crowded else 1
+        ceiling *= state["frontier"]
+        price = (state["spent"] + cost) * state["frontier"] / factors.shares[field]
+        if price < least_price:
+            chosen, value, least_price, least_cost = field, own, price, cost
+    if chosen >= 0:
+        scratch.fields[chosen]["spent"] += least_cost
+    return ceiling, chosen, value
+
+
+@routine
+def _offer(
+    index: ProductIndex,
+    entries: Entries,
+    marks: Marks,
+    factors: Factors,
+    asked: Asked,
+    probes: Probes,
+    probe: int,
+    entry: int,
+    heaps: Heaps,
+    scratch: ProductScratch,
+) -> None:
+    if scratch.seen_entries[entry] != probe + 1:
+        scratch.seen_entries[entry] = probe + 1
+        product = _product(index, factors, asked, entry, scratch)
+        offer_items(
+            heaps, probes, probe, entries, marks, entry, _worth(product, entries.priors[entry]), product
+        )
+
+
 @kernel
 def search_products(
     index: ProductIndex,
@@ -292,6 +393,7 @@ def search_products(
     asked: Asked,
     probes: Probes,
     heaps: Heaps,
+    crowds: Crowds,
     scratch: ProductScratch,
 ) -> None:
     """Fill the heaps."""
@@ -299,76 +401,53 @@ def search_products(
     for probe in range(len(probes.rows)):
         if heaps.cancelled[0]:
             return
+        if probe == 0 or asked.run_ends[probe - 1] == probe:
+            crowds.used[:] = 0
         if probes.firsts[probe] == probes.lasts[probe]:
             continue
-        row = probes.rows[probe]
+        is_shared = asked.run_ends[probe] - probe >= _PROBES_OF_A_CROWD
         for field in range(len(fields)):
-            _start_field(index, factors, asked, row, field, scratch)
+            _start_field(index, factors, asked, probe, field, scratch)
         while True:
-            ceiling, chosen, value, least_price = index.greatest_prior, -1, -1, math.inf
-            for field in range(len(fields)):
-                own, cost = _survey(index, factors, asked, field, scratch)
-                ceiling *= fields[field]["frontier"]
-                price = (fields[field]["spent"] + cost) * fields[field]["frontier"] / factors.shares[field]
-                if price < least_price:
-                    chosen, value, least_price = field, own, price
-            floor = floor_of(heaps, probes, probe) * SLACK
-            if ceiling < floor or ceiling == 0 or chosen < 0:
+            ceiling, chosen, value = _choose(
+                index, factors, asked, crowds.least if is_shared else math.inf, scratch
+            )
+            share = floor_of(heaps, probes, probe) * SLACK / ceiling
+            if share > 1 or ceiling == 0 or chosen < 0:
                 break
             state = fields[chosen]
             if value < 0:
                 read += state["stop"] - state["start"]
-                state["spent"] += state["stop"] - state["start"]
-                _read_term(index, factors, asked, probe, chosen, floor / ceiling * state["frontier"], scratch)
-                _find_postings(index, asked, asked.keys[row], chosen, scratch)
+                _read_term(index, factors, asked, probe, chosen, share * state["frontier"], scratch)
+                _find_postings(index, asked, asked.keys[probe], chosen, scratch)
                 continue
             state["waiting"] -= 1
             _drop_top(scratch.waiting, index.key_starts[chosen, 0], state["waiting"])
-            for entry in index.holders[index.holder_starts[value] : index.holder_starts[value + 1]]:
-                state["spent"] += 1
-                if ceiling < floor:
-                    break
-                if _is_excluded(entries, marks, probes, probe, entry):
+            holders = index.holders[index.holder_starts[value] : index.holder_starts[value + 1]]
+            crowd = _crowd_of(index, value, is_shared, crowds) if chosen == 0 else -1
+            if crowd >= 0:
+                _bound_crowd(factors, asked, crowd, len(holders), crowds, scratch)
+            for place in range(len(holders)):
+                entry = int(holders[place])
+                if (crowd >= 0 and crowds.reach[place] < share) or _is_excluded(
+                    entries, marks, probes, probe, entry
+                ):
                     continue
                 scored += 1
-                if (
-                    _may_reach(index, factors, asked, entry, chosen, floor / ceiling, scratch)
-                    and scratch.seen_entries[entry] != probe + 1
-                ):
-                    scratch.seen_entries[entry] = probe + 1
-                    product = _product(index, factors, asked, entry, scratch)
-                    offer_items(
-                        heaps,
-                        probes,
-                        probe,
-                        entries,
-                        marks,
-                        entry,
-                        _worth(product, entries.priors[entry]),
-                        product,
-                    )
-                    floor = floor_of(heaps, probes, probe) * SLACK
+                if _may_reach(index, factors, asked, entry, chosen, share, scratch):
+                    _offer(index, entries, marks, factors, asked, probes, probe, entry, heaps, scratch)
+                    share = floor_of(heaps, probes, probe) * SLACK / ceiling
+                    if share > 1:
+                        break
 
         # Where every field has a weight, entries that share nothing with the probe score too, and alike.
         unrelated = _worth(_unrelated_product(factors, asked, scratch), index.greatest_prior)
         for entry in range(probes.firsts[probe], probes.lasts[probe] if chosen < 0 else 0):
             if not admits(heaps, probes, probe, unrelated, entries.items[entries.starts[entry]]):
                 break
-            if scratch.seen_entries[entry] != probe + 1 and not _is_excluded(
-                entries, marks, probes, probe, entry
-            ):
+            if not _is_excluded(entries, marks, probes, probe, entry):
                 scored += 1
-                product = _product(index, factors, asked, entry, scratch)
-                offer_items(
-                    heaps,
-                    probes,
-                    probe,
-                    entries,
-                    marks,
-                    entry,
-                    _worth(product, entries.priors[entry]),
-                    product,
-                )
+                _offer(index, entries, marks, factors, asked, probes, probe, entry, heaps, scratch)
         for field in range(len(fields)):
             wipe(asked.texts, fields[field]["text"], scratch.tables[field], fields[field]["mask"])
         sort_heap(heaps, probe)

@@ -10,6 +10,7 @@ from whirl.columns.arrays import Floats, Ints, group, offsets_of, ranges, run_st
 from whirl.kernels.products import (
     FIELD,
     Asked,
+    Crowds,
     Factors,
     ProductIndex,
     ProductScratch,
@@ -31,6 +32,8 @@ from whirl.support import runtime
 
 # A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
 _FIRST_ROOM, _ROOM_GROWTH, _SLOTS_PER_TASK = 128, 16, 2**18
+# Crowds that do not fit are searched without postings. Room costs nothing until it is written.
+_LEAST_CROWD, _MOST_CROWDS, _ARENA_WORDS = 24, 32, 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,9 @@ class ProductSearch:
     def search(self, request: Request) -> Hits:
         """Probes that share a text go one after another, and so find its entries in the cache."""
         assert request.second_rows is not None
-        order = sort_order([TextRows.of(self._probing[0], request.second_rows[:, 0]).identities])
+        order = sort_order(
+            [TextRows.of(self._probing[0], request.second_rows[:, 0]).identities, request.keys]
+        )
         found, places = self._search(request.take(order), _FIRST_ROOM), np.argsort(order)
         return found._replace(starts=found.starts[places], counts=found.counts[places])
 
@@ -92,7 +97,10 @@ class ProductSearch:
             TextRows.of(side, rows) for side, rows in zip(self._probing, request.second_rows.T, strict=True)
         ]
         present = np.concatenate([texts.present[rows] for texts, rows in fields])
-        asked = Asked(_stacked(fields, index.values.idf), present, request.keys)
+        runs = run_starts([fields[0].identities, request.keys]).cumsum()
+        asked = Asked(
+            _stacked(fields, index.values.idf), present, request.keys, runs.searchsorted(runs, "right")
+        )
         probes = probes_of(request, np.arange(count), np.ones(count, np.bool_), self._built.keys)
         scratch = ProductScratch(
             fields=np.empty(width, FIELD),
@@ -101,8 +109,16 @@ class ProductSearch:
             seen_values=np.zeros(len(index.present), np.uint32),
             seen_entries=np.zeros(len(entries.rows), np.uint32),
         )
+        crowds = Crowds(
+            least=_LEAST_CROWD,
+            places=np.empty((_MOST_CROWDS, width), np.int64),
+            arena=np.empty(_ARENA_WORDS, np.uint32),
+            used=np.zeros(2, np.int64),
+            reach=np.empty(len(entries.rows), np.float32),
+            sums=np.empty(len(entries.rows), np.float32),
+        )
         heaps = heaps_for(count, k, run)
-        search_products(index, entries, self._marks, self._factors, asked, probes, heaps, scratch)
+        search_products(index, entries, self._marks, self._factors, asked, probes, heaps, crowds, scratch)
         filled = ranges(np.arange(count) * k, heaps.sizes)
         return Hits(
             offsets_of(heaps.sizes)[:-1], heaps.sizes, heaps.items[filled], heaps.similarities[filled]
