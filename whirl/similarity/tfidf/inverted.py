@@ -79,7 +79,9 @@ class TextProbes(NamedTuple):
 class PostingSearch:
     def __init__(self, index: InvertedIndex, marks: Ints | None, second: TextRows | None) -> None:
         self.index = index
-        self.marks = NO_MARKS if marks is None or not len(index.entries.items) else marks_for(index, marks)
+        self.marks = (
+            NO_MARKS if marks is None or not len(index.entries.items) else marks_for(index.entries, marks)
+        )
         self.second, self._cards, self._asked = NO_SECOND, NO_CARDS, 0
         if second is not None:
             texts, rows = second.take(index.entries.items[index.entries.starts[:-1]])

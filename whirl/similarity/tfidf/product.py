@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
@@ -25,7 +24,6 @@ from whirl.similarity.protocols import opposite
 from whirl.similarity.requests import Hits, Items, Request, Second
 from whirl.similarity.scanning import search_in_parts
 from whirl.similarity.tfidf.inverted import TextRows
-from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.searcher import NO_MARKS, marks_for
 from whirl.similarity.tfidf.sides import VectorSide
 from whirl.support import runtime
@@ -54,9 +52,7 @@ class ProductSearch:
         self._built = items.kept_for_keys(name, lambda: _build(items, fields))
         entries = self._built.entries
         self._marks = (
-            NO_MARKS
-            if items.marks is None or not len(entries.items)
-            else marks_for(cast(InvertedIndex, self._built), items.marks)
+            NO_MARKS if items.marks is None or not len(entries.items) else marks_for(entries, items.marks)
         )
         self._factors = Factors(*np.array(list(map(_factor_of, items.together))).T.copy())
         self.least_prior = float(entries.priors.min(initial=1))

@@ -14,7 +14,7 @@ from whirl.kernels.compiler import prepare
 from whirl.kernels.ordered import OrderedScratch, search_ordered
 from whirl.kernels.scores import Vectors
 from whirl.kernels.second import SecondCosine
-from whirl.kernels.selection import SUMMARY_BITS, WAITING, Heaps, Marks, Probes
+from whirl.kernels.selection import SUMMARY_BITS, WAITING, Entries, Heaps, Marks, Probes
 from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
 from whirl.similarity.requests import BatchTooLarge, Hits
 from whirl.similarity.tfidf.postings import InvertedIndex
@@ -35,8 +35,8 @@ _MOST_WAITING = 48
 _CHUNKS_WORTH_SORTING, _SHORT_LISTS_PASSED = 16, 2
 
 
-def marks_for(index: InvertedIndex, item_marks: Ints) -> Marks:
-    values = item_marks[index.entries.items]
+def marks_for(entries: Entries, item_marks: Ints) -> Marks:
+    values = item_marks[entries.items]
     stretches = np.arange(0, len(values), 1 << SUMMARY_BITS)
     return Marks(values, np.minimum.reduceat(values, stretches), np.maximum.reduceat(values, stretches))
 
