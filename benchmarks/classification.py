@@ -188,16 +188,16 @@ def documents(data):
 EXPERIMENTS = {run.__name__: run for run in (learners, backgrounds, curves, wrong, overlap, words, documents)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def run_chosen(description, experiments):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("experiments", nargs="*", help=f"of {', '.join(EXPERIMENTS)}; by default, all")
+    parser.add_argument("experiments", nargs="*", help=f"of {', '.join(experiments)}; by default, all")
     arguments = parser.parse_args()
-    if unknown := set(arguments.experiments) - set(EXPERIMENTS):
+    if unknown := set(arguments.experiments) - set(experiments):
         parser.error(f"there is no experiment {min(unknown)}")
-    for name in arguments.experiments or EXPERIMENTS:
-        EXPERIMENTS[name](arguments.data)
+    for name in arguments.experiments or experiments:
+        experiments[name](arguments.data)
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, EXPERIMENTS)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from whirl.result import Result
     from whirl.similarity.registry import register_encoder, register_measure
     from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
+    from whirl.tasks.classification.classify import classify
     from whirl.tasks.classification.estimator import WhirlClassifier
     from whirl.tasks.matching.dedupe import dedupe
     from whirl.tasks.matching.join import join
@@ -25,6 +26,7 @@ __all__ = [
     "TitleWordClassifier",
     "WhirlClassifier",
     "WhirlError",
+    "classify",
     "dedupe",
     "join",
     "register_encoder",
@@ -38,6 +40,7 @@ _HOMES = {
     "Result": "whirl.result",
     "TitleWordClassifier": "whirl.tasks.bootstrapping.estimator",
     "WhirlClassifier": "whirl.tasks.classification.estimator",
+    "classify": "whirl.tasks.classification.classify",
     "dedupe": "whirl.tasks.matching.dedupe",
     "join": "whirl.tasks.matching.join",
     "register_encoder": "whirl.similarity.registry",

@@ -15,15 +15,16 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 from whirl import Database, WhirlClassifier, WhirlError
 from whirl.columns.arrow import from_strings
-from whirl.tasks.classification import estimator
+from whirl.tasks.classification import trained
 from whirl.tasks.classification.methods import METHODS
 from whirl.tasks.learning import margins, matches, model
 from whirl.tasks.learning.matrices import TermSpace, unit_rows
@@ -132,16 +133,16 @@ def test_probabilities_batches_and_pickles(method, monkeypatch):
 def test_a_pickle_of_another_version_learns_again(monkeypatch):
     classifier = fitted("svm")
     expected = classifier.predict(NEW).tolist()
-    classifier._model.learned["weights"] = np.zeros(1)
+    classifier._trained.model.learned["weights"] = np.zeros(1)
     stored = pickle.dumps(classifier)
-    monkeypatch.setattr(estimator, "__version__", "99")
+    monkeypatch.setattr(trained, "__version__", "99")
     assert pickle.loads(stored).predict(NEW).tolist() == expected
 
 
 def test_a_pickle_from_before_a_change_of_folding_learns_again():
     classifier = fitted("svm")
     state = classifier.__getstate__()
-    state["_model"] |= {"version": estimator.__version__, "learned": {"weights": np.zeros(1)}}
+    state["_model"] |= {"version": trained.__version__, "learned": {"weights": np.zeros(1)}}
     restored = WhirlClassifier()
     restored.__setstate__(state)
     assert restored.predict(NEW).tolist() == classifier.predict(NEW).tolist()
@@ -255,3 +256,53 @@ def test_a_background_that_is_a_result_can_be_cloned_and_pickled(head):
     for twin in (clone(classifier), pickle.loads(pickle.dumps(classifier))):
         assert list(twin.background) == list(notes)
         assert pickle.loads(pickle.dumps(twin.fit(*examples))).predict(NEW).tolist() == expected
+
+
+def test_several_backgrounds_are_pooled(tmp_path):
+    (tmp_path / "some.txt").write_text("\n".join(NOTES[:40]))
+    parts = [tmp_path / "some.txt", pd.DataFrame({"text": NOTES[40:]})]
+    assert fitted("bg", background=parts).predict_proba(NEW) == pytest.approx(fitted("bg").predict_proba(NEW))
+
+
+@pytest.mark.parametrize("kind", [np.array, np.ndarray.tolist, sparse.csr_array, pd.DataFrame])
+def test_several_labels_a_text(kind):
+    (one, first), (other, second) = (made_up(240, 4, seed, purity=1) for seed in (1, 2))
+    order = np.random.default_rng(0).permutation(240)
+    texts = [f"{one[row]} {other[place]}" for row, place in enumerate(order)]
+    sets = MultiLabelBinarizer().fit_transform({first[row], second[place]} for row, place in enumerate(order))
+    classifier = WhirlClassifier(background=NOTES).fit(texts[:180], kind(sets[:180]))
+    assert f1_score(sets[180:], classifier.predict(texts[180:]), average="micro") > 0.95
+    restored = pickle.loads(pickle.dumps(classifier))
+    assert restored.predict_proba(texts[:9]) == pytest.approx(classifier.predict_proba(texts[:9]))
+    assert classifier.predict([None]).tolist() == [[0, 0, 0]]
+    assert cross_val_score(WhirlClassifier(), texts, sets, cv=2, scoring="roc_auc").mean() > 0.85
+
+
+def by_topic(texts):
+    """Stands for a model that knows each word's class, though not for certain."""
+    kinds = {word: "abc".index(kind) for word, kind in zip(*made_up(3000, 1, seed=0, purity=1), strict=True)}
+    return [
+        sum(np.eye(4)[kinds.get(word, 3)] + random.Random(word).random() / 4 for word in text.split())
+        for text in texts
+    ]
+
+
+@pytest.mark.parametrize("background", [None, NOTES])
+def test_meaning_adds_to_the_wording(background):
+    plain, helped = (WhirlClassifier(background=background, meaning=model) for model in (False, by_topic))
+    examples = made_up(9, 3, seed=1)
+    assert helped.fit(*examples).score(NEW, TRUTH) > max(plain.fit(*examples).score(NEW, TRUTH), 0.8)
+    chances = helped.predict_proba([*NEW[:9], None])
+    assert chances[-1] == pytest.approx(1 / 3)
+    assert pickle.loads(pickle.dumps(helped)).predict_proba(NEW[3:4]) == pytest.approx(chances[3:4], abs=1e-9)
+
+
+def test_with_meaning_a_label_s_name_is_evidence():
+    def senses(texts):
+        return [
+            [text in ("pony", "horse"), text in ("kitten", "cat"), text == "oats", text == "milk"]
+            for text in texts
+        ]
+
+    classifier = WhirlClassifier(meaning=senses).fit(["oats", "milk"], ["horse", "cat"])
+    assert classifier.predict(["kitten", "pony"]).tolist() == ["cat", "horse"]

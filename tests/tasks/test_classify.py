@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from whirl.shell.cli import main
-from whirl.tasks.classification import auto
+from whirl.tasks.classification import auto, labeling
 from whirl.tasks.classification.methods import METHODS
 
 TRAIN = """text,label
@@ -198,7 +198,16 @@ def test_auto_leaves_very_many_classes_to_a_program(monkeypatch):
     [
         (TRAIN, ["--method", "bg"], 2, "needs --background"),
         (TRAIN, ["--text", "txt"], 1, "did you mean `text`?"),
-        (TRAIN, ["--text", "a", "--text", "b"], 2, "one column for each file"),
+        (TRAIN, ["--text", "text", "--text", "b"], 1, "no column `b`"),
+        (TRAIN, ["--text", "text", "--text", "train=text", "--text", "train=label"], 1, "both the text and"),
+        (TRAIN, ["--method", "svm", "--meaning"], 1, "only the method `auto` uses meaning"),
+        (TRAIN, ["--method", "svm", "--multi-label", ";"], 1, "only the method `auto` gives"),
+        (TRAIN, ["--multi-label", "and"], 1, "parted by one character"),
+        (TRAIN, ["--ask", "2", "--min", "0.5"], 2, "--min does not go with --ask"),
+        (TRAIN, ["--model", "m"], 2, "give only the file to label"),
+        (TRAIN, ["--save-model", "train.csv"], 1, "would be overwritten"),
+        (TRAIN, ["--save-model", "a.csv", "-o", "a.csv"], 2, "name the same file"),
+        (TRAIN, ["--save-model", "no/such"], 1, "there is no folder"),
         (TRAIN, ["--label", "text"], 1, "both the text and the label"),
         (TRAIN, ["--show-query"], 1, "`auto` is not a WHIRL program"),
         (TRAIN, ["-o", "train.csv"], 2, "would be overwritten"),
@@ -273,3 +282,83 @@ def test_labels_that_are_lists_are_refused(labels):
 def test_a_label_in_brackets_is_no_list():
     Path("train.csv").write_text('text,label\nhorses,[urgent]\ndog,"[0, 10]"\n')
     assert cells(classify("--method", "nn"), "predicted")[::4] == ["[urgent]", "[0, 10]"]
+
+
+def test_several_columns_are_read_as_one_text():
+    Path("two.csv").write_text(
+        "a,b,label\nRussian,riding horses,horse\n,Horse breeding,horse\n"
+        "Russian blue cats,,cat\nDog training,in the UK,dog\n"
+    )
+    Path("new.csv").write_text("id,b,a\n01,horses,russian\n02,leukemia,feline\n03,,qqq\n04,,\n05,dog,\n")
+    options = ["--why", *BACKGROUND]
+    done = invoke("classify", "two.csv", "new.csv", "--text", "a", "--text", "b", *options)
+    shown = "id", "predicted", "source", "why", "score"
+    assert cells(done, *shown) == cells(classify(*options), *shown)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("«HORSES», qqq!", "HORSES"), ("dög's", "dög's"), ("馬術競技", "馬術")]
+)
+def test_why_spells_words_as_the_text_does(text, words):
+    Path("train.csv").write_text(f"{TRAIN}馬術,horse\n")
+    Path("test.csv").write_text(f'text\n"{text}"\n')
+    assert cells(classify("--method", "svm", "--why"), "why") == [words]
+
+
+@pytest.mark.parametrize("options", [(), ("--method", "nn", "--calibrate", "--top", "2", "--why")])
+def test_batches_do_not_show(options, monkeypatch):
+    whole = classify(*options, *BACKGROUND)
+    monkeypatch.setattr(labeling, "_BATCH_ROWS", 2)
+    assert classify(*options, *BACKGROUND).output == whole.output
+
+
+@pytest.mark.parametrize(
+    ("separator", "rows"),
+    [
+        (
+            "semicolon",
+            ["red horses,red; horse", "blue cats,blue;cat;", "red cats,red;cat", "blue horses,horse;blue"],
+        ),
+        (
+            "space",
+            [
+                "red horses,red  horse",
+                "blue cats,blue cat",
+                "red cats,red cat",
+                "blue horses,horse",
+                "blue horses,blue",
+            ],
+        ),
+        (
+            ",",
+            [
+                'red horses,"[""red"", ""horse""]"',
+                "blue cats,\"['blue', 'cat']\"",
+                'red cats,"red,cat"',
+                'blue horses,"blue,horse"',
+            ],
+        ),
+    ],
+)
+def test_several_labels_a_text(separator, rows):
+    Path("train.csv").write_text(
+        "\n".join(["text,label", *rows, *(f"big {row}" for row in rows), "big hello,[]", "hello,[]"])
+    )
+    Path("test.csv").write_text("id,text\n1,red cats\n2,hello\n3,\n")
+    found = cells(classify("--multi-label", separator), "id", "predicted")
+    assert sorted(found) == [("1", "cat"), ("1", "red"), ("2", ""), ("3", "")]
+
+
+def test_questions_are_filled_in_and_fed_back():
+    Path("test.csv").write_text(
+        "id,body\n1,Horse breeding\n2,=russian hens\n3,\n4,=russian hens\n5,dog training\n"
+    )
+    options = ["--text", "test=body", "--ask"]
+    assert cells(classify(*options, "1"), "id", "body", "label") == [("2", "'=russian hens", "")]
+    asked = classify(*options, "9")
+    assert cells(asked, "id") == ["2", "5"] and "only 2 texts" in asked.stderr
+    header, first, second = (line.split(",") for line in asked.stdout.splitlines())
+    first[header.index("label")] = "bird"
+    Path("round.csv").write_text("\n".join(map(",".join, [header, first, second])))
+    assert cells(classify("--more", "round.csv", *options, "9"), "id") == ["5"]
+    assert cells(classify("--more", "round.csv", "--text", "test=body"), "predicted")[1] == "bird"

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-_BACKGROUND = "Background"
+_BACKGROUND, _MORE = "Background", "More"
 
 
 def classifier_options(command: _Command) -> _Command:
@@ -32,7 +33,7 @@ def classifier_options(command: _Command) -> _Command:
         "--text",
         metavar="COL",
         multiple=True,
-        help="The column of texts. Default: text. For one file: --text background=COL.",
+        help="The column of texts; repeat it for several. Default: text. For one file: --text test=COL.",
     )
     label = click.option(
         "--label",
@@ -56,12 +57,34 @@ def require_background(methods: Sequence[str], background: Sequence[str]) -> Non
             raise click.UsageError(f"--method {name} needs --background FILE")
 
 
+def meaning_options(command: _Command) -> _Command:
+    """The command gets one argument, `meaning`: False, True, or a model's name."""
+
+    @click.option("--meaning", is_flag=True, help="Also use sentence embeddings. Needs the extra `meaning`.")
+    @click.option(
+        "--meaning-model", metavar="NAME", help="A model on the hub, or a folder. Implies --meaning."
+    )
+    @wraps(command)
+    def merged(meaning: bool, meaning_model: str | None, **others: Any) -> Any:
+        return command(meaning=meaning_model or meaning, **others)
+
+    return cast(_Command, merged)
+
+
 def background_paths(background: Sequence[str]) -> dict[str, str | None]:
+    return _numbered(_BACKGROUND, background)
+
+
+def more_paths(more: Sequence[str]) -> dict[str, str | None]:
+    return _numbered(_MORE, more)
+
+
+def _numbered(relation: str, paths: Sequence[str]) -> dict[str, str | None]:
     """A relation for each file. They are numbered if there are several."""
-    files = list(dict.fromkeys(background))
+    files = list(dict.fromkeys(paths))
     if len(files) < 2:
-        return {_BACKGROUND: next(iter(files), None)}
-    return {f"{_BACKGROUND}{number}": path for number, path in enumerate(files, 1)}
+        return {relation: next(iter(files), None)}
+    return {f"{relation}{number}": path for number, path in enumerate(files, 1)}
 
 
 def read_texts(
@@ -70,41 +93,49 @@ def read_texts(
     db: str | None,
     reading: FileOptions,
     progress: ProgressBar,
+    usual: Sequence[str] = ("text",),
+    spooled: str | None = None,
 ) -> dict[str, "Texts"]:
-    """The column of texts of each relation that has a file. Several backgrounds also come as one."""
+    """The texts of each relation that has a file: in the `usual` columns, unless `text` names others.
+
+    Several backgrounds also come as one.
+    """
     from whirl.tasks.learning.tables import Pooled, Texts
 
-    parts = [relation for relation in paths if relation.startswith(_BACKGROUND) and relation != _BACKGROUND]
-    if parts:
-        text = _for_each(text, parts)
-        reading = {name: _for_each(values, parts) for name, values in reading.items()}
-    relations, names = {relation.lower(): relation for relation in paths}, {}
+    parts = {
+        whole: [name for name in paths if name.startswith(whole) and name != whole]
+        for whole in (_BACKGROUND, _MORE)
+    }
+    for whole in filter(parts.get, parts):
+        text = _for_each(text, whole, parts[whole])
+        reading = {name: _for_each(values, whole, parts[whole]) for name, values in reading.items()}
+    relations = {relation.lower(): relation for relation in paths}
+    names: dict[str, list[str]] = {}
     for value in map(as_typed, text):
         file, equals, name = value.partition("=")
         relation, name = (relations[file], name) if equals and file in relations else ("", value)
-        if relation in names:
-            raise click.UsageError("--text names one column for each file")
-        names[relation] = name
+        names.setdefault(relation, []).append(name)
+    names.setdefault("", list(usual))
     given = {relation: path for relation, path in paths.items() if path is not None}
     columns: dict[str, Texts] = {}
-    for source in read_inputs(given, reading, progress, stored_inputs(db, given, None, progress)):
+    for source in read_inputs(given, reading, progress, stored_inputs(db, given, None, progress), spooled):
         try:
             columns[source.relation] = Texts.of(source, names)
         except WhirlError as error:
             option = f"--text {source.relation.lower()}=COL" if columns else "--text COL"
             hint = f"{error.hint} (choose one with {option}, or pass over a title with --skip)"
             raise WhirlError(error.message, hint=hint) from None
-    if parts:
-        columns[_BACKGROUND] = Pooled.out_of(_BACKGROUND, [columns[part] for part in parts])
+    if parts[_BACKGROUND]:
+        columns[_BACKGROUND] = Pooled.out_of(_BACKGROUND, [columns[part] for part in parts[_BACKGROUND]])
     return columns
 
 
-def _for_each(values: Sequence[str], parts: Sequence[str]) -> tuple[str, ...]:
+def _for_each(values: Sequence[str], whole: str, parts: Sequence[str]) -> tuple[str, ...]:
     """`background=V` stands for `background1=V` and so on, wherever that is not given too."""
     named, spread = {value.partition("=")[0] for value in values}, []
     for value in values:
         file, equals, rest = value.partition("=")
-        if equals and file == _BACKGROUND.lower():
+        if equals and file == whole.lower():
             spread += [f"{part.lower()}={rest}" for part in parts if part.lower() not in named]
         else:
             spread.append(value)

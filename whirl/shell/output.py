@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
@@ -20,6 +20,8 @@ from whirl.formats.writing import (
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from whirl.result import Result
 
 _GLANCE_ROWS = 50
@@ -66,6 +68,29 @@ class Destination:
                 sys.stdout.flush()
                 write_stream(result.batches(), standard_output(), self.format, scores=scores)
         sys.stdout.flush()
+
+    def stream(
+        self,
+        whole: Callable[[], "Result"],
+        batches: Callable[[], "pa.RecordBatchReader"],
+        progress: ProgressBar,
+        scores: Collection[str] = (),
+    ) -> None:
+        """Only the table needs the whole answer, to count it. Any other output is written batch by batch."""
+        if self.format == "table":
+            with progress:
+                result = whole()
+            self.send([result], progress, scores)
+            return
+        with progress:
+            reader = batches()
+            if self.path is not None:
+                write_file(reader, self.path, self.format, scores=scores)
+                return
+            if sys.stdout.isatty():
+                progress.stop(patience=None)
+            write_stream(reader, standard_output(), self.format, scores=scores)
+            sys.stdout.flush()
 
 
 class _Terminal(io.RawIOBase):

@@ -1,11 +1,20 @@
 """`whirl classify`: label the rows of a file from labeled examples."""
 
-import click
+import os
+from typing import TYPE_CHECKING
 
-from whirl.errors import counted
+import click
+from click.core import ParameterSource
+
+from whirl.errors import counted, printable
+from whirl.formats.atomic import require_writable
+from whirl.formats.paths import shown
+from whirl.formats.writing import refuse_to_overwrite
 from whirl.shell.classifier_options import (
     background_paths,
     classifier_options,
+    meaning_options,
+    more_paths,
     read_texts,
     require_background,
     running,
@@ -20,11 +29,41 @@ from whirl.shell.reports import show_program, show_summary
 from whirl.shell.task_options import Share, file_options, refuse_query_to_file, show_query_option
 from whirl.tasks.classification.methods import METHODS
 
+if TYPE_CHECKING:
+    from whirl.tasks.classification.labeling import Labeling
+
+_FOR_LEARNING = ["background", "more", "multi_label", "method", "k", "meaning", "meaning_model", "save_model"]
+_FOR_LABELING = ["top", "least", "why", "precision", "reject"]
+# For each option, those that make no sense beside it.
+_EXCLUDED = {
+    "model": [*_FOR_LEARNING, "show_query"],
+    "ask": _FOR_LABELING,
+    "show_query": [
+        "more",
+        "multi_label",
+        "meaning",
+        "meaning_model",
+        "calibrate",
+        "precision",
+        "reject",
+        "ask",
+        "save_model",
+    ],
+}
+
 
 @click.command(short_help="Label each row of a file, from labeled examples.")
 @click.argument("train")
-@click.argument("test")
+@click.argument("test", required=False)
 @classifier_options
+@click.option(
+    "--more", metavar="FILE", multiple=True, help="More examples, such as answers to --ask. Repeatable."
+)
+@click.option(
+    "--multi-label",
+    metavar="SEP",
+    help="Any number of labels a text, parted by a character, or by comma, semicolon, pipe, tab, space.",
+)
 @click.option(
     "--method",
     metavar="M",
@@ -32,17 +71,29 @@ from whirl.tasks.classification.methods import METHODS
     default="auto",
     help=f"One of {', '.join(METHODS)}. Default: auto.",
 )
+@meaning_options
 @click.option(
-    "--top",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=1,
-    help="Labels for each row, a line each. Default: 1.",
+    "--top", metavar="N", type=click.IntRange(min=1), help="Labels for each row, a line each. Default: 1."
+)
+@click.option("--min", "least", metavar="S", type=Share(), help="Leave the label blank below this score.")
+@click.option("--calibrate", is_flag=True, help="Give probabilities as scores. Those of auto always are.")
+@click.option(
+    "--precision", metavar="P", type=Share(), help="Label only the surest rows, so that this share is right."
 )
 @click.option(
-    "--min", "least", metavar="S", type=Share(), default=0.0, help="Leave the label blank below this score."
+    "--reject",
+    metavar="S",
+    type=Share(),
+    help="Leave blank the texts that fit no class, and with them this share of those that fit one.",
 )
 @click.option("--why", is_flag=True, help="Add a column with the evidence for each label.")
+@click.option(
+    "--ask", metavar="N", type=click.IntRange(min=1), help="Output the N rows most worth labeling next."
+)
+@click.option(
+    "--save-model", metavar="FILE", help="Keep the classifier in this file. TEST may then be left out."
+)
+@click.option("--model", metavar="FILE", help="Apply a saved classifier. TRAIN is then left out.")
 @show_query_option
 @output_options
 @file_options
@@ -50,16 +101,25 @@ from whirl.tasks.classification.methods import METHODS
 @quiet_option
 def classify(
     train: str,
-    test: str,
+    test: str | None,
     background: tuple[str, ...],
     text: tuple[str, ...],
     label: str,
     k: int,
     db: str | None,
+    more: tuple[str, ...],
+    multi_label: str | None,
     method: str,
-    top: int,
-    least: float,
+    meaning: bool | str,
+    top: int | None,
+    least: float | None,
+    calibrate: bool,
+    precision: float | None,
+    reject: float | None,
     why: bool,
+    ask: int | None,
+    save_model: str | None,
+    model: str | None,
     show_query: bool,
     format: str | None,
     output: str | None,
@@ -74,30 +134,93 @@ def classify(
 
     \b
     Examples:
-      whirl classify tickets.csv inbox.csv --text subject --label team
+      whirl classify tickets.csv inbox.csv --text subject --text body --label team
       whirl classify titles.csv new.csv --background abstracts/ --min 0.6 --why -o labeled.xlsx
-      whirl classify titles.csv new.csv --background abstracts.txt --method dis --show-query
+      whirl classify tickets.csv inbox.csv --ask 50 -o round1.xlsx
+      whirl classify tickets.csv --more round1.xlsx --save-model teams.model
+      whirl classify --model teams.model inbox.csv --precision 0.95
     """
+    _check_usage(click.get_current_context())
     require_background([method], background)
     refuse_query_to_file(show_query, output)
-    paths, progress = {"Train": train, "Test": test, **background_paths(background)}, ProgressBar(quiet)
+    paths = {"Train": train, "Test": test, **background_paths(background), **more_paths(more)}
+    paths, progress = {"Test": train} if model else paths, ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, [*paths.values(), db])
+        inputs = list(filter(None, [*paths.values(), db, model]))
+        destination = Destination(output, format, inputs)
+        if save_model is not None:
+            _check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):
-            from whirl.tasks.classification.classify import Classification
-            from whirl.tasks.learning.tables import Labeled
+            from whirl.tasks.classification.classify import examples_in
+            from whirl.tasks.classification.labeling import Labeling, Wishes
+            from whirl.tasks.classification.program import program_for
+            from whirl.tasks.classification.trained import Trained, load
 
-            texts = read_texts(paths, text, db, reading, progress)
-            examples = Labeled(texts["Train"], label)
-            job = Classification(examples, texts["Test"], texts.get("Background"), method, k, top, least, why)
-            result = None if show_query else job.result()
-        if result is None:
-            show_program(job.program)
+            classifier = load(model) if model else None
+            usual = classifier.columns if classifier else ["text"]
+            texts = read_texts(paths, text, db, reading, progress, usual, None if ask else "Test")
+            if classifier is None:
+                examples, notes = examples_in(texts, label, multi_label), texts.get("Background")
+                if show_query:
+                    program = program_for(examples, texts["Test"], notes, method, k, top or 1, least or 0)
+                    progress.stop(patience=None)
+                    show_program(program)
+                    return
+                classifier = Trained.on(examples, notes, method, k, meaning)
+                if save_model is not None:
+                    classifier.save(save_model)
+            wishes = Wishes(top, least, why, calibrate, precision, reject)
+            job = Labeling(classifier, texts["Test"], wishes) if "Test" in texts else None
+            questions = (
+                job.questions(ask, label, destination.format in ("csv", "tsv")) if job and ask else None
+            )
+        if questions is not None:
+            destination.send([questions], progress)
+        elif job is not None:
+            with running(threads, progress):
+                destination.stream(job.result, job.batches, progress)
+        if quiet:
             return
-        destination.send([result], progress)
-        if not quiet:
-            counts = [f"{count:,} by {source}" for source, count in job.sources.items()]
-            headline = ": ".join(filter(None, [counted(job.tally.total, "row"), ", ".join(counts)]))
-            headline += f"; {job.unsure:,} left blank" if job.unsure else ""
-            show_summary(headline, job.tally.counts.tolist(), "best score")
-            show_notices(result.notices)
+        if save_model is not None:
+            classes = counted(len(classifier.classes), "label")
+            click.echo(f"saved a classifier of {classes} in {printable(shown(save_model))}", err=True)
+        if job is not None and questions is None:
+            _sum_up(job)
+        show_notices(questions.notices if questions is not None else (job or classifier).notices)
+
+
+def _check_usage(context: click.Context) -> None:
+    flags = {str(option.name): max(option.opts, key=len) for option in context.command.params}
+    given = {name for name in flags if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+    for name, others in _EXCLUDED.items():
+        if name in given and (other := next(filter(given.__contains__, others), None)):
+            raise click.UsageError(f"{flags[other]} does not go with {flags[name]}")
+    if "model" in given and "test" in given:
+        raise click.UsageError("--model takes the place of TRAIN: give only the file to label")
+    if not given & {"model", "test"}:
+        if "save_model" not in given:
+            raise click.UsageError("Missing argument 'TEST'.")
+        if other := next(
+            filter(given.__contains__, [*_FOR_LABELING, "calibrate", "ask", "output", "format"]), None
+        ):
+            raise click.UsageError(f"{flags[other]} needs TEST; or give it later, with --model")
+
+
+def _check_model_path(path: str, inputs: list[str], destination: Destination) -> None:
+    require_writable(os.path.expanduser(path))
+    refuse_to_overwrite(path, inputs)
+    if (
+        destination.path
+        and len({os.path.realpath(os.path.expanduser(each)) for each in (path, destination.path)}) == 1
+    ):
+        raise click.UsageError("--save-model and -o name the same file")
+
+
+def _sum_up(job: "Labeling") -> None:
+    counts = [
+        f"{count:,} {'' if source == 'rejected' else 'by '}{source}"
+        for source, count in sorted(job.sources.items())
+    ]
+    headline = ": ".join(filter(None, [counted(job.tally.total, "row"), ", ".join(counts)]))
+    headline += f"; {job.unsure:,} left blank" if job.unsure else ""
+    show_summary(headline, job.tally.counts.tolist(), "best score")

@@ -1,112 +1,110 @@
 """Label each row of one table from the labeled rows of another."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-import pyarrow as pa
-
-from whirl.columns import arrow
-from whirl.columns.arrays import rank_in_run
 from whirl.errors import WhirlError
-from whirl.logical.plan import ALLOWANCE
+from whirl.formats.paths import StrPath
+from whirl.formats.writing import refuse_to_overwrite
 from whirl.result import Result
-from whirl.syntax.quoting import quote
-from whirl.tasks.classification.methods import method_named
-from whirl.tasks.classification.rules import RuleModel
-from whirl.tasks.learning.model import Votes
-from whirl.tasks.learning.programs import Programs
-from whirl.tasks.learning.tables import Labeled, Texts, background_notices
-from whirl.tasks.matching.tally import Tally
-from whirl.tasks.programs import Side, call, fresh_names, labelled, rule
-
-_ADDED = ["predicted", "source"]
+from whirl.support.memory import within_memory
+from whirl.tasks.classification.labeling import Labeling, Wishes
+from whirl.tasks.classification.trained import Titled, Trained, load
+from whirl.tasks.inputs import as_count, noting
+from whirl.tasks.learning.arguments import read_tables, running_on
+from whirl.tasks.learning.labels import as_separator
+from whirl.tasks.learning.tables import BACKGROUND, LABEL, MORE, TEXT, Labeled, Pooled, Texts
+from whirl.tasks.matching.criteria import share
 
 
-@dataclass(eq=False)
-class Classification:
-    """One run. `tally`, `sources` and `unsure` sum up each row's best label, once `result` has been made."""
+@within_memory()
+def classify(
+    train: object = None,
+    test: object = None,
+    *,
+    text: str | Sequence[str] | None = None,
+    label: str = LABEL,
+    multi_label: str | None = None,
+    more: Sequence[object] = (),
+    background: object = None,
+    method: str = "auto",
+    k: int = 30,
+    meaning: object = False,
+    top: int | None = None,
+    min: float | None = None,
+    why: bool = False,
+    calibrate: bool = False,
+    precision: float | None = None,
+    reject: float | None = None,
+    ask: int | None = None,
+    model: StrPath | None = None,
+    save_model: StrPath | None = None,
+    threads: int | None = None,
+) -> Result | None:
+    """Each row of `test`, in order, with the label that the examples in `train` suggest.
 
-    train: Labeled
-    test: Texts
-    background: Texts | None
-    method: str
-    k: int
-    top: int = 1
-    least: float = 0.0
-    why: bool = False
-    tally: Tally = field(default_factory=Tally)
-    sources: dict[str, int] = field(default_factory=dict)
-    unsure: int = 0
-
-    def __post_init__(self) -> None:
-        self._method = method_named(self.method, self.background is not None)
-        self._top = min(self.top, len(self.train.classes))
-
-    def result(self) -> Result:
-        """Every test row, in order: a line for each of its labels that is sure enough, or a blank one."""
-        is_used, texts = self._method.background != "unused", self.test.texts
-        notices = [*self.train.notices, *background_notices(self.background, is_used)]
-        model = self._method.train(self.train.training(self.background, self.k))
-        if model.name != self.method:
-            notices.append(f"`{self.method}` leaves {len(self.train.classes):,} classes to `{model.name}`")
-        votes = model.vote(texts, self._top)
-        is_best, is_sure = rank_in_run(votes.rows) == 0, votes.scores >= self.least - ALLOWANCE
-        # The majority's label rests on nothing, so it is unsure at any `min`.
-        is_sure &= (votes.scores > 0) | (not self.least)
-        self._sum_up(votes.take(is_best), int((is_best & ~is_sure).sum()))
-        votes, is_sure = votes.take(is_best | is_sure), is_sure[is_best | is_sure]
-        sources, numbers = np.unique(votes.sources, return_inverse=True)
-        columns = [
-            *self.test.source.table.take(arrow.from_numpy(votes.rows)).columns,
-            self.train.classes.take(arrow.from_numpy(votes.labels, is_sure)),
-            arrow.from_strings(sources.tolist()).take(arrow.from_numpy(numbers)),
-        ]
-        if self.why:
-            columns.append(arrow.from_strings([line or None for line in model.why(texts, votes)]))
-        names = self.test.source.names
-        names += fresh_names([*_ADDED, "why"] if self.why else _ADDED, names)
-        return Result.of(pa.Table.from_arrays(columns, names), votes.scores, notices)
-
-    @property
-    def program(self) -> str:
-        """A whole program that gives the same labels, best first."""
-        if not issubclass(self._method.model, RuleModel):
-            raise WhirlError(f"`{self.method}` is not a WHIRL program", hint="`nn`, `bg` and `dis` are")
-        test, background = self.test, self.background if self._method.background != "unused" else None
-        cleaning, train = self._training_literal()
-        programs = Programs(
-            self.k,
-            _literal("Test", "i", {test.name: "x"}),
-            train,
-            _literal("Background", "n", {background.name: "b"}) if background else "",
+    Args:
+        train, test: Dataframes, or anything else that `Database.load` takes.
+        text: The column of texts, or a list of them. By default `text`, or those of `model`.
+        label: The column of labels.
+        multi_label: A text may have any number of labels: in a list, or parted by this, such as "comma".
+        more: Further tables of examples, such as the answers to `ask`.
+        background, method, k, meaning: As for `WhirlClassifier`.
+        top: Labels for each row, a line each.
+        min: Leave the label blank below this score.
+        why: Add a column with the evidence for each label.
+        calibrate: Give probabilities as scores. Those of "auto" always are.
+        precision: Label only the surest rows, so that this share of them is right.
+        reject: Leave blank the texts that fit no class, and with them this share of those that fit one.
+        ask: Give only so many rows: those most worth labeling next, with a column for the label.
+        model: A saved classifier, in place of `train`.
+        save_model: A file for the classifier. Without `test`, nothing is returned.
+        threads: By default, all cores.
+    """
+    if (train is None) == (model is None):
+        raise WhirlError(
+            "give either `train` or `model`", hint="a saved model is applied as classify(test=..., model=...)"
         )
-        side, names = Side(test.source.names, "i", "a"), test.source.names
-        row, *added = fresh_names(["row", *_ADDED], names)
-        variables = ["i", *side.variables(range(len(names))), "label", "source"]
-        head = call("Classified", labelled(dict(zip([row, *names, *added], variables, strict=True))))
-        cuts = f"top {self._top} per i" + (f" min {self.least}" if self.least else "")
-        body = ["Vote(i, label, source)", side.literal("Test"), *['source != "majority"'] * bool(self.least)]
-        rules = "\n\n".join([*cleaning, programs.votes(self.method), rule(head, body, cuts)])
-        loads = (texts.statement(rules) for texts in (self.train.column, test, background) if texts)
-        return "\n".join([*loads, "", rules, ""])
+    if test is None and save_model is None:
+        raise WhirlError("give `test`, or `save_model`")
+    learning = [multi_label, background, save_model, meaning or None, None if method == "auto" else method]
+    if not isinstance(more, list | tuple):
+        more = [more]
+    if model is not None and (more or any(option is not None for option in learning)):
+        raise WhirlError("`model` has learned already, so it takes no options for learning or saving")
+    shares = {"min": min, "precision": precision, "reject": reject}
+    least, precision, reject = (
+        None if value is None else share(value, f"`{name}`") for name, value in shares.items()
+    )
+    wishes = Wishes(None if top is None else as_count(top, "top"), least, why, calibrate, precision, reject)
+    if ask is not None and wishes != Wishes(calibrate=calibrate):
+        raise WhirlError(
+            "`ask` chooses its own rows, so it takes no `top`, `min`, `why`, `precision` or `reject`"
+        )
+    tables = {"Train": train, "Test": test} | {f"{MORE}{number}": each for number, each in enumerate(more, 1)}
+    if save_model is not None:
+        refuse_to_overwrite(
+            save_model,
+            (each for each in (*tables.values(), background) if isinstance(each, str | os.PathLike)),
+        )
+    with running_on(threads):
+        classifier: Trained | Titled | None = None if model is None else load(model)
+        usual = TEXT if classifier is None else classifier.columns
+        texts = read_tables(tables, usual if text is None else text, background)
+        if classifier is None:
+            examples = examples_in(texts, label, multi_label)
+            classifier = Trained.on(examples, texts.get(BACKGROUND), method, as_count(k, "k"), meaning)
+            if save_model is not None:
+                classifier.save(save_model)
+        if test is None:
+            return None
+        job = Labeling(classifier, texts["Test"], wishes)
+        result = job.result() if ask is None else job.questions(as_count(ask, "ask"), label)
+    return noting(result, *(each.source for each in texts.values()))
 
-    def _training_literal(self) -> tuple[list[str], str]:
-        """Rows with no label must leave the statistics too, and a computed column has its own."""
-        train = self.train
-        literal = _literal("Train", "j", {train.column.name: "y", train.label.name: "label"})
-        label = "trim(label)" if train.was_trimmed else "label"
-        for spelling, first in train.respelled.items():
-            label = call("replace", [label, quote(spelling), quote(first)])
-        if label == "label" and not train.label.cells.null_count:
-            return [], literal
-        head = f"Labeled(j, text: text(y), label: {label})"
-        return [rule(head, [literal, "not missing(label)"])], "Labeled(j, y, label)"
 
-    def _sum_up(self, best: Votes, unsure: int) -> None:
-        self.tally.add(best.scores)
-        sources, counts = np.unique(best.sources, return_counts=True)
-        self.sources, self.unsure = dict(zip(sources.tolist(), counts.tolist(), strict=True)), unsure
-
-
-def _literal(relation: str, row: str, variables: dict[str, str]) -> str:
-    return call(relation, [f"@row: {row}", *labelled(variables)])
+def examples_in(texts: Mapping[str, Texts], label: str, multi_label: str | None) -> Labeled:
+    """Those of the relation `Train`, and of any that hold more."""
+    more = [each for relation, each in texts.items() if relation.startswith(MORE)]
+    column = Pooled.out_of("Train", [texts["Train"], *more], label) if more else texts["Train"]
+    return Labeled(column, label, None if multi_label is None else as_separator(multi_label))

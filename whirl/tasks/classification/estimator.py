@@ -5,8 +5,6 @@
 ['horse']
 """
 
-import os
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -15,20 +13,23 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from whirl import __version__
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, group, rank_in_run
+from whirl.columns.arrays import Floats, Mask, group, rank_in_run
 from whirl.errors import WhirlError, counted
-from whirl.result import Result
-from whirl.similarity import folding
+from whirl.formats.paths import StrPath, shown
 from whirl.support.memory import within_memory
-from whirl.tasks.classification.methods import METHODS, method_named
-from whirl.tasks.inputs import Input, as_count, warning_of
-from whirl.tasks.learning.arguments import as_column, as_texts, running_on
+from whirl.tasks.classification import trained
+from whirl.tasks.classification.calibration import LIKELY
+from whirl.tasks.classification.methods import method_named
+from whirl.tasks.classification.trained import Trained
+from whirl.tasks.inputs import as_count, warning_of
+from whirl.tasks.learning.arguments import as_column, as_texts, pooled, read_backgrounds, running_on
 from whirl.tasks.learning.corpus import Corpus
 from whirl.tasks.learning.labels import refuse_collections
-from whirl.tasks.learning.model import Model, Training, Votes
-from whirl.tasks.learning.tables import NO_TEXTS, Texts
+from whirl.tasks.learning.model import Training, Votes
+from whirl.tasks.learning.tables import NO_TEXTS, TEXT, Texts
+
+_SETS_HINT = "for several labels a text, give the matrix of 0s and 1s that MultiLabelBinarizer makes"
 
 
 class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,103 +39,173 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method: "auto", "nn", "bg", "dis", or another method of `whirl classify`.
         k: How many neighbours vote.
         background: Related texts: a list or a Series; or a file, a folder or a table with a column `text`.
+            A list of tables or of `Path`s is several backgrounds.
         threads: By default, all cores.
+        meaning: Also use sentence embeddings: True, a model's name or folder, or a function of texts.
+        calibrate: Fit `predict_proba` to held-out examples. That of "auto" always is.
     """
 
     # A pickle names the class by its public home, so this file may move.
     __module__ = "whirl"
 
     def __init__(
-        self, method: str = "auto", *, k: int = 30, background: object = None, threads: int | None = None
+        self,
+        method: str = "auto",
+        *,
+        k: int = 30,
+        background: object = None,
+        threads: int | None = None,
+        meaning: object = False,
+        calibrate: bool = False,
     ) -> None:
         self.method = method
         self.k = k
         self.background = background
         self.threads = threads
+        self.meaning = meaning
+        self.calibrate = calibrate
 
     @within_memory()
     def fit(self, X: Any, y: Any) -> Self:
-        """`X` is a sequence of texts, or a table of one column. `y` has a label for each."""
+        """`X` is a sequence of texts, or a table of one column.
+
+        `y` has a label for each; or for any number of labels, a row of 0s and 1s.
+        """
         method, k = method_named(self.method, self.background is not None), as_count(self.k, "k")
-        texts = as_texts(X, "X")
-        classes, positions = _classes(y, len(texts))
+        texts, sets = as_texts(X, "X"), _indicators(y)
+        if sets is None:
+            classes, positions = _classes(y, len(texts))
+            labels, firsts = group([positions], len(positions))
+            positions, names = positions[firsts], classes[positions[firsts]].tolist()
+        else:
+            _require_rows(len(texts), len(sets))
+            classes = positions = np.arange(sets.shape[1])
+            labels, names = np.zeros(len(sets), np.int64), list(getattr(y, "columns", classes.tolist()))
         if texts.null_count == len(texts):
             raise WhirlError("`X` has no text to learn from")
-        background = NO_TEXTS if method.background == "unused" else _background(self.background)
-        labels, firsts = group([positions], len(positions))
+        background = Corpus(NO_TEXTS if method.background == "unused" else _background(self.background))
+        spelled = arrow.from_strings(list(map(str, names)))
         with running_on(self.threads):
-            self._model: Model = method.train(Training(texts, labels, Corpus(background), k))
-        self.classes_, self._positions = classes, positions[firsts]
+            model = method.train(Training(texts, labels, background, k, self.meaning, spelled, sets))
+            self._trained = Trained(model, spelled, [TEXT])
+            if self.calibrate:
+                self._trained.calibration  # noqa: B018  All the learning is done here.
+        self.classes_, self._positions = classes, positions
         return self
 
     @within_memory()
     def predict(self, X: Any) -> NDArray[Any]:
-        votes = self._vote(X, every_label=False)
-        labels: NDArray[Any] = self.classes_[self._positions[votes.labels]]
+        check_is_fitted(self)
+        if self._trained.is_multi_label:
+            return (self.predict_proba(X) >= LIKELY).astype(np.int64)
+        labels: NDArray[Any] = self.classes_[self._positions[self._vote(X, 1).labels]]
         return labels
 
     @within_memory()
     def predict_proba(self, X: Any) -> Floats:
-        """Each text's scores, scaled to add up to 1; or the classes' shares, where it has none."""
-        votes = self._vote(X, every_label=True)
-        ranks = rank_in_run(votes.rows)
-        best = votes.take(ranks == 0)
+        """Each text's scores, scaled to add up to 1; or the classes' shares, where it has none.
+
+        With several labels a text, each has its own probability.
+        """
+        check_is_fitted(self)
+        votes = self._vote(X, len(self.classes_))
+        best = votes.take(rank_in_run(votes.rows) == 0)
         scores = np.zeros((len(best.rows), len(self.classes_)))
         scores[votes.rows, self._positions[votes.labels]] = votes.scores
-        scores[np.ix_(best.scores == 0, self._positions)] = self._model.training.sizes
+        if self._trained.is_multi_label:
+            return scores
+        if self.calibrate:
+            with running_on(self.threads):
+                scores = self._trained.calibration.probabilities(scores)
+        scores[np.ix_(best.scores == 0, self._positions)] = self._trained.model.training.sizes
         # So that among equal scores the greatest probability is still that of `predict`'s label.
         scores[best.rows, self._positions[best.labels]] *= 1 + 1e-12
         scores /= scores.sum(axis=1, keepdims=True)
         return scores
 
+    @within_memory()
+    def save(self, path: StrPath) -> None:
+        """Write a file for `load` and for `whirl classify --model`. It holds the training texts."""
+        check_is_fitted(self)
+        if not self._trained.is_multi_label:
+            self._trained.classes = pa.array(self.classes_[self._positions].tolist())
+        with running_on(self.threads):
+            self._trained.save(path)
+
+    @classmethod
+    @within_memory()
+    def load(cls, path: StrPath, *, threads: int | None = None, calibrate: bool = False) -> Self:
+        """A fitted classifier, from a file of `save` or of `whirl classify --save-model`."""
+        with running_on(threads):
+            loaded = trained.load(path)
+        if not isinstance(loaded, Trained):
+            raise WhirlError(f"{shown(path)} was made from titles", hint="apply it with `whirl.classify`")
+        training = loaded.model.training
+        self = cls(
+            loaded.model.name,
+            k=training.k,
+            background=training.background.texts if len(training.background) else None,
+            threads=threads,
+            meaning=training.meaning,
+            calibrate=calibrate,
+        )
+        self._trained, labels = loaded, np.array(loaded.classes.to_pylist())
+        if loaded.is_multi_label:
+            self.classes_, self._positions = labels, np.arange(len(labels))
+        else:
+            self.classes_, self._positions = np.unique(labels, return_inverse=True)
+        return self
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
         tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = self.method == "auto"
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """Only built-in and NumPy values stand for the model, so that any later version can read them."""
         state = dict(super().__getstate__())
-        if "_model" in state:
-            model, training = self._model, self._model.training
-            state["_model"] = {
-                "version": _version(),
-                "method": model.name,
-                "texts": training.texts.to_pylist(),
-                "labels": training.labels,
-                "background": training.background.texts.to_pylist(),
-                "k": training.k,
-                "learned": model.learned,
-            }
+        if "_trained" in state:
+            state["_model"] = state.pop("_trained").plain()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(dict(state))
-        if (stored := state.get("_model")) is not None:
-            texts, background = arrow.from_strings(stored["texts"]), arrow.from_strings(stored["background"])
-            training = Training(texts, stored["labels"], Corpus(background), stored["k"])
-            # Another version may number its terms otherwise, so it learns again from the texts.
-            learned = stored["learned"] if stored["version"] == _version() else None
+        state = {"meaning": False, "calibrate": False} | state
+        stored = state.pop("_model", None)
+        super().__setstate__(state)
+        if stored is not None:
+            names = stored.get("names") or list(map(str, self.classes_[self._positions]))
             with running_on(self.threads):
-                self._model = METHODS[stored["method"]].model(training, learned)
+                self._trained = Trained.from_plain(stored, arrow.from_strings(names), [TEXT])
 
-    def _vote(self, X: Any, every_label: bool) -> Votes:
-        check_is_fitted(self)
+    def _vote(self, X: Any, top: int) -> Votes:
         with running_on(self.threads):
-            return self._model.vote(as_texts(X, "X"), len(self.classes_) if every_label else 1)
+            return self._trained.vote(as_texts(X, "X"), top)
 
 
-def _version() -> str:
-    return f"{__version__}, folding {folding.REVISION}"
+def _indicators(y: Any) -> Mask | None:
+    """`y` by row and class, if it is a matrix of 0s and 1s."""
+    is_rows = isinstance(y, list) and y and all(isinstance(row, list | tuple | np.ndarray) for row in y)
+    if not (is_rows and len(set(map(len, y))) == 1) and len(getattr(y, "shape", ())) != 2:
+        return None
+    matrix = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
+    if matrix.ndim != 2 or matrix.shape[1] < 2:
+        return None
+    if not ((matrix == 0) | (matrix == 1)).all():
+        raise WhirlError(f"`y` must be one column, but has the shape {matrix.shape}", hint=_SETS_HINT)
+    return np.asarray(matrix == 1)
+
+
+def _require_rows(texts: int, labels: int) -> None:
+    if texts != labels:
+        raise WhirlError(f"`X` has {counted(texts, 'text')}, but `y` has {counted(labels, 'label')}")
 
 
 def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """The sorted labels, and each row's position among them."""
     labels = as_column(y, "y")
-    if len(labels) != rows:
-        raise WhirlError(f"`X` has {counted(rows, 'text')}, but `y` has {counted(len(labels), 'label')}")
-    refuse_collections(labels if isinstance(labels, list) else np.asarray(labels), "`y`")
+    _require_rows(rows, len(labels))
+    refuse_collections(labels if isinstance(labels, list) else np.asarray(labels), "`y`", _SETS_HINT)
     if len(blank := np.flatnonzero(~arrow.validity(as_texts(labels, "y")))):
         raise WhirlError(
             f"`y` has {counted(len(blank), 'blank label')}, the first at position {blank[0]}",
@@ -147,15 +218,5 @@ def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
 
 
 def _background(source: Any) -> pa.Array:
-    if source is None:
-        return NO_TEXTS
-    is_records = isinstance(source, list) and source and isinstance(source[0], Mapping)
-    is_wide = getattr(source, "shape", ())[1:] > (1,) and not isinstance(source, np.ndarray)
-    if (
-        is_records
-        or is_wide
-        or isinstance(source, str | os.PathLike | Mapping | Result)
-        or hasattr(source, "to_arrow_table")
-    ):
-        return Texts.of(warning_of(Input.read("Background", source)), {}).texts.drop_null()
-    return as_texts(source, "background").drop_null()
+    parts = [Texts.of(warning_of(each), {}) for each in read_backgrounds(source)]
+    return pooled(parts).texts.drop_null() if parts else NO_TEXTS

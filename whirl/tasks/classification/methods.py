@@ -22,6 +22,9 @@ class Method(NamedTuple):
         return model
 
     def train(self, training: "Training") -> "Model":
+        if self != METHODS["auto"] and (training.meaning or training.sets is not None):
+            what = "uses meaning" if training.meaning else "gives a text several labels"
+            raise WhirlError(f"only the method `auto` {what}")
         return self.model.suited_to(training)(training)
 
 

@@ -88,7 +88,7 @@ class Votes(NamedTuple):
     def best(self, top: int) -> "Votes":
         return self.take(rank_in_run(self.rows) < top)
 
-    def completed(self, count: int, sizes: Ints) -> "Votes":
+    def completed(self, count: int, sizes: Ints | Floats) -> "Votes":
         """With the largest class for those of `count` texts that have no vote."""
         silent = np.flatnonzero(np.bincount(self.rows, minlength=count) == 0)
         guesses = Votes(

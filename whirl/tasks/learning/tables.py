@@ -1,8 +1,9 @@
 """Find the texts and the labels in users' tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 from unicodedata import normalize
 
 import numpy as np
@@ -10,20 +11,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints
+from whirl.columns.arrays import Ints, Mask
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, quoted
 from whirl.formats.options import ReadOptions
 from whirl.tasks.inputs import Input
 from whirl.tasks.learning.corpus import Corpus
-from whirl.tasks.learning.labels import refuse_written_lists
+from whirl.tasks.learning.labels import refuse_written_lists, split_labels
 from whirl.tasks.learning.model import Training
-from whirl.tasks.programs import call, labelled
+from whirl.tasks.programs import call, fresh_names, labelled
 
 TEXT, LABEL = "text", "label"
+# The relations that several tables may make up: the background, and examples beyond the first table's.
+BACKGROUND, MORE = "Background", "More"
 NO_TEXTS = pa.nulls(0, arrow.TEXT)
 # The columns of a file of lines, and of a folder.
 _UNNAMED = ([TEXT], ["file", TEXT])
+_LISTS_HINT = "give each row one label, or ask `classify` for several with `--multi-label comma`"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +37,25 @@ class Texts:
     source: Input
     column: int
 
-    @classmethod
-    def of(cls, source: Input, names: Mapping[str, str]) -> "Texts":
-        """`names` has the column for each relation; under "", that for the others."""
-        name = names.get(source.relation, names.get("", TEXT))
-        may_differ = source.relation.startswith("Background") or source.names in _UNNAMED
-        if may_differ and source.relation not in names and not source.has(name) and source.has(TEXT):
-            name = TEXT
-        return cls(source, source.find(name))
+    @staticmethod
+    def of(source: Input, chosen: Mapping[str, Sequence[str]]) -> "Texts":
+        """`chosen` has the columns for each relation; under "", those for the others."""
+        names = chosen.get(source.relation, chosen.get("", [TEXT]))
+        if source.relation not in chosen:
+            if source.relation.startswith(BACKGROUND) or source.names in _UNNAMED:
+                names = list(filter(source.has, names)) or ([TEXT] if source.has(TEXT) else names)
+            elif source.relation.startswith(MORE) and not all(map(source.has, names)):
+                names = chosen.get("Test", names)  # The answers to `ask` have the columns of that table.
+        first, *others = dict.fromkeys(map(source.find, names))
+        return Joined(source, first, others) if others else Texts(source, first)
+
+    def among(self, rows: pa.Table) -> Self:
+        """The same, of one batch of the table's rows."""
+        return replace(self, source=replace(self.source, table=rows, spool=None))
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.column]
 
     @property
     def name(self) -> str:
@@ -63,14 +78,39 @@ class Texts:
 
 
 @dataclass(frozen=True, eq=False)
+class Joined(Texts):
+    """Several columns of a table, read as one text."""
+
+    others: Sequence[int]
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.column, *self.others]
+
+    @cached_property
+    def texts(self) -> pa.Array:
+        parts = [Texts(self.source, column).texts for column in self.columns]
+        joined = pc.binary_join_element_wise(*parts, arrow.scalar(" "), null_handling="replace")
+        joined = pc.utf8_trim_whitespace(joined)
+        return arrow.keep(joined, arrow.to_numpy(pc.binary_length(joined)) > 0)
+
+
+@dataclass(frozen=True, eq=False)
 class Pooled(Texts):
     """The texts of several tables, one after another."""
 
     parts: Sequence[Texts]
 
     @classmethod
-    def out_of(cls, relation: str, parts: Sequence[Texts]) -> "Pooled":
-        table = pa.Table.from_arrays([pa.concat_arrays([part.texts for part in parts])], [TEXT])
+    def out_of(cls, relation: str, parts: Sequence[Texts], label: str | None = None) -> "Pooled":
+        """With each table's column `label`, if one is named."""
+        names, columns = [TEXT], [[part.texts for part in parts]]
+        if label is not None:
+            labels = [_labels_beside(part, label) for part in parts]
+            is_one_type = len({each.cells.type for each in labels}) == 1
+            columns.append([each.cells if is_one_type else each.texts for each in labels])
+            names = [*fresh_names(names, [label]), label]
+        table = pa.Table.from_arrays(list(map(pa.concat_arrays, columns)), names)
         return cls(Input(relation, table, None, ReadOptions()), 0, parts)
 
     @property
@@ -90,21 +130,22 @@ class Labeled:
     """The rows of a table that have a label. `labels` point at `classes`, the distinct labels.
 
     `names` are the classes as text, by which the labels of two tables are compared.
+    With a `separator`, a cell holds any number of labels, and `sets` and `labels` are as in `Training`.
     """
 
-    def __init__(self, column: Texts, label: str) -> None:
-        self.column, self.label = column, Texts(column.source, column.source.find(label))
+    def __init__(self, column: Texts, label: str, separator: str | None = None) -> None:
+        self.column, self.label = column, _labels_beside(column, label)
         title, cells = column.title, self.label.cells
-        if self.label.column == column.column:
-            raise WhirlError(f"the column `{column.name}` of {title} cannot be both the text and the label")
         # A stray space does not make another class.
         trimmed = pc.utf8_trim_whitespace(cells) if cells.type == arrow.TEXT else cells
         self.was_trimmed = not trimmed.equals(cells)
         self.texts = column.texts.filter(trimmed.is_valid())
+        if separator is not None:
+            owners, trimmed = split_labels(Column(trimmed.drop_null()).texts, separator)
         encoded = pc.dictionary_encode(trimmed.drop_null())
         # Nor does an accent that is stored apart from its letter. The first spelling stands for the others.
         spellings = Column(encoded.dictionary).texts.to_pylist()
-        refuse_written_lists(spellings, f"the column `{self.label.name}` of {title}")
+        refuse_written_lists(spellings, f"the column `{self.label.name}` of {title}", _LISTS_HINT)
         numbers: dict[str, int] = {}
         merged = np.array(
             [numbers.setdefault(normalize("NFC", each), len(numbers)) for each in spellings], np.int64
@@ -121,10 +162,17 @@ class Labeled:
             raise WhirlError(f"{title} has {cause}")
         if self.texts.null_count == len(self.texts):
             raise WhirlError(f"no labeled row of {title} has a text in the column `{column.name}`")
+        self.sets: Mask | None = None
+        if separator is not None:
+            # A text that has a row for each of its labels is one example.
+            distinct = pc.dictionary_encode(self.texts, null_encoding="encode")
+            self.sets = np.zeros((len(distinct.dictionary), len(self.classes)), np.bool_)
+            self.sets[arrow.to_numpy(distinct.indices)[owners], self.labels] = True
+            self.texts, self.labels = distinct.dictionary, np.zeros(len(self.sets), np.int64)
 
-    def training(self, background: Texts | None, k: int) -> Training:
+    def training(self, background: Texts | None, k: int, meaning: object = False) -> Training:
         texts = NO_TEXTS if background is None else background.texts.drop_null()
-        return Training(self.texts, self.labels, Corpus(texts), k)
+        return Training(self.texts, self.labels, Corpus(texts), k, meaning, self.names, self.sets)
 
     @property
     def notices(self) -> list[str]:
@@ -142,6 +190,13 @@ class Labeled:
                 notices.append(f"{quoted(other)} and {quoted(name)} in {title} count as two labels")
                 break
         return notices
+
+
+def _labels_beside(texts: Texts, label: str) -> Texts:
+    labels = Texts(texts.source, texts.source.find(label))
+    if labels.column in texts.columns:
+        raise WhirlError(f"the column `{labels.name}` of {texts.title} cannot be both the text and the label")
+    return labels
 
 
 def background_notices(background: Texts | None, is_used: bool) -> list[str]:
