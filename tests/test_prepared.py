@@ -1,7 +1,9 @@
 """`Database.prepare`."""
 
+import gc
 import pickle
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
@@ -59,6 +61,31 @@ def test_an_append_does_not_have_earlier_texts_cut_into_terms_again(monkeypatch)
     assert ids(db.query(join)) == [1, 2]
     assert not whole
     assert [texts.to_pylist() for texts, _ in calls] == [["Steel"]]
+
+
+def test_many_searches_after_an_append_get_a_new_index(monkeypatch):
+    db = whirl.Database()
+    db.load("Firms", FIRMS)
+    search = warm(db)
+    db.append("Firms", [{"id": 4, "name": "Paper"}])
+    calls = counting(monkeypatch, inverted, "build_index")
+    assert {tuple(found) for found in search.query_many([{"q": "paper"}] * 200)} == {
+        tuple(search.query({"q": "paper"}))
+    }
+    assert len(calls) == 1
+
+
+def test_the_earlier_rows_are_freed_at_once_by_an_append():
+    db = whirl.Database()
+    db.load("Firms", FIRMS)
+    warm(db)
+    column = weakref.ref(db._relation("Firms").columns[1])
+    gc.disable()
+    try:
+        db.append("Firms", [{"id": 4, "name": "Paper"}])
+        assert column() is None
+    finally:
+        gc.enable()
 
 
 def test_it_follows_the_database(db):

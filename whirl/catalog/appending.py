@@ -8,7 +8,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.relation import Relation, find_column
 from whirl.errors import WhirlError
-from whirl.executor.search.seeker import Seeker
+from whirl.executor.search.seeker import Kept
 from whirl.formats.typed import column_of, text_of
 
 
@@ -36,7 +36,7 @@ def hand_down(earlier: Relation, relation: Relation) -> None:
         return
     for old, new in zip(earlier.columns, relation.columns, strict=True):
         for key, heirloom in old.memo.heirlooms.items() if new.kind == "text" else ():
-            if isinstance(heirloom, Seeker):
+            if isinstance(heirloom, Kept):
                 heirloom = heirloom.grown(relation, new, len(earlier))
             if heirloom is not None:
                 new.memo.bequeath(key, heirloom)

@@ -138,7 +138,7 @@ class Catalog:
         lookup = lookup_in(clauses[0]) if len(clauses) == 1 and facts is None else None
         if lookup and (text := searched_text(lookup.clause)) is not None:
             seeker = self.seeker(lookup)
-            if seeker and (rows := seeker.rows(lookup, text)) is not None:
+            if seeker and (rows := seeker.rows(text)) is not None:
                 relation = Relation.of(name, names, rows.columns, rows.scores)
                 return Evaluated(relation, notices_of(lookup, rows))
         runs = [self.prepare(clause) for clause in clauses]

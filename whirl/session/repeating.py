@@ -20,7 +20,7 @@ from whirl.syntax import nodes
 def last_output(session: Session, statements: Sequence[nodes.Statement]) -> Result:
     catalog = session.catalog
     asked = catalog.binder.lookup(statements, session.constants)
-    if asked and (seeker := catalog.seeker(asked[0])) and (rows := seeker.rows(*asked)) is not None:
+    if asked and (seeker := catalog.seeker(asked[0])) and (rows := seeker.rows(asked[1])) is not None:
         return _result(session, statements, asked[0], rows)
     with within_memory(), all_or_none():
         outputs = interpret(session, statements)[1]
@@ -44,7 +44,7 @@ def last_outputs(
         lookup = next((lookup for lookup, _ in asked.values()), None)
         if lookup and (seeker := catalog.seeker(lookup)):
             texts = {place: text for place, (own, text) in asked.items() if own is lookup}
-            for place, rows in zip(texts, seeker.rows_of_all(lookup, list(texts.values())), strict=True):
+            for place, rows in zip(texts, seeker.rows_of_all(list(texts.values())), strict=True):
                 if rows is not None:
                     results[place] = _result(sessions[place], statements, lookup, rows)
         return [

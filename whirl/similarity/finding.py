@@ -31,7 +31,7 @@ class Finder(Protocol):
     def grown(self, texts: Sequence[str | None]) -> "Finder | None":
         """For the column with these rows appended, each with a prior of 1; or None, to index it anew.
 
-        Appended rows may repeat others, so those that it finds come on top of the `k`.
+        Appended rows may repeat others, so it may find more than `k`, of which the caller drops those.
         """
 
 

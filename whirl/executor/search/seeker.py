@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from whirl.columns.arrays import group
 from whirl.columns.column import Column
-from whirl.columns.picked import PickedRows, Reader, reader_of
+from whirl.columns.picked import PickedRows, Source, reader_of
 from whirl.columns.relation import Relation
 from whirl.executor.clauses import ClauseRun, _default_notice
 from whirl.logical.lookups import Lookup
@@ -21,46 +22,61 @@ _MOST_APPENDED = 2**13
 
 
 @dataclass(eq=False)
-class Seeker:
-    """`indexed` rows are in the finder's index, and those after them were appended."""
+class Kept:
+    """What a column keeps for lookups. `indexed` rows are in the finder's index, and the rest were appended.
+
+    It holds no column: such a cycle would keep a replaced relation in memory until the collector ran.
+    """
 
     finder: Finder
-    columns: tuple[Column, ...]
     indexed: int
-    _sources: dict[tuple[int, ...], list[tuple[Column, Reader] | None]] = field(default_factory=dict)
+    sources: dict[tuple[int, ...], list[Source | None]] = field(default_factory=dict)
 
-    def rows(self, lookup: Lookup, text: str) -> PickedRows | None:
-        return self._picked(lookup, self.finder.find(text, _wish_of(lookup)))
-
-    def rows_of_all(self, lookup: Lookup, texts: Sequence[str]) -> list[PickedRows | None]:
-        return [self._picked(lookup, found) for found in self.finder.find_all(texts, _wish_of(lookup))]
-
-    def grown(self, relation: Relation, column: Column, start: int) -> "Seeker | None":
+    def grown(self, relation: Relation, column: Column, start: int) -> "Kept | None":
         """For the relation with the rows from `start` on appended."""
         if len(column) - self.indexed > _MOST_APPENDED or (relation.scores[start:] < 1).any():
             return None
         finder = self.finder.grown(column.array[start:].to_pylist())
-        return Seeker(finder, relation.columns, self.indexed) if finder else None
+        return Kept(finder, self.indexed) if finder else None
 
-    def _picked(self, lookup: Lookup, found: Found | None) -> PickedRows | None:
+
+class Seeker(NamedTuple):
+    lookup: Lookup
+    relation: Relation
+    kept: Kept
+
+    def rows(self, text: str) -> PickedRows | None:
+        return self._picked(self.kept.finder.find(text, _wish_of(self.lookup)))
+
+    def rows_of_all(self, texts: Sequence[str]) -> list[PickedRows | None]:
+        return list(map(self._picked, self.kept.finder.find_all(texts, _wish_of(self.lookup))))
+
+    def _picked(self, found: Found | None) -> PickedRows | None:
+        lookup, relation, kept = self
         count = lookup.clause.cut.count
         if found is None or (len(found.rows) >= _MOST_HITS and (count is None or count > _MOST_HITS)):
             return None
-        if (sources := self._sources.get(lookup.outputs)) is None:
-            columns = (None if place == ROW else self.columns[place] for place in lookup.outputs)
-            sources = [None if column is None else (column, reader_of(column)) for column in columns]
-            self._sources[lookup.outputs] = sources
-        if found.rows and max(found.rows) >= self.indexed:
-            rows, worths = self._distinct(lookup, found)
+        if (sources := kept.sources.get(lookup.outputs)) is None:
+            sources = kept.sources[lookup.outputs] = [
+                None if place == ROW else Source(place, reader_of(relation.columns[place]))
+                for place in lookup.outputs
+            ]
+        if kept.indexed < len(relation):
+            rows, worths = self._distinct(found)
             found = Found(rows[:count], worths[:count])
-        return PickedRows(lookup.clause.names, sources, *found)
+        return PickedRows(lookup.clause.names, relation, sources, *found)
 
-    def _distinct(self, lookup: Lookup, found: Found) -> Found:
+    def _distinct(self, found: Found) -> Found:
         """An appended row may repeat an earlier one. It then ties with that, and follows it."""
-        if ROW in lookup.distinct or len(set(found.worths)) == len(found.worths):
+        ties = zip(found.rows[1:], found.worths[1:], found.worths, strict=False)
+        if ROW in self.lookup.distinct or not any(
+            row >= self.kept.indexed and own == last for row, own, last in ties
+        ):
             return found
         rows = np.array(found.rows)
-        codes = [Column(self.columns[place].take(rows).array).codes for place in lookup.distinct]
+        codes = [
+            Column(self.relation.columns[place].take(rows).array).codes for place in self.lookup.distinct
+        ]
         firsts = group(codes, len(rows)).firsts
         return Found(rows[firsts].tolist(), np.array(found.worths)[firsts].tolist())
 
@@ -81,20 +97,18 @@ def notices_of(lookup: Lookup, rows: Relation) -> Sequence[str]:
 
 
 def seeker_for(lookup: Lookup, relation: Relation) -> Seeker | None:
-    seeker: Seeker | None = relation.columns[lookup.column].memo.heirlooms.get(lookup.key)
-    return seeker
+    kept = relation.columns[lookup.column].memo.heirlooms.get(lookup.key)
+    return None if kept is None else Seeker(lookup, relation, kept)
 
 
 def keep_seeker(lookup: Lookup, run: ClauseRun) -> None:
     """After an ordinary search, whose index it shares."""
     context, [step] = run.context, run.plan.steps
     [scorer], [relation], rows = context.scorers, context.relations, context.scanned[0]
-    kept = seeker_for(lookup, relation)
-    if (kept is None or kept.indexed < len(relation)) and isinstance(scorer.space, Findable):
+    seeker = seeker_for(lookup, relation)
+    if (seeker is None or seeker.kept.indexed < len(relation)) and isinstance(scorer.space, Findable):
         side, memo = scorer.side_in(step.source.atoms), context.distinct[0].memo
         finder = scorer.space.finder(
             Items(side, rows.rows[0], rows.scores, strategy=step.strategy, memo=memo)
         )
-        relation.columns[lookup.column].memo.bequeath(
-            lookup.key, Seeker(finder, relation.columns, len(relation))
-        )
+        relation.columns[lookup.column].memo.bequeath(lookup.key, Kept(finder, len(relation)))

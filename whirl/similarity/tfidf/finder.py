@@ -12,7 +12,7 @@ from whirl.kernels.ordered import search_ordered
 from whirl.kernels.scores import round_scores
 from whirl.kernels.selection import Probes
 from whirl.similarity.finding import Finder, Found, Wish
-from whirl.similarity.tfidf.grown import GrownFinder
+from whirl.similarity.tfidf.grown import first_grown
 from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.probe import Probe, probe_of, texts_of
 from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher
@@ -62,10 +62,8 @@ class TextFinder:
         return [Found(rows[part], worths[part]) for part in parts]
 
     def grown(self, texts: Sequence[str | None]) -> Finder | None:
-        earlier = self.index.texts
-        if not self.index.least_prior == self.index.greatest_prior == 1:
-            return None
-        return GrownFinder(earlier, self.search, earlier.vocabulary, len(earlier.present)).grown(texts)
+        is_plain = self.index.least_prior == self.index.greatest_prior == 1
+        return first_grown(self.index.texts, self.search, texts) if is_plain else None
 
 
 def _probes(count: int, entries: int, floor: float) -> Probes:

@@ -3,12 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from whirl.columns.arrays import offsets_of
+from whirl.columns.arrays import Floats
 from whirl.kernels.scores import Vectors
 from whirl.similarity.tfidf.terms import terms_of
 from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts
@@ -48,16 +47,18 @@ def probe_from(
     return Probe(terms, list(map(known.__getitem__, terms)), norm)
 
 
+def vectors_of(probes: Sequence[Probe], idf: Floats) -> Vectors:
+    offsets, terms, counts = [0], [], []
+    for probe in probes:
+        terms += probe.terms
+        counts += probe.counts
+        offsets.append(len(terms))
+    norms = np.array([probe.norm for probe in probes], np.float64)
+    return Vectors.of(np.array(offsets), np.array(terms, np.uint32), np.array(counts, np.uint32), norms, idf)
+
+
 def texts_of(probes: Sequence[Probe], vocabulary: Vocabulary, is_present: bool = True) -> WeightedTexts:
-    terms, counts, norms = zip(*probes, strict=True)
-    vectors = Vectors.of(
-        offsets_of(np.array(list(map(len, terms)))),
-        np.fromiter(chain(*terms), np.uint32),
-        np.fromiter(chain(*counts), np.uint32),
-        np.array(norms),
-        vocabulary.idf,
-    )
-    return WeightedTexts(vocabulary, vectors, np.full(len(probes), is_present))
+    return WeightedTexts(vocabulary, vectors_of(probes, vocabulary.idf), np.full(len(probes), is_present))
 
 
 def weigh_one(text: str | None, vocabulary: Vocabulary) -> WeightedTexts:
