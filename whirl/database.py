@@ -200,7 +200,7 @@ class Database:
         _definition(catalog, name)
         with self._runtime().active():
             catalog.evaluate([name])
-        return catalog.evaluated(name).relation
+            return catalog.evaluated(name).relation
 
     def _spaces(self, query: str) -> list[Space]:
         """The fitted measures of a query whose relations are stored."""

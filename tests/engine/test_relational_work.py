@@ -7,6 +7,7 @@ import pytest
 
 import whirl
 from tests.engine.test_work import figures
+from whirl.executor.context import Context
 
 ROWS = 3000
 
@@ -51,3 +52,49 @@ def test_an_index_nominates_few_pairs_that_fail(db, body, operator):
 def test_a_beam_keeps_its_early_stop_where_most_pairs_pass(db):
     plan = db.query("explain analyze ?- A(id: i, low: x), B(low: y), x < y top 1 per i").plan
     assert re.search("^cross product", plan, re.MULTILINE)
+
+
+PATHS = {
+    "left": "Path(a, b) ?- Edge(a, b). Path(a, c) ?- Path(a, b), Edge(b, c).",
+    "right": "Path(a, b) ?- Edge(a, b). Path(a, c) ?- Edge(a, b), Path(b, c).",
+}
+
+
+def chain(length, name=int):
+    db = whirl.Database()
+    db.load("Edge", {"a": [*map(name, range(length))], "b": [*map(name, range(1, length + 1))]})
+    return db
+
+
+@pytest.mark.parametrize("rules", PATHS.values(), ids=PATHS)
+@pytest.mark.parametrize("goal", ["Path(49980, b)", "Path(a, 20)"])
+def test_a_constant_seeds_a_recursion(rules, goal):
+    """The whole closure has over a billion rows."""
+    plan = chain(50_000).query(f"{rules} explain analyze ?- {goal}").plan
+    assert "recursion seeded" in plan and "rows 20," in plan
+
+
+@pytest.mark.parametrize("name", [int, str])
+def test_a_round_scans_only_the_edges_that_it_can_follow(name, monkeypatch):
+    scanned, scan = [], Context.scan
+    monkeypatch.setattr(Context, "scan", lambda *given: scanned.append(found := scan(*given)) or found)
+    rules = "Path(b) ?- Edge(a, b), a = 19800. Path(d) ?- Path(b), Edge(b, c), Edge(c, d), d != 0."
+    assert len(chain(20_000, name).query(rules)) == 100
+    assert sum(each.estimate for each in scanned) < 400
+
+
+def test_a_seeded_answer_can_be_explained():
+    result = chain(9).query(f"{PATHS['left']} ?- Path(a, 3)")
+    assert [row[0] for row in result] == [2, 1, 0]
+    assert str(result.why(2)).count("Edge row") == 3
+
+
+def test_a_join_to_a_key_is_a_lookup_and_an_aggregate_does_not_collapse_its_rows():
+    db, rows = whirl.Database(), np.arange(70_000)
+    db.load("Sale", {"customer": rows % 100, "amount": rows % 3})
+    db.load("Customer", {"id": range(100), "city": ["York", "Hull"] * 50})
+    query = "V(city, count(), sum(n)) ?- Sale(c, n), Customer(c, city)"
+    assert list(db.query(query)) == [("York", 35_000, 35_000, 1), ("Hull", 35_000, 34_999, 1)]
+    plan = db.query(f"explain {query}").plan
+    assert "lookup join" in plan and "scan Sale(c, n)  [estimated 70,000]" in plan
+    assert list(db.query("V(count()) ?- Sale(customer: c), Sale(customer: c)")) == [(100 * 700**2, 1)]

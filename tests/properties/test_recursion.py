@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.properties.harness import check, examples
+from tests.properties.harness import SETUPS, answers, check, examples
 from tests.properties.tables import databases
 
 EDGES = [
@@ -78,3 +78,46 @@ def test_costs_with_no_bound_where_there_is_no_cycle(tables):
         Cost(b, c + w) ?- Cost(a, c) ∧ Leg(a, b, w).
     """
     check(program, tables, ties_in_order=False)
+
+
+SEEDED = {
+    **RULES,
+    "left-linear, edge first": BASE + "Path(a, c) ?- Edge(b, c) ∧ Path(a, b) {}.",
+    "right-linear, path first": BASE + "Path(a, c) ?- Path(b, c) ∧ Edge(a, b) {}.",
+    "backwards": "Path(b, a) ?- Edge(a, b).\nPath(a, c) ?- Path(a, b) ∧ Edge(c, b) {}.",
+    "against the base": BASE + "Path(a, c) ?- Path(a, b) ∧ Edge(c, b) {}.",
+    "with a fact": BASE + "0.5 :: Path(1, 77).\nPath(a, c) ?- Path(a, b) ∧ Edge(b, c) {}.",
+    "with hops": """Path(a, b) ?- Walk(a, b, _). Walk(a, b, 1) ?- Edge(a, b). Goal(c, n) ?- Walk(1, c, n).
+        Walk(a, c, n + 1) ?- Walk(a, b, n) ∧ Edge(b, c) ∧ n < 4 {}. ?- Goal(c, n).""",
+}
+GOALS = [
+    *(
+        "Path(1, b)",
+        "Path(a, 1)",
+        "Path(a, 2)",
+        "Path(2, 1)",
+        'Path("3", b)',
+        "Path(a, b) ∧ (b < 2 ∨ missing(b))",
+    ),
+    *(
+        "Path(1, b) ∧ Path(b, 2)",
+        "Path(0, b) as s top 2",
+        "Path(1, b, @row: r)",
+        "Path(1, b) ∧ not Path(b, 0)",
+    ),
+]
+
+
+@pytest.mark.parametrize("kind", SEEDED)
+@examples(6)
+@given(databases(20), st.sampled_from(["", "", "", *EXTRAS]), st.booleans(), st.data())
+def test_a_seeded_recursion_gives_the_rows_of_the_whole_in_their_order(kind, tables, extra, is_scored, data):
+    tables = {"A": {name: cells for name, cells in tables["A"].items() if is_scored or name != "chance"}}
+    edges = data.draw(
+        st.sampled_from([EDGES[0], "Ends(i % 7, i * i % 11) ?- A(id: i). Edge(a, b) ?- Ends(a, b)."])
+    )
+    rules, goals = f"{edges}\n{SEEDED[kind].format(extra)}\n", [f"?- {goal}.\n" for goal in GOALS]
+    _, *others = answers(f"?- Path(a, b).\n{rules}{''.join(goals)}", tables, SETUPS[:1])[0]
+    # The goals that need the whole view come last, since it is then kept.
+    assert answers(rules + "".join(goals), tables, SETUPS[:2])[0] == others
+    check(rules + "".join(goals[:6]), tables, ties_in_order=False)

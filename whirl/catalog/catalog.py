@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from whirl.catalog.seeded import can_wait, seeded
 from whirl.columns.arrays import Ints
 from whirl.columns.relation import Relation
 from whirl.executor.clauses import ClauseRun
@@ -110,14 +111,26 @@ class Catalog:
         return bound
 
     def evaluate(self, names: Iterable[str]) -> list[str]:
-        """Make these relations ready to read; return the notices of all the views that it took."""
+        """Make these relations ready to read; return the notices of all the views that it took.
+
+        A recursive view may wait until it is read, since its reader may need only a part of it.
+        """
         notices: list[str] = []
         for stratum in strata(names, self.views):
-            with self._slots[stratum[0]].lock:
-                if any(self._slots[name].evaluated is None for name in stratum):
-                    self._evaluate(stratum)
-            notices += self.evaluated(stratum[0]).notices
+            if not self._waits(stratum):
+                notices += self._made(stratum).notices
         return notices
+
+    def _waits(self, stratum: Sequence[str]) -> bool:
+        name, *others = stratum
+        is_open = not others and self._slots[name].evaluated is None and is_recursive(stratum, self.views)
+        return is_open and can_wait(self.clauses(stratum)[name])
+
+    def _made(self, stratum: Sequence[str]) -> Evaluated:
+        with self._slots[stratum[0]].lock:
+            if any(self._slots[name].evaluated is None for name in stratum):
+                self._evaluate(stratum)
+        return self.evaluated(stratum[0])
 
     def _evaluate(self, stratum: Sequence[str]) -> None:
         clauses = self.clauses(stratum)
@@ -155,8 +168,7 @@ class Catalog:
     def evaluated(self, name: str) -> Evaluated:
         found = self.definitions[name]
         evaluated = Evaluated(found, ()) if isinstance(found, Relation) else self._slots[name].evaluated
-        assert evaluated is not None
-        return evaluated
+        return evaluated or self._made([name])
 
     def rows_at_hand(self, name: str) -> Relation | None:
         """None for a view that is not evaluated yet."""
@@ -173,8 +185,17 @@ class Catalog:
 
     def prepare(self, clause: Clause) -> ClauseRun:
         """Plan a clause whose relations are ready."""
-        relations = [self.table(atom.table) for atom in clause.atoms]
-        context_of = partial(Context, relations=relations, tables=self.table)
+        parts = {
+            place: part
+            for place, atom in enumerate(clause.atoms)
+            if (name := atom.table.name) in self.views and self._slots[name].evaluated is None
+            if (part := seeded(clause, place, self.views[name], self.clauses([name])[name], self.table))
+            is not None
+        }
+        relations = [
+            parts[at] if at in parts else self.table(atom.table) for at, atom in enumerate(clause.atoms)
+        ]
+        context_of = partial(Context, relations=relations, tables=self.table, seeded=parts)
         return ClauseRun(
             context_of(with_floor(clause, [len(relation) for relation in relations], context_of))
         )

@@ -1,5 +1,6 @@
 """Sorting, grouping and ragged ranges over NumPy arrays of integers."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -110,8 +111,15 @@ def precedes(left: Sequence[Ints], right: Sequence[Ints]) -> Mask:
     return holds
 
 
+def is_compact(span: int, count: int) -> bool:
+    """Whether a table with a place for each of `span` values is worth its size for `count` rows."""
+    return span <= 2 * count
+
+
 def is_sorted(keys: Sequence[Ints]) -> bool:
     def holds(part: slice) -> bool:
+        if (keys[0][:-1][part] < keys[0][1:][part]).all():
+            return True
         return bool(precedes([key[:-1][part] for key in keys], [key[1:][part] for key in keys]).all())
 
     return all(runtime.in_parts(holds, len(keys[0]) - 1))
@@ -152,6 +160,9 @@ def group(keys: Sequence[NDArray[Any]], count: int) -> Groups:
         return Groups(np.zeros(count, np.int64), np.zeros(min(count, 1), np.int64))
     if any((key[1:] > key[:-1]).all() for key in keys):
         return Groups(np.arange(count), np.arange(count))
+    spans = [int(key.max()) - int(key.min()) + 1 for key in keys] if count > _FEW else []
+    if spans and is_compact(math.prod(spans), count):
+        return _group_by_table(keys, spans)
     order = sort_order(keys)
     opens = run_starts([key[order] for key in keys])
     firsts = order[opens]
@@ -160,6 +171,21 @@ def group(keys: Sequence[NDArray[Any]], count: int) -> Groups:
     labels = np.empty(count, np.int64)
     labels[order] = (np.cumsum(is_first) - 1)[firsts][np.cumsum(opens) - 1]
     return Groups(labels, np.flatnonzero(is_first))
+
+
+def _group_by_table(keys: Sequence[NDArray[Any]], spans: Sequence[int]) -> Groups:
+    places = np.subtract(keys[0], keys[0].min(), dtype=np.int64)
+    for key, span in zip(keys[1:], spans[1:], strict=True):
+        places *= span
+        places += np.subtract(key, key.min(), dtype=np.int64)
+    table = np.full(math.prod(spans), len(places))
+    for part in runtime.slices(len(places), runtime.PART):
+        if table[places[part]].max() == len(places):
+            np.minimum.at(table, places[part], np.arange(part.start, part.stop))
+    firsts = np.sort(table[table < len(places)])
+    table[places[firsts]] = np.arange(len(firsts))
+    runtime.in_parts(lambda part: np.copyto(places[part], table[places[part]]), len(places))
+    return Groups(places, firsts)
 
 
 def run_starts(keys: Sequence[NDArray[Any]]) -> Mask:

@@ -24,11 +24,14 @@ _LONG_CELL = 1024
 
 @dataclass(eq=False)
 class Relation:
+    """`is_set` says that its rows are known to differ from each other."""
+
     name: str
     names: tuple[str, ...]
     columns: tuple[Column, ...]
     scores: Floats
     memo: Memo = field(default_factory=Memo)
+    is_set: bool = False
 
     @classmethod
     def of(cls, name: str, names: Sequence[str], columns: Sequence[Column], scores: Floats) -> "Relation":

@@ -1,16 +1,20 @@
 """The rows that a relation literal offers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, group
+from whirl.columns.keys import is_key, keys_of
 from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.relation import Relation
 from whirl.executor.noisy_or import best_of, noisy_or
 from whirl.expressions.compiler import column_in
 from whirl.expressions.derivations import Derivations
-from whirl.logical.plan import ROW
+from whirl.logical.plan import ROW, Apply, Cell, Clause, ScoreOf
+
+_MANY_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,31 +32,65 @@ class DistinctRows:
     memo: Memo
 
     def derivations(self, atom: int) -> Derivations:
-        return Derivations(self.scores if self.copies is None else self.scores[self.rows], {atom: self.rows})
+        is_whole = len(self.rows) == len(self.scores)
+        return Derivations(self.scores if is_whole else self.scores[self.rows], {atom: self.rows})
 
 
-def distinct_rows(relation: Relation, columns: tuple[int, ...], takes_best: bool) -> DistinctRows:
-    """Equal rows combine by noisy-or, or, inside a recursion, as the best of them."""
-
+def every_row(relation: Relation) -> DistinctRows:
     def whole() -> DistinctRows:
         memo = relation.memo.within("every row")
         return DistinctRows(np.arange(len(relation)), relation.scores, None, None, memo)
 
+    return relation.memo.get("every row", whole)
+
+
+def distinct_rows(relation: Relation, columns: tuple[int, ...], takes_best: bool) -> DistinctRows:
+    """Equal rows combine by noisy-or, or, inside a recursion, as the best of them."""
+    if ROW in columns or (relation.is_set and len(columns) == len(relation.columns)):
+        return every_row(relation)
+
     def collapse() -> tuple[Ints, Floats, Ints, Ints] | None:
         cells = [column_in(relation, column) for column in sorted(columns)]
-        if any(column.is_key for column in cells):
+        if any(is_key(column) for column in cells):
             return None
-        groups = group([column.codes for column in cells], len(relation))
+        groups = group([keys_of(column) for column in cells], len(relation))
         if groups.all_distinct:
             return None
-        scores = best_of(groups, relation.scores) if takes_best else noisy_or(groups, relation.scores).scores
-        copies = np.bincount(groups.labels)
-        return groups.firsts, scores[groups.labels], copies[groups.labels], groups.labels
+        scores = relation.scores
+        if (scores != 1).any():
+            scores = (best_of(groups, scores) if takes_best else noisy_or(groups, scores).scores)[
+                groups.labels
+            ]
+        return groups.firsts, scores, np.bincount(groups.labels)[groups.labels], groups.labels
 
     def find() -> DistinctRows:
-        if ROW in columns or (collapsed := relation.memo.stored(COLUMNS, key, collapse)) is None:
-            return relation.memo.get("every row", whole)
+        if (collapsed := relation.memo.stored(COLUMNS, key, collapse)) is None:
+            return every_row(relation)
         return DistinctRows(*collapsed, relation.memo.within(key))
 
     key = (frozenset(columns), takes_best)
     return relation.memo.get(key, find)
+
+
+def counted_singly(clause: Clause, relations: Sequence[Relation]) -> int | None:
+    """The large atom whose equal rows need not be found, since an aggregate would count them singly anyway.
+
+    Nothing may tell them from one row, and no join may multiply them.
+    """
+    largest = max(range(len(relations)), key=lambda atom: len(relations[atom]))
+    if len(relations[largest]) < _MANY_ROWS or not clause.aggregates or clause.similarities:
+        return None
+    reads_score = any(isinstance(leaf, ScoreOf) for leaf in clause.leaves)
+    if clause.cut.count is not None or clause.cut.threshold or reads_score or clause.reads_position(largest):
+        return None
+    equalities = [
+        test.operands for test in clause.conditions if isinstance(test, Apply) and test.function == "="
+    ]
+    links = [pair[::way] for pair in equalities for way in (1, -1)]
+    reached = {largest}
+    for _ in relations[1:]:
+        for known, key in links:
+            if isinstance(known, Cell) and isinstance(key, Cell) and known.atom in reached:
+                is_new = key.atom not in reached and is_key(column_in(relations[key.atom], key.column))
+                reached |= {key.atom} if is_new else set()
+    return largest if len(reached) == len(relations) else None

@@ -7,9 +7,11 @@ import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, is_sorted, sort_order
 from whirl.columns.column import Column
+from whirl.columns.keys import is_key
 from whirl.errors import describe
 from whirl.executor.context import Context
 from whirl.executor.cuts import Collector, best_groups
+from whirl.executor.lookup_joins import looked_up
 from whirl.executor.search.beam import Search
 from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.derivations import Derivations
@@ -60,7 +62,10 @@ class ClauseRun:
         ):
             # The size of a plain cross product is known beforehand.
             require_room(int(self.plan.estimate), len(self.clause.atoms) + 1, 1.0, self.clause.span)
-        Search(self.context, self.plan, self._collector).run()
+        if self.plan.is_lookup:
+            self._collector.add(looked_up(self.context, self.plan), 1.0)
+        else:
+            Search(self.context, self.plan, self._collector).run()
         found = self._collector.finish()
         self.context.work["cut"].rows = len(found)
         if self.clause.cut.is_default and self._collector.was_reached:
@@ -82,12 +87,16 @@ class ClauseRun:
         return not self.clause.aggregates and all(
             all((place, column) in shown for column in atom.columns)
             or any(
-                self.context.compiler.value(Cell(atom.span, place, column)).values.is_key
+                is_key(self.context.compiler.value(Cell(atom.span, place, column)).values)
                 for where, column in shown
                 if where == place
             )
             for place, atom in enumerate(self.clause.atoms)
         )
+
+    def all_head_rows(self) -> HeadRows:
+        """In row order."""
+        return self.head_rows(in_row_order(self.derive()))
 
     def head_rows(self, found: Derivations) -> HeadRows:
         if not self.clause.aggregates:
@@ -104,13 +113,18 @@ class ClauseRun:
         columns = [column.take(kept) for column in columns]
         return HeadRows(columns, np.ones(len(kept)), found.where(is_kept), labels[is_kept])
 
-    def _copies(self, found: Derivations) -> Ints:
-        """The combinations of rows behind each derivation; Python's integers, if their sum may need those."""
+    def _copies(self, found: Derivations) -> Ints | None:
+        """The combinations of rows behind each derivation, or None for one each.
+
+        They are Python's integers, if their sum may need those.
+        """
         factors = [
             distinct.copies[found.rows[atom]]
             for atom, distinct in enumerate(self.context.distinct)
             if distinct.copies is not None
         ]
+        if not factors:
+            return None
         most = len(found) * math.prod(int(factor.max(initial=1)) for factor in factors)
         copies: Ints = np.ones(len(found), np.int64 if most < 2**63 else object)
         for factor in factors:

@@ -10,14 +10,14 @@ import numpy as np
 
 from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation
-from whirl.executor.atoms import distinct_rows
+from whirl.executor.atoms import counted_singly, distinct_rows, every_row
 from whirl.executor.scorers import scorer_of
 from whirl.expressions.comparisons import KeyTable
-from whirl.expressions.compiler import Compiler
+from whirl.expressions.compiler import Compiler, Condition
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.factors import checked
 from whirl.expressions.pairings import Pairing
-from whirl.logical.plan import Absence, Clause, Table
+from whirl.logical.plan import Absence, Clause, Expression, Table
 from whirl.planner.agenda import Agenda, Needs
 from whirl.planner.plan import Checks, Scan
 from whirl.similarity.protocols import Space
@@ -25,7 +25,7 @@ from whirl.support import runtime
 
 Tables = Callable[[Table], Relation]
 
-_SAMPLED_PAIRS = 2**12
+_SAMPLED_PAIRS, _SAMPLED_ROWS = 2**12, 2**17
 
 
 @dataclass(slots=True)
@@ -47,24 +47,46 @@ class Work:
             self.seconds += time.perf_counter() - started
 
 
+def compiled(compiler: Compiler, condition: Expression | Absence, tables: Tables) -> Condition:
+    if isinstance(condition, Absence):
+        return compiler.absence(condition, tables(condition.table))
+    return compiler.condition(condition)
+
+
 class Context:
-    """`relations[a]` is what atom a reads. Equal rows of the views in `cycle` count as the best of them."""
+    """`relations[a]` is what atom a reads. Equal rows of the views in `cycle` count as the best of them.
+
+    `earlier` is of the same clause. What it computed from relations that are still the same is kept.
+    `seeded` are the atoms whose recursive view was derived only as far as their filters need.
+    """
 
     def __init__(
-        self, clause: Clause, relations: list[Relation], tables: Tables, cycle: Collection[str] = ()
+        self,
+        clause: Clause,
+        relations: list[Relation],
+        tables: Tables,
+        cycle: Collection[str] = (),
+        earlier: "Context | None" = None,
+        seeded: Collection[int] = (),
     ) -> None:
-        self.clause, self.relations = clause, relations
+        self.clause, self.relations, self.seeded = clause, relations, seeded
         self.work: dict[object, Work] = defaultdict(Work)
+        singly = counted_singly(clause, relations)
         self.distinct = [
-            distinct_rows(relation, atom.columns, atom.table.name in cycle)
-            for atom, relation in zip(clause.atoms, relations, strict=True)
+            every_row(relation)
+            if place == singly
+            else distinct_rows(relation, atom.columns, atom.table.name in cycle)
+            for place, (atom, relation) in enumerate(zip(clause.atoms, relations, strict=True))
         ]
-        self.compiler = Compiler(relations, [rows.scores for rows in self.distinct], clause.similarities)
-        self.conditions = [
-            self.compiler.absence(condition, tables(condition.table))
-            if isinstance(condition, Absence)
-            else self.compiler.condition(condition)
-            for condition in clause.conditions
+        scores, kept = [rows.scores for rows in self.distinct], dict[int, Condition]()
+        self.compiler: Compiler = Compiler(relations, scores, clause.similarities)
+        if earlier is not None:
+            same = {atom for atom, relation in enumerate(relations) if relation is earlier.relations[atom]}
+            self.compiler = earlier.compiler.over(relations, scores)
+            kept = {at: found for at, found in enumerate(earlier.conditions) if found.holds.atoms <= same}
+        self.conditions: list[Condition] = [
+            kept.get(index) or compiled(self.compiler, condition, tables)
+            for index, condition in enumerate(clause.conditions)
         ]
         with self.work["weigh"].timed():
             self.scorers = [scorer_of(each, self.compiler, relations, tables) for each in clause.similarities]
@@ -126,26 +148,36 @@ class Context:
 
     def agreement(self, equalities: tuple[int, ...]) -> float:
         if equalities not in self._agreements:
-            atoms = self.pairing(equalities[0]).right.atoms
-            pairings = [self.pairing(index).towards(atoms) for index in equalities]
-            left, right = (self.scanned[min(side.atoms)] for side in (pairings[0].left, pairings[0].right))
-            table = KeyTable([pairing.right.over(right) for pairing in pairings], len(right))
-            keys = table.look_up([pairing.left.over(left) for pairing in pairings], len(left))
-            self._agreements[equalities] = float(np.sum(table.sizes()[keys]) / max(len(left) * len(right), 1))
+            small, large = sorted(
+                self.conditions[equalities[0]].holds.atoms, key=lambda a: len(self.scanned[a])
+            )
+            table, asking = self._key_table(equalities, small), self.scanned[large]
+            asking = asking.take(slice(None, None, len(asking) // _SAMPLED_ROWS | 1))
+            codes = [
+                self.pairing(index).towards(frozenset([small])).left.over(asking) for index in equalities
+            ]
+            partners = np.sum(table.sizes()[table.look_up(codes, len(asking))])
+            self._agreements[equalities] = float(partners / max(len(asking) * len(table.keys), 1))
         return self._agreements[equalities]
+
+    def is_unique(self, equalities: tuple[int, ...], atom: int) -> bool:
+        return bool(self._key_table(equalities, atom).sizes().max() <= 1)
+
+    def _key_table(self, equalities: tuple[int, ...], atom: int) -> KeyTable:
+        pairings, rows = (
+            (self.pairing(index).towards(frozenset([atom])) for index in equalities),
+            self.scanned[atom],
+        )
+        return KeyTable([pairing.right.over(rows) for pairing in pairings], len(rows))
 
     def passing(self, conditions: tuple[int, ...]) -> float:
         if conditions not in self._shares:
             atoms = frozenset[int]().union(*(self.conditions[index].holds.atoms for index in conditions))
-            draw, rows = (
-                np.random.default_rng(0).choice,
-                {atom: self.scanned[atom].rows[atom] for atom in atoms},
-            )
-            count = _SAMPLED_PAIRS * all(map(len, rows.values()))
+            rows = {atom: self.scanned[atom].rows[atom] for atom in atoms}
+            draw, count = np.random.default_rng(0).choice, _SAMPLED_PAIRS * all(map(len, rows.values()))
             sample = Derivations(np.ones(count), {atom: draw(own, count) for atom, own in rows.items()})
-            self._shares[conditions] = (
-                len(self.check(sample, Checks(conditions), Work())) + 0.1
-            ) / _SAMPLED_PAIRS
+            passed = len(self.check(sample, Checks(conditions), Work()))
+            self._shares[conditions] = max(passed, 0.1) / _SAMPLED_PAIRS
         return self._shares[conditions]
 
     def space(self, similarity: int) -> Space:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from whirl.columns.arrays import Ints, best_first, group, rank_in_run, run_starts, sort_order
+from whirl.columns.keys import keys_of
 from whirl.executor.context import Context
 from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.comparisons import number_ranks
@@ -69,7 +70,7 @@ class Collector:
         return [*by, best_first(batch.scores), *batch.row_order]
 
     def _group_keys(self, batch: Derivations) -> list[Ints]:
-        return [term.over(batch).codes for term in self._per]
+        return [keys_of(term.over(batch)) for term in self._per]
 
     def _apply_cut(self) -> None:
         batch, count = Derivations.concatenate(self._open), self._cut.count or 0

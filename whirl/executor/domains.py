@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, group
 from whirl.columns.column import Column, cast, column_of, concatenate
 from whirl.executor.context import Tables
+from whirl.expressions.comparisons import shared_codes
 from whirl.expressions.compiler import column_in
 from whirl.logical.plan import Cell, Clause, Literal
 from whirl.logical.views import View
@@ -21,14 +21,10 @@ class Domain:
     """All the cells that a recursive view's column can hold. A value is the first cell equal to it."""
 
     def __init__(self, sources: Sequence[Column]) -> None:
-        self.cells = concatenate(sources or [column_of([])])
+        bases = {source.base for source in sources}
+        self.cells = bases.pop() if len(bases) == 1 else concatenate(sources or [column_of([])])
         self.converts = any(source.type != self.cells.type and source.present.any() for source in sources)
-        self._translations: dict[Column, Ints] = {}
-
-    @property
-    def capacity(self) -> int:
-        """Above every value."""
-        return max(len(self.cells), 1)
+        self._translations: dict[Column, tuple[Ints, Ints]] = {}
 
     def values_of(self, column: Column) -> Ints:
         base = column.base
@@ -36,9 +32,16 @@ class Domain:
             # It had no say in the type, so its base's other cells may not fit that.
             return np.flatnonzero(~self.cells.present)[:1].repeat(len(column))
         if base not in self._translations:
-            found = pc.index_in(Column(cast(base, self.cells.type)).hashable, self.cells.hashable)
-            self._translations[base] = arrow.to_numpy(found).astype(np.int64)
-        return self._translations[base] if column.rows is None else self._translations[base][column.rows]
+            own = base if base.type == self.cells.type else Column(cast(base, self.cells.type))
+            codes, known = shared_codes(own, self.cells)
+            # Where the cells are translated, one that the base lacks must not pass for a missing one.
+            rows = np.flatnonzero((known >= 0) | ~self.cells.present)
+            # The last entry is for a missing cell. Other cells that no row has may get any value.
+            firsts = np.full(max(codes.max(initial=0), known.max(initial=0)) + 2, len(known))
+            np.minimum.at(firsts, known if len(rows) == len(known) else known[rows], rows)
+            self._translations[base] = codes, firsts
+        codes, firsts = self._translations[base]
+        return firsts[codes if column.rows is None else codes[column.rows]]
 
 
 class OpenDomain(Domain):
@@ -49,11 +52,6 @@ class OpenDomain(Domain):
 
     def __init__(self) -> None:
         super().__init__(())
-
-    @property
-    def capacity(self) -> int:
-        """It grows in steps, since the keys of all rows change with it."""
-        return 1 << len(self.cells).bit_length()
 
     def values_of(self, column: Column) -> Ints:
         if not len(column):

@@ -43,10 +43,12 @@ class _Printer:
             atom = self.run.clause.atoms[source.atom]
             title = f"scan {atom.span.in_one_line}" if atom.table.name else "one row"
             self.operator(depth, title, self.run.context.work[source], source.estimate)
+            if source.atom in self.run.context.seeded:
+                self.note(depth + 1, "recursion seeded by a filter")
             self.checks(depth + 1, source.checks)
 
     def step(self, depth: int, step: Step) -> None:
-        title = "join" if step.keys else "cross product"
+        title = "lookup join" if self.run.plan.is_lookup else "join" if step.keys else "cross product"
         if step.indexed:
             is_range = self.run.context.conditions[step.indexed[0]].containment is None
             title = "range join" if is_range else "substring join"

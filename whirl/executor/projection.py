@@ -6,6 +6,7 @@ import numpy as np
 
 from whirl.columns.arrays import best_first, group, sort_order
 from whirl.columns.column import concatenate
+from whirl.columns.keys import keys_of
 from whirl.columns.relation import Relation
 from whirl.executor.clauses import ClauseRun, HeadRows, in_row_order
 from whirl.executor.noisy_or import noisy_or
@@ -35,7 +36,7 @@ def project(
     with runs[-1].context.work["project"].timed():
         columns = [concatenate(pieces) for pieces in zip(*(part.columns for part in parts), strict=True)]
         scores = np.concatenate([part.scores for part in parts])
-        groups = group([column.codes for column in columns], len(scores))
+        groups = group([keys_of(column) for column in columns], len(scores))
         combined = noisy_or(groups, scores)
         order = np.arange(len(groups.firsts))
         if not follows_cut:

@@ -1,6 +1,6 @@
 """Evaluates views that read each other, semi-naively: a round joins only new or better rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +8,14 @@ import numpy as np
 from whirl.columns.arrays import Ints
 from whirl.columns.relation import Relation
 from whirl.errors import Span, WhirlError
-from whirl.executor.clauses import ClauseRun, HeadRows, in_row_order
+from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import Context, Tables
-from whirl.executor.domains import ScoredRows, domains_of
+from whirl.executor.domains import Domain, ScoredRows, domains_of
 from whirl.executor.endless import Parents, Watch, watch_over
 from whirl.executor.growing import Growing
+from whirl.executor.rounds import Rounds
+from whirl.expressions.compiler import Compiler
+from whirl.logical.goals import Goal
 from whirl.logical.plan import Clause, Table
 from whirl.logical.views import View
 from whirl.support import runtime
@@ -29,8 +32,12 @@ class FixedPoint:
 
 
 def fixed_point(
-    views: Mapping[str, View], clauses: Mapping[str, Sequence[Clause]], tables: Tables
+    views: Mapping[str, View],
+    clauses: Mapping[str, Sequence[Clause]],
+    tables: Tables,
+    goal: Goal | None = None,
 ) -> FixedPoint:
+    """With a goal, there is one view, and only the rows that pass its filters are derived."""
     seeds: dict[str, list[ScoredRows]] = {}
     recursive, notices = [], list[str]()
     for name, view in views.items():
@@ -41,7 +48,7 @@ def fixed_point(
                 notices += clause.notices
                 continue
             run = ClauseRun(Context(clause, [tables(atom.table) for atom in clause.atoms], tables))
-            head = _head_rows(run)
+            head = run.all_head_rows()
             seeds[name].append((head.columns, head.scores))
             notices += run.notices
     domains = domains_of(views, seeds, recursive, tables)
@@ -50,6 +57,15 @@ def fixed_point(
         for name, view in views.items()
     }
 
+    if goal is not None:
+        [(name, view)] = views.items()
+        seeds[name] = _passing(seeds[name], goal, view, domains[name, goal.column])
+    runs = [
+        (name, Rounds(clause, place, tables, views))
+        for name, clause in recursive
+        for place, atom in enumerate(clause.atoms)
+        if atom.table.name in views
+    ]
     watch = watch_over(recursive, views, tables)
     derived, round_number = seeds, 0
     parents: dict[str, list[Parents]] = {}
@@ -63,10 +79,11 @@ def fixed_point(
         fresh = {name: rows.relation(added[name].rows) for name, rows in growing.items()}
         derived, round_number = {name: [] for name in views}, round_number + 1
         parents = {name: [] for name in views}
-        for name, clause in recursive:
-            for part, their_parents in _derive(clause, fresh, growing, tables):
-                derived[name].append(part)
-                parents[name].append(their_parents)
+        for name, rounds in runs:
+            if len(fresh[read := rounds.clause.atoms[rounds.driver].table.name]):
+                head = rounds.run(_relations(rounds, fresh[read], growing, tables))
+                derived[name].append((head.columns, head.scores))
+                parents[name].append((read, head.derivations.rows[rounds.driver]))
     finished = {name: rows.finish() for name, rows in growing.items()}
     return FixedPoint(
         {name: done[0] for name, done in finished.items()},
@@ -75,27 +92,36 @@ def fixed_point(
     )
 
 
-def _derive(
-    clause: Clause, fresh: Mapping[str, Relation], growing: Mapping[str, Growing], tables: Tables
-) -> Iterator[tuple[ScoredRows, Parents]]:
-    """One run for each literal that has fresh rows. It reads only those, and the others read all."""
+def _passing(seeds: list[ScoredRows], goal: Goal, view: View, domain: Domain) -> list[ScoredRows]:
+    """The filters see the cells that the whole view's column would have, and in its type."""
+    if not seeds:
+        return seeds
+    cells = domain.cells.take(
+        np.concatenate([domain.values_of(columns[goal.column]) for columns, _ in seeds])
+    )
+    relation = Relation.of(view.name, view.names, [cells] * len(view.names), np.broadcast_to(1.0, len(cells)))
+    compiler = Compiler([relation] * (goal.atom + 1), (), ())
+    passes = np.all([compiler.condition(test).holds.values for test in goal.filters], 0)
+    parts = np.split(passes, np.cumsum([len(scores) for _, scores in seeds[:-1]], dtype=np.int64))
+    return [
+        ([column.take(rows) for column in columns], scores[rows])
+        for (columns, scores), rows in zip(seeds, map(np.flatnonzero, parts), strict=True)
+    ]
+
+
+def _relations(
+    rounds: Rounds, fresh: Relation, growing: Mapping[str, Growing], tables: Tables
+) -> list[Relation]:
+    """One literal reads only the fresh rows, and the others read all."""
 
     def whole(table: Table) -> Relation:
         known = growing.get(table.name)
         return tables(table) if known is None else known.relation(np.arange(known.count))
 
-    for place, driver in enumerate(clause.atoms):
-        if len(fresh.get(driver.table.name, ())):
-            relations = [
-                fresh[driver.table.name] if other == place else whole(atom.table)
-                for other, atom in enumerate(clause.atoms)
-            ]
-            head = _head_rows(ClauseRun(Context(clause, relations, tables, growing)))
-            yield (head.columns, head.scores), (driver.table.name, head.derivations.rows[place])
-
-
-def _head_rows(run: ClauseRun) -> HeadRows:
-    return run.head_rows(in_row_order(run.derive()))
+    return [
+        fresh if place == rounds.driver else whole(atom.table)
+        for place, atom in enumerate(rounds.clause.atoms)
+    ]
 
 
 def _report(

@@ -11,7 +11,7 @@ from whirl.columns.arrays import Ints, Mask, best_first, sort_order
 from whirl.columns.column import Column, concatenate
 from whirl.columns.relation import Relation
 from whirl.errors import Span
-from whirl.executor.clauses import ClauseRun, in_row_order
+from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import Context
 from whirl.executor.graphs import matched_rows
 from whirl.executor.scorers import Scorer
@@ -108,8 +108,7 @@ class Tracer:
             if isinstance(output, Cell) and (clause.cut.count is None or output in clause.cut.per):
                 is_equal = _equal(context.compiler.value(output).values, cell)
                 context.conditions.append(Condition(Whole(is_equal, output.atom)))
-        run = ClauseRun(context)
-        head = run.head_rows(in_row_order(run.derive()))
+        head = ClauseRun(context).all_head_rows()
         is_wanted = _all_equal(head.columns, wanted, len(head.scores))
         return context, head.derivations.where(is_wanted if head.groups is None else is_wanted[head.groups])
 

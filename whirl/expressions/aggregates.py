@@ -1,6 +1,7 @@
 """The values of a head that aggregates: one row for each group of derivations."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Groups, Ints, group, sort_order
+from whirl.columns.arrays import Groups, Ints, gathered, group, sort_order
 from whirl.columns.column import Column
+from whirl.columns.keys import keys_of
 from whirl.columns.numbers import Numbers
 from whirl.expressions import arithmetic
 from whirl.expressions.comparisons import number_ranks, text_ranks
@@ -22,14 +24,18 @@ from whirl.logical.plan import Apply, Expression, Literal, has_aggregate
 
 
 class Aggregation:
-    """`copies` counts the combinations of equal rows that each derivation stands for."""
+    """`copies` counts the combinations of equal rows that each derivation stands for. None is one each."""
 
     def __init__(
-        self, compiler: Compiler, outputs: tuple[Expression, ...], derivations: Derivations, copies: Ints
+        self,
+        compiler: Compiler,
+        outputs: tuple[Expression, ...],
+        derivations: Derivations,
+        copies: Ints | None,
     ) -> None:
         self._compiler, self._derivations, self._copies = compiler, derivations, copies
-        keys = [compiler.value(output).over(derivations) for output in outputs if not has_aggregate(output)]
-        self.groups: Groups = group([key.codes for key in keys], len(derivations))
+        keys = [_keys(compiler.value(output), derivations) for output in outputs if not has_aggregate(output)]
+        self.groups: Groups = group(keys, len(derivations))
         self.count = len(self.groups.firsts) if keys else 1
         # The head is then evaluated over the groups, as if they were the rows of one atom.
         self._over_groups = Compiler((), (), ())
@@ -58,39 +64,46 @@ class Aggregation:
 
     def _aggregate(self, call: Apply) -> Column:
         if call.function == "count":
-            return Column(Numbers(self._totals(self._copies), np.ones(self.count, np.bool_)).to_arrow())
+            return Column(Numbers(self._sizes, np.ones(self.count, np.bool_)).to_arrow())
         (operand,) = call.operands
         if call.function == "count_distinct":
             return self._count_distinct(operand)
         if call.function in ("min", "max"):
             return self._extreme(operand, call.function == "max")
-        numbers = as_numbers(self._compiler.value(operand), operand.span).over(self._derivations)
-        weights = self._copies * numbers.valid
+        numbers = _numbers(as_numbers(self._compiler.value(operand), operand.span), self._derivations)
+        is_plain = self._copies is None and numbers.valid.all()
+        weights = numbers.valid * self._copies if self._copies is not None else numbers.valid
+        counts = self._sizes if is_plain else self._totals(weights)
         if call.function == "median":
-            return self._median(numbers, weights)
-        counts = self._totals(weights)
+            return self._median(numbers, weights, counts)
         values = numbers.values if numbers.are_integers else numbers.floats()
-        if values.dtype == np.int64 and numbers.magnitude * int(weights.sum()) >= 2**63:
+        if values.dtype == np.int64 and numbers.magnitude * int(counts.sum()) >= 2**63:
             values = values.astype(object)
         with np.errstate(all="ignore"):
-            sums = Numbers(self._totals(values * weights), counts > 0)
+            sums = Numbers(self._totals(values if is_plain else values * weights), counts > 0)
         if call.function == "sum":
             return Column(sums.to_arrow())
         return arithmetic.calculate("/", sums, Numbers(counts, counts > 0))
 
+    @cached_property
+    def _sizes(self) -> Ints:
+        if self._copies is None:
+            return np.bincount(self.groups.labels, minlength=self.count)
+        return self._totals(self._copies)
+
     def _totals(self, values: NDArray[Any]) -> NDArray[Any]:
+        values = values.astype(np.int64) if values.dtype == np.bool_ else values
         totals = np.zeros(self.count, values.dtype)
         np.add.at(totals, self.groups.labels, values)
         return totals
 
     def _count_distinct(self, operand: Expression) -> Column:
-        codes, labels = self._compiler.value(operand).over(self._derivations).codes, self.groups.labels
+        codes, labels = _keys(self._compiler.value(operand), self._derivations), self.groups.labels
         firsts = group([labels, codes], len(codes)).firsts
         counts = np.bincount(labels[firsts[codes[firsts] >= 0]], minlength=self.count)
         return Column(arrow.from_numpy(counts.astype(np.int64)))
 
-    def _median(self, numbers: Numbers, weights: Ints) -> Column:
-        counts = self._totals(weights)
+    def _median(self, numbers: Numbers, weights: NDArray[Any], counts: Ints) -> Column:
         if not counts.any():
             return Column(pa.nulls(self.count, pa.float64()))
         order = sort_order([self.groups.labels, number_ranks(numbers)])
@@ -116,9 +129,27 @@ class Aggregation:
         cells = term.over(batch)
         if not len(ranks):
             return Column(pa.nulls(self.count, cells.type))
-        order = sort_order([self.groups.labels, ranks < 0, -ranks if is_greatest else ranks])
-        best = order[np.searchsorted(self.groups.labels[order], np.arange(self.count))]
+        merits = ranks if is_greatest else np.where(ranks < 0, -1, ranks.max() - ranks)
+        labels, highest, best = self.groups.labels, np.full(self.count, -1), np.full(self.count, len(ranks))
+        np.maximum.at(highest, labels, merits)
+        tying = np.flatnonzero(merits == highest[labels])
+        np.minimum.at(best, labels[tying], tying)
         return Column(cells.take(best).array)
+
+
+def _keys(term: Term[Column], batch: Derivations) -> Ints:
+    if isinstance(term, Whole) and term.atom is not None and len(term.values) <= len(batch):
+        return gathered(keys_of(term.values), batch.rows[term.atom])
+    return keys_of(term.over(batch))
+
+
+def _numbers(term: Term[Numbers], batch: Derivations) -> Numbers:
+    """Where the derivations are all the rows in their order, nothing is copied."""
+    if isinstance(term, Whole) and term.atom is not None and len(term.values) == len(batch):
+        rows = batch.rows[term.atom]
+        if (rows[:-1] < rows[1:]).all():
+            return term.values
+    return term.over(batch)
 
 
 def _ranks(rank: Callable[[Any], Ints], term: Term[Any], batch: Derivations) -> Ints:

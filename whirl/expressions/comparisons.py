@@ -9,13 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, dense_ranks, find, ordinals
+from whirl.columns.arrays import Ints, Mask, dense_ranks, find, ordinals, run_starts
 from whirl.columns.column import Column
+from whirl.columns.keys import shared_keys
 from whirl.columns.numbers import Numbers, comparable
 from whirl.expressions.strings import broadcast
 
 Side = TypeVar("Side", Column, Numbers)
 
+_SPARSE = 64
 _SIGNS: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
     "=": (operator.eq, "equal"),
     "<": (operator.lt, "less"),
@@ -45,16 +47,22 @@ def shared_codes(left: Side, right: Side) -> tuple[Ints, Ints]:
     """Small numbers that are equal across the sides where the values are. -1 equals nothing."""
     if isinstance(left, Numbers):
         return shared_ranks(left, right)
+    if keys := shared_keys(left, right):
+        return keys
     if left.base is right.base:
         return left.codes, right.codes
     if len(left.base) > len(right.base):
         return shared_codes(right, left)[::-1]
-    translated = left.base.memo.get(("codes in", right.base.serial), lambda: _codes_in(left.base, right.base))
-    return translated if left.rows is None else translated[left.rows], right.codes
+    return _codes_in(left, right.base), right.codes
 
 
 def _codes_in(small: Column, large: Column) -> Ints:
-    return np.append(arrow.places_in(small.distinct, large.distinct), -1)[small.codes]
+    def translate() -> Ints:
+        if small.rows is not None:
+            return _codes_in(small.base, large)[small.rows]
+        return np.append(arrow.places_in(small.distinct, large.distinct), -1)[small.codes]
+
+    return small.memo.get(("codes in", large.serial), translate)
 
 
 def shared_ranks(left: Side, right: Side) -> tuple[Ints, Ints]:
@@ -91,10 +99,13 @@ class KeyTable:
         self.keys: Ints = codes[0] if codes else np.zeros(rows, np.int64)
         self._first_count = int(self.keys.max(initial=-1)) + 1
         self._levels: list[tuple[int, Ints]] = []
-        for column in codes[1:]:
+        # A few rows with high codes are numbered afresh, so that no table is as long as the codes' range.
+        self._is_sparse = len(codes) == 1 and self._first_count > _SPARSE * (rows + _SPARSE)
+        for column in self._columns(codes):
             radix = int(column.max(initial=-1)) + 1
             pairs = self._paired(self.keys, column, radix)
-            self._levels.append((radix, np.unique(pairs[pairs >= 0])))
+            known = np.sort(pairs[pairs >= 0])
+            self._levels.append((radix, known[run_starts([known])]))
             self.keys = find(self._levels[-1][1], pairs)
         self.count = len(self._levels[-1][1]) if self._levels else self._first_count
 
@@ -102,9 +113,13 @@ class KeyTable:
         """The keys of other rows: each is below `count`, or -1."""
         keys = codes[0] if codes else np.zeros(rows, np.int64)
         keys = np.where(keys < self._first_count, keys, -1)
-        for column, (radix, known) in zip(codes[1:], self._levels, strict=True):
+        for column, (radix, known) in zip(self._columns(codes), self._levels, strict=True):
             keys = find(known, self._paired(keys, column, radix))
         return keys
+
+    def _columns(self, codes: Sequence[Ints]) -> Sequence[Ints]:
+        """Those that are paired with the first."""
+        return [np.zeros_like(codes[0])] if self._is_sparse else codes[1:]
 
     def sizes(self) -> Ints:
         """The rows that each key has; the last entry, for -1, is 0."""

@@ -74,6 +74,13 @@ class Compiler:
         self._relations, self._scores, self._similarities = relations, scores, similarities
         self.known: dict[Expression, Term[Column]] = {}
 
+    def over(self, relations: Sequence[Relation], scores: Sequence[Floats]) -> "Compiler":
+        """For other relations. It keeps the terms that read only those that are still the same."""
+        same = {atom for atom, relation in enumerate(relations) if relation is self._relations[atom]}
+        compiler = Compiler(relations, scores, self._similarities)
+        compiler.known = {node: term for node, term in self.known.items() if term.atoms <= same}
+        return compiler
+
     def value(self, expression: Expression) -> Term[Column]:
         if expression not in self.known:
             runtime.current().check_time()

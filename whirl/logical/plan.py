@@ -150,6 +150,23 @@ class Clause:
         passed = [to for each in self.similarities for _, to in each.passed if isinstance(to, Table)]
         return [*(atom.table for atom in self.atoms), *(absence.table for absence in absences), *passed]
 
+    @property
+    def leaves(self) -> set[Expression]:
+        """Of its head, conditions and cuts."""
+        roots = list(self.outputs)
+        for condition in self.conditions:
+            roots += (
+                [value for _, value in condition.values] if isinstance(condition, Absence) else [condition]
+            )
+        for cut in filter(None, (self.cut, self.group_cut)):
+            roots += [*cut.per, *([cut.by] if cut.by else [])]
+        return set[Expression]().union(*map(leaves, roots))
+
+    def reads_position(self, atom: int) -> bool:
+        """By `@row` or by `random`."""
+        cells = (leaf for leaf in self.leaves if isinstance(leaf, Cell))
+        return any((cell.atom, cell.column) == (atom, ROW) for cell in cells)
+
 
 def is_score(expression: Expression) -> bool:
     return isinstance(expression, ScoreOf) or (

@@ -23,7 +23,7 @@ _INDEXING_COST = 0.05
 _MANY_REPEATS = 8
 # Filters get an index if no more than this share of pairs pass.
 _INDEXED_SHARE = 0.6
-# Tuning sets the least rows and pairs that are worth one, so that small tables can take that path.
+# Tuning sets the least sizes that are worth an index or a lookup, so that small tables can take those paths.
 _INDEXED_PER_CHUNK, _INDEXED_PER_BATCH = 64, 16
 # About how often texts are read if their parts do the probing.
 _REREADINGS = 4
@@ -58,6 +58,8 @@ class Planner:
     def join(self, scans: Sequence[Scan], grouped: frozenset[int] | None) -> Join:
         """`grouped` holds the atoms that `per` reads, or is None if it also reads a similarity's score."""
         sources = sorted(self._merge(list(scans)), key=lambda source: source.estimate)
+        if len(sources) == 1 and isinstance(sources[0], Join) and self.clause.cut.count is None:
+            return replace(sources[0], is_lookup=self._is_lookup(sources[0]))
         holders = [source for source in sources if grouped is not None and grouped <= source.atoms]
         width = self._count if holders else None
         roots = (holders if width else sources)[:_ROOTS_TRIED]
@@ -83,6 +85,18 @@ class Planner:
             self.agenda.strike(keys)
             step = Step(small, keys, self.agenda.take(one.atoms | other.atoms), size)
             sources = [*(source for source in sources if source not in (one, other)), Join(large, (step,))]
+
+    def _is_lookup(self, source: Source) -> bool:
+        if isinstance(source, Scan):
+            return source.estimate >= runtime.current().tuning.batch_rows // _INDEXED_PER_BATCH
+        return (
+            not self.clause.similarities
+            and self._is_lookup(source.root)
+            and all(
+                isinstance(step.source, Scan) and self.statistics.is_unique(step.keys, min(step.source.atoms))
+                for step in source.steps
+            )
+        )
 
     def _keyed_pairs(self, sources: list[Source]) -> list[tuple[Source, Source, tuple[int, ...]]]:
         places = {atom: place for place, source in enumerate(sources) for atom in source.atoms}

@@ -64,11 +64,15 @@ class Step:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Join:
-    """With a `width`, only that many of the best derivations of each row of the root are needed."""
+    """With a `width`, only that many of the best derivations of each row of the root are needed.
+
+    With `is_lookup`, all are needed, and every step here and in the root gives a row one partner at most.
+    """
 
     root: Scan | Join
     steps: tuple[Step, ...]
     width: int | None = None
+    is_lookup: bool = False
 
     @property
     def atoms(self) -> frozenset[int]:

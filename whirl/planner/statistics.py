@@ -9,6 +9,9 @@ class Statistics(Protocol):
     def agreement(self, equalities: tuple[int, ...]) -> float:
         """The share of pairs of rows that pass these equalities, which are between the same two atoms."""
 
+    def is_unique(self, equalities: tuple[int, ...], atom: int) -> bool:
+        """Whether no two of the atom's rows agree on their sides of these equalities."""
+
     def passing(self, conditions: tuple[int, ...]) -> float:
         """About the share of random derivations that pass these filters."""
 

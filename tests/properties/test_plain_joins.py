@@ -1,4 +1,6 @@
-"""Joins on order tests, bands and `contains`. The smaller setups give these tables an index."""
+"""Joins with no similarity. The smaller setups give these tables the indexes and lookups of large ones."""
+
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.properties.harness import check, examples
 from tests.properties.tables import databases
+from whirl.executor import atoms
 
 ROWS = (
     "A(id: i, name: x, key: k, size: m, code: c, day: d)",
@@ -60,3 +63,21 @@ def test_filters_between_two_literals(kind, tables, data):
     test = data.draw(st.sampled_from(FILTERS[kind])).format(data.draw(SIGNS))
     rows, extra, cut = (data.draw(st.sampled_from(each)) for each in ([ROWS, ROWS[::-1]], EXTRAS, CUTS))
     check(f"?- {' ∧ '.join(rows)} ∧ {test} {extra} {cut}.", tables)
+
+
+JOINS = [
+    "A(id: i, size: m, code: c) ∧ B(id: m, key: k)",
+    "B(id: m, key: k) ∧ A(id: i, size: m, code: c) ∧ c != m",
+    "A(id: i, size: m, code: c) ∧ B(id: m, size: n) ∧ C(id: n, key: k) ∧ score(1 / (1 + abs(n)))",
+    "A(size: i, key: k, code: c) ∧ m = i",
+    "A(size: i, key: k, code: c) ∧ B(size: m, key: k)",
+    "A(size: i, code: c) ∧ Sizes(i, m) as s ∧ k = s",
+]
+HEADS = ["i, k", "k, count(), sum(c), avg(m), median(c)", "min(c), max(k), count(distinct i), sum(i)"]
+
+
+@examples(40)
+@given(databases(20), st.sampled_from(JOINS), st.sampled_from(HEADS), st.sampled_from(["", "", "min 0.3"]))
+def test_lookups_and_aggregates_of_rows_that_are_counted_singly(tables, body, head, cut):
+    with patch.object(atoms, "_MANY_ROWS", 0):
+        check(f"Sizes(n, count()) ?- B(size: n). V({head}) ?- {body} {cut}.", tables)
