@@ -160,9 +160,9 @@ def group(keys: Sequence[NDArray[Any]], count: int) -> Groups:
         return Groups(np.zeros(count, np.int64), np.zeros(min(count, 1), np.int64))
     if any((key[1:] > key[:-1]).all() for key in keys):
         return Groups(np.arange(count), np.arange(count))
-    spans = [int(key.max()) - int(key.min()) + 1 for key in keys] if count > _FEW else []
-    if spans and is_compact(math.prod(spans), count):
-        return _group_by_table(keys, spans)
+    extents = [range(int(key.min()), int(key.max()) + 1) for key in keys] if count > _FEW else []
+    if extents and is_compact(math.prod(extent.stop - extent.start for extent in extents), count):
+        return _group_by_table(keys, extents)
     order = sort_order(keys)
     opens = run_starts([key[order] for key in keys])
     firsts = order[opens]
@@ -173,12 +173,16 @@ def group(keys: Sequence[NDArray[Any]], count: int) -> Groups:
     return Groups(labels, np.flatnonzero(is_first))
 
 
-def _group_by_table(keys: Sequence[NDArray[Any]], spans: Sequence[int]) -> Groups:
-    places = np.subtract(keys[0], keys[0].min(), dtype=np.int64)
-    for key, span in zip(keys[1:], spans[1:], strict=True):
-        places *= span
-        places += np.subtract(key, key.min(), dtype=np.int64)
-    table = np.full(math.prod(spans), len(places))
+def _group_by_table(keys: Sequence[NDArray[Any]], extents: Sequence[range]) -> Groups:
+    """The table has a place for each combination of values: first for its first row, then for its label."""
+    places = np.zeros(len(keys[0]), np.int64)
+
+    def find_places(part: slice) -> None:
+        for key, extent in zip(keys, extents, strict=True):
+            places[part] = places[part] * len(extent) + np.subtract(key[part], extent.start, dtype=np.int64)
+
+    runtime.in_parts(find_places, len(places))
+    table = np.full(math.prod(map(len, extents)), len(places))
     for part in runtime.slices(len(places), runtime.PART):
         if table[places[part]].max() == len(places):
             np.minimum.at(table, places[part], np.arange(part.start, part.stop))

@@ -19,8 +19,9 @@ _FIRST_DAY, _END_DAY = -719_162, 2_932_897
 
 def days_between(left: Numbers, right: Numbers) -> Column:
     valid, difference = left.valid & right.valid, left.values - right.values
-    is_whole = not (difference[valid] % MICROSECONDS_PER_DAY).any()
-    days = difference // MICROSECONDS_PER_DAY if is_whole else difference / MICROSECONDS_PER_DAY
+    days = difference // MICROSECONDS_PER_DAY
+    if ((days * MICROSECONDS_PER_DAY != difference) & valid).any():
+        days = difference / MICROSECONDS_PER_DAY
     return Column(Numbers(days, valid).to_arrow())
 
 
