@@ -68,8 +68,8 @@ class Growing:
 
     def _grow(self) -> None:
         old, self._known = self._known, _room_for(2 * self.count, len(self._domains))
-        for theirs, mine in zip(old[:-1], self._known[:-1], strict=True):
-            mine[: self.count] = theirs
+        new, kept = self._known, slice(self.count)
+        new.values[kept], new.scores[kept], new.rounds[kept], new.visits[kept] = old[:-1]
         fill_slots(self._known, self.count)
 
 

@@ -1,6 +1,6 @@
 """A set of scored tuples of integers, kept in order of arrival under a hash table."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ class Tuples(NamedTuple):
     scores: Floats
     rounds: NDArray[np.int32]
     visits: NDArray[np.int32]
-    slots: NDArray[np.signedinteger]
+    slots: NDArray[Any]
 
 
 @routine

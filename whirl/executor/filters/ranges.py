@@ -7,7 +7,7 @@ import numpy as np
 from whirl.columns.arrays import Ints, offsets_of, sort_order
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.pairings import Pairing
-from whirl.kernels.dominance import Queries, find_dominant, interleave
+from whirl.kernels.dominance import Points, Queries, find_dominant, interleave
 from whirl.support import runtime
 
 # Above every rank.
@@ -50,7 +50,7 @@ class RangeIndex:
             yield asked[owners[:count]], self._members[places[:count]]
 
 
-def _tree_of(values: Ints) -> Ints:
+def _tree_of(values: Points) -> Points:
     size = 1 << max(len(values) - 1, 0).bit_length()
     tree = np.full((2 * size, values.shape[1]), -1, values.dtype)
     tree[size : size + len(values)] = values
