@@ -158,3 +158,15 @@ def test_a_cell_of_a_megabyte_and_counts_beyond_16_bits():
         rows = db.query(f"V(i, j) ?- T(i, a) ∧ T(j, b) ∧ i < j ∧ a ~[{kind}] b")
         assert rows[0] == (1, 3, 1.0)
         assert [row[:2] for row in rows[1:]] == [(1, 2), (2, 3)]
+
+
+def test_a_table_that_is_loaded_twice_is_weighed_once():
+    stages, table = [], {"id": range(200), "name": [None, *names(1, 199)]}
+    db = whirl.Database(progress=lambda stage, *_: stages.append(stage))
+    db.load("A", table)
+    db.load("B", table)
+    db.load("C", table | {"name": [*table["name"][:-1], "other"]})
+    twice = list(db.query("?- A(i, a) ∧ B(j, b) ∧ a ~ b top 3 per i"))
+    assert twice == list(db.query("?- A(i, a) ∧ A(j, b) ∧ a ~ b top 3 per i"))
+    db.query("?- A(i, a) ∧ C(j, b) ∧ a ~ b top 3 per i")
+    assert [stage for stage in stages if "weighing" in stage] == ["weighing A.name", "weighing C.name"]

@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _FEW = 512
-_PARTS_WORTH_COPYING = 8
+_PARTS_WORTH_COPYING = 4
 
 
 def gathered(values: NDArray[Any], places: Ints | slice) -> NDArray[Any]:

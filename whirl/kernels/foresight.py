@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
@@ -27,7 +28,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 Matrix = Annotated[NDArray[Scalar], 2]
 
 _MOST_HELPERS = 3
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.05
 _HELPER = "import json, sys; sys.path[:], names = json.loads(sys.argv[1]); from {} import serve; serve(names)"
 
 _expected: dict[Any, None] = {}
@@ -40,6 +41,7 @@ def expect(*kernels: Callable[..., Any]) -> None:
     _expected.update(dict.fromkeys(kernels))
 
 
+@cache
 def signature_of(kernel: Any) -> tuple[Any, ...]:
     """By its annotations. An array of records is `Annotated` with their type."""
 

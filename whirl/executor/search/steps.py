@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, ranges, run_starts
+from whirl.columns.arrays import Floats, Ints, gathered, ranges, run_starts
 from whirl.executor.context import Context
 from whirl.executor.filters.link import FilterLink
 from whirl.executor.search.index_link import IndexLink
@@ -113,7 +113,7 @@ class Extender:
             else:
                 parents = np.arange(len(batch)).repeat(lists.counts)
                 places = ranges(lists.starts, lists.counts)
-            items, similarities = lists.items[places], lists.similarities[places]
+            items, similarities = gathered(lists.items, places), gathered(lists.similarities, places)
             extended = self._joined(batch.take(parents), items, similarities)
             if frontiers is not None:
                 counts = np.bincount(extended.tags[ORIGIN])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, offsets_of, sort_order
+from whirl.columns.arrays import Floats, Ints, end_to_end, offsets_of, sort_order
 from whirl.kernels.blocked import BlockedScratch, search_blocked
 from whirl.kernels.blocked_index import BlockedIndex
 from whirl.kernels.cards import CARD, NO_CARDS, Cards, fill_cards
@@ -136,7 +136,7 @@ class Searcher:
             if advance is not None and count:
                 advance(chunk.stop / count)
         counts, items, similarities = (
-            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+            parts[0] if len(parts) == 1 else map(end_to_end, zip(*parts, strict=True))
         )
         return Hits(offsets_of(counts)[:-1], counts, items, similarities)
 

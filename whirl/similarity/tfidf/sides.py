@@ -10,7 +10,7 @@ from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.probe import weigh_one
 from whirl.similarity.tfidf.relearning import tokens_after
 from whirl.similarity.tfidf.terms import Tokens
-from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, learn, weigh
+from whirl.similarity.tfidf.weights import WeightedTexts, learn, weigh
 from whirl.support import runtime
 
 
@@ -49,6 +49,16 @@ def sides_of(
         key = ("vocabulary", statistics.serial, options)
         vocabulary = larger.memo.get(key, lambda: learned.vocabulary.including(larger.texts))
 
+    def weighed(column: Column) -> WeightedTexts:
+        def compute() -> WeightedTexts:
+            # As when one file is loaded under two names.
+            if vocabulary is learned.vocabulary and column.texts.equals(statistics.texts):
+                return learned
+            runtime.current().report(f"weighing {column.label}")
+            return weigh(column.texts, vocabulary)
+
+        return column.memo.get(vocabulary, compute)
+
     def side_of(column: Column) -> VectorSide:
         if isinstance(column, ConstantColumn):
             return VectorSide(weigh_one(column.text, vocabulary), is_constant=True)
@@ -57,8 +67,8 @@ def sides_of(
         if column.base is statistics and vocabulary is learned.vocabulary:
             return VectorSide(learned, column.rows)
         if len(column) < len(column.base):
-            return VectorSide(_weighed(column, vocabulary))
-        return VectorSide(_weighed(column.base, vocabulary), column.rows)
+            return VectorSide(weighed(column))
+        return VectorSide(weighed(column.base), column.rows)
 
     return statistics, (side_of(left), side_of(right))
 
@@ -90,11 +100,3 @@ def _inherited_tokens(column: Column, options: TermOptions) -> Tokens | None:
         key: kept for key, kept in heirlooms.items() if isinstance(key, TermOptions) and key != options
     }
     return tokens_after(heirlooms[options], column.texts)
-
-
-def _weighed(column: Column, vocabulary: Vocabulary) -> WeightedTexts:
-    def compute() -> WeightedTexts:
-        runtime.current().report(f"weighing {column.label}")
-        return weigh(column.texts, vocabulary)
-
-    return column.memo.get(vocabulary, compute)
