@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
     from whirl.tasks.classification.classify import classify
     from whirl.tasks.classification.estimator import WhirlClassifier
+    from whirl.tasks.evaluation.evaluate import evaluate
     from whirl.tasks.matching.dedupe import dedupe
     from whirl.tasks.matching.join import join
 
@@ -28,6 +29,7 @@ __all__ = [
     "WhirlError",
     "classify",
     "dedupe",
+    "evaluate",
     "join",
     "register_encoder",
     "register_measure",
@@ -42,6 +44,7 @@ _HOMES = {
     "WhirlClassifier": "whirl.tasks.classification.estimator",
     "classify": "whirl.tasks.classification.classify",
     "dedupe": "whirl.tasks.matching.dedupe",
+    "evaluate": "whirl.tasks.evaluation.evaluate",
     "join": "whirl.tasks.matching.join",
     "register_encoder": "whirl.similarity.registry",
     "register_measure": "whirl.similarity.registry",

@@ -10,8 +10,8 @@ from sklearn.metrics import precision_recall_fscore_support
 from tests.tasks.test_classifier import NEW, NOTES, TRUTH
 from tests.tasks.test_classify import cells, invoke
 from tests.tasks.test_evaluate import evaluate, files, save  # noqa: F401
-from whirl.tasks.classification.experiment import Ranking
-from whirl.tasks.evaluation.mislabeled import chances_of_slips
+from whirl.tasks.classification.outcomes import Ranking
+from whirl.tasks.evaluation.slips import chances_of_slips
 
 SUBJECTS = {
     "billing": "invoice refund charge receipt payment price",

@@ -43,10 +43,10 @@ class Coverage(NamedTuple):
 
 
 class Suspect(NamedTuple):
-    row: int
+    place: str
     text: str | None
     label: str
-    suggested: str
+    suggested: str | None
     chance: float
 
 
@@ -57,6 +57,8 @@ class EvaluationReport:
     title: str
     headline: str
     notices: Sequence[str]
+    measure: str
+    is_multi_label: bool
     sizes: Sequence[str]
     curves: Sequence[Curve]
     verdicts: Sequence[str]

@@ -10,8 +10,9 @@ function showCoverage() {
 /** Keeps the rows that have the label which was typed; or, if it is none, those with a label that holds it. */
 function filterRows() {
   const typed = byId("filter").value;
-  const isWhole = all(".label").some((label) => label.textContent === typed);
-  const fits = ({ textContent }) => (isWhole ? textContent === typed : textContent.toLowerCase().includes(typed.toLowerCase()));
+  const isWhole = all("button.label").some((label) => label.textContent === typed);
+  const fits = ({ textContent, classList }) =>
+    isWhole && !classList.contains("several") ? textContent === typed : textContent.toLowerCase().includes(typed.toLowerCase());
   for (const row of all("tr:has(.label)")) row.hidden = !all(".label", row).some(fits);
 }
 

@@ -14,6 +14,8 @@ from whirl.reports.page import check_page
 from whirl.shell.classifier_options import (
     background_paths,
     classifier_options,
+    meaning_options,
+    more_paths,
     read_texts,
     require_background,
     running,
@@ -48,6 +50,9 @@ def _list_option(flag: str, name: str, kind: Any, **settings: Any) -> Callable[[
 @click.argument("labeled")
 @click.option("--test", metavar="FILE", help="Labeled rows to test on, instead of cross-validation.")
 @classifier_options
+@click.option("--more", metavar="FILE", multiple=True, help="More labeled rows. Repeatable.")
+@click.option("--multi-label", metavar="SEP", help="A text has any number of labels, as in classify.")
+@meaning_options
 @_list_option(
     "--method",
     "methods",
@@ -101,6 +106,9 @@ def evaluate(
     label: str,
     k: int,
     db: str | None,
+    more: tuple[str, ...],
+    multi_label: str | None,
+    meaning: bool | str,
     methods: list[str],
     percentages: list[int],
     per_class: list[int],
@@ -143,7 +151,8 @@ def evaluate(
     ]
     if len(tables) > 1 and output not in (None, "-"):
         raise click.UsageError(f"-o takes one table, but --show names {len(tables)}; --report holds them all")
-    paths, progress = {"Labeled": labeled, "Test": test, **background_paths(background)}, ProgressBar(quiet)
+    paths = {"Labeled": labeled, "Test": test, **background_paths(background), **more_paths(more)}
+    progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [*paths.values(), db])
         plot = plot and os.path.expanduser(plot)
@@ -152,24 +161,24 @@ def evaluate(
                 _check_beside(flag, path, check, output, filter(None, [*paths.values(), db]))
         with progress, running(threads, progress):
             from whirl.reports.evaluation import write_evaluation_report
-            from whirl.tasks.evaluation.evaluation import Evaluation, sizes_of
+            from whirl.tasks.evaluation.evaluation import Evaluation, Plan
             from whirl.tasks.evaluation.figures import FRACTIONS
             from whirl.tasks.evaluation.reporting import report_of
-            from whirl.tasks.learning.tables import Labeled
 
-            texts = read_texts(paths, text, db, reading, progress)
-            job = Evaluation(
-                Labeled(texts["Labeled"], label),
-                Labeled(texts["Test"], label) if "Test" in texts else None,
-                texts.get("Background"),
+            plan = Plan(
+                label,
+                multi_label,
                 methods,
-                sizes_of(percentages, per_class),
+                k,
+                meaning,
+                compare_backgrounds,
+                percentages,
+                per_class,
                 folds,
                 None if in_order else seed or 0,
                 words,
-                k,
-                compare_backgrounds,
             )
+            job = Evaluation(read_texts(paths, text, db, reading, progress), plan)
             results = list(map(job.table, tables))
             outcomes, page = job.outcomes if plot else None, report_of(job) if report else None
         # With no -o the other files must not wait for the table, whose reader may leave early.
@@ -179,7 +188,7 @@ def evaluate(
             if report and page:
                 write_evaluation_report(page, report)
             # The mislabeled rows bring the user's own columns, which may have any name.
-            own = texts["Labeled"].source.names if "mislabeled" in tables else []
+            own = job.labeled.column.source.names if "mislabeled" in tables else []
             destination.send(results, progress, {*FRACTIONS} - {*own})
         if not quiet:
             click.echo("\n".join(map(printable, job.summary(tables))), err=True)

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, group, rank_in_run
+from whirl.columns.arrays import Floats, Ints, Mask, group, rank_in_run
 from whirl.errors import printable
-from whirl.tasks.classification.measures import macro_f1
 from whirl.tasks.classification.methods import METHODS
+from whirl.tasks.classification.outcomes import OneLabel, Outcome, Ranking, SeveralLabels
 from whirl.tasks.classification.trials import Size, Trial
 from whirl.tasks.learning.corpus import Corpus
-from whirl.tasks.learning.model import Training
+from whirl.tasks.learning.model import Model, Training
 from whirl.tasks.learning.progress import within
 from whirl.tasks.learning.tables import NO_TEXTS
 
@@ -32,53 +30,22 @@ class Contender(NamedTuple):
     method: str
     has_background: bool
     part: str | None = None
+    has_meaning: bool = False
 
     def __str__(self) -> str:
         is_optional = METHODS[self.method].background == "optional"
         named = self.part or ("background" if is_optional and self.has_background else None)
-        return " + ".join(filter(None, [self.method, named]))
-
-
-class Ranking(NamedTuple):
-    """Each text's best labels in a row, best first. Where it has fewer, the rest are -1 and score 0."""
-
-    labels: Ints
-    scores: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """For each trial: how many rows it learned from, and its test rows with their true and likely labels."""
-
-    examples: list[int]
-    rows: list[Ints]
-    truths: list[Ints]
-    rankings: list[Ranking]
-
-    @property
-    def predictions(self) -> list[Ints]:
-        return [ranking.labels[:, 0] for ranking in self.rankings]
-
-    @cached_property
-    def accuracies(self) -> Floats:
-        return np.array(
-            [np.mean(one == other) for one, other in zip(self.truths, self.predictions, strict=True)]
-        )
-
-    @cached_property
-    def macro_f1s(self) -> Floats:
-        return np.array(list(map(macro_f1, self.truths, self.predictions)))
-
-    def pooled(self) -> tuple[Ints, Ranking]:
-        """The test rows of all the trials, and their ranking."""
-        return np.concatenate(self.rows), Ranking(*map(np.concatenate, zip(*self.rankings, strict=True)))
+        return " + ".join(filter(None, [self.method, named, "meaning" * self.has_meaning]))
 
 
 Outcomes = dict[Size, dict[Contender, Outcome]]
 
 
 class Experiment:
-    """The trials point at rows of `texts` and `labels`. `parts` are those of the background, by name."""
+    """The trials point at rows of `texts` and `labels`. `parts` are those of the background, by name.
+
+    `meaning`, `names` and `sets` are as in `Training`.
+    """
 
     def __init__(
         self,
@@ -87,9 +54,14 @@ class Experiment:
         trials: Sequence[Trial],
         background: pa.Array,
         k: int = 30,
+        *,
         parts: Mapping[str, pa.Array] | None = None,
+        meaning: object = False,
+        names: pa.Array = None,
+        sets: Mask | None = None,
     ) -> None:
-        self.texts, self.labels, self._trials, self._k = texts, labels, trials, k
+        self.texts, self._labels, self._trials, self._k = texts, labels, trials, k
+        self._meaning, self.names, self._sets = meaning, names, sets
         used = np.unique(np.concatenate([rows for trial in trials for rows in trial]))
         expected = texts.take(arrow.from_numpy(used))
         self._backgrounds = {
@@ -116,27 +88,51 @@ class Experiment:
         return outcomes
 
     def outcome(self, size: Size, contender: Contender) -> Outcome:
-        trials = [Trial(np.sort(size.of(train, self.labels)), test) for train, test in self._trials]
+        trials = [Trial(np.sort(size.of(train, self._labels)), test) for train, test in self._trials]
         # Draws that all take every training row are one trial.
         distinct = {(trial.train.tobytes(), trial.test.tobytes()): trial for trial in trials}.values()
+        examples, rows = [len(trial.train) for trial in distinct], [trial.test for trial in distinct]
+        if (sets := self._sets) is not None:
+            chances = [self._chances(contender, trial, sets) for trial in distinct]
+            return SeveralLabels(examples, rows, [sets[test] for test in rows], chances)
         top = _RANKED if (size, contender.method) == (WHOLE, "auto") else 1
-        return Outcome(
-            [len(trial.train) for trial in distinct],
-            [trial.test for trial in distinct],
-            [self.labels[trial.test] for trial in distinct],
-            [self._rank(contender, trial, top) for trial in distinct],
-        )
+        rankings = [self._ranking(contender, trial, top) for trial in distinct]
+        return OneLabel(examples, rows, [self._labels[test] for test in rows], rankings)
 
-    def _rank(self, contender: Contender, trial: Trial, top: int) -> Ranking:
-        train, test = (self.texts.take(arrow.from_numpy(rows)) for rows in trial)
-        known = self.labels[trial.train]
+    def _ranking(self, contender: Contender, trial: Trial, top: int) -> Ranking:
+        known, test = self._labels[trial.train], self.texts.take(arrow.from_numpy(trial.test))
         labels, firsts = group([known], len(known))
-        background = self._backgrounds[contender.part] if contender.has_background else self._no_background
-        votes = METHODS[contender.method].train(Training(train, labels, background, self._k)).vote(test, top)
+        votes = self._trained(contender, trial.train, known[firsts], labels).vote(test, top)
         ranking = Ranking(np.full((len(test), top), -1), np.zeros((len(test), top)))
         places = votes.rows, rank_in_run(votes.rows)
         ranking.labels[places], ranking.scores[places] = known[firsts][votes.labels], votes.scores
         return ranking
+
+    def _chances(self, contender: Contender, trial: Trial, sets: Mask) -> Floats:
+        known, test = sets[trial.train], self.texts.take(arrow.from_numpy(trial.test))
+        classes, chances = np.flatnonzero(known.any(axis=0)), np.zeros((len(test), sets.shape[1]))
+        if len(classes):
+            model = self._trained(
+                contender, trial.train, classes, self._labels[trial.train], known[:, classes]
+            )
+            votes = model.vote(test, len(classes))
+            chances[votes.rows, classes[votes.labels]] = votes.scores
+        return chances
+
+    def _trained(
+        self, contender: Contender, rows: Ints, classes: Ints, labels: Ints, sets: Mask | None = None
+    ) -> Model:
+        """`labels` and `sets` are in terms of `classes`, which are those that the rows have."""
+        training = Training(
+            self.texts.take(arrow.from_numpy(rows)),
+            labels,
+            self._backgrounds[contender.part] if contender.has_background else self._no_background,
+            self._k,
+            contender.has_meaning and self._meaning,
+            None if self.names is None else self.names.take(arrow.from_numpy(classes)),
+            sets,
+        )
+        return METHODS[contender.method].train(training)
 
 
 def first_words(texts: pa.Array, count: int) -> pa.Array:

@@ -32,14 +32,14 @@ def plot(outcomes: "Outcomes", path: str) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
+    from whirl.tasks.evaluation.comparison import TITLES, figure_names
+
     sizes = list(outcomes)
     amounts, per_class = [size.amount for size in sizes], sizes[0].per_class
     figure = Figure(figsize=(11, 4.5), dpi=130, layout="constrained")
-    for axes, title, measure in zip(
-        figure.subplots(1, 2), ("Accuracy", "Macro-F1"), ("accuracies", "macro_f1s"), strict=True
-    ):
+    for axes, name in zip(figure.subplots(1, 2), figure_names(outcomes)[:2], strict=True):
         for number, contender in enumerate(outcomes[sizes[0]]):
-            trials = [100 * getattr(outcomes[size][contender], measure) for size in sizes]
+            trials = [100 * outcomes[size][contender].figures[name] for size in sizes]
             errors = [each.std(ddof=1) / np.sqrt(len(each)) if len(each) > 1 else 0 for each in trials]
             axes.errorbar(
                 amounts,
@@ -54,7 +54,9 @@ def plot(outcomes: "Outcomes", path: str) -> None:
         axes.set_xscale("log" if max(amounts) >= 10 * min(amounts) else "linear")
         axes.set_xticks(amounts, [f"{amount:g}" for amount in amounts])
         axes.minorticks_off()
-        axes.set(xlabel="Examples a class" if per_class else "Training rows used (%)", ylabel=f"{title} (%)")
+        axes.set(
+            xlabel="Examples a class" if per_class else "Training rows used (%)", ylabel=f"{TITLES[name]} (%)"
+        )
         axes.grid(alpha=0.3)
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside right center", frameon=False, handlelength=3

@@ -1,6 +1,7 @@
 """Gather what the page about an evaluation shows."""
 
 from whirl.columns import arrow
+from whirl.columns.column import Column
 from whirl.reports.evaluation import (
     ClassFigures,
     Confusion,
@@ -9,32 +10,27 @@ from whirl.reports.evaluation import (
     EvaluationReport,
     Suspect,
 )
-from whirl.tasks.evaluation.evaluation import Evaluation, Suspects, name_of
+from whirl.tasks.evaluation.comparison import TITLES, figure_names
+from whirl.tasks.evaluation.evaluation import Evaluation
 from whirl.tasks.evaluation.mistakes import Mistakes
+from whirl.tasks.evaluation.suspects import Suspects, name_of
 
 _MOST_LINES, _EXAMPLES, _COVERAGE_STEPS = 500, 3, 100
 
 
 def report_of(job: Evaluation) -> EvaluationReport:
     outcomes, mistakes, suspects = job.outcomes, job.mistakes, job.suspects
-    rows, suggested, chances = Suspects._make(values[:_MOST_LINES] for values in suspects)
-    texts, labels, suggestions = (
-        values.take(arrow.from_numpy(places)).to_pylist()
-        for values, places in [
-            (job.labeled.texts, rows),
-            (job.names, job.labeled.labels[rows]),
-            (job.names, suggested),
-        ]
-    )
     classes = mistakes.by_class()
     return EvaluationReport(
         title=f"Classifying {name_of(job.labeled.column)}",
         headline="; ".join(job.summary(["classes", "mislabeled"])),
         notices=job.notices,
+        measure=TITLES[figure_names(outcomes)[0]],
+        is_multi_label=job.labeled.sets is not None,
         sizes=list(map(str, outcomes)),
         curves=[
-            Curve(str(contender), [found[contender].accuracies.mean() for found in outcomes.values()])
-            for contender in outcomes[job.sizes[0]]
+            Curve(str(contender), [found[contender].merits.mean() for found in outcomes.values()])
+            for contender in next(iter(outcomes.values()))
         ],
         verdicts=job.summary(["methods"]),
         classes=[ClassFigures(*row) for row in classes[:_MOST_LINES]],
@@ -42,8 +38,24 @@ def report_of(job: Evaluation) -> EvaluationReport:
         confusions=_confusions(mistakes),
         all_confusions=len(mistakes.confusions.counts),
         coverage=[Coverage(*row) for row in mistakes.by_coverage(_COVERAGE_STEPS)],
-        suspects=list(map(Suspect, job.row_numbers(rows), texts, labels, suggestions, chances)),
+        suspects=_suspects(suspects),
         all_suspects=len(suspects.rows),
+    )
+
+
+def _suspects(suspects: Suspects) -> list[Suspect]:
+    rows, labeled = arrow.from_numpy(suspects.rows), suspects.labeled
+    *places, texts, labels, suggested = (
+        Column(cells[:_MOST_LINES]).texts.to_pylist()
+        for cells in [
+            *suspects.places().values(),
+            labeled.column.texts.take(rows),
+            labeled.label.texts.take(rows),
+            suspects.suggested,
+        ]
+    )
+    return list(
+        map(Suspect, map(": ".join, zip(*places, strict=True)), texts, labels, suggested, suspects.chances)
     )
 
 

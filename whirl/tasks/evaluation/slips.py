@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.tasks.classification.experiment import Ranking
+from whirl.tasks.classification.outcomes import Ranking
 
-_LEAST_SCORE = 1e-4
+_LEAST_SCORE, _ROWS_TO_FIT = 1e-4, 200_000
 # On the log of the power, and on the log of the odds of a slip.
 _BOUNDS = [(-3.0, 4.0), (-9.0, 0.0)]
 
@@ -39,11 +39,13 @@ def _fitted(scores: Floats, repeats: Floats, shares: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         logs, log_repeats = np.log(scores.clip(_LEAST_SCORE)), np.log(repeats)
 
-    def likelihoods(guess: Floats) -> tuple[Floats, Floats]:
+    def likelihoods(guess: Floats, rows: Ints | slice) -> tuple[Floats, Floats]:
         """Of the label that each row has; and of having it wrongly, since a slip may hit the right one."""
-        from_text, slips = softmax(np.exp(guess[0]) * logs + log_repeats, axis=1)[:, 0], expit(guess[1])
-        return (1 - slips) * from_text + slips * shares, slips * shares * (1 - from_text)
+        from_text = softmax(np.exp(guess[0]) * logs[rows] + log_repeats[rows], axis=1)[:, 0]
+        slips = expit(guess[1])
+        return (1 - slips) * from_text + slips * shares[rows], slips * shares[rows] * (1 - from_text)
 
-    best = minimize(lambda guess: -np.log(likelihoods(guess)[0]).sum(), [0.0, -3.0], bounds=_BOUNDS)
-    at_all, wrongly = likelihoods(best.x)
+    sample = np.random.default_rng(0).permutation(len(shares))[:_ROWS_TO_FIT]
+    best = minimize(lambda guess: -np.log(likelihoods(guess, sample)[0]).sum(), [0.0, -3.0], bounds=_BOUNDS)
+    at_all, wrongly = likelihoods(best.x, slice(None))
     return wrongly / at_all
