@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
-from whirl.columns.memo import COLUMNS, Memo
+from whirl.columns.memo import COLUMNS, Memo, lazy
 from whirl.columns.numbers import EXACT_IN_FLOAT, Numbers, read_numbers
 from whirl.columns.printing import printed
 from whirl.columns.times import read_moments
@@ -94,23 +93,23 @@ class Column:
         offsets, places = arrow.bytes_of(self.base.array)[1], self.in_base(rows)
         return offsets[places + 1] - offsets[places]
 
-    @cached_property
+    @lazy
     def longest_in_bytes(self) -> int:
         return int(pc.max(pc.binary_length(self.array)).as_py() or 0) if self.kind == "text" else 0
 
-    @cached_property
+    @lazy
     def memo(self) -> Memo:
         return Memo()
 
-    @cached_property
+    @lazy
     def array(self) -> pa.Array:
         return self.slice(0, len(self))
 
-    @cached_property
+    @lazy
     def present(self) -> Mask:
         return arrow.validity(self.array) if self.rows is None else self.base.present[self.rows]
 
-    @cached_property
+    @lazy
     def texts(self) -> pa.Array:
         if pa.types.is_floating(self.type):
             return _float_texts(self.array)
@@ -121,19 +120,19 @@ class Column:
                 [None if cell is None else str(cell) for cell in self.array.to_pylist()]
             )
 
-    @cached_property
+    @lazy
     def characters(self) -> int:
         return self.memo.stored(
             COLUMNS, "characters", lambda: int(pc.sum(pc.utf8_length(self.texts)).as_py() or 0)
         )
 
-    @cached_property
+    @lazy
     def numbers(self) -> Numbers:
         if self.rows is not None and len(self.rows) >= len(self.base):
             return self.base.numbers.take(self.rows)
         return read_numbers(self.array)
 
-    @cached_property
+    @lazy
     def moments(self) -> Numbers:
         return read_moments(self.array)
 
@@ -144,7 +143,7 @@ class Column:
             return pc.add(self.array, arrow.scalar(0.0).cast(self.type))
         return self.texts if self.kind == "other" else self.array
 
-    @cached_property
+    @lazy
     def codes(self) -> Ints:
         """Equal cells have equal codes, from 0; a missing cell has -1."""
         return self._encoded[0] if self.rows is None else self.base.codes[self.rows]
@@ -154,14 +153,14 @@ class Column:
         """The value of each code."""
         return self.base._encoded[1]
 
-    @cached_property
+    @lazy
     def is_key(self) -> bool:
         """No two cells are the same."""
         if self.rows is None:
             return len(self.distinct) + min(self.array.null_count, 1) == len(self)
         return len(self.rows) <= len(self.base) and bool(np.bincount(self.codes + 1).max(initial=0) <= 1)
 
-    @cached_property
+    @lazy
     def _encoded(self) -> tuple[Ints, pa.Array]:
         return self.memo.stored(COLUMNS, "codes", self._encode)
 

@@ -69,7 +69,7 @@ class ClauseRun:
         found = self._collector.finish()
         self.context.work["cut"].rows = len(found)
         if self.clause.cut.is_default and self._collector.was_reached:
-            self.notices.append(_default_notice(self.clause))
+            self.notices.append(default_notice(self.clause))
         return found
 
     def ranked(self, found: Derivations) -> Derivations:
@@ -136,7 +136,7 @@ def in_row_order(found: Derivations) -> Derivations:
     return found if is_sorted(found.row_order) else found.take(sort_order(found.row_order))
 
 
-def _default_notice(clause: Clause) -> str:
+def default_notice(clause: Clause) -> str:
     cut = clause.cut.text
     return describe(
         f"{clause.span.place}: the default cut `{cut}` was reached, so weaker matches may be left out",

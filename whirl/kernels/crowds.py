@@ -5,16 +5,16 @@ shares with them, where it would have read every term of each.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Mask
+from whirl.columns.arrays import Ints, Mask
 from whirl.kernels.compiler import routine
-from whirl.kernels.scores import Vectors, weight_at
+from whirl.kernels.product_index import Asked, Factors, Numbers, ProductIndex, ProductScratch
+from whirl.kernels.scores import SLACK, Vectors, weight_at
 from whirl.kernels.sketches import TABLE_SIZE, UNIT, Sketches
-
-Numbers = NDArray[np.uint32]
 
 # The postings lie in a stretch of an *arena*: the number of lists; where each starts, and the last ends;
 # and pairs of a sketch's word and a member's place. Terms share lists by their low bits.
@@ -24,8 +24,23 @@ _HEADER = 3
 _UPWARDS = 1.001
 
 
+class Crowds(NamedTuple):
+    """The postings of some values of the first field, each of which has at least `least` holders.
+
+    A row of `places` has such a value, and where its postings start in the `arena` for each other field.
+    `used` counts those rows and the arena's words. `reach` and `sums` have room for any value's holders.
+    """
+
+    least: int
+    places: Ints
+    arena: Numbers
+    used: Ints
+    reach: NDArray[np.float32]
+    sums: NDArray[np.float32]
+
+
 @routine
-def arrange(
+def _arrange(
     sketches: Sketches, present: Mask, values: Numbers, members: Numbers, arena: Numbers, start: int
 ) -> int:
     """Write the postings of `values[members]` from `start` on. Return their end, or -1 for want of room."""
@@ -60,7 +75,7 @@ def arrange(
 
 
 @routine
-def add_up(
+def _add_up(
     texts: Vectors, text: int, missing: float, arena: Numbers, start: int, sums: NDArray[np.float32]
 ) -> None:
     """Bound each member's cosine with the text. A missing value counts as the cosine `missing`."""
@@ -79,3 +94,40 @@ def add_up(
             )
     for at in range(starts[lists], starts[lists + 1], 2):
         sums[arena[at + 1]] = missing
+
+
+@routine
+def crowd_of(index: ProductIndex, value: int, may_add: bool, crowds: Crowds) -> int:
+    """The value's row in `places`, or -1."""
+    count, end = crowds.used[0], crowds.used[1]
+    for crowd in range(count):
+        if crowds.places[crowd, 0] == value:
+            return crowd
+    members = index.holders[index.holder_starts[value] : index.holder_starts[value + 1]]
+    if not may_add or len(members) < crowds.least or count == len(crowds.places):
+        return -1
+    for field in range(1, index.held.shape[1]):
+        crowds.places[count, field] = end
+        end = _arrange(index.sketches, index.present, index.held[:, field], members, crowds.arena, end)
+        if end < 0:
+            return -1
+    crowds.places[count, 0], crowds.used[0], crowds.used[1] = value, count + 1, end
+    return int(count)
+
+
+@routine
+def bound_crowd(
+    factors: Factors, asked: Asked, crowd: int, size: int, crowds: Crowds, scratch: ProductScratch
+) -> None:
+    """Set the share of the frontiers' product that each member can reach."""
+    reach, sums = crowds.reach[:size], crowds.sums[:size]
+    reach[:] = 1 / SLACK**2
+    for field in range(1, len(scratch.fields)):
+        text, frontier = scratch.fields[field]["text"], scratch.fields[field]["frontier"]
+        if asked.present[text] and factors.shares[field]:
+            missing = (factors.missing[field] - factors.unrelated[field]) / factors.shares[field]
+            _add_up(asked.texts, text, missing, crowds.arena, crowds.places[crowd, field], sums)
+            least = np.float32(factors.unrelated[field] / frontier)
+            share = np.float32(factors.shares[field] / frontier)
+            for place in range(size):
+                reach[place] *= min((least + share * sums[place]) * np.float32(1 / SLACK), np.float32(1))

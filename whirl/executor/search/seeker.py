@@ -10,7 +10,7 @@ from whirl.columns.arrays import group
 from whirl.columns.column import Column
 from whirl.columns.picked import PickedRows, Source, reader_of
 from whirl.columns.relation import Relation
-from whirl.executor.clauses import ClauseRun, _default_notice
+from whirl.executor.clauses import ClauseRun, default_notice
 from whirl.logical.lookups import Lookup
 from whirl.logical.plan import ROW
 from whirl.similarity.finding import Findable, Finder, Found, Wish
@@ -93,7 +93,7 @@ def _wish_of(lookup: Lookup) -> Wish:
 def notices_of(lookup: Lookup, rows: Relation) -> Sequence[str]:
     clause = lookup.clause
     is_cut = clause.cut.is_default and len(rows) == clause.cut.count
-    return [*clause.notices, _default_notice(clause)] if is_cut else clause.notices
+    return [*clause.notices, default_notice(clause)] if is_cut else clause.notices
 
 
 def seeker_for(lookup: Lookup, relation: Relation) -> Seeker | None:

@@ -18,6 +18,7 @@ from whirl.similarity.tfidf.probe import Probe, probe_of, texts_of
 from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher
 from whirl.support import runtime
 
+# Desks have room for texts of so many known terms.
 _MOST_TERMS = 1024
 _NO_LIMIT = 2**62
 
@@ -54,10 +55,8 @@ class TextFinder:
             return [self.search(probe, wish) for probe in probes]
         searcher = Searcher(self.index, texts_of(probes, vocabulary), wish.threshold)
         hits = searcher.search(_probes(len(texts), len(entries.rows), wish.floor), wish.k, _NO_LIMIT)
-        rows, worths = (
-            self.rows[hits.items].tolist(),
-            round_scores(hits.similarities * self.priors[hits.items]).tolist(),
-        )
+        rows = self.rows[hits.items].tolist()
+        worths = round_scores(hits.similarities * self.priors[hits.items]).tolist()
         parts = map(slice, hits.starts.tolist(), (hits.starts + hits.counts).tolist())
         return [Found(rows[part], worths[part]) for part in parts]
 

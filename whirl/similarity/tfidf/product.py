@@ -6,16 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, group, offsets_of, ranges, run_starts, sort_order
-from whirl.kernels.products import (
-    FIELD,
-    Asked,
-    Crowds,
-    Factors,
-    ProductIndex,
-    ProductScratch,
-    fill_postings,
-    search_products,
-)
+from whirl.kernels.crowds import Crowds
+from whirl.kernels.product_index import FIELD, Asked, Factors, ProductIndex, ProductScratch, fill_postings
+from whirl.kernels.products import search_products
 from whirl.kernels.scores import Vectors
 from whirl.kernels.selection import Entries
 from whirl.kernels.sketches import TABLE_SIZE, Sketches, fill_sketches
@@ -83,12 +76,8 @@ class ProductSearch:
 
     def _search_part(self, request: Request, k: int, run: runtime.Runtime) -> tuple[Hits, Ints]:
         assert request.second_rows is not None
-        index, entries, count, width = (
-            self._built.index,
-            self._built.entries,
-            len(request),
-            len(self._probing),
-        )
+        index, entries = self._built.index, self._built.entries
+        count, width = len(request), len(self._probing)
         fields = [
             TextRows.of(side, rows) for side, rows in zip(self._probing, request.second_rows.T, strict=True)
         ]
@@ -116,27 +105,22 @@ class ProductSearch:
         heaps = heaps_for(count, k, run)
         search_products(index, entries, self._marks, self._factors, asked, probes, heaps, crowds, scratch)
         filled = ranges(np.arange(count) * k, heaps.sizes)
-        return Hits(
-            offsets_of(heaps.sizes)[:-1], heaps.sizes, heaps.items[filled], heaps.similarities[filled]
-        ), heaps.work
+        starts = offsets_of(heaps.sizes)[:-1]
+        return Hits(starts, heaps.sizes, heaps.items[filled], heaps.similarities[filled]), heaps.work
 
 
 def _factor_of(similarity: Second) -> tuple[float, float, float, float]:
-    weight = similarity.weight
-    return (
-        *((0.0, 1.0, 0.0) if weight is None else (weight.unrelated, weight.share, weight.missing)),
-        similarity.threshold,
-    )
+    if (weight := similarity.weight) is None:
+        return 0.0, 1.0, 0.0, similarity.threshold
+    return weight.unrelated, weight.share, weight.missing, similarity.threshold
 
 
 def _build(items: Items, fields: Sequence[TextRows]) -> _Built:
     runtime.current().report("indexing")
     entries, keys = entries_of(items, group([field.identities for field in fields], len(items.rows)).labels)
     firsts, key_count = entries.items[entries.starts[:-1]], int(keys.max(initial=0)) + 1
-    held, key_starts = (
-        np.empty((len(firsts), len(fields)), np.uint32),
-        np.empty((len(fields), key_count + 1), np.int64),
-    )
+    held = np.empty((len(firsts), len(fields)), np.uint32)
+    key_starts = np.empty((len(fields), key_count + 1), np.int64)
     holders, holder_starts, values, count = np.empty(held.shape[::-1], np.uint32), [], [], 0
     for place, field in enumerate(field.take(firsts) for field in fields):
         identities = field.identities
@@ -174,14 +158,8 @@ def _stacked(fields: Sequence[TextRows], idf: Floats) -> Vectors:
     for texts, rows in fields:
         vectors, lengths = texts.vectors, texts.lengths[rows]
         places = ranges(vectors.offsets[rows], lengths)
-        parts.append(
-            (
-                lengths,
-                vectors.terms[places] + np.uint32(first_term),
-                vectors.counts[places],
-                vectors.norms[rows],
-            )
-        )
+        terms = vectors.terms[places] + np.uint32(first_term)
+        parts.append((lengths, terms, vectors.counts[places], vectors.norms[rows]))
         first_term += len(vectors.idf)
     lengths, terms, counts, norms = map(np.concatenate, zip(*parts, strict=True))
     return Vectors.of(offsets_of(lengths), terms, counts, norms, idf)
