@@ -149,11 +149,11 @@ class Benchmark:
         )
 
     def growth(self, rows):
-        """A join is of one half of the people with the other. The first, small table warms the caches."""
+        """A join is of one half of the people with the other. A first run warms the caches."""
         from invented import people
 
         commands = {"dedupe": [], "join": []}
-        for count in (rows // 20, rows // 10, rows):
+        for count in (rows // 10, rows):
             table = pa.table(people(count).left)
             files = [self.folder / f"{part}-{count}.csv" for part in ("all", "left", "right")]
             for part, file in zip((table, table[: count // 2], table[count // 2 :]), files, strict=True):
@@ -164,10 +164,12 @@ class Benchmark:
                 )
         for task, sizes in commands.items():
             for title, weight in WEIGHTS.items():
-                _, small, large = (run_once([sys.executable, *command, *weight]) for command in sizes)
+                _, small, large = (
+                    run_once([sys.executable, *command, *weight]) for command in [sizes[0], *sizes]
+                )
                 peaks = f"{small.megabytes:,.0f} / {large.megabytes:,.0f}"
                 if self.earlier:
-                    before = run_once([*self.earlier, *sizes[1], *weight])
+                    before = run_once([*self.earlier, *sizes[0], *weight])
                     peaks = peaks.replace(" /", f" (before: {before.megabytes:,.0f}) /")
                 times = f"{small.seconds:.1f} s", f"{rows:,} people, {large.seconds:.1f} s"
                 self.line(

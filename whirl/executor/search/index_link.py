@@ -38,7 +38,7 @@ class IndexLink:
                 marks=self._marks(items),
                 threshold=max(self._threshold, context.clause.cut.threshold * is_plain),
                 strategy=step.strategy,
-                second=self._second and self._carried(self._second, items),
+                second=self._carried(self._second, items) if self._second else None,
                 together=tuple(self._carried(each, items) for each in self._together),
                 memo=_memo_of(context, step) if priors is items.scores else None,
             )
