@@ -3,6 +3,8 @@
 import math
 import re
 from collections import Counter
+from itertools import product
+from string import ascii_lowercase
 
 import pytest
 from hypothesis import given
@@ -14,7 +16,7 @@ from whirl.columns import arrow
 from whirl.similarity.folding import normalise, words_of
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.probe import weigh_one
-from whirl.similarity.tfidf.terms import terms_of
+from whirl.similarity.tfidf.terms import terms_of, tokenise
 from whirl.similarity.tfidf.weights import learn, weigh
 from whirl.support.runtime import Runtime, Tuning
 
@@ -126,3 +128,17 @@ def test_counts_of_any_size_are_exact(repeats):
     weight = 1 + math.log(repeats)
     [(_, score)] = db.query("V(a) ?- Short(a) ∧ Long(b) ∧ a ~ b")
     assert score == pytest.approx(weight / math.hypot(weight, 1), abs=1e-8)
+
+
+def test_no_word_that_the_stemmer_would_change_is_kept_from_it():
+    endings = [
+        *map("".join, product(ascii_lowercase + "1é", repeat=3)),
+        "ement",
+        "ogist",
+        "ization",
+        "fulness",
+    ]
+    words = [start + ending for start in ("", "y", "generat", "organis") for ending in endings]
+    tokens = tokenise(arrow.from_strings(words), TermOptions())
+    stems = tokens.terms.take(arrow.from_numpy(tokens.words.values[tokens.rows.values]))
+    assert stems.to_pylist() == terms_of(" ".join(words), TermOptions())

@@ -23,6 +23,9 @@ from whirl.similarity.tfidf.sounds import sounds_of
 from whirl.similarity.tfidf.synonyms import Keys, Thesaurus
 from whirl.support import runtime
 
+# Every suffix that the English stemmer rewrites ends in one of these letters.
+_ENDS_A_SUFFIX = np.isin(np.arange(256), list(b"cdegilmnrsty"))
+
 
 class Tokens(NamedTuple):
     """Each row's words, each word's terms, and the terms' spellings."""
@@ -59,7 +62,7 @@ def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
         return Tokens(rows, *_grams_and_heads(words))
     if options.gram:
         return Tokens(rows, *_grams(words, options.gram))
-    numbers, stems = _numbered(arrow.from_strings(_whole_terms(words.to_pylist(), options)))
+    numbers, stems = _numbered(_whole_terms_in(words, options))
     return Tokens(rows, Lists(np.arange(len(words) + 1), numbers), stems)
 
 
@@ -128,6 +131,18 @@ def _thesaurus(options: TermOptions) -> Thesaurus:
     is_words = not (options.mixed or options.gram or options.sound)
     keys_of: Keys = partial(_stems, options=options) if is_words else list
     return Thesaurus(options.synonyms, keys_of, options.stop, ties=is_words)
+
+
+def _whole_terms_in(words: pa.Array, options: TermOptions) -> pa.Array:
+    """The stemmer holds the GIL, so it is given only the words that it might change."""
+    if options.sound or options.stem not in ("english", None):
+        return arrow.from_strings(_whole_terms(words.to_pylist(), options))
+    if options.stem is None or not len(words):
+        return words
+    letters, offsets = arrow.bytes_of(words)
+    asked = arrow.from_numpy(_ENDS_A_SUFFIX[letters[offsets[1:] - 1]])
+    stems = arrow.from_strings(_stems(words.filter(asked).to_pylist(), options))
+    return pc.replace_with_mask(words, asked, stems)
 
 
 def _whole_terms(words: list[str], options: TermOptions) -> list[str]:
