@@ -1,15 +1,16 @@
 """Classification from title words alone: the comparison of Ko and Seo (ACL 2004), and `auto`.
 
-    python benchmarks/bootstrapping.py DATA [accuracy] [short] [time] [tagger]
+    python benchmarks/bootstrapping.py DATA [accuracy] [intents] [short] [options] [time] [meaning] [tagger]
 
 DATA holds .csv or .csv.gz files:
 
     topics/SET/docs      `text`, `label` and `split`; and `all_labels`, where any of several labels is right.
     topics/SET/titles    `label` and `title`.
+    intents/SET/train, test             `text` and `label`. The labels are the titles, as they stand.
     classify/SET/labeled, background    For `short`.
 
-Methods learn from the text of the train split, and are scored on the test split. `tagger` needs TextBlob
-and is not run by default. Accuracies are percentages, and do not depend on the machine's load.
+Methods learn from the text of the train split, and are scored on the test split. `meaning` needs that
+extra, and `tagger` needs TextBlob; they are not run by default. Accuracies are percentages.
 """
 
 import argparse
@@ -20,26 +21,27 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from whirl import TitleWordClassifier
+from whirl import TitleWordClassifier, WhirlClassifier
 from whirl.columns.arrow import from_strings
 from whirl.similarity.tfidf.weights import learn
 from whirl.tasks.bootstrapping.basis import basis_scores
 from whirl.tasks.bootstrapping.documents import Documents
-from whirl.tasks.bootstrapping.ko_seo import Stages
-from whirl.tasks.bootstrapping.model import bootstrap, documents_for
+from whirl.tasks.bootstrapping.ko_seo import Paper, Stages
+from whirl.tasks.bootstrapping.model import bootstrap, method_of
 from whirl.tasks.bootstrapping.tcfp import learn_projections, vote_shares
 from whirl.tasks.bootstrapping.titles import Titles
 from whirl.tasks.learning.linear import one_hot
 from whirl.tasks.learning.matrices import WORDS, unit_rows
 
 TOPICS = ["20newsgroups", "reuters10", "webkb"]
+INTENTS = ["banking77", "clinc150"]
 SHORT = ["arxiv-astro", "arxiv-physics", "bbc-news", "business", "roget"]
 # Other labels are their own titles.
 ARXIV_NAMES = {
@@ -75,16 +77,19 @@ def accuracy(test, titles, categories):
     return 100 * np.mean([titles.labels[category] in labels for category, labels in pairs])
 
 
-def predicted(texts, test, titles, method):
-    model, _ = bootstrap(texts, titles, method)
+def predicted(texts, test, titles, method, meaning=None, **options):
+    model, _ = bootstrap(texts, titles, method_of(method, meaning, **options), meaning)
     return model.completed(model.scores(texts_of(test))).argmax(axis=1)
 
 
 def comparison(train, test, titles):
     """Each row's predictions. All but `auto` and the last share the vocabulary of `paper`."""
     texts = texts_of(train)
-    own = documents_for(texts, learn(texts, WORDS).vocabulary, titles, "paper")
-    new, title_words = Documents(texts_of(test), own.vocabulary), titles.matrix(own.vocabulary)
+    own = Documents(texts, Paper().vocabulary(learn(texts, WORDS).vocabulary, titles))
+    new, title_words = (
+        Documents(texts_of(test), own.vocabulary),
+        titles.matrix(own.vocabulary, Paper.title_options),
+    )
     stages, classes = Stages(own, title_words), len(titles.labels)
 
     def bayes(rows, labels):
@@ -132,6 +137,85 @@ def show_accuracy(data):
     return pd.DataFrame(columns)
 
 
+def intent_set(data, name):
+    train, test = (read(data, f"intents/{name}/{part}") for part in ("train", "test"))
+    return train, test, Titles.of((label, None) for label in sorted(set(train.label)))
+
+
+def intent_rows(train, test, titles, meaning=None):
+    """`auto` from the names; with each label's first training rows as examples; and on uneven classes."""
+    rows = {}
+    for count in (0, 1, 5):
+        examples = train.groupby("label").head(count)
+        known = titles.including(zip(examples.label, examples.text, strict=True))
+        found = predicted(texts_of(train.drop(examples.index)), test, known, "auto", meaning)
+        rows[f"auto, {count} examples a label"] = accuracy(test, titles, found)
+    train, test = (uneven(frame, titles) for frame in (train, test))
+    return rows | {
+        "auto, uneven": accuracy(test, titles, predicted(texts_of(train), test, titles, "auto", meaning))
+    }
+
+
+def uneven(frame, titles):
+    """In a seeded order of the labels, the one of rank r keeps 5 / r of its rows, or all."""
+    ranks = dict(
+        zip(titles.labels, 1 + np.random.default_rng(1).permutation(len(titles.labels)), strict=True)
+    )
+    places = frame.groupby("label").cumcount() / frame.groupby("label").label.transform("size")
+    return frame[places < 5 / frame.label.map(ranks)]
+
+
+def spaced(titles):
+    return [label.replace("_", " ") for label in titles.labels]
+
+
+def show_intents(data):
+    columns = {}
+    for name in INTENTS:
+        train, test, titles = intent_set(data, name)
+        classifier = WhirlClassifier(background=list(train.text), threads=1)
+        classifier.fit(spaced(titles), range(len(titles.labels)))
+        columns[name] = {
+            "classify, trained on the names": accuracy(test, titles, classifier.predict(test.text)),
+            "paper": accuracy(test, titles, predicted(texts_of(train), test, titles, "paper")),
+            **intent_rows(train, test, titles),
+        }
+    return pd.DataFrame(columns)
+
+
+def show_meaning(data):
+    from whirl.similarity.meaning.encoders import embed
+
+    columns = {}
+    for name in INTENTS:
+        train, test, titles = intent_set(data, name)
+        nearest = {
+            row: accuracy(part, titles, (embed(list(part.text)) @ embed(spaced(titles)).T).argmax(axis=1))
+            for row, part in {"nearest name": test, "nearest name, uneven": uneven(test, titles)}.items()
+        }
+        columns[name] = nearest | intent_rows(train, test, titles, True)
+    return pd.DataFrame(columns)
+
+
+def show_options(data):
+    """`paper`, with each of its options."""
+    ways = {
+        "no stop list": {"stop_words": []},
+        "scikit-learn's stop list": {"stop_words": ENGLISH_STOP_WORDS},
+        "number tokens": {"number_tokens": True},
+        "300 words": {"select": 300},
+        "all three": {"stop_words": ENGLISH_STOP_WORDS, "number_tokens": True, "select": 300},
+    }
+    columns = {}
+    for name in TOPICS:
+        train, test, titles = topic_set(data, name)
+        columns[name] = {
+            way: accuracy(test, titles, predicted(texts_of(train), test, titles, "paper", **options))
+            for way, options in ways.items()
+        }
+    return pd.DataFrame(columns)
+
+
 def show_short(data):
     """The labeled texts are both learned from, without their labels, and scored."""
     columns = {}
@@ -141,7 +225,8 @@ def show_short(data):
         columns[name] = {"commonest label": 100 * test.label.value_counts(normalize=True).max()}
         for given, texts in {"alone": texts_of(test), "with background": texts_of(test, background)}.items():
             # Too few of a set's titles may occur in its short texts.
-            can_learn = np.count_nonzero(np.diff(titles.matrix(learn(texts, WORDS).vocabulary).indptr)) > 1
+            held = titles.matrix(learn(texts, WORDS).vocabulary, Paper.title_options)
+            can_learn = np.count_nonzero(np.diff(held.indptr)) > 1
             for method in ("paper", "auto"):
                 score = (
                     accuracy(test, titles, predicted(texts, test, titles, method)) if can_learn else np.nan
@@ -195,12 +280,20 @@ def show_tagger(data):
 
 
 # `time` is first, so that the others do not add to its peak of memory.
-EXPERIMENTS = {"time": show_time, "accuracy": show_accuracy, "short": show_short, "tagger": show_tagger}
+EXPERIMENTS = {
+    "time": show_time,
+    "accuracy": show_accuracy,
+    "intents": show_intents,
+    "short": show_short,
+    "options": show_options,
+    "meaning": show_meaning,
+    "tagger": show_tagger,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("experiments", nargs="*", default=["time", "accuracy", "short"])
+    parser.add_argument("experiments", nargs="*", default=["time", "accuracy", "intents", "short", "options"])
     arguments = parser.parse_args()
     if unknown := set(arguments.experiments) - set(EXPERIMENTS):
         parser.error(f"there is no experiment {min(unknown)}")

@@ -17,7 +17,7 @@ from tests.tasks.test_join import invoke, rows
 from whirl import TitleWordClassifier, WhirlError
 from whirl.columns.arrow import from_strings
 from whirl.support.runtime import Runtime
-from whirl.tasks.bootstrapping.model import bootstrap
+from whirl.tasks.bootstrapping.model import bootstrap, method_of
 from whirl.tasks.bootstrapping.titles import Titles
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -152,9 +152,9 @@ def test_reading_options_reach_the_titles_only_by_name():
 @pytest.mark.parametrize(
     ("title", "notice", "is_used"),
     [
-        ("x=quidditch", 'no document holds the title "quidditch", so no row gets the label "x"', False),
+        ("x=quidditch", 'no document holds the title "quidditch" of "x": few rows or none get', False),
         ("x=comet quidditch", 'no document holds "quidditch", from the title of "x"', True),
-        ("x=It", 'the title "It" of "x" has only stop words', True),
+        ("x=It", 'only stop words, which documents on any topic hold, are in the title of "x"', True),
     ],
 )
 def test_a_poor_title_gets_a_notice(title, notice, is_used):
@@ -166,9 +166,7 @@ def test_a_poor_title_gets_a_notice(title, notice, is_used):
 @pytest.mark.parametrize(
     ("titles", "message"),
     [
-        (["a=planet", "b=The Planets"], '"a" and "b" have the same title words'),
-        (["a=red planet", "b=blue planet"], "the same title words in these documents: planet"),
-        (["a=planet", "b=quidditch"], 'no document holds "quidditch"'),
+        (["a=muggle", "b=quidditch"], 'no document holds "muggle"; "quidditch"'),
         (["a=planet", "b=?!"], 'the title of "b" has no words'),
         (["a=planet", "=oven"], 'the title "oven" has no label'),
         (["a=planet"], "at least two categories"),
@@ -186,8 +184,8 @@ def test_wrong_usage_and_empty_files():
     assert run("--test", "new.csv").stdout == "text,predicted,score\n"
     Path("docs.csv").write_text("id,text\n1,\n")
     assert "has no text in its column `text`" in run().stderr
-    Path("titles.csv").write_text("label,words\na,b\n")
-    assert "`title`" in run().stderr
+    Path("titles.csv").write_text("name,title\na,b\n")
+    assert "`label`" in run().stderr
 
 
 @both_methods
@@ -195,7 +193,7 @@ def test_progress_is_reported_and_threads_change_nothing(method):
     texts, stages, scores = from_strings(corpus(1500)[0]), set(), []
     for threads in (1, 3):
         with Runtime(threads, lambda stage, done, total: stages.add(stage)).active():
-            scores.append(bootstrap(texts, Titles.of(TITLES.items()), method)[0].scores(texts))
+            scores.append(bootstrap(texts, Titles.of(TITLES.items()), method_of(method))[0].scores(texts))
     assert np.array_equal(*scores)
     assert {"refining" if method == "auto" else "comparing contexts", "classifying"} <= stages
 

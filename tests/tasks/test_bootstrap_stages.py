@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.metrics import mutual_info_score
 
 from whirl.columns.arrow import from_strings
 from whirl.tasks.bootstrapping import mixture, seeds, similarity, tcfp
@@ -16,9 +17,12 @@ from whirl.tasks.bootstrapping.centroids import holders, ranked_centroids, word_
 from whirl.tasks.bootstrapping.contexts import contexts_of
 from whirl.tasks.bootstrapping.documents import Documents, Sequences
 from whirl.tasks.bootstrapping.keywords import keywords_of, title_similarities
+from whirl.tasks.bootstrapping.ridge import ridge
+from whirl.tasks.bootstrapping.selection import mutual_information
+from whirl.tasks.bootstrapping.settings import DOCUMENTS, SENTENCES, settings_for
 from whirl.tasks.bootstrapping.similarity import Block, context_similarities, word_factors
 from whirl.tasks.bootstrapping.vocabularies import commonest, content_terms
-from whirl.tasks.learning.matrices import TermSpace
+from whirl.tasks.learning.matrices import TermSpace, unit_rows
 
 
 def matrix(*rows):
@@ -179,7 +183,7 @@ def test_tcfp_adds_up_the_votes_of_the_terms():
 
 
 def test_an_opening_word_is_more_prominent():
-    found = prominences(sequences([0] * 10 + [1], [1])).toarray()
+    found = prominences(sequences([0] * 10 + [1], [1]), 2).toarray()
     assert_allclose(found, [[1 + log(10) + 2, 1 + 2 / 4], [0, 3]])
 
 
@@ -207,4 +211,53 @@ def test_each_category_keeps_its_own_surest_rows():
 def test_refining_carries_a_label_along_shared_words():
     features = matrix([1, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 0], [0, 1, 1, 0, 0, 0], [0, 0, 0, 0, 1, 1])
     guesses = np.array([[1.0, -1], [-1, 1], [0, 0], [0, 0]])
-    assert mixture.refined(features, guesses, guesses.clip(0)).argmax(axis=1).tolist() == [0, 1, 0, 1]
+    collection = mixture.Collection(sparse.vstack([features, features[:2]], "csr"), np.zeros((6, 0)), [0, 1])
+    for settings in (DOCUMENTS, SENTENCES):
+        odds = mixture.refined(collection, guesses, guesses.clip(0), settings)
+        assert odds.argmax(axis=1).tolist() == [0, 1, 0, 1]
+
+
+def test_a_document_is_scored_as_if_left_out_of_its_category():
+    features, members = matrix([1, 1, 0], [0, 1, 0], [0, 0, 1]), np.eye(2)[[0, 0, 1]]
+    plain = mixture.mean_lifts(features, members, 0)
+    assert_allclose(plain, [[0.5, 0.5, 0], [0, 1, 0], [0, 0, 1]] @ mixture.log_lifts(features, members))
+    # Only the first document has the first word. The second word is 1 / 3 of the category, and half of all.
+    left_out = mixture.mean_lifts(features, members, 1)
+    assert_allclose(left_out[0], [(log(0.3) + log(0.3 + 0.7 * 2 / 3)) / 2, plain[0, 1]])
+
+
+def test_a_title_partly_matches_words_that_are_spelled_like_it():
+    texts = from_strings(["withdrew", "withdraw", *["oven", "bread", "flour", "garlic", "comet", "orbit"]])
+    documents = Documents(texts, TermSpace(texts).vocabulary)
+    like, same, other, *_ = seeds.spelling_cosines(documents, documents.weights[[1]])[:, 0]
+    assert other == 0 < like < same == pytest.approx(1)
+
+
+def test_a_document_quotes_the_nearest_title_that_it_holds_in_full():
+    titles = matrix([1, 1, 0, 0], [1, 1, 1, 0], [0, 0, 0, 1])
+    found = seeds.quotations(matrix([1, 1, 0, 0], [1, 1, 1, 0], [1, 0, 1, 1]), titles)
+    assert found.tolist() == [[2, 0, 0], [0, 3, 0], [0, 0, 0]]
+
+
+def test_settings_follow_the_length_of_the_texts():
+    def of(words):
+        return settings_for(TermSpace(from_strings([" ".join(f"w{n}" for n in range(words))])).vocabulary)
+
+    assert (of(8), of(200)) == (SENTENCES, DOCUMENTS)
+    assert_allclose(of(35), np.mean([SENTENCES, DOCUMENTS], axis=0))
+
+
+def test_mutual_information_agrees_with_scikit_learn():
+    chance = np.random.default_rng(0)
+    counts, labels = chance.integers(3, size=(30, 5)) * [1, 1, 1, 1, 0], chance.integers(3, size=30)
+    expected = [mutual_info_score(column > 0, labels) for column in counts.T]
+    assert_allclose(mutual_information(matrix(*counts), labels), expected, atol=1e-12)
+
+
+def test_ridge_agrees_with_the_closed_form():
+    chance = np.random.default_rng(0)
+    terms = unit_rows(sparse.random_array((40, 30), density=0.1, format="csr", random_state=chance))
+    topics, targets = chance.normal(size=(40, 4)) / 2, chance.normal(size=(40, 3)) * [1, 1, 0]
+    both = np.hstack([terms.toarray(), topics])
+    expected = np.linalg.solve(both.T @ both + 2 * np.eye(34), both.T @ targets)
+    assert np.vstack(ridge(terms, topics, targets, 2)) == pytest.approx(expected, abs=0.02)

@@ -28,7 +28,6 @@ from whirl.tasks.classification import trained
 from whirl.tasks.classification.methods import METHODS
 from whirl.tasks.learning import margins, matches, model
 from whirl.tasks.learning.matrices import TermSpace, unit_rows
-from whirl.tasks.learning.ridge import ridge
 
 
 def made_up(count, words, seed, purity=0.7, topical=True):
@@ -78,15 +77,6 @@ def test_programs_agree_with_dense_arithmetic(method):
 def test_naive_bayes_agrees_with_scikit_learn():
     reference = make_pipeline(CountVectorizer(), MultinomialNB()).fit(TEXTS, LABELS)
     assert fitted("nb").predict_proba(NEW) == pytest.approx(reference.predict_proba(NEW))
-
-
-def test_ridge_agrees_with_the_closed_form():
-    chance = np.random.default_rng(0)
-    terms = unit_rows(sparse.random_array((40, 30), density=0.1, format="csr", random_state=chance))
-    topics, targets = chance.normal(size=(40, 4)) / 2, chance.normal(size=(40, 3)) * [1, 1, 0]
-    both = np.hstack([terms.toarray(), topics])
-    expected = np.linalg.solve(both.T @ both + 2 * np.eye(34), both.T @ targets)
-    assert np.vstack(ridge(terms, topics, targets, 2)) == pytest.approx(expected, abs=0.02)
 
 
 def test_margins_agree_with_scikit_learn(monkeypatch):

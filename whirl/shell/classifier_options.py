@@ -1,5 +1,6 @@
 """Options that `classify` and `evaluate` share."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import wraps
@@ -8,8 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import click
 
 from whirl.errors import WhirlError
+from whirl.formats.atomic import require_writable
+from whirl.formats.writing import refuse_to_overwrite
 from whirl.shell.databases import stored_inputs
 from whirl.shell.options import as_typed
+from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.task_options import FileOptions, read_inputs
 from whirl.tasks.classification.methods import METHODS
@@ -69,6 +73,16 @@ def meaning_options(command: _Command) -> _Command:
         return command(meaning=meaning_model or meaning, **others)
 
     return cast(_Command, merged)
+
+
+def check_model_path(path: str, inputs: list[str], destination: Destination) -> None:
+    require_writable(os.path.expanduser(path))
+    refuse_to_overwrite(path, inputs)
+    if (
+        destination.path
+        and len({os.path.realpath(os.path.expanduser(each)) for each in (path, destination.path)}) == 1
+    ):
+        raise click.UsageError("--save-model and -o name the same file")
 
 
 def background_paths(background: Sequence[str]) -> dict[str, str | None]:

@@ -22,13 +22,14 @@ MOVED = {
     **_within(
         "tasks.classification",
         "tasks.learning",
-        "arguments bayes corpus evidence linear matches matrices model programs progress ridge tables topics",
+        "arguments bayes corpus evidence linear matches matrices model programs progress tables topics",
     ),
     "executor.catalog": "catalog.catalog",
     "index.build": "similarity.tfidf.postings",
     "index.search": "similarity.tfidf.searcher",
     "interpreter": "session.interpreter",
     "tasks.bootstrapping.paper": "tasks.bootstrapping.ko_seo",
+    "tasks.classification.ridge": "tasks.bootstrapping.ridge",
     "text.folding": "similarity.folding",
 }
 _EMPTIED = ("index", "storage", "text")

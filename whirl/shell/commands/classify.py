@@ -1,17 +1,15 @@
 """`whirl classify`: label the rows of a file from labeled examples."""
 
-import os
 from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
 from whirl.errors import counted, printable
-from whirl.formats.atomic import require_writable
 from whirl.formats.paths import shown
-from whirl.formats.writing import refuse_to_overwrite
 from whirl.shell.classifier_options import (
     background_paths,
+    check_model_path,
     classifier_options,
     meaning_options,
     more_paths,
@@ -149,7 +147,7 @@ def classify(
         inputs = list(filter(None, [*paths.values(), db, model]))
         destination = Destination(output, format, inputs)
         if save_model is not None:
-            _check_model_path(save_model, inputs, destination)
+            check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):
             from whirl.tasks.classification.classify import examples_in
             from whirl.tasks.classification.labeling import Labeling, Wishes
@@ -204,16 +202,6 @@ def _check_usage(context: click.Context) -> None:
             filter(given.__contains__, [*_FOR_LABELING, "calibrate", "ask", "output", "format"]), None
         ):
             raise click.UsageError(f"{flags[other]} needs TEST; or give it later, with --model")
-
-
-def _check_model_path(path: str, inputs: list[str], destination: Destination) -> None:
-    require_writable(os.path.expanduser(path))
-    refuse_to_overwrite(path, inputs)
-    if (
-        destination.path
-        and len({os.path.realpath(os.path.expanduser(each)) for each in (path, destination.path)}) == 1
-    ):
-        raise click.UsageError("--save-model and -o name the same file")
 
 
 def _sum_up(job: "Labeling") -> None:

@@ -24,3 +24,18 @@ def ratio(above: NDArray[Any], below: NDArray[Any]) -> NDArray[Any]:
     """A quotient in which 0 / 0 is 0."""
     quotient: NDArray[Any] = above / np.where(below == 0, 1, below)
     return quotient
+
+
+def scaled_columns(matrix: sparse.csr_array, factors: NDArray[Any]) -> sparse.csr_array:
+    return with_values(matrix, matrix.data * factors[matrix.indices])
+
+
+def directions(vectors: NDArray[Any]) -> NDArray[Any]:
+    """Each row scaled to length 1. The floor keeps one that is only rounding error from counting."""
+    units: NDArray[Any] = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-3)
+    return units
+
+
+def centred(vectors: NDArray[Any]) -> NDArray[Any]:
+    """The direction of each row from the mean row. Rows of zeros stay so."""
+    return directions((vectors - vectors.mean(axis=0)) * vectors.any(axis=1, keepdims=True))

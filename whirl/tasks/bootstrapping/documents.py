@@ -1,7 +1,7 @@
 """Documents as the terms of a vocabulary: in order, and as matrices."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,9 @@ from whirl.similarity.tfidf.terms import split_words, tokenise
 from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.algebra import with_values
 from whirl.tasks.learning.matrices import unit_rows
+
+if TYPE_CHECKING:
+    from whirl.similarity.meaning.encoders import Model
 
 
 class Sequences(NamedTuple):
@@ -33,8 +36,8 @@ class Sequences(NamedTuple):
 class Documents:
     """Words that the vocabulary lacks are left out, so a row may be all zeros."""
 
-    def __init__(self, texts: pa.Array, vocabulary: Vocabulary) -> None:
-        self.texts, self.vocabulary = texts, vocabulary
+    def __init__(self, texts: pa.Array, vocabulary: Vocabulary, meaning: "Model | None" = None) -> None:
+        self.texts, self.vocabulary, self.meaning = texts, vocabulary, meaning
         rows, words, spellings = tokenise(texts, vocabulary.options)
         terms = vocabulary.find(spellings)[words.values][rows.values]
         known = terms >= 0
@@ -49,6 +52,15 @@ class Documents:
         """TF-IDF, as `~` has it."""
         counts = self.counts
         return unit_rows(with_values(counts, (1 + np.log(counts.data)) * self.vocabulary.idf[counts.indices]))
+
+    @cached_property
+    def vectors(self) -> NDArray[np.float32]:
+        """Sentence embeddings. With no model for `meaning`, they have no columns."""
+        if self.meaning is None:
+            return np.zeros((len(self.texts), 0), np.float32)
+        from whirl.similarity.meaning.encoders import embed
+
+        return embed(self.texts, self.meaning)
 
     def spelled(self, groups: list[Ints]) -> list[list[str]]:
         """Terms are stems, so people are shown the commonest word that has each."""

@@ -1,6 +1,7 @@
 """Label the rows of a table from titles alone, and sum up what was found."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +9,14 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.errors import WhirlError, counted
 from whirl.result import Result
-from whirl.tasks.bootstrapping.model import Findings, bootstrap
+from whirl.tasks.bootstrapping.method import Method
+from whirl.tasks.bootstrapping.model import Bootstrapped, Findings, bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
 from whirl.tasks.learning.tables import Texts
 from whirl.tasks.programs import fresh_names
+
+if TYPE_CHECKING:
+    from whirl.similarity.meaning.encoders import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,15 +24,18 @@ class Labeling:
     """`result` has every row of the table, in order. `counts` says how many went to each category."""
 
     result: Result
+    model: Bootstrapped
     findings: Findings
     counts: list[int]
 
 
-def label_rows(documents: Texts, test: Texts, titles: Titles, method: str) -> Labeling:
+def label_rows(
+    documents: Texts, test: Texts, titles: Titles, method: Method, meaning: "Model | None", why: bool
+) -> Labeling:
     if documents.texts.null_count == len(documents.texts):
         cause = f"no text in its column `{documents.name}`" if len(documents.texts) else "no rows"
         raise WhirlError(f"{documents.title} has {cause}")
-    model, findings = bootstrap(documents.texts, titles, method)
+    model, findings = bootstrap(documents.texts, titles, method, meaning)
     scores = model.scores(test.texts)
     categories, best = model.completed(scores).argmax(axis=1), scores.max(axis=1)
     notices = list(findings.notices)
@@ -37,6 +45,11 @@ def label_rows(documents: Texts, test: Texts, titles: Titles, method: str) -> La
         )
     labels = arrow.from_strings(list(map(str, titles.labels))).take(arrow.from_numpy(categories))
     table, names = test.source.table, test.source.names
-    table = pa.Table.from_arrays([*table.columns, labels], [*names, *fresh_names(["predicted"], names)])
+    added = {"predicted": labels}
+    if why:
+        added["why"] = arrow.from_strings(model.why(test.texts, categories))
+    table = pa.Table.from_arrays(
+        [*table.columns, *added.values()], [*names, *fresh_names(list(added), names)]
+    )
     counts = np.bincount(categories, minlength=len(titles.labels)).tolist()
-    return Labeling(Result.of(table, best, notices), findings, counts)
+    return Labeling(Result.of(table, best, notices), model, findings, counts)

@@ -1,16 +1,24 @@
 """The first guesses of `auto`: what the titles say of each document, directly or through other words."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from whirl.columns.arrays import Floats
+from whirl.columns.arrays import Floats, Ints
+from whirl.similarity.tfidf.options import TermOptions
 from whirl.support import runtime
-from whirl.tasks.bootstrapping.algebra import presence, ratio, row_shares
-from whirl.tasks.bootstrapping.mixture import log_lifts
+from whirl.tasks.bootstrapping.algebra import directions, presence, ratio, row_shares
+from whirl.tasks.bootstrapping.documents import Documents
+from whirl.tasks.learning.linear import one_hot
+from whirl.tasks.learning.matrices import TermSpace
 
 _MOST_DIMENSIONS = 200
 _ROUNDS = 4
 _DOCUMENTS_AT_ONCE = 2**15
+_LETTERS = TermOptions(gram=3)
+_LEAST_LIKENESS = 0.3
 
 
 def mentions(weights: sparse.csr_array, titles: sparse.csr_array) -> Floats:
@@ -53,24 +61,37 @@ def latent_cosines(weights: sparse.csr_array, titles: sparse.csr_array, dimensio
     for part in runtime.slices(len(cosines), _DOCUMENTS_AT_ONCE):
         places = weights[part] @ axes
         for size in dimensions:
-            cosines[part] += _directions(places[:, :size]) @ _directions(targets[:, :size]).T
+            cosines[part] += directions(places[:, :size]) @ directions(targets[:, :size]).T
     return cosines / len(dimensions)
 
 
-def first_guesses(weights: sparse.csr_array, titles: sparse.csr_array, named: Floats) -> Floats:
-    """An equal vote of the latent cosine, and of naive Bayes on the documents that name a title."""
-    bayes = row_shares(weights) @ log_lifts(weights, named)
-    cosines = latent_cosines(weights, titles, dimensions_for(*named.shape))
-    return standardised(standardised(cosines) + standardised(bayes))
+def spelling_cosines(documents: Documents, titles: sparse.csr_array) -> Floats:
+    """The cosine of each document and each title, where `withdraw` also partly matches `withdrew`."""
+    words = np.unique(titles.indices)
+    letters = TermSpace(documents.vocabulary.terms, _LETTERS).own.weights
+    likenesses = letters @ letters[words].T
+    likenesses.data = likenesses.data**2 * (likenesses.data >= _LEAST_LIKENESS)
+    cosines: Floats = (documents.weights @ (likenesses @ titles[:, words].T)).toarray()
+    return cosines
+
+
+def quotations(weights: sparse.csr_array, titles: sparse.csr_array) -> Floats:
+    """A document's cosine with the nearest of the titles of several words that it holds in full, else 0."""
+    lengths = np.diff(titles.indptr)
+    is_whole = ((presence(weights) @ presence(titles).T).toarray() == lengths) & (lengths > 1)
+    cosines = (weights @ titles.T).toarray() * is_whole
+    nearest: Floats = cosines * (cosines == cosines.max(axis=1, keepdims=True))
+    return nearest
+
+
+def meaning_cosines(documents: NDArray[Any], cues: NDArray[Any], given: Ints) -> Floats:
+    """The cosine of each document and each category's mean cue, less what all of either kind share."""
+    means = row_shares(one_hot(given, given.max() + 1).T.tocsr()) @ cues
+    cosines: Floats = documents @ directions(means - means.mean(axis=0)).T
+    return cosines
 
 
 def standardised(scores: Floats) -> Floats:
     """Each row centred, and the whole scaled to a deviation of 1."""
     centred = scores - scores.mean(axis=1, keepdims=True)
     return ratio(centred, centred.std())
-
-
-def _directions(vectors: Floats) -> Floats:
-    # The floor keeps a vector that is only rounding error from counting as a direction.
-    directions: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-3)
-    return directions

@@ -1,116 +1,145 @@
-"""The categories and their titles: all that the user knows."""
+"""The categories, with their titles, descriptions and examples: all that the user knows."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl.columns.arrays import Mask, offsets_of
+from whirl.columns.arrays import Ints, Mask, offsets_of
 from whirl.columns.column import Column
-from whirl.errors import WhirlError, quoted
+from whirl.errors import WhirlError, closest, quoted
 from whirl.similarity.folding import words_of
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import terms_of
 from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.algebra import row_shares
-from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
+from whirl.tasks.bootstrapping.names import worded
 from whirl.tasks.inputs import Input
 from whirl.tasks.learning.labels import refuse_collections, refuse_written_lists
+from whirl.tasks.learning.tables import Texts
 
-_CONTENT_WORDS = TermOptions(stop=STOP_WORDS)
+Pairs = Iterable[tuple[Hashable, str | None]]
 
 
 @dataclass(frozen=True)
 class Titles:
-    """At least two categories, in the user's order, each with a title that has a word."""
+    """At least two categories, in the user's order, each with a title that has a word.
+
+    `examples` pair a category's number with a text about it. A description is one of them.
+    """
 
     labels: list[Hashable]
     texts: list[str]
+    examples: Sequence[tuple[int, str]] = ()
+    notices: Sequence[str] = ()
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[Hashable, str | None]]) -> "Titles":
-        """A label that comes again adds words to its title."""
-        merged: dict[Hashable, str] = {}
+    def of(cls, pairs: Pairs) -> "Titles":
+        """A label with no title is its own. One that comes again adds words to its title."""
+        given: dict[Hashable, list[str]] = {}
         for label, title in pairs:
             refuse_collections([label], "`titles`")
             if label is None or label == "":
                 raise WhirlError(f"the title {quoted(title or '')} has no label")
-            if not words_of(title or ""):
+            given.setdefault(label, []).extend([] if title is None else [title])
+        texts = [" ".join(titles or [str(label)]).strip() for label, titles in given.items()]
+        for label, text in zip(given, texts, strict=True):
+            if not words_of(text):
                 raise WhirlError(
                     f"the title of {quoted(str(label))} has no words",
                     hint="give a word that its documents use",
                 )
-            merged[label] = f"{merged.get(label, '')} {title}".strip()
-        if len(merged) < 2:
-            raise WhirlError(f"there must be titles for at least two categories, not {len(merged)}")
-        return cls(list(merged), list(merged.values()))
+        if len(given) < 2:
+            raise WhirlError(f"there must be titles for at least two categories, not {len(given)}")
+        return cls(list(given), texts)
 
     @classmethod
     def read(cls, source: Input) -> "Titles":
-        """From the columns `label` and `title`."""
-        cells = source.table.column(source.find("label")).chunk(0)
-        labels = (cells if pa.types.is_integer(cells.type) else Column(cells).texts).to_pylist()
-        refuse_written_lists(map(str, labels), f"the column `label` of {source.title}")
-        titles = source.column(source.find("title")).texts.to_pylist()
-        return cls.of(
-            (label.strip() if isinstance(label, str) else label, title)
-            for label, title in zip(labels, titles, strict=True)
-            if (label, title) != (None, None)
+        """From the columns `label`, `title` and `description`, or from a file with a label on each line."""
+        if source.names == ["text"]:
+            return cls.of((label, None) for label in _labels(source, "text") if label is not None)
+        labels = _labels(source, "label")
+        titles, descriptions = (
+            _texts(source, name) if source.has(name) else [None] * len(labels)
+            for name in ("title", "description")
         )
+        read = cls.of(row[:2] for row in zip(labels, titles, descriptions, strict=True) if row != (None,) * 3)
+        if len(source.names) > 1 and not (source.has("title") or source.has("description")):
+            notice = f"{source.title} has no column `title` or `description`, so only its labels are used"
+            return replace(read, notices=[notice])
+        return read.including(zip(labels, descriptions, strict=True))
 
-    @cached_property
-    def terms(self) -> list[list[str]]:
-        """Stop words count only in a title that has no others."""
-        return [list(dict.fromkeys(terms_of(text, _CONTENT_WORDS))) for text in self.texts]
+    def including(self, examples: Pairs) -> "Titles":
+        """With more descriptions or examples. Those of other labels are left out, with a notice."""
+        numbers = {_key(label): number for number, label in enumerate(self.labels)}
+        known, strangers = [], {}
+        for label, text in examples:
+            if label is None or not words_of(text or ""):
+                continue
+            if (name := _key(label)) in numbers:
+                known.append((numbers[name], str(text)))
+            else:
+                strangers[name] = closest(name, numbers)
+        notices = [
+            f"left out the texts given for {quoted(name)}, which is not among the categories"
+            + (f" (did you mean {quoted(near)}?)" if near else "")
+            for name, near in strangers.items()
+        ]
+        return replace(self, examples=[*self.examples, *known], notices=[*self.notices, *notices])
 
-    def matrix(self, vocabulary: Vocabulary) -> sparse.csr_array:
-        """A row for each category, where its known title words share a weight of 1."""
-        numbers = vocabulary.numbers
-        rows = [sorted(numbers[term] for term in terms if term in numbers) for terms in self.terms]
+    def worded(self, vocabulary: Vocabulary) -> "Titles":
+        """`CardArrival` is two words, but `PayPal` is one if a document holds it."""
+
+        def is_word(run: str) -> bool:
+            return all(term in vocabulary.numbers for term in terms_of(run, vocabulary.options))
+
+        return replace(self, texts=[worded(text, is_word) for text in self.texts])
+
+    @property
+    def cues(self) -> tuple[Ints, list[str]]:
+        """The titles and then the examples, with the category of each."""
+        categories, texts = zip(*enumerate(self.texts), *self.examples, strict=True)
+        return np.array(categories), list(texts)
+
+    def terms(self, options: TermOptions) -> list[list[str]]:
+        return [list(dict.fromkeys(terms_of(text, options))) for text in self.texts]
+
+    def matrix(self, vocabulary: Vocabulary, options: TermOptions) -> sparse.csr_array:
+        """A row for each category, where the title words that some document holds share a weight of 1."""
+        numbers, is_held = vocabulary.numbers, vocabulary.frequencies > 0
+        rows = [
+            sorted(numbers[term] for term in terms if term in numbers and is_held[numbers[term]])
+            for terms in self.terms(options)
+        ]
         columns = np.array([number for row in rows for number in row], np.int64)
         offsets = offsets_of(np.array(list(map(len, rows))))
         return row_shares(
             sparse.csr_array((np.ones(len(columns)), columns, offsets), (len(rows), len(numbers)))
         )
 
-    def words_in(self, vocabulary: Vocabulary) -> Mask:
+    def words_in(self, vocabulary: Vocabulary, options: TermOptions) -> Mask:
         """Whether each term is a title word."""
-        return np.bincount(self.matrix(vocabulary).indices, minlength=len(vocabulary.terms)) > 0
-
-    def checked(self, vocabulary: Vocabulary) -> tuple[Mask, list[str]]:
-        """Which categories can be learned from documents with this vocabulary, and notices on the titles."""
-        notices, owners = [], dict[frozenset[str], str]()
-        is_found = np.diff(self.matrix(vocabulary).indptr) > 0
-        for label, text, terms in zip(self.labels, self.texts, self.terms, strict=True):
-            name, known = quoted(str(label)), frozenset(term for term in terms if term in vocabulary.numbers)
-            if known and (other := owners.setdefault(known, name)) != name:
-                raise WhirlError(
-                    f"{other} and {name} have the same title words in these documents: "
-                    + ", ".join(sorted(known)),
-                    hint="give each a word of its own that the documents use",
-                )
-            notices += _notices(name, text, bool(known), vocabulary)
-        if is_found.sum() < 2:
-            absent = ", ".join(quoted(self.texts[place]) for place in np.flatnonzero(~is_found)[:10])
-            raise WhirlError(
-                f"at least two titles must occur in the documents, but no document holds {absent}",
-                hint="give words that the documents use, or more documents",
-            )
-        return is_found, notices
+        return np.bincount(self.matrix(vocabulary, options).indices, minlength=len(vocabulary.terms)) > 0
 
 
-def _notices(name: str, title: str, is_found: bool, vocabulary: Vocabulary) -> list[str]:
-    words = words_of(title)
-    content = [word for word in words if word not in STOP_WORDS]
-    stems = {word: terms_of(word, vocabulary.options)[0] for word in content or words}
-    absent = [word for word, stem in stems.items() if stem not in vocabulary.numbers]
-    if not is_found:
-        return [f"no document holds the title {quoted(title)}, so no row gets the label {name}"]
-    if absent:
-        return [f"no document holds {', '.join(map(quoted, absent))}, from the title of {name}"]
-    if not content:
-        return [f"the title {quoted(title)} of {name} has only stop words, which documents on any topic hold"]
-    return []
+def read_examples(column: Texts) -> Pairs:
+    return zip(_labels(column.source, "label"), column.texts.to_pylist(), strict=True)
+
+
+def _labels(source: Input, name: str) -> list[Hashable]:
+    cells = source.table.column(source.find(name)).chunk(0)
+    labels = (cells if pa.types.is_integer(cells.type) else Column(cells).texts).to_pylist()
+    refuse_written_lists(map(str, labels), f"the column `{name}` of {source.title}")
+    return [label.strip() if isinstance(label, str) else label for label in labels]
+
+
+def _texts(source: Input, name: str) -> list[str | None]:
+    return list(source.column(source.find(name)).texts.to_pylist())
+
+
+def _key(label: Hashable) -> str:
+    """The labels of two tables are compared as text, so that a file's "7" is a dict's 7."""
+    return normalize("NFC", str(label).strip())

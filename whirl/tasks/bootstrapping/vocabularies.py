@@ -12,15 +12,15 @@ from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
 
 
-def stop_terms(vocabulary: Vocabulary) -> Mask:
-    stems = arrow.from_strings(terms_of(" ".join(STOP_WORDS), vocabulary.options))
+def stop_terms(vocabulary: Vocabulary, stop_words: frozenset[str] = STOP_WORDS) -> Mask:
+    stems = arrow.from_strings(terms_of(" ".join(stop_words), vocabulary.options))
     return arrow.to_numpy(pc.is_in(vocabulary.terms, stems))
 
 
-def content_terms(vocabulary: Vocabulary) -> Mask:
+def content_terms(vocabulary: Vocabulary, stop_words: frozenset[str] = STOP_WORDS) -> Mask:
     """Those that hold no digit, and are not the stem of a stop word."""
     has_digit: Mask = arrow.to_numpy(pc.match_substring_regex(vocabulary.terms, "[0-9]"))
-    return ~stop_terms(vocabulary) & ~has_digit
+    return ~stop_terms(vocabulary, stop_words) & ~has_digit
 
 
 def commonest(among: Mask, most: int) -> Mask:
