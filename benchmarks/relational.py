@@ -28,7 +28,9 @@ DUCKDB = """
 import sys, duckdb
 query, output, *files = sys.argv[1:]
 for name, path in (file.split("=", 1) for file in files):
-    duckdb.read_parquet(path).create_view(name)
+    # A recursion would read a view's file again in each round.
+    rows = duckdb.read_parquet(path)
+    rows.create(name) if "recursive" in query else rows.create_view(name)
 duckdb.sql(query).write_parquet(output)
 """
 
@@ -116,8 +118,8 @@ JOBS = {
         "select s.id, p.id as j from Sent s, Paid p where p.day between s.day - 3 and s.day + 3",
     ),
     "contains": Job(
-        "`contains`, 50,000 texts × 5,000 words",
-        partial(phrases, 50_000, 5000),
+        "`contains`, 50,000 texts × 2,000 words",
+        partial(phrases, 50_000, 2000),
         "V(i, j) ?- Text(i, body), Part(j, word), contains(body, word).",
         "select t.id, p.id as j from Text t, Part p where contains(body, word)",
     ),
