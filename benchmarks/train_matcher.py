@@ -10,7 +10,7 @@ from variations of them, and from invented tables. The sets are dealt into folds
 import argparse
 import zlib
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from copy import copy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -23,11 +23,13 @@ from labelled import Labelled, f1, group_counts, pair_counts, public_sets
 
 from whirl.columns.record import RecordColumn
 from whirl.kernels.trees import Forest
+from whirl.similarity.learned.assessment import Assessment
 from whirl.similarity.learned.evidence import Beliefs
-from whirl.similarity.learned.features import matrix_of
+from whirl.similarity.learned.features import matrix_of, omissions_of
 from whirl.similarity.learned.judges import Judge, save_judges
 from whirl.similarity.learned.learning import Learner
 from whirl.similarity.learned.matcher import Matcher
+from whirl.similarity.learned.merges import groups_at
 from whirl.similarity.learned.records import records_of
 from whirl.support.runtime import available_cores
 from whirl.tasks.inputs import Input
@@ -156,36 +158,35 @@ class Lesson:
 
     def _examples(self):
         """Most of the easy negatives are left out, and the rest weigh more."""
-        learner, table = self.learner, self.table
-        if not len(learner.compared.wording):
-            learner = copy(learner)
-            learner.compared = learner.comparer.compare(learner.compared.pairs, None, True)
-            learner.beliefs = Beliefs(learner.compared, learner.beliefs.probabilities, learner.records.count)
-        places = learner.hopeful
-        ones, others = learner.compared.pairs.take(places)
+        assessment, table = self.learner.assessment, self.table
+        setting, beliefs = assessment.setting, assessment.beliefs
+        if not len(beliefs.compared.wording):
+            compared = setting.comparer.compare(beliefs.compared.pairs, None, True)
+            beliefs = Beliefs(compared, beliefs.probabilities, self.learner.records.count)
+            setting = replace(setting, omissions=omissions_of(setting.comparer, beliefs))
+            assessment = Assessment(setting, assessment.odds, beliefs)
+        places = assessment.hopeful
+        ones, others = beliefs.compared.pairs.take(places)
         labels = self.entities[ones] == self.entities[others]
         most = MATCHES[table.name.split("/")[0]] * (0.4 if self.origin == "variation" else 1)
         share = most * (table.name not in UNLEARNABLE) / max(labels.sum(), len(labels) / 100, 1)
-        is_easy = (learner.beliefs.probabilities[places] < 0.01) & ~labels & (len(labels) > 100)
+        is_easy = (beliefs.probabilities[places] < 0.01) & ~labels & (len(labels) > 100)
         thinning = np.where(is_easy, EASY_SHARE, 1)
         kept = np.flatnonzero(np.random.default_rng(0).random(len(places)) < min(share, 1) * thinning)
-        features = learner.describer.describe(places[kept])
+        features = assessment.describer.describe(places[kept])
         self.names = list(features)
         return (
             matrix_of(features, self.names, len(kept)),
             labels[kept],
             1 / thinning[kept],
-            learner.first_logs(places[kept]),
+            assessment.first_logs(places[kept]),
         )
 
     def scores(self, matcher):
         """At a probability of one half. Each left row takes its best right row."""
         records, table, top_1 = matcher.records, self.table, np.nan
         if records.is_one_table:
-            of_rows = records.of_rows[0]
-            is_alone = (of_rows < 0) | (matcher.copies[of_rows] < 0.5)
-            groups = np.where(is_alone, -1 - np.arange(len(of_rows)), matcher.linkage.groups(0.5)[of_rows])
-            counts, pairs = group_counts(groups, table.entities[0]), matcher.pairs
+            counts, pairs = group_counts(groups_at(matcher, 0.5), table.entities[0]), matcher.pairs
             scores, is_right = (
                 matcher.linkage.score(*pairs),
                 self.entities[pairs.ones] == self.entities[pairs.others],

@@ -133,7 +133,7 @@ def test_why_gives_each_columns_evidence():
 
 def test_the_summary_is_on_standard_error_and_a_kind_corrects_it(tmp_path):
     path = written(tmp_path / "t.csv", sides()[0])
-    done = run("dedupe", path, "--kind", "city=category", "--id", "thing")
+    done = run("dedupe", path, "--kind", "city=category", "--ignore", "thing")
     assert done.exit_code == 0 and "taken for" not in done.stdout
     assert [line.split()[:2] for line in done.stderr.splitlines()[3:6]] == [
         ["dob", "birth_date"],

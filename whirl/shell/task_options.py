@@ -70,7 +70,7 @@ def _kinds(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return {column: kind for column, _, kind in assignments}
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
@@ -82,7 +82,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 def criteria_options(column: str) -> Callable[[_Command], _Command]:
     """The fields of `Choices`. `column` is how the help writes one."""
     columns: dict[str, Any] = {"metavar": column, "multiple": True, "callback": _texts}
-    return _together(
+    return together(
         click.option(
             "--on",
             help="A column to compare by formula. Repeat it for further evidence. Default: learn from all.",
@@ -137,7 +137,7 @@ show_query_option = click.option(
 )
 
 # The options of `load`. A command takes them as `**file_options`, and hands them to `read_inputs`.
-file_options = _together(
+file_options = together(
     *(
         click.option(f"--{name}", metavar=metavar, multiple=True, callback=_texts, help=text)
         for name, (metavar, text) in _FILE_OPTIONS.items()

@@ -1,16 +1,17 @@
 """`whirl dedupe`: group the duplicates in a file."""
 
+from typing import TYPE_CHECKING
+
 import click
 
-from whirl.errors import counted
 from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
-from whirl.shell.messages import show_notices
 from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
+from whirl.shell.production import produce, production_options, show_outcome
 from whirl.shell.progress import ProgressBar
-from whirl.shell.reports import show_program, show_summary
+from whirl.shell.reports import show_program
 from whirl.shell.scheduler_option import scheduler_option
 from whirl.shell.task_options import (
     Share,
@@ -20,6 +21,9 @@ from whirl.shell.task_options import (
     refuse_query_to_file,
     show_query_option,
 )
+
+if TYPE_CHECKING:
+    from whirl.tasks.matching.production.orders import Orders
 
 
 @click.command(short_help="Group the duplicates in a file.")
@@ -33,6 +37,7 @@ from whirl.shell.task_options import (
     help="The least score that links two rows, up to 1. Default: 0.5; with --on alone, 0.8.",
 )
 @click.option("--db", metavar="DIR", help="A database. FILE may then name one of its relations.")
+@production_options(is_join=False)
 @show_query_option
 @output_options
 @file_options
@@ -49,6 +54,8 @@ def dedupe(
     kinds: dict[str, str],
     ignore: tuple[str, ...],
     id: str | None,
+    model: str | None,
+    orders: "Orders",
     least: float | None,
     db: str | None,
     show_query: bool,
@@ -66,6 +73,8 @@ def dedupe(
     \b
     Examples:
       whirl dedupe customers.csv
+      whirl dedupe customers.csv --ask 20 -o questions.xlsx
+      whirl dedupe customers.csv --answers questions.xlsx --merge -o clean.csv
       whirl dedupe customers.csv --on name
       whirl dedupe customers.xlsx --on name --on street --exact zip --min 0.7 -o groups.xlsx
     """
@@ -74,25 +83,32 @@ def dedupe(
     refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, [file, db])
+        destination = Destination(output, format, [file, db, model])
         with progress:
             from whirl.tasks.matching.choices import Choices
             from whirl.tasks.matching.dedupe import Dedupe
 
             stored = stored_inputs(db, {"Table": file}, threads, progress)
             [rows] = read_inputs({"Table": file}, reading, progress, stored)
-            choices = Choices(on or None, exact, weights, similarity, learn, kinds, ignore, id)
+            choices = Choices(
+                on or None,
+                exact,
+                weights,
+                similarity,
+                learn or orders.need_learning,
+                kinds,
+                ignore,
+                id,
+                model,
+            )
             job = Dedupe.chosen(choices, rows, least)
-            result = None if show_query else job.result(threads, progress)
-        if result is None:
+        if choices.is_learned or orders.are_any:
+            produce(job, choices, orders, destination, threads, progress, show_query, quiet)
+        elif show_query:
             show_program(job.program)
-            return
-        destination.send([result], progress)
-        if not quiet:
-            shared = job.sizes[job.sizes > 1]
-            headline = f"{counted(len(result), 'row')} in {counted(len(job.sizes), 'group')}: "
-            headline += counted(job.tally.total, "duplicate")
-            if len(shared):
-                headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
-            show_summary(headline, job.tally.counts.tolist(), "score", job.summary)
-            show_notices(result.notices)
+        else:
+            with progress:
+                result = job.result(threads, progress)
+            destination.send([result], progress)
+            if not quiet:
+                show_outcome(job, result.notices)

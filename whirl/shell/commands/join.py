@@ -1,20 +1,18 @@
 """`whirl join`: match the rows of two files."""
 
-import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from whirl.errors import counted
-from whirl.formats.writing import write_file, write_stream
 from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
-from whirl.shell.messages import show_notices
 from whirl.shell.options import output_options, quiet_option, threads_option
-from whirl.shell.output import Destination, standard_output
+from whirl.shell.output import Destination
+from whirl.shell.production import produce, production_options, show_outcome
 from whirl.shell.progress import ProgressBar
-from whirl.shell.reports import show_program, show_summary
+from whirl.shell.reports import show_program
 from whirl.shell.scheduler_option import scheduler_option
 from whirl.shell.task_options import (
     Share,
@@ -26,7 +24,7 @@ from whirl.shell.task_options import (
 )
 
 if TYPE_CHECKING:
-    from whirl.tasks.matching.join import Join
+    from whirl.tasks.matching.production.orders import Orders
 
 
 @click.command(short_help="Find each row's best match in another file.")
@@ -51,6 +49,7 @@ if TYPE_CHECKING:
     "--keep-unmatched", is_flag=True, help="Also output left rows with no match, with a blank score."
 )
 @click.option("--db", metavar="DIR", help="A database. RIGHT may then name one of its relations.")
+@production_options(is_join=True)
 @show_query_option
 @output_options
 @file_options
@@ -69,6 +68,8 @@ def join(
     kinds: dict[str, str],
     ignore: tuple[str, ...],
     id: str | None,
+    model: str | None,
+    orders: "Orders",
     least: float | None,
     one_to_one: bool,
     keep_unmatched: bool,
@@ -96,42 +97,32 @@ def join(
     refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, [left, right, db])
+        destination = Destination(output, format, [left, right, db, model])
         with progress:
             from whirl.tasks.matching.choices import Choices
             from whirl.tasks.matching.join import Join
 
             stored = stored_inputs(db, {"Right": right}, threads, progress)
-            choices = Choices(on or None, exact, weights, similarity, learn, kinds, ignore, id)
-            spooled = None if one_to_one or choices.is_learned else "Left"
+            choices = Choices(
+                on or None,
+                exact,
+                weights,
+                similarity,
+                learn or orders.need_learning,
+                kinds,
+                ignore,
+                id,
+                model,
+            )
+            spooled = None if one_to_one or choices.is_learned or orders.are_any else "Left"
             one, other = read_inputs({"Left": left, "Right": right}, reading, progress, stored, spooled)
             job = Join.chosen(choices, one, other, top, least, one_to_one, keep_unmatched)
-        if show_query:
+        if choices.is_learned or orders.are_any:
+            produce(job, choices, orders, destination, threads, progress, show_query, quiet)
+        elif show_query:
             show_program(job.program)
-            return
-        _send(job, destination, threads, progress)
-        if not quiet:
-            rows, matched = one.count, job.tally.total
-            headline = f"{counted(rows, 'left row')}: {matched:,} matched, {rows - matched:,} unmatched"
-            if matched < rows and not keep_unmatched:
-                headline += " (--keep-unmatched shows them)"
-            show_summary(headline, job.tally.counts.tolist(), "best score", job.summary)
-            show_notices(job.notices)
-
-
-def _send(job: "Join", destination: Destination, threads: int | None, progress: ProgressBar) -> None:
-    """Only the table needs the whole answer, to count it. Any other output is written batch by batch."""
-    if destination.format == "table":
-        with progress:
-            result = job.result(threads, progress)
-        destination.send([result], progress, job.score_names)
-        return
-    with progress:
-        batches = job.batches(threads, progress)
-        if destination.path is not None:
-            write_file(batches, destination.path, destination.format, scores=job.score_names)
-            return
-        if sys.stdout.isatty():
-            progress.stop(patience=None)
-        write_stream(batches, standard_output(), destination.format, scores=job.score_names)
-        sys.stdout.flush()
+        else:
+            whole, batches = partial(job.result, threads, progress), partial(job.batches, threads, progress)
+            destination.stream(whole, batches, progress, job.score_names)
+            if not quiet:
+                show_outcome(job, job.notices)

@@ -154,9 +154,9 @@ def _kinds_of_term(records: Records) -> Iterator[tuple[Matrix, bool]]:
             own.data *= np.sqrt(_USUAL_WORDS / lengths.clip(_USUAL_WORDS)).astype(np.float32).repeat(lengths)
             words = words.maximum(own)
             if lengths.max(initial=0) > 1:
-                yield _one_each(field.codes, _COMBINED_WEIGHT), False
+                yield one_each(field.codes, _COMBINED_WEIGHT), False
         else:
-            yield _one_each(field.codes, 1.0), True
+            yield one_each(field.codes, 1.0), True
     if 0 < words.nnz <= _MOST_WORDS_FOR_GRAMS:
         yield _grams(records, words), True
     yield words, True
@@ -168,7 +168,7 @@ def _kinds_of_term(records: Records) -> Iterator[tuple[Matrix, bool]]:
         ways = list(product(*chosen))
         for way in ways:
             together = np.where(np.all([key >= 0 for key in way], 0), group(way, records.count).labels, -1)
-            yield _one_each(together, _COMBINED_WEIGHT / len(ways) ** 0.25), False
+            yield one_each(together, _COMBINED_WEIGHT / len(ways) ** 0.25), False
 
 
 def _coarse_keys(field: Field, records: Records) -> list[Ints]:
@@ -194,7 +194,7 @@ def _coarse_keys(field: Field, records: Records) -> list[Ints]:
     return [np.append(opening, -1)[field.codes] for opening in openings]
 
 
-def _one_each(codes: Ints, weight: float) -> Matrix:
+def one_each(codes: Ints, weight: float) -> Matrix:
     is_given = codes >= 0
     weights: NDArray[np.float32] = np.full(int(is_given.sum()), weight, np.float32)
     parts = (weights, codes[is_given].astype(np.int32), offsets_of(is_given).astype(np.int32))

@@ -76,7 +76,7 @@ class Comparer:
         return float(worth * 0.85 ** self.records.fields.index(field))
 
     @cached_property
-    def _main_vectors(self) -> WeightedTexts:
+    def main_vectors(self) -> WeightedTexts:
         assert self.main is not None
         return learn(self.main.values, TermOptions(mixed=True))
 
@@ -103,7 +103,7 @@ class Comparer:
         found = np.full(len(pairs.ones), UNKNOWN)
         if self.main is not None and len(found):
             one, other = (self.main.codes[side] for side in pairs)
-            both, vectors = np.flatnonzero((one >= 0) & (other >= 0)), self._main_vectors
+            both, vectors = np.flatnonzero((one >= 0) & (other >= 0)), self.main_vectors
             found[both] = cosines(vectors, one[both], vectors, other[both])
         return found
 

@@ -1,6 +1,6 @@
 """What each agreement is worth, after Fellegi and Sunter: the log of how much likelier it is in a match."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +110,16 @@ class FieldWeights:
 
 
 @dataclass(frozen=True, eq=False)
+class Rates:
+    """What `Weights` has learned that holds for other rows too. `partners` is how many a record has."""
+
+    among_matches: list[Floats]
+    among_others: list[Floats]
+    ceilings: Floats
+    partners: float
+
+
+@dataclass(frozen=True, eq=False)
 class Weights:
     """`shares[r]` is the part of a thing that record r is believed to be: a half, if it has one duplicate.
 
@@ -120,7 +130,28 @@ class Weights:
     fields: list[FieldWeights]
     shares: NDArray[np.float32]
     ceilings: Floats
+    partners: float
     prior: float
+
+    @classmethod
+    def of(cls, records: Records, rates: Rates, beliefs: "Beliefs | None") -> "Weights":
+        """How rare each value is comes from these records."""
+        shares, fields = _shares(records, beliefs), []
+        for field, matches, others in zip(
+            records.fields, rates.among_matches, rates.among_others, strict=True
+        ):
+            holders = np.bincount(field.codes + 1, shares, len(field.values) + 1)
+            things = float(holders[1:].sum())
+            fields.append(
+                FieldWeights(field, matches, others, np.roll(holders, -1).astype(np.float32), things)
+            )
+        prior = float(np.log(rates.partners / records.size))
+        return cls(fields, shares, rates.ceilings, rates.partners, prior)
+
+    @property
+    def rates(self) -> Rates:
+        matches = [each.among_matches for each in self.fields]
+        return Rates(matches, [each.among_others for each in self.fields], self.ceilings, self.partners)
 
     def log_odds(self, compared: Compared) -> Worths:
         def total(part: slice) -> Worths:
@@ -178,8 +209,7 @@ class Beliefs:
 
 def learn_weights(records: Records, samples: Samples, beliefs: Beliefs | None) -> Weights:
     """With no beliefs, matches are taken to be as usual for each kind of field."""
-    totals = np.zeros(records.count) if beliefs is None else np.asarray(beliefs.totals)
-    shares = (1 / (1 + totals)).astype(np.float32)
+    shares = _shares(records, beliefs)
 
     def doubt(sample: Compared) -> Floats:
         return np.ones(len(sample)) if beliefs is None else 1 - beliefs.about(sample.pairs)
@@ -189,8 +219,7 @@ def learn_weights(records: Records, samples: Samples, beliefs: Beliefs | None) -
         partners = (beliefs.matches * (1 + records.is_one_table) + _USUAL_MATCHES * partners) / (
             records.probes + _USUAL_MATCHES
         )
-    prior = float(np.log(partners / records.size))
-    random_doubt, fields = doubt(samples.random), []
+    random_doubt, rates = doubt(samples.random), Rates([], [], np.empty(0), partners)
     if beliefs is not None:
         likely = np.flatnonzero(beliefs.probabilities > 0.3)
         # A large group has very many pairs, and would otherwise speak for the whole table.
@@ -209,12 +238,16 @@ def learn_weights(records: Records, samples: Samples, beliefs: Beliefs | None) -
             unlike = [DIFFERENT] if conflict is None else [DIFFERENT, conflict]
             matches[unlike] = matches[unlike].clip(max=field.kind.most_different)
         matches[BLANK] = others[BLANK] = 1
-        holders = np.bincount(field.codes + 1, shares, len(field.values) + 1)
-        things = float(holders[1:].sum())
-        fields.append(FieldWeights(field, matches, others, np.roll(holders, -1).astype(np.float32), things))
-    return Weights(
-        fields, shares, _ceilings(fields, samples, [doubt(sample) for sample in samples.agreeing]), prior
-    )
+        rates.among_matches.append(matches)
+        rates.among_others.append(others)
+    weights = Weights.of(records, rates, beliefs)
+    doubts = [doubt(sample) for sample in samples.agreeing]
+    return replace(weights, ceilings=_ceilings(weights.fields, samples, doubts))
+
+
+def _shares(records: Records, beliefs: Beliefs | None) -> NDArray[np.float32]:
+    totals = np.zeros(records.count) if beliefs is None else np.asarray(beliefs.totals)
+    return (1 / (1 + totals)).astype(np.float32)
 
 
 def _usual(field: Field) -> tuple[Floats, Floats]:

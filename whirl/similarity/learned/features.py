@@ -55,7 +55,13 @@ class Describer:
     """No feature measures the table as a whole: a model would learn from it to tell its few tables apart."""
 
     def __init__(
-        self, comparer: Comparer, weights: Weights, odds: Values, beliefs: Beliefs, crowding: Values
+        self,
+        comparer: Comparer,
+        weights: Weights,
+        odds: Values,
+        beliefs: Beliefs,
+        crowding: Values,
+        omissions: Omissions | None,
     ) -> None:
         self.comparer, self.weights, self.beliefs, self._crowding = comparer, weights, beliefs, crowding
         self.compared = compared = beliefs.compared
@@ -69,10 +75,7 @@ class Describer:
         self.standings = {
             name: Standings(compared.pairs, comparer.records.count, *given) for name, given in values.items()
         }
-        self._omissions = None
-        if (words := comparer.main_words) is not None:
-            near = np.flatnonzero(beliefs.probabilities > _DOUBTFUL)
-            self._omissions = Omissions(words, compared.pairs.take(near), beliefs.probabilities[near])
+        self._omissions = omissions
 
     def describe(self, places: Ints) -> Features:
         compared, beliefs = self.compared.take(places), self.beliefs.probabilities[places]
@@ -155,6 +158,13 @@ class Describer:
             "common_of_other": common[0] / (rivals[1] + 0.5),
             "apart": np.minimum(*rivals) - common[0],
         }
+
+
+def omissions_of(comparer: Comparer, beliefs: Beliefs) -> Omissions | None:
+    if (words := comparer.main_words) is None:
+        return None
+    near = np.flatnonzero(beliefs.probabilities > _DOUBTFUL)
+    return Omissions(words, beliefs.compared.pairs.take(near), beliefs.probabilities[near])
 
 
 def matrix_of(features: Features, names: list[str], count: int) -> Values:

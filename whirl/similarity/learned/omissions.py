@@ -1,10 +1,12 @@
 """Learns which words a match may lack, such as `department`, and which tell things apart, such as `women`."""
 
+from copy import copy
+
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats
+from whirl.columns.arrays import Floats, Ints
 from whirl.similarity.learned.candidates import Pairs
 
 # How many pairs it takes to outweigh what is usual for a word.
@@ -24,6 +26,16 @@ class Omissions:
         self._in_matches, self._in_others, self._kept = beliefs @ lost, (1 - beliefs) @ lost, beliefs @ kept
         self._usually_lost = (self._in_matches.sum() + 1) / (self._in_matches.sum() + self._kept.sum() + 3)
         self._usually_matches = (self._in_matches.sum() + 1) / (lost.nnz + 3)
+
+    def within(self, words: scipy.sparse.csr_array, numbers: Ints) -> "Omissions":
+        """For other records, whose words have these `numbers` here, or -1. Their pairs taught nothing."""
+        other = copy(self)
+        other._words, other._own = words, 0
+        other._in_matches, other._in_others, other._kept = (
+            np.where(numbers < 0, 0, counts[numbers])
+            for counts in (self._in_matches, self._in_others, self._kept)
+        )
+        return other
 
     def _lost_and_kept(self, pairs: Pairs) -> tuple[scipy.sparse.csr_array, scipy.sparse.csr_array]:
         one, other = self._words[pairs.ones], self._words[pairs.others]

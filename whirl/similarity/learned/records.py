@@ -52,30 +52,36 @@ class Field:
 class Records:
     """Row r of side s is the record `of_rows[s][r]`, or -1 if it is all blank.
 
-    Of two tables, the smaller's records come first, and are the `probes`. In one table, all are. Records
-    match only within their `blocks`. `bags` has each record's words, of all its fields, in ascending order.
+    Of two tables, the records of the side `probing` come first, and are the `probes`. In one table, all are.
+    Records match only within their `blocks`. `bags` has each record's words, of all its fields, in ascending
+    order. `size` is how many records a probe could match.
     """
 
     fields: list[Field]
     of_rows: tuple[Ints, Ints]
     count: int
     probes: int
-    is_one_table: bool
+    probing: int | None
+    size: int
     blocks: Ints | None
     words: pa.Array
     lexicon: Lexicon
     bags: Lists
 
     @property
-    def size(self) -> int:
-        """How many records a probe could match."""
-        return (self.count if self.is_one_table else self.count - self.probes) + IMAGINED_RECORDS
+    def is_one_table(self) -> bool:
+        return self.probing is None
 
 
-def records_of(names: Sequence[str], kinds: Sequence[Kind], tables: Sequence[Sequence[Column]]) -> Records:
-    """`tables` has one or two, each with a column for every name."""
+def records_of(
+    names: Sequence[str],
+    kinds: Sequence[Kind],
+    tables: Sequence[Sequence[Column]],
+    probing: int | None = None,
+) -> Records:
+    """`tables` has one or two, each with a column for every name. By default the smaller probes."""
     runtime.current().report("cleaning")
-    order = sorted(range(len(tables)), key=lambda side: len(tables[side][0]))
+    order = sorted(range(len(tables)), key=lambda side: (side != probing, len(tables[side][0])))
     sizes = [len(tables[side][0]) for side in order]
     columns = [[tables[side][place] for side in order] for place in range(len(names))]
     _ = split_at_spaces(arrow.from_strings(["a"]))  # loads the kernels on this thread
@@ -95,16 +101,17 @@ def records_of(names: Sequence[str], kinds: Sequence[Kind], tables: Sequence[Seq
         field.codes = field.codes[firsts]
     by_side = dict(zip(order, np.split(of_rows, sizes[:-1]), strict=True))
     blocks = group([key[firsts] for key in keys], len(firsts)).labels if keys else None
-    words = _number_words(fields)
+    words = number_words(fields)
     bags = _bags(fields, len(firsts), len(words))
-    lexicon = _lexicon(words, np.bincount(bags.values, minlength=len(words)), len(firsts), fields)
+    lexicon = lexicon_of(words, np.bincount(bags.values, minlength=len(words)), len(firsts), fields)
     probes, is_one = int((sides[firsts] == 0).sum()), len(tables) == 1
     return Records(
         fields,
         (by_side[0], by_side[len(tables) - 1]),
         len(firsts),
         probes,
-        is_one,
+        None if is_one else order[0],
+        len(firsts) - (0 if is_one else probes) + IMAGINED_RECORDS,
         blocks,
         words,
         lexicon,
@@ -131,7 +138,7 @@ def _field(name: str, kind: Kind, columns: Sequence[Column]) -> Field:
     return Field(name, kind, np.append(cleaned.codes, -1)[np.concatenate(places)], cleaned.distinct, numbers)
 
 
-def _number_words(fields: Sequence[Field]) -> pa.Array:
+def number_words(fields: Sequence[Field]) -> pa.Array:
     """All fields share the numbers, so that a word is known again in another column."""
     wordy = [field for field in fields if field.kind.comparison == "words"]
     lists, words = split_at_spaces(
@@ -169,7 +176,7 @@ def _bags(fields: Sequence[Field], count: int, words: int) -> Lists:
     return Lists(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32))
 
 
-def _lexicon(words: pa.Array, frequencies: Ints, records: int, fields: Sequence[Field]) -> Lexicon:
+def lexicon_of(words: pa.Array, frequencies: Ints, records: int, fields: Sequence[Field]) -> Lexicon:
     """A word weighs from 0 to 1, by its rarity."""
 
     def among(listed: Sequence[str]) -> Mask:

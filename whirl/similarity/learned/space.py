@@ -24,16 +24,15 @@ class LearnedSpace(PairSpace):
         return self.matcher.score(left, right)
 
     def present(self, side: Side, rows: Ints) -> Mask:
-        return self.matcher.records.of_rows[side][rows] >= 0
+        return self.matcher.nodes.of_rows[side][rows] >= 0
 
     def identities(self, side: Side, rows: Ints) -> Ints:
         """In one table, a row is surer of itself than of its copies."""
-        records = self.matcher.records
-        return rows if records.is_one_table else records.of_rows[side][rows]
+        return rows if self.matcher.records.is_one_table else self.matcher.nodes.of_rows[side][rows]
 
     def estimate(self) -> Cost:
         records = self.matcher.records
-        share = min(len(self.matcher.keys) / max(records.probes, 1) + 1, records.size) / records.size
+        share = min(len(self.matcher.probabilities) / max(records.probes, 1) + 1, records.size) / records.size
         return Cost(share, share / 2, is_indexed=True)
 
     def strategy(self, threshold: float) -> str:
@@ -56,8 +55,8 @@ class _RecordIndex(ScanIndex):
     def __init__(self, space: LearnedSpace, items: Items) -> None:
         super().__init__(space, items)
         self.matcher = space.matcher
-        self.of_probes = self.matcher.records.of_rows[opposite(items.side)]
-        self.of_items = self.matcher.records.of_rows[items.side][items.rows[self.findable]]
+        self.of_probes = self.matcher.nodes.of_rows[opposite(items.side)]
+        self.of_items = self.matcher.nodes.of_rows[items.side][items.rows[self.findable]]
 
     def by_label(self, labels: Ints, count: int) -> tuple[Ints, Ints]:
         """The findable items in the order of their labels, and where each label's begin."""
@@ -90,16 +89,16 @@ class _PairIndex(_RecordIndex):
         )
         ones, others = np.concatenate(pairs), np.concatenate(pairs[::-1])
         return others[sort_order([ones])], offsets_of(
-            np.bincount(ones, minlength=self.matcher.records.count + 1)
+            np.bincount(ones, minlength=len(self.matcher.nodes) + 1)
         )
 
     @cached_property
     def _copies(self) -> tuple[Ints, Ints]:
-        return self.by_label(self.of_items, self.matcher.records.count)
+        return self.by_label(self.of_items, len(self.matcher.nodes))
 
     def search(self, request: Request) -> Hits:
         (partners, firsts), (members, starts) = self._partners, self._copies
-        own = self.of_probes[request.rows] % (self.matcher.records.count + 1)
+        own = self.of_probes[request.rows] % (len(self.matcher.nodes) + 1)
         degrees = firsts[own + 1] - firsts[own]
         records = partners[ranges(firsts[own], degrees)]
         sizes, bounds = starts[records + 1] - starts[records], offsets_of(degrees)

@@ -25,11 +25,13 @@ class Choices:
     kinds: Mapping[str, str] | None = None
     ignore: str | Sequence[str] = ()
     id: str | None = None
+    model: object = None
 
     @property
     def is_learned(self) -> bool:
         """An option that only the learned matcher has implies it."""
-        return bool(self.on is None or self.learn or self.kinds or self.ignore or self.id is not None)
+        is_told = self.kinds or self.ignore or self.id is not None or self.model is not None
+        return bool(self.on is None or self.learn or is_told)
 
     def least(self, given: float | None, usual: ForFormula) -> float:
         if given is None or given is usual:
@@ -44,6 +46,8 @@ class Choices:
                 f"the learned matcher chooses its own {'weights' if self.weights else 'similarities'}",
                 hint="correct a column with --kind COL=KIND; or give --on without --learn, for the formula",
             )
-        from whirl.tasks.matching.learned import LearnedCriteria
+        from whirl.tasks.matching.learned_criteria import LearnedCriteria
 
-        return LearnedCriteria.chosen(left, right, self.on, self.exact, self.kinds, self.ignore, self.id)
+        return LearnedCriteria.chosen(
+            left, right, self.on, self.exact, self.kinds, self.ignore, self.id, self.model
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
 from whirl.database import Database
 from whirl.errors import WhirlError, counted, quoted
+from whirl.formats.paths import StrPath
 from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress
 from whirl.tasks.inputs import Input, noting
@@ -20,6 +22,7 @@ from whirl.tasks.matching.criteria import DEFAULT_SIMILARITY, Criteria, share
 from whirl.tasks.matching.disagreements import disagreeing
 from whirl.tasks.matching.matched import Matched, Sides
 from whirl.tasks.matching.measures import Similarities
+from whirl.tasks.matching.production.orders import Orders
 from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import Side, answers, call, fresh_names, key_of, labelled, positions, rule
@@ -42,6 +45,16 @@ def dedupe(
     kinds: Mapping[str, str] | None = None,
     ignore: str | Sequence[str] = (),
     id: str | None = None,
+    ask: int | None = None,
+    answers: object = None,
+    review: bool = False,
+    truth: object = None,
+    report: StrPath | None = None,
+    merge: bool = False,
+    prefer: str | Sequence[str] | Mapping[str, str] | None = None,
+    previous: object = None,
+    save_model: StrPath | None = None,
+    model: StrPath | None = None,
     options: Mapping[str, object] | None = None,
     threads: int | None = None,
     client: object = None,
@@ -63,6 +76,15 @@ def dedupe(
         kinds: What columns hold, where the guess is wrong, such as `{"ref": "code"}`.
         ignore: Columns that are no evidence.
         id: The column that names the rows. It is no evidence either.
+        ask: Give so many pairs to answer, in place of the matches.
+        answers: A file or a table of `left_id`, `right_id` and `same`, or a list of them, to learn and obey.
+        review: First ask about pairs in the terminal, and add to the last file of `answers`.
+        truth: A file or a table of `id` and `entity`, for the result's `quality`.
+        report: A page to write, about the result.
+        merge: Give one row for each group, with the best value of each column.
+        prefer: Which value is best, such as `"longest"` or `{"email": "newest:updated"}`.
+        previous: An earlier result, whose group ids are kept. `changes` tells of merges and splits.
+        save_model, model: A file to keep what was learned in, and one to use in place of learning.
         options: The options of `load`, such as `{"skip": 2}`.
         threads: By default, all cores.
         client: A Dask client, on whose cluster to search.
@@ -74,21 +96,25 @@ def dedupe(
     ('ACME Corp.', 1, 2, 'Acme Corp', 1.0)
     """
     rows = Input.read("Table", table, options)
-    job = Dedupe.chosen(Choices(on, exact, weights, similarity, learn, kinds, ignore, id), rows, min)
+    orders = Orders(ask, answers, review, truth, report, merge, prefer, previous, save_model)
+    choices = Choices(on, exact, weights, similarity, learn or orders.need_learning, kinds, ignore, id, model)
+    job = Dedupe.chosen(choices, rows, min)
     with using(client):
-        return noting(job.result(threads), rows)
+        return noting(orders.carry_out(job, choices, threads), rows)
 
 
 @dataclass(eq=False)
 class Dedupe:
-    """One run. It leaves each group's size in `sizes`, and in `tally` the scores of the duplicates."""
+    """One run. It leaves each row's group in `groups`, from 0, and in `tally` the duplicates' scores."""
 
     criteria: Criteria
     least: float
     tally: Tally = field(default_factory=Tally)
-    sizes: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    groups: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     summary: str = ""
     _database: Database | None = None
+
+    _SELF_LINKS: ClassVar[str] = "Link(i, i) ?- Table(@row: i)."
 
     @staticmethod
     def chosen(choices: Choices, rows: Input, least: float | None) -> "Dedupe":
@@ -123,10 +149,7 @@ class Dedupe:
         return f"{self.criteria.statements(rules)}\n\n{rules}"
 
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
-        table = self._input.table
-        database = Database(threads=threads, progress=progress)
-        database.load("Table", self._input.source)
-        self.criteria.load_synonyms(database)
+        table, database = self._input.table, self._loaded(threads, progress)
         scoring = self._scoring("Scored(i)", [self._name])
         members, scored = answers(database, f"{self._rules}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i).")
         order = np.empty(len(table), np.int64)
@@ -139,13 +162,13 @@ class Dedupe:
         is_duplicate = representatives != np.arange(len(table))
         scores = np.where(is_duplicate, 0.0, np.nan)
         scores[scored.rows] = scored.scores
-        self.sizes = np.bincount(positions(groups))
+        self.groups = positions(groups)
         self.tally.add(scores[is_duplicate])
         columns = [*table.columns, groups, sizes, names.take(arrow.from_numpy(representatives))]
         group, size, representative = range(table.num_columns, len(columns))
         sides: list[Sides] = [(self._name, representative), (group, ""), (size, "")]
         output = pa.Table.from_arrays(columns, self.names)
-        notices = self._review(database, positions(groups), scores)
+        notices = self._review(database, self.groups, scores)
         body = self._comparison([self._name])
         reasons = Reasons(
             [self._input, *self.criteria.synonyms],
@@ -157,6 +180,21 @@ class Dedupe:
             self._database,
         )
         return Matched(output, scores, notices, self.program, sides, reasons, self.summary)
+
+    @property
+    def headline(self) -> str:
+        sizes = np.bincount(self.groups)
+        headline = f"{counted(len(self.groups), 'row')} in {counted(len(sizes), 'group')}: "
+        headline += counted(self.tally.total, "duplicate")
+        if len(shared := sizes[sizes > 1]):
+            headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
+        return headline
+
+    def _loaded(self, threads: int | None, progress: Progress | None) -> Database:
+        database = Database(threads=threads, progress=progress)
+        database.load("Table", self._input.source)
+        self.criteria.load_synonyms(database)
+        return database
 
     @property
     def _unscored(self) -> str:
@@ -198,8 +236,23 @@ class Dedupe:
         similarity = self.criteria.similar(one.variable(self._name), other.variable(self._name))
         return [one.literal("Table", columns), other.literal("Table", [self._name]), similarity]
 
-    def _links(self, rows: list[str]) -> list[str]:
+    @property
+    def _firsts(self) -> str:
+        one, used = self._sides[0], self.criteria.left_columns
+        return f"{call('First', ['j: min(i)', *one.variables(used)])} ?- {one.literal('Table', used)}."
+
+    def _links(self) -> list[str]:
+        return [self._firsts, self._SELF_LINKS, *self._matches()]
+
+    def _matches(self) -> list[str]:
         criteria, (one, other) = self.criteria, self._sides
+        used = criteria.left_columns
+        rows = [
+            one.literal("Table", used),
+            call("First", ["j", *other.variables(used)]),
+            "j < i",
+            *criteria.equalities(one, other),
+        ]
         first, *further = criteria.similarities(one, other)
         body = [*rows, f"{first} >= {self.least}", *further]
         if list(criteria.compared.values()) == [None]:
@@ -220,21 +273,12 @@ class Dedupe:
     @property
     def _rules(self) -> str:
         """They define `Member`. A link to a first copy joins the same groups as one to a later copy."""
-        criteria, (one, other) = self.criteria, self._sides
-        used = criteria.left_columns
-        rows = [
-            one.literal("Table", used),
-            call("First", ["j", *other.variables(used)]),
-            "j < i",
-            *criteria.equalities(one, other),
-        ]
+        one = self._sides[0]
         name = one.variable(self._name)
         return "\n".join(
             [
                 "# Rows are compared with the first of each set of copies, so that n copies take n links.",
-                f"{call('First', ['j: min(i)', *one.variables(used)])} ?- {one.literal('Table', used)}.",
-                "Link(i, i) ?- Table(@row: i).",
-                *self._links(rows),
+                *self._links(),
                 "",
                 "# Groups are numbered as they appear. Each is represented by its commonest text.",
                 "Grouped(i, root) ?- components(Link, i, root).",

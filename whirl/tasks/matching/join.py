@@ -15,6 +15,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, offsets_of
 from whirl.database import Database
 from whirl.errors import counted
+from whirl.formats.paths import StrPath
 from whirl.result import Result
 from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress
@@ -26,6 +27,7 @@ from whirl.tasks.matching.join_rules import REPEAT, JoinRules
 from whirl.tasks.matching.matched import Matched
 from whirl.tasks.matching.measures import Similarities
 from whirl.tasks.matching.partners import right_copies, settled
+from whirl.tasks.matching.production.orders import Orders
 from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import call, fresh_names, labelled, rule
@@ -51,6 +53,15 @@ def join(
     kinds: Mapping[str, str] | None = None,
     ignore: str | Sequence[str] = (),
     id: str | None = None,
+    ask: int | None = None,
+    answers: object = None,
+    review: bool = False,
+    truth: object = None,
+    report: StrPath | None = None,
+    merge: bool = False,
+    prefer: str | Sequence[str] | Mapping[str, str] | None = None,
+    save_model: StrPath | None = None,
+    model: StrPath | None = None,
     one_to_one: bool = False,
     keep_unmatched: bool = False,
     left_options: Mapping[str, object] | None = None,
@@ -74,7 +85,15 @@ def join(
         learn: Learn how much the columns of `on` are worth, in place of `weights` and `similarity`.
         kinds: What columns hold, where the guess is wrong, such as `{"ref": "code"}`.
         ignore: Columns that are no evidence.
-        id: The column that names the rows. It is no evidence either.
+        id: The column that names the rows, or `"left=right"`. It is no evidence either.
+        ask: Give so many pairs to answer, in place of the matches.
+        answers: A file or a table of `left_id`, `right_id` and `same`, or a list of them, to learn and obey.
+        review: First ask about pairs in the terminal, and add to the last file of `answers`.
+        truth: A file or a table of `left_id` and `right_id`, for the result's `quality`.
+        report: A page to write, about the result.
+        merge: Give one row for each set of matched rows, with the best value of each column.
+        prefer: Which value is best, such as `"longest"` or `{"email": "newest:updated"}`.
+        save_model, model: A file to keep what was learned in, and one to use in place of learning.
         one_to_one: Use no row of either table twice. The best pairs are settled first.
         keep_unmatched: Also give the left rows that have no match, with a missing score.
         left_options, right_options: The options of `load`, such as `{"skip": 2}`.
@@ -86,10 +105,11 @@ def join(
     [('ACME Corp.', 'Acme Corp', 1.0)]
     """
     inputs = Input.read("Left", left, left_options), Input.read("Right", right, right_options)
-    choices = Choices(on, exact, weights, similarity, learn, kinds, ignore, id)
+    orders = Orders(ask, answers, review, truth, report, merge, prefer, None, save_model)
+    choices = Choices(on, exact, weights, similarity, learn or orders.need_learning, kinds, ignore, id, model)
     job = Join.chosen(choices, *inputs, top, min, one_to_one, keep_unmatched)
     with using(client):
-        return noting(job.result(threads), *inputs)
+        return noting(orders.carry_out(job, choices, threads), *inputs)
 
 
 class Lines(NamedTuple):
@@ -103,7 +123,10 @@ class Lines(NamedTuple):
 
 @dataclass(eq=False)
 class Join:
-    """One run of a join. `tally`, `notices` and `summary` fill as its lines are made."""
+    """One run of a join. `tally`, `notices` and `summary` fill as its lines are made.
+
+    `result` leaves each line's left and right position in `rows`.
+    """
 
     criteria: Criteria
     top: int | None = None
@@ -113,6 +136,7 @@ class Join:
     tally: Tally = field(default_factory=Tally)
     notices: list[str] = field(default_factory=list)
     summary: str = ""
+    rows: tuple[Ints, Ints] = (np.empty(0, np.int64), np.empty(0, np.int64))
     _database: Database | None = None
 
     @staticmethod
@@ -182,6 +206,7 @@ class Join:
     def result(self, threads: int | None = None, progress: Progress | None = None) -> Matched:
         tables, *arrays = zip(*self._lines(threads, progress), strict=True)
         scores, rows, partners = map(np.concatenate, arrays)
+        self.rows = rows, partners
         tables_read = [self._left, self._right, *self.criteria.synonyms]
         reasons = Reasons(
             tables_read, self._comparison, rows, partners, self._unmatched, threads, self._database
@@ -191,6 +216,11 @@ class Join:
         return Matched(
             pa.concat_tables(tables), scores, self.notices, self.program, sides, reasons, self.summary
         )
+
+    @property
+    def headline(self) -> str:
+        rows, matched = self._left.count, self.tally.total
+        return f"{counted(rows, 'left row')}: {matched:,} matched, {rows - matched:,} unmatched"
 
     @property
     def _comparison(self) -> list[str]:

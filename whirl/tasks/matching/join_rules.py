@@ -83,11 +83,17 @@ class JoinRules:
         return "\n".join(lines)
 
     @property
-    def _copies(self) -> str:
+    def _likeness(self) -> tuple[list[str], str]:
+        """The values in which the copies of a right row are equal, and the literals that bind them."""
         other, used = self.sides[1], self.criteria.right_columns
         keys, row = [key_of(cell) for cell in other.variables(used)], other.literal("Right", used)
         if self.criteria.right.stored is not None:
-            keys, row = [*keys, "worth"], f"{row} as worth"
+            return [*keys, "worth"], f"{row} as worth"
+        return keys, row
+
+    @property
+    def _copies(self) -> str:
+        keys, row = self._likeness
         names = [f"key{number + 1}" for number in range(len(keys))]
         equal = [f"{name} = {key}" for name, key in zip(names, keys, strict=True)]
         return "\n".join(

@@ -1,15 +1,23 @@
 """The result of a matching task."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation, arrays_of
+from whirl.errors import WhirlError
 from whirl.explanations.structure import Derivation, Explanation
 from whirl.result import Origin, Result
 from whirl.similarity.tfidf.options import TermOptions
+
+if TYPE_CHECKING:
+    from whirl.tasks.matching.production.finding import Finder
+    from whirl.tasks.matching.production.outcomes import Expected
+    from whirl.tasks.matching.production.previous import Changes
+    from whirl.tasks.matching.production.truth import Quality
 
 # The positions of two output columns that were compared. Against "", a column is merely kept on screen.
 Sides = tuple[int | str, int | str]
@@ -18,9 +26,15 @@ Sides = tuple[int | str, int | str]
 class Matched(Result):
     """Rows in the input's order. `query` is the text of a program that gives the same matches.
 
-    `summary` tells what the learned matcher took each column for, and what it learned of it.
-    `reasons` gives the derivations of a row, from its position.
+    `summary` tells what the learned matcher took each column for, and what it learned of it, and
+    `expected` how many matches are likely to be wrong or missed. `quality` is by the `truth`, and `changes`
+    are since the `previous` result. `reasons` gives the derivations of a row, from its position.
     """
+
+    expected: "Expected | None" = None
+    quality: "Quality | None" = None
+    changes: "Changes | None" = None
+    _finder: "Finder | None" = None
 
     def __init__(
         self,
@@ -41,7 +55,31 @@ class Matched(Result):
 
         super().__init__(relation, notices, origin=Origin(list, explain))
         self.query, self.summary = query, summary
-        self._sides = sides
+        self._sides, self._reasons = sides, reasons
+
+    def lookup(self, record: Mapping[str, object], *, top: int = 1, min: float | None = None) -> Result:
+        """The best rows for a new record, by what the matcher has learned. The first call builds an index.
+
+        After `dedupe` they are rows of the table, with their `group`. After `join` they are right rows, and
+        the record has the left table's columns. `min` is by default that of the task.
+        """
+        if self._finder is None:
+            raise WhirlError(
+                "only the learned matcher can look a record up, and not after pickling",
+                hint="pass learn=True",
+            )
+        return self._finder.find(record, top, min)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_reasons": None, "_finder": None}
+
+    @property
+    def _table(self) -> pa.Table:
+        return pa.Table.from_arrays([column.array for column in self._relation.columns], self._relation.names)
+
+    @property
+    def _scores(self) -> Floats:
+        return self._relation.scores
 
     @property
     def _compared(self) -> list[tuple[int | str, int | str, TermOptions]]:

@@ -59,7 +59,7 @@ class Survey:
     @cached_property
     def is_row_key(self) -> bool:
         """It numbers the rows. Such a key is no evidence, even where another table has the same ones."""
-        if self.kind.name not in ("number", "code", "text", "amount") or not self.is_unique:
+        if self.kind.name not in ("number", "code", "text", "amount") or self.is_empty or not self.is_unique:
             return False
         if re.search(_ONLY_A_KEY, self.header):
             return self.kind.name != "text" or bool(re.search(_KEY_NAME, self.header))

@@ -1,0 +1,143 @@
+"""`join` and `dedupe` with what can be ordered around them."""
+
+import csv
+import io
+from pathlib import Path
+
+import pytest
+
+import whirl
+from tests.learned.people import f1, groups_of, pairs_of, table
+from tests.learned.test_tasks import COLUMNS, run, sides, written
+from tests.production.invented import numbered, orders, said
+
+
+@pytest.fixture
+def people(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows, entities = table(["first_name", "surname", "city"], 150, 0.4)
+    written("people.csv", numbered(rows))
+    written("truth.csv", [{"id": f"p{at}", "entity": entity} for at, entity in enumerate(entities)])
+    return numbered(rows), entities
+
+
+def test_the_truth_only_evaluates_and_the_best_threshold_gives_what_it_says(people):
+    true = pairs_of(people[1])
+    result = whirl.dedupe("people.csv", truth="truth.csv", min=0.999)
+    assert list(result) == list(whirl.dedupe("people.csv", min=0.999))
+    assert result.quality.f1 == pytest.approx(f1(pairs_of(groups_of(result)), true))
+    best = whirl.dedupe("people.csv", min=result.quality.best_threshold)
+    assert result.quality.f1 < result.quality.best_f1 == pytest.approx(f1(pairs_of(groups_of(best)), true))
+
+
+def test_the_formula_is_evaluated_and_merged_as_it_is(people):
+    plain = whirl.dedupe("people.csv", "surname")
+    result = whirl.dedupe("people.csv", "surname", truth="truth.csv", merge=True)
+    assert len(result) == max(groups_of(plain)) and result.quality.best_threshold is None
+    assert result.quality.f1 == pytest.approx(f1(pairs_of(groups_of(plain)), pairs_of(people[1])))
+    assert [row[-1] for row in result] == [
+        min(row[-1] for row in plain if row[4] == at + 1) for at in range(len(result))
+    ]
+
+
+def test_expected_errors_add_up_every_pair_of_rows(people):
+    database = whirl.Database()
+    database.load("T", people[0] + people[0][:9])
+    scores = [
+        row[-1]
+        for row in database.query(
+            "P(i, j) ?- T(@row: i, _, a, b, c) ∧ T(@row: j, _, d, e, f) ∧ i < j ∧ record(a, b, c) "
+            '~[learned, kinds="given_name, surname, place"] record(d, e, f) top all.'
+        )
+    ]
+    expected = whirl.dedupe(people[0] + people[0][:9], ignore="id", min=0.98).expected
+    kept, rest = [score for score in scores if score >= 0.98], [score for score in scores if score < 0.98]
+    assert rest and expected == pytest.approx((len(kept), len(kept) - sum(kept), sum(rest)), abs=1e-5)
+
+
+def test_a_join_is_evaluated_and_merged():
+    left, right = sides()
+    partners = {row["thing"]: row["id"] for row in right}
+    truth = [
+        {"left_id": row["id"], "right_id": partners[row["thing"]]} for row in left if row["thing"] in partners
+    ]
+    result = whirl.join(left, right, ignore="thing", truth=truth, prefer="right", keep_unmatched=True)
+    assert result.quality.f1 == 1 and len(result) == len(left)
+    for row, merged in zip(left, result.to_arrow().to_pylist(), strict=True):
+        source = next((other for other in right if other["thing"] == row["thing"]), row)
+        assert [merged[name] for name in COLUMNS] == [source[name] for name in COLUMNS]
+        assert (merged["score"] is None) == (source is row)
+
+
+def test_groups_keep_their_ids_when_rows_come_and_go(people):
+    rows = people[0]
+    assert run("dedupe", "people.csv", "-o", "last.csv").exit_code == 0
+    before = {row["id"]: row["group"] for row in csv.DictReader(Path("last.csv").read_text().splitlines())}
+    written(
+        "next.csv", [{"id": "new", "first_name": "Quilla", "surname": "Oxbow", "city": "Z"}, *rows[:10:-1]]
+    )
+    outcome = run("dedupe", "next.csv", "--previous", "last.csv")
+    after = {row["id"]: row["group"] for row in csv.DictReader(io.StringIO(outcome.stdout))}
+    assert int(after.pop("new")) > max(map(int, before.values())) and after.items() <= before.items()
+    assert "1 new" in outcome.stderr
+
+
+def test_questions_are_text_in_a_spreadsheet_and_come_back_as_answers(tmp_path):
+    rows = [
+        {"id": f"={at}", "name": f"=HYPERLINK(1) {end}"} for at, end in enumerate(["Works", "Work", "Wks"])
+    ]
+    source = written(tmp_path / "in.csv", rows)
+    [asked] = csv.DictReader(io.StringIO(run("dedupe", source, "--id", "id", "--ask", 1).stdout))
+    assert asked["same"] == "" and not any(cell.startswith("=") for cell in asked.values())
+    answers = written(tmp_path / "answers.csv", [asked | {"same": "N"}])
+    groups = {row[0]: row[2] for row in whirl.dedupe(source, id="id", answers=answers)}
+    assert groups[asked["left_id"][1:]] != groups[asked["right_id"][1:]]
+
+
+def test_answers_are_never_overwritten(people):
+    written("q.csv", said([(0, 1, "no")]))
+    for more in ([], ["--answers", "q.csv"]):
+        outcome = run("dedupe", "people.csv", "--ask", 3, "-o", "q.csv", *more)
+        assert outcome.exit_code and "would be overwritten" in outcome.stderr
+    written("all.csv", said([(0, 1, "no"), (0, 2, "no")]))
+    assert run("dedupe", "people.csv", "--ask", 3, "-o", "q.csv", "--answers", "all.csv").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--report people.csv", "is an input"),
+        ("--save-model out.csv -o out.csv", "named for two things"),
+        ("--save-model nowhere/m.json", "there is no folder"),
+        ("--model absent.json", "cannot read"),
+        ("--review", "needs a file"),
+        ("--review --answers new.csv", "needs a terminal"),
+        ("--ask 3 --merge", "in place of the groups"),
+        ("--id city", "is repeated"),
+    ],
+)
+def test_a_bad_order_is_refused_and_writes_nothing(people, tmp_path, options, message):
+    outcome = run("dedupe", "people.csv", *options.split())
+    assert outcome.exit_code and message in outcome.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["people.csv", "truth.csv"]
+
+
+@pytest.mark.parametrize(
+    "rows", [[], [["a", "Ann"]], [["a", None], ["b", "Bo"]], [["a", "Ann"], ["b", "Ann"]]]
+)
+def test_tables_with_next_to_nothing(rows, tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("id,name\n" + "".join(f"{id},{name or ''}\n" for id, name in rows))
+    for task in (lambda **more: whirl.dedupe(path, **more), lambda **more: whirl.join(path, path, **more)):
+        files = {"report": tmp_path / "r.html", "save_model": tmp_path / "m.json", "id": "id"}
+        assert len(task(ask=3, **files)) <= len(rows)
+        result = task(merge=True, model=tmp_path / "m.json")
+        assert len(result) <= len(rows) and len(result.lookup({"name": "Ann"})) <= 1
+
+
+def test_the_report_shows_doubtful_pairs_and_groups(tmp_path):
+    rows, entities = orders()
+    answers = said([(at, entities.index(entities[at]), True) for at in range(100, 104)])
+    whirl.dedupe(rows, answers=answers, report=tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert sum(row["goods"].split()[0] in page for row in rows) > 100 and "500 rows in" in page

@@ -1,0 +1,74 @@
+"""What the learned matcher gives at any threshold, and how much of it is likely to be wrong."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from whirl.columns.arrays import Floats, Ints
+from whirl.logical.plan import ALLOWANCE
+from whirl.similarity.learned.matcher import Matcher
+from whirl.similarity.learned.merges import groups_at, merges_of
+from whirl.tasks.matching.candidates import Pairs
+from whirl.tasks.matching.production.truth import Quality, TrueEntities, TruePairs
+
+
+class Expected(NamedTuple):
+    """By their scores: of the `pairs` matched, so many are `wrong`, and so many more are `missed`."""
+
+    pairs: int
+    wrong: float
+    missed: float
+
+    def __str__(self) -> str:
+        return (
+            f"expect about {self.wrong:,.0f} wrong and {self.missed:,.0f} missed, for {self.pairs:,} matched"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Each step has a score, and adds so many `pairs` at a threshold under it. It leaves `fewer` groups."""
+
+    scores: Floats
+    pairs: Floats
+    fewer: Ints
+    quality_at: Callable[[float], Quality] | None
+
+    @classmethod
+    def of_groups(cls, matcher: Matcher, truth: TrueEntities | None) -> Self:
+        def quality_at(threshold: float) -> Quality:
+            assert truth is not None
+            return truth.quality(groups_at(matcher, threshold - ALLOWANCE))
+
+        return cls(*merges_of(matcher), None if truth is None else quality_at)
+
+    @classmethod
+    def of_pairs(cls, offered: Pairs, truth: TruePairs | None) -> Self:
+        def quality_at(threshold: float) -> Quality:
+            assert truth is not None
+            is_kept = offered.scores + ALLOWANCE >= threshold
+            return truth.quality(offered.left[is_kept], offered.right[is_kept])
+
+        count = len(offered.scores)
+        return cls(
+            offered.scores, np.ones(count), np.zeros(count, np.int64), None if truth is None else quality_at
+        )
+
+    def passing(self, threshold: float) -> Floats:
+        return np.asarray(self.scores + ALLOWANCE >= threshold, np.float64)
+
+    def expected(self, threshold: float) -> Expected:
+        kept, true = self.passing(threshold), self.pairs * self.scores
+        return Expected(int(kept @ self.pairs), float(kept @ (self.pairs - true)), float((1 - kept) @ true))
+
+    def qualities(self, thresholds: Sequence[float]) -> list[Quality]:
+        """Thresholds that no score parts share one. With no truth, there are none."""
+        if self.quality_at is None:
+            return []
+        steps, known = np.searchsorted(np.sort(self.scores + ALLOWANCE), thresholds).tolist(), {}
+        for step, threshold in zip(steps, thresholds, strict=True):
+            if step not in known:
+                known[step] = self.quality_at(max(threshold, 2 * ALLOWANCE))
+        return [known[step] for step in steps]
