@@ -148,7 +148,7 @@ def test_bad_destination(tmp_path, name, message):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("sizes", [[], [0], [1], [3000, 0, 1, 9000], [2] * 20])
+@pytest.mark.parametrize("sizes", [[], [0], [1], [3000, 0, 1, 9000], [2] * 50])
 def test_parquet_from_threads_has_the_bytes_that_arrow_would_write(sizes, threads):
     kinds = [pa.int8(), pa.large_string(), pa.timestamp("ms", "UTC"), pa.decimal128(30, 2), pa.bool_()] * 3
     numbers = pa.array(np.arange(sum(sizes)) % 100, mask=np.arange(sum(sizes)) % 7 == 0)

@@ -5,6 +5,7 @@ Each batch becomes a small file in memory. Their pages are laid end to end, unde
 
 import io
 from collections.abc import Collection, Sequence
+from itertools import chain, islice
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -13,6 +14,8 @@ import pyarrow.parquet as pq
 from whirl.support import runtime
 
 _MAGIC = b"PAR1"
+# Each thread takes tens of megabytes, which would be the peak of a small run.
+_BATCHES_WITHOUT_THREADS = 32
 # A footer is in Thrift's compact protocol, which has these kinds of value.
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _STRUCT = *range(1, 10), 12
 _FIXED_SIZES = {_TRUE: 0, _FALSE: 0, _BYTE: 1, _DOUBLE: 8}
@@ -22,10 +25,15 @@ _POSITIONS = {(4, 5), (4, 1, 3, 9)}
 
 
 def write(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[str]) -> None:
-    schema = batches.schema
+    schema, filled = batches.schema, filter(len, batches)
+
+    def encoded(batch: pa.RecordBatch) -> pa.Buffer:
+        return _file_of(schema, [batch])
+
     footer = pq.read_metadata(pa.BufferReader(_file_of(schema, [])))
     written = stream.write(_MAGIC)
-    for file in runtime.current().stream(lambda batch: _file_of(schema, [batch]), filter(len, batches)):
+    first_files = map(encoded, islice(filled, _BATCHES_WITHOUT_THREADS))
+    for file in chain(first_files, runtime.current().stream(encoded, filled)):
         end = len(file) - 8 - int.from_bytes(file[-8:-4], "little")
         footer.append_row_groups(_moved(file[end:-8].to_pybytes(), written - len(_MAGIC)))
         written += stream.write(file[len(_MAGIC) : end])
