@@ -88,6 +88,7 @@ class Auto(Method):
 
         runtime.current().report("learning")
         members = np.vstack([surest(odds, _TRUSTED_SHARE), np.eye(categories, dtype=np.bool_)[given]])
+        # A title is too unlike a whole document to be an example of one.
         members[len(rows) :][:categories] &= settings.title_weight > 0
         is_sure = members.any(axis=1)
         learned = _fitted(
@@ -100,10 +101,9 @@ class Auto(Method):
         return Outcome(np.ones(categories, np.bool_), learned, keywords, sizes)
 
     def features(self, documents: Documents, learned: Learned) -> sparse.csr_array:
-        return _weighted(
-            prominences(documents.sequences, float(learned.get("opening", DOCUMENTS.opening_bonus))),
-            documents.vocabulary,
-        )
+        # The first release stored neither this nor a bias.
+        bonus = float(learned.get("opening", DOCUMENTS.opening_bonus))
+        return _weighted(prominences(documents.sequences, bonus), documents.vocabulary)
 
     def scores(self, documents: Documents, learned: Learned) -> Floats:
         fits = self.features(documents, learned) @ learned["weights"]

@@ -40,7 +40,7 @@ _BATCH_ROWS = 2**13
 
 @dataclass(frozen=True, eq=False)
 class Bootstrapped:
-    """`learned` and `sizes` are about the categories in `found` alone: those whose title occurs."""
+    """`learned` and `sizes` are about the categories in `found` alone: those that the method could learn."""
 
     method: Method
     vocabulary: Vocabulary

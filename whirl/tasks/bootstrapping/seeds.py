@@ -1,4 +1,4 @@
-"""The first guesses of `auto`: what the titles say of each document, directly or through other words."""
+"""What the titles say of each document, directly or through other words."""
 
 from typing import Any
 
