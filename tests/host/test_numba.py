@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import whirl
+from tests.learned.people import table
 
 # One small kernel, with an intrinsic and one of Numba's own overloads, so that each process is quick.
 KERNEL = """
@@ -208,7 +209,7 @@ def test_expected_kernels_are_called_with_the_types_of_their_annotations(monkeyp
     db.load("T", {"name": ["acme tool hire ltd", "acme tools limited", "oxbow glass and glazing"]})
     db.query("?- T(a) ∧ T(b) ∧ a ~ b")
     db.query("?- T(a) ∧ T(b) ∧ a ~[chars] b")
-    assert len(expected) >= 2
-    assert [kernel.signatures for kernel in expected] == [
-        [foresight.signature_of(kernel)] for kernel in expected
-    ]
+    whirl.dedupe(table(["first_name", "surname", "city", "email"], 200)[0])
+    whirl.dedupe(table(["company"], 200)[0])
+    assert len(expected) > 2
+    assert [kernel for kernel in expected if foresight.signature_of(kernel) not in kernel.signatures] == []

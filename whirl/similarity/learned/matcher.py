@@ -9,7 +9,12 @@ from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints, find
 from whirl.columns.column import Column
-from whirl.kernels.scores import round_scores
+from whirl.kernels.agreement import compare_spellings
+from whirl.kernels.foresight import expect
+from whirl.kernels.nomination import nominate
+from whirl.kernels.scores import round_scores, score_pairs
+from whirl.kernels.trees import add_up_trees
+from whirl.kernels.vectors import count_rows, fill_vectors
 from whirl.similarity.learned.assessment import Setting
 from whirl.similarity.learned.candidates import Pairs
 from whirl.similarity.learned.comparing import Comparer
@@ -158,5 +163,7 @@ def fit(
     model: Model | None = None,
 ) -> Matcher:
     """With a `model`, only the rarity of values is learned from these tables."""
+    # These come after `align_words`, which takes this process about as long to compile.
+    expect(compare_spellings, nominate, count_rows, fill_vectors, score_pairs, add_up_trees)
     learner = Learner(records_of(names, kinds, tables, None if model is None else model.probing), model)
     return Matcher.of(learner, learner.assessment.setting.judge)
