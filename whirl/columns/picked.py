@@ -29,10 +29,10 @@ def _reader_of(array: pa.Array) -> Reader:
         return lambda rows: arrow.to_list(array.take(arrow.from_numpy(np.array(rows, np.int64))))
     data, ends = (part.data for part in arrow.bytes_of(array))
     if not array.null_count:
-        return lambda rows: [str(data[ends[row] : ends[row + 1]], "utf-8") for row in rows]
+        return lambda rows: [data[ends[row] : ends[row + 1]].tobytes().decode() for row in rows]
     is_present = arrow.validity(array).item
     return lambda rows: [
-        str(data[ends[row] : ends[row + 1]], "utf-8") if is_present(row) else None for row in rows
+        data[ends[row] : ends[row + 1]].tobytes().decode() if is_present(row) else None for row in rows
     ]
 
 
