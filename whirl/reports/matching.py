@@ -131,10 +131,10 @@ def write_matching_report(report: MatchingReport, path: StrPath) -> None:
 
 
 def _best_threshold(report: MatchingReport) -> float | None:
-    """Of those with the best F1, the nearest to the one that was used."""
+    """Of those above 0 with the best F1, the nearest to the one that was used."""
     ranked = [
         (figures.f1, -abs(threshold - report.threshold), threshold)
         for threshold, figures in zip(THRESHOLDS, report.figures, strict=True)
-        if figures.f1 is not None
+        if threshold and figures.f1 is not None
     ]
     return max(ranked)[-1] if ranked else None
