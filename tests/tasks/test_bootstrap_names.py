@@ -123,6 +123,9 @@ def test_descriptions_and_examples_stand_in_for_titles():
     table.rename(columns={"description": "text"}).to_csv("examples.csv", index=False)
     assert run("--titles", "described.csv", titles=[]).stdout == typed.stdout
     assert run("--examples", "examples.csv", titles=CODES).stdout == typed.stdout
+    for name, part in {"first.csv": table[:1], "second.csv": table[1:]}.items():
+        part.rename(columns={"description": "text"}).to_csv(name, index=False)
+    assert run("--examples", "first.csv", "--examples", "second.csv", titles=CODES).stdout == typed.stdout
     for classifier in [
         TitleWordClassifier(table),
         TitleWordClassifier(CODES, examples=ABOUT),

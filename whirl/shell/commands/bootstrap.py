@@ -58,7 +58,12 @@ def _descriptions(
     callback=_descriptions,
     help="A description or an example of a category. Repeatable.",
 )
-@click.option("--examples", metavar="FILE", help="A few labeled texts: a table with the column label.")
+@click.option(
+    "--examples",
+    metavar="FILE",
+    multiple=True,
+    help="A few labeled texts: a table with the column label. Repeatable.",
+)
 @click.option("--test", metavar="FILE", help="Label these rows, and only learn from DOCS.")
 @click.option("--why", is_flag=True, help="Add a column with the words that speak most for the label.")
 @click.option(
@@ -93,7 +98,7 @@ def bootstrap(
     titles_file: str | None,
     pairs: list[tuple[str, str]],
     described: list[tuple[str, str]],
-    examples: str | None,
+    examples: tuple[str, ...],
     test: str | None,
     why: bool,
     method: str,
@@ -124,7 +129,8 @@ def bootstrap(
     """
     if (titles_file is None) == (not pairs):
         raise click.UsageError("name the categories either with --titles FILE, or with a --title for each")
-    paths, progress = {"Docs": docs, "Test": test, "Examples": examples}, ProgressBar(quiet)
+    labeled = {f"Examples{place + 1 if place else ''}": path for place, path in enumerate(examples)}
+    paths, progress = {"Docs": docs, "Test": test, **labeled}, ProgressBar(quiet)
     if [titles_file, stop_words, STDIN if STDIN in paths.values() else None].count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")
     for_titles, for_texts = _split(reading)
@@ -146,8 +152,8 @@ def bootstrap(
                 titles = _read_titles(titles_file, for_titles, progress)
             texts = read_texts(paths, text, db, for_texts, progress)
             learned_from, titles = texts["Docs"], titles.including(described)
-            if labeled := texts.get("Examples"):
-                titles = titles.including(read_examples(labeled))
+            for relation in labeled:
+                titles = titles.including(read_examples(texts[relation]))
             labeling = label_rows(learned_from, texts.get("Test", learned_from), titles, chosen, encoder, why)
             if save_model is not None:
                 columns = [learned_from.source.names[column] for column in learned_from.columns]
