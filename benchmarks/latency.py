@@ -59,6 +59,7 @@ def by_whirl(names, texts):
 
 def by_bm25s(names, texts):
     import bm25s
+    import numba
     import Stemmer
 
     stemmer, peer = Stemmer.Stemmer("english"), bm25s.BM25(backend="numba")
@@ -73,7 +74,7 @@ def by_bm25s(names, texts):
     peer.index(tokens(names), show_progress=False)
     searches = {
         "one": lambda texts: [search([text]) for text in texts],
-        "many": lambda texts: search(texts, -1),
+        "many": lambda texts: search(texts, numba.get_num_threads()),
     }
     return each_of(searches, texts)
 
