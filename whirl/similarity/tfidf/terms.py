@@ -1,6 +1,6 @@
 """Cuts a whole column into terms, working only on its distinct chunks and words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.sounds import sounds_of
 from whirl.similarity.tfidf.synonyms import Keys, Thesaurus
 from whirl.support import runtime
+
+Numbered = tuple[np.typing.NDArray[np.uint32], pa.Array]
 
 # Every suffix that the English stemmer rewrites ends in one of these letters.
 _ENDS_A_SUFFIX = np.isin(np.arange(256), list(b"cdegilmnrsty"))
@@ -91,12 +93,19 @@ def split_at_spaces(texts: pa.Array) -> tuple[Lists, pa.Array]:
     parts = list(runtime.current().map(lambda part: _numbered_pieces(texts[part]), shares))
     if len(parts) == 1:
         return parts[0]
-    numbers, distinct = _numbered(pa.concat_arrays([pieces for _, pieces in parts]))
-    starts = offsets_of(np.array([len(pieces) for _, pieces in parts]))
-    values = np.concatenate(
-        [numbers[start:][lists.values] for start, (lists, _) in zip(starts, parts, strict=False)]
-    )
+    values, distinct = _agreed([(lists.values, pieces) for lists, pieces in parts])
     return Lists(offsets_of(np.concatenate([np.diff(lists.offsets) for lists, _ in parts])), values), distinct
+
+
+def _agreed(parts: Sequence[Numbered]) -> Numbered:
+    """One numbering for shares that were each numbered alone."""
+    if len(parts) == 1:
+        return parts[0]
+    numbers, distinct = _numbered(pa.concat_arrays([values for _, values in parts]))
+    starts = offsets_of(np.array([len(values) for _, values in parts]))
+    return np.concatenate(
+        [numbers[start:][own] for start, (own, _) in zip(starts, parts, strict=False)]
+    ), distinct
 
 
 def _numbered_pieces(texts: pa.Array) -> tuple[Lists, pa.Array]:
@@ -106,7 +115,7 @@ def _numbered_pieces(texts: pa.Array) -> tuple[Lists, pa.Array]:
     return Lists(starts, numbers), distinct
 
 
-def _numbered(values: pa.Array, repeats: int = 1) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
+def _numbered(values: pa.Array, repeats: int = 1) -> Numbered:
     """Each value's number, and the distinct values, in order of first appearance.
 
     `repeats` guesses how often a value occurs. A wrong guess costs only time.
@@ -181,8 +190,12 @@ def _grams(words: pa.Array, size: int) -> tuple[Lists, pa.Array]:
     filler = "\0" * max(size - 3, 0)
     codes = code_points(f" {_joined(words, f' {filler} ')} {filler} ".ljust(size))
     starts = offsets_of(lengths + 2 + len(filler))[:-1]
-    windows = sliding_window_view(codes, size)[ranges(starts, counts)]
-    fixed = pa.Array.from_buffers(pa.binary(4 * size), len(windows), [None, pa.py_buffer(windows.ravel())])
-    numbers, distinct = _numbered(fixed, repeats=16)
+
+    def number(part: slice) -> Numbered:
+        windows = sliding_window_view(codes, size)[ranges(starts[part], counts[part])]
+        buffers = [None, pa.py_buffer(windows.ravel())]
+        return _numbered(pa.Array.from_buffers(pa.binary(4 * size), len(windows), buffers), repeats=16)
+
+    numbers, distinct = _agreed(list(runtime.current().map(number, runtime.shares(len(words)))))
     spellings = np.frombuffer(distinct.buffers()[1] or b"", f"<U{size}", len(distinct)).tolist()
     return Lists(offsets_of(counts), numbers), arrow.from_strings(spellings)
