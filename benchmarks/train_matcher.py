@@ -29,8 +29,10 @@ from whirl.similarity.learned.features import matrix_of, omissions_of
 from whirl.similarity.learned.judges import Judge, save_judges
 from whirl.similarity.learned.learning import Learner
 from whirl.similarity.learned.matcher import Matcher
+from whirl.similarity.learned.meanings import meanings_of
 from whirl.similarity.learned.merges import groups_at
 from whirl.similarity.learned.records import records_of
+from whirl.similarity.meaning.hub import DEFAULT_MODEL
 from whirl.support.runtime import available_cores
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.schema import Schema
@@ -144,7 +146,7 @@ class Lesson:
         records = records_of(
             [*map(schema.name_of, schema.choices)], [choice.kind for choice in schema.choices], columns
         )
-        self.learner = Learner(records)
+        self.learner, self.written = Learner(records), list(zip(*columns, strict=True))
         self.entities = np.zeros(records.count + 1, np.int64)
         for of_rows, entities in zip(records.of_rows, table.entities, strict=False):
             self.entities[of_rows] = entities
@@ -265,12 +267,22 @@ def tables_of(data, invented):
     yield from ((table, number) for number, table in enumerate(invented_tables(invented)))
 
 
-def held_out(lessons, folds, fold):
+def scores_of(lesson, judge, meaning):
+    scores = lesson.scores(Matcher.of(lesson.learner, judge))
+    if meaning and lesson.origin == "public":
+        records = lesson.learner.records
+        learner = Learner(records, None, partial(meanings_of, meaning, records, lesson.written))
+        meant = lesson.scores(Matcher.of(learner, judge))
+        scores |= {f"{name}_with_meaning": meant[name] for name in ("f1", "top_1")}
+    return scores
+
+
+def held_out(lessons, folds, meaning, fold):
     """The scores of one fold's tables, under judges that were trained on the other folds."""
     seen = [lesson for lesson in lessons if lesson.number % folds != fold]
     judges = {shape: train(seen, shape) for shape in COURSES}
     return [
-        lesson.scores(Matcher.of(lesson.learner, judges.get(lesson.learner.shape)))
+        scores_of(lesson, judges.get(lesson.learner.shape), meaning)
         for lesson in lessons
         if lesson.number % folds == fold
     ]
@@ -282,9 +294,10 @@ def report(scores):
         scores[scores.origin == "public"].set_index("name").sort_index(),
         ["f1", "precision", "recall", "top_1"],
     )
+    meant = [name for name in public if name.endswith("_with_meaning")]
     print("Pairwise, at a probability of 0.5")
-    print(public[~public.index.str.startswith("titles")][["shape", *figures[:3]]].round(1))
-    print(public.groupby(public.index.str.split("/").str[0])[figures].mean().round(1))
+    print(public[~public.index.str.startswith("titles")][["shape", *figures[:3], *meant[:1]]].round(1))
+    print(public.groupby(public.index.str.split("/").str[0])[figures + meant].mean().round(1).to_string())
     print(scores[scores.origin != "public"].groupby(["origin", "shape"]).f1.agg(["mean", "size"]).round(1))
     print("\nThe share of pairs that are right, by score; each public set but patents weighs the same")
     bands = pd.concat({name: row.bands for name, row in public.iterrows() if name not in UNLEARNABLE})
@@ -299,6 +312,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--folds", type=int, default=8, help="43 gives each public set its own")
     parser.add_argument("--invented", type=int, default=900, help="how many tables to invent")
+    parser.add_argument("--meaning", nargs="?", const=DEFAULT_MODEL, help="also score with this model")
     parser.add_argument("--save", action="store_true", help="replace the package's judges")
     arguments = parser.parse_args()
     with ProcessPoolExecutor(available_cores()) as pool:
@@ -308,7 +322,9 @@ def main():
     with ThreadPoolExecutor(available_cores()) as pool:
         if arguments.save:
             save_judges(dict(zip(COURSES, pool.map(partial(train, lessons), COURSES), strict=True)))
-        folds = pool.map(partial(held_out, lessons, arguments.folds), range(arguments.folds))
+        folds = pool.map(
+            partial(held_out, lessons, arguments.folds, arguments.meaning), range(arguments.folds)
+        )
         report([score for fold in folds for score in fold])
 
 

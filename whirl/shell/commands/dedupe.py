@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from whirl.shell.classifier_options import meaning_options
 from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     help="The least score that links two rows, up to 1. Default: 0.5; with --on alone, 0.8.",
 )
 @click.option("--db", metavar="DIR", help="A database. FILE may then name one of its relations.")
+@meaning_options
 @production_options(is_join=False)
 @show_query_option
 @output_options
@@ -50,6 +52,7 @@ def dedupe(
     weights: dict[str, float],
     exact: tuple[str, ...],
     similarity: tuple[str, ...],
+    meaning: bool | str,
     learn: bool,
     kinds: dict[str, str],
     ignore: tuple[str, ...],
@@ -100,6 +103,7 @@ def dedupe(
                 ignore,
                 id,
                 model,
+                meaning,
             )
             job = Dedupe.chosen(choices, rows, least)
         if choices.is_learned or orders.are_any:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from whirl.shell.classifier_options import meaning_options
 from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     "--keep-unmatched", is_flag=True, help="Also output left rows with no match, with a blank score."
 )
 @click.option("--db", metavar="DIR", help="A database. RIGHT may then name one of its relations.")
+@meaning_options
 @production_options(is_join=True)
 @show_query_option
 @output_options
@@ -64,6 +66,7 @@ def join(
     exact: tuple[str, ...],
     similarity: tuple[str, ...],
     top: int | None,
+    meaning: bool | str,
     learn: bool,
     kinds: dict[str, str],
     ignore: tuple[str, ...],
@@ -113,6 +116,7 @@ def join(
                 ignore,
                 id,
                 model,
+                meaning,
             )
             spooled = None if one_to_one or choices.is_learned or orders.are_any else "Left"
             one, other = read_inputs({"Left": left, "Right": right}, reading, progress, stored, spooled)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from whirl.similarity.learned.features import Describer, omissions_of
 from whirl.similarity.learned.judges import Judge, judge_for
 from whirl.similarity.learned.omissions import Omissions
 from whirl.similarity.learned.verdicts import LEAST_BELIEF, Verdicts
+
+if TYPE_CHECKING:
+    from whirl.similarity.learned.meanings import Meanings
 
 # What decides. In `fields`, the evidence alone does; each other shape has a judge:
 #   few     too few records to learn from
@@ -42,6 +45,7 @@ class Setting:
     crowding: NDArray[np.float32]
     partnered: float
     omissions: Omissions | None
+    meanings: "Meanings | None" = None
 
     @property
     def judge(self) -> Judge | None:
@@ -96,6 +100,8 @@ class Assessment:
         is_open = (self.odds > _HOPELESS_ODDS) | (is_alike & (leads("cosine", 0.15) | (shape == "list")))
         if not self.setting.comparer.records.is_one_table:
             is_open |= leads("cosine", 0.2) if shape == "lists" else leads("odds", 1)
+        if (meanings := self.setting.meanings) is not None:
+            is_open |= np.isin(pairs.keys(self.setting.comparer.records.count), meanings.nominated)
         return np.flatnonzero(is_open)
 
     def first_logs(self, places: Ints) -> Floats:
@@ -119,7 +125,13 @@ class Assessment:
             return Verdicts(records, weights, bare, self.odds.astype(np.float64).clip(max=_SURE), likely)
         logs = self.odds.astype(np.float64).clip(max=logit(LEAST_BELIEF))
         logs[self.hopeful] = self.first_logs(self.hopeful) + judge.corrections(self.describer, self.hopeful)
-        return Verdicts(records, weights, bare, logs, self.hopeful)
+        shifts = None
+        if (meanings := self.setting.meanings) is not None:
+            is_list, pairs = self.setting.shape in ("list", "lists"), compared.pairs.take(self.hopeful)
+            terms = compared.words("cosine")[self.hopeful] if is_list else None
+            shifts = meanings.shifts(records, pairs, logs[self.hopeful], terms)
+            logs[self.hopeful] += shifts
+        return Verdicts(records, weights, bare, logs, self.hopeful, shifts)
 
 
 def _by_cosine(compared: Compared) -> NDArray[np.float32]:

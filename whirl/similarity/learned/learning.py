@@ -1,6 +1,8 @@
 """Learns without labels: believes what the evidence says, and weighs the evidence by what is believed."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse
@@ -12,9 +14,15 @@ from whirl.similarity.learned.comparing import Comparer
 from whirl.similarity.learned.evidence import Beliefs, Samples, Weights, learn_weights
 from whirl.similarity.learned.judges import Judge
 from whirl.similarity.learned.model import Model
-from whirl.similarity.learned.records import Records
+from whirl.similarity.learned.records import Field, Records
 from whirl.similarity.learned.verdicts import Verdicts
 from whirl.support import runtime
+
+if TYPE_CHECKING:
+    from whirl.similarity.learned.meanings import Meanings
+
+# Embeds the main field, if meaning can tell anything of it.
+Meaning = Callable[[Field | None], "Meanings | None"]
 
 _ROUNDS = 3
 _FEW_RECORDS, _MOSTLY = 60, 0.7
@@ -25,7 +33,7 @@ _FRIENDS = 8
 class Learner:
     """Once made, it has an `assessment` of the candidates, and a `model`. Given one, it learns nothing."""
 
-    def __init__(self, records: Records, model: Model | None = None) -> None:
+    def __init__(self, records: Records, model: Model | None = None, meaning: Meaning | None = None) -> None:
         self.records, self._comparer, self.given = records, Comparer(records), model
         if model is None:
             self._samples = Samples.of(self._comparer)
@@ -34,6 +42,10 @@ class Learner:
         weights = self._weights(0, None)
         self.shape = shape = self._shape(weights) if model is None else model.shape
         pairs, neighbours = candidates(records, shape == "lists")
+        meanings = None if meaning is None or shape == "fields" else meaning(self._comparer.main)
+        if meanings is not None:
+            keys = np.append(pairs.keys(records.count), meanings.nominated)
+            pairs = Pairs.of(distinct_keys(keys), records.count)
         crowding = self._comparer.crowding(neighbours)
         self._compared = self._comparer.compare(pairs, "comparing", shape != "fields")
         odds = weights.log_odds(self._compared)
@@ -53,9 +65,8 @@ class Learner:
                 self._compare_friends(beliefs)
             odds = weights.log_odds(self._compared)
         beliefs = believe(shape, self._comparer, self._compared, odds)
-        self.assessment = Assessment(
-            setting_of(self._comparer, weights, shape, crowding, beliefs), odds, beliefs
-        )
+        setting = setting_of(self._comparer, weights, shape, crowding, beliefs)
+        self.assessment = Assessment(replace(setting, meanings=meanings), odds, beliefs)
         main = None if self._comparer.main is None else records.fields.index(self._comparer.main)
         self.model = model or Model(shape, main, records.probing, rates)
 

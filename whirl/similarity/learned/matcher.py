@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit
@@ -161,9 +161,20 @@ def fit(
     kinds: Sequence[Kind],
     tables: Sequence[Sequence[Column]],
     model: Model | None = None,
+    meaning: str | None = None,
 ) -> Matcher:
-    """With a `model`, only the rarity of values is learned from these tables."""
+    """With a `model`, only the rarity of values is learned from these tables. `meaning` names an encoder."""
     # These come after `align_words`, which takes this process about as long to compile.
     expect(compare_spellings, nominate, count_rows, fill_vectors, score_pairs, add_up_trees)
-    learner = Learner(records_of(names, kinds, tables, None if model is None else model.probing), model)
+    records = records_of(names, kinds, tables, None if model is None else model.probing)
+    if meaning is None and (model is None or model.meaning is None):
+        learner = Learner(records, model)
+    else:
+        from whirl.similarity.learned.meanings import embedder_for, meanings_of
+
+        embedder = embedder_for(meaning, model)
+        places = [place for place, kind in enumerate(kinds) if kind.comparison != "block"]
+        written = [[table[place] for table in tables] for place in places]
+        learner = Learner(records, model, partial(meanings_of, embedder.name, records, written))
+        learner.model = replace(learner.model, meaning=embedder)
     return Matcher.of(learner, learner.assessment.setting.judge)

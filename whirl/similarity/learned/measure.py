@@ -11,6 +11,7 @@ from whirl.columns.constant import ConstantColumn
 from whirl.columns.record import RecordColumn
 from whirl.errors import WhirlError, counted, suggestion
 from whirl.similarity.learned.kinds import KINDS, Kind
+from whirl.similarity.meaning.hub import DEFAULT_MODEL
 from whirl.similarity.protocols import Options
 
 if TYPE_CHECKING:
@@ -21,14 +22,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Learned:
-    """With no `kinds`, each field's is guessed. `model` is the text of a saved one."""
+    """With no `kinds`, they are guessed. `model` is the text of a saved one. `meaning` names an encoder."""
 
     kinds: tuple[Kind, ...] = ()
     model: str | None = None
+    meaning: str | None = None
 
     name: ClassVar[str] = "learned"
     version: ClassVar[int] = 1
-    options: ClassVar[tuple[str, ...]] = ("kinds", "answers", "model")
+    options: ClassVar[tuple[str, ...]] = ("kinds", "answers", "model", "meaning")
 
     @classmethod
     def of(cls, options: Options) -> Self:
@@ -41,13 +43,14 @@ class Learned:
         if set(names) == {"exact"}:
             raise options.error("kinds", "an `exact` field is no evidence, so there is nothing to compare")
         kinds = tuple(KINDS[name] for name in names)
+        meaning = _meaning_in(options)
         if "model" not in options:
-            return cls(kinds)
+            return cls(kinds, None, meaning)
         if not (text := options.text("model")).lstrip().startswith("{"):
             raise options.error("model", "`model` takes the text of a saved model", "pass it as a parameter")
         if kinds:
             raise options.error("kinds", "a model has its own kinds")
-        return cls(tuple(source.kind for source in _saved(text).sources), text)
+        return cls(tuple(source.kind for source in _saved(text).sources), text, meaning)
 
     def space(self, left: Column, right: Column, **passed: Any) -> "LearnedSpace":
         from whirl.similarity.learned.laws import laws_in
@@ -91,10 +94,16 @@ class Learned:
             guess_kind(name, pa.concat_arrays([sample_of(column.texts) for column in both]))
             for name, *both in zip(names, ones, others, strict=True)
         ]
-        return fit(names, kinds, [ones] if left is right else [ones, others], model)
+        return fit(names, kinds, [ones] if left is right else [ones, others], model, self.meaning)
 
     def __str__(self) -> str:
         return self.name
+
+
+def _meaning_in(options: Options) -> str | None:
+    if "meaning" not in options:
+        return None
+    return DEFAULT_MODEL if options.value("meaning") is None else options.text("meaning")
 
 
 def _saved(text: str) -> "Saved":

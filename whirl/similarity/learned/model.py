@@ -1,10 +1,18 @@
 """All that a matcher has learned which holds for other tables too. It has none of their text."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from whirl.columns.arrays import Floats
 from whirl.similarity.learned.assessment import Shape
 from whirl.similarity.learned.evidence import Rates
+
+
+class Embedder(NamedTuple):
+    """A model of meaning: its name, and the hash of its files unless it is a function."""
+
+    name: str
+    fingerprint: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,3 +28,4 @@ class Model:
     probing: int | None
     rounds: list[Rates]
     correction: Floats | None = None
+    meaning: Embedder | None = None

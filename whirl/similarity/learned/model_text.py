@@ -14,7 +14,7 @@ from whirl.similarity.learned.assessment import Shape
 from whirl.similarity.learned.evidence import Rates
 from whirl.similarity.learned.kinds import KINDS, Kind
 from whirl.similarity.learned.levels import LEVELS
-from whirl.similarity.learned.model import Model
+from whirl.similarity.learned.model import Embedder, Model
 
 FORMAT, VERSION = "whirl matcher", 1
 _SIDES = ("left", "right")
@@ -41,7 +41,7 @@ def text_of(saved: Saved, is_compact: bool = False) -> str:
     sources, model = saved
     kinds = _evidence(sources)
     correction = None if model.correction is None else model.correction.tolist()
-    content = {
+    content: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "task": "dedupe" if model.probing is None else "join",
@@ -53,6 +53,8 @@ def text_of(saved: Saved, is_compact: bool = False) -> str:
         and {"constant": correction[0], "odds": correction[1], "columns": correction[2:]},
         "rounds": [_round(rates, kinds) for rates in model.rounds],
     }
+    if model.meaning is not None:
+        content["meaning"] = model.meaning._asdict()
     if is_compact:
         return json.dumps(content, ensure_ascii=False)
     # A list of numbers reads better on one line. No text has a raw line break, so none is touched.
@@ -146,7 +148,8 @@ def _saved(content: _Part) -> Saved:
     probing = content.at("probing").among(_SIDES if task == "join" else [None])
     rounds = [_rates(each, kinds) for each in content.at("rounds").items(1, _MOST_ROUNDS)]
     correction = _correction(content.at("correction"), len(kinds))
-    return Saved(sources, Model(shape, main, probing and _SIDES.index(probing), rounds, correction))
+    meaning = _embedder(content.at("meaning")) if "meaning" in content.value else None
+    return Saved(sources, Model(shape, main, probing and _SIDES.index(probing), rounds, correction, meaning))
 
 
 def _rates(content: _Part, kinds: Sequence[Kind]) -> Rates:
@@ -168,6 +171,14 @@ def _correction(content: _Part, count: int) -> Floats | None:
         return None
     parts = [content.at("constant"), content.at("odds"), *content.at("columns").items(count, count)]
     return np.array([part.number() for part in parts])
+
+
+def _embedder(content: _Part) -> Embedder:
+    name, fingerprint = content.at("name"), content.at("fingerprint")
+    return Embedder(
+        name.require(isinstance(name.value, str), "text"),
+        fingerprint.require(isinstance(fingerprint.value, str | None), "text"),
+    )
 
 
 def _evidence(sources: Sequence[Source]) -> list[Kind]:

@@ -65,6 +65,7 @@ def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
         line = f"{field.name}: {LEVELS[field.kind.comparison][level].name}"
         line += ", no evidence" if level == BLANK else f", {worth:+.1f} bits"
         details.append(line + ", as another field says much the same" * bool(alone > worth + 0.05))
+    details += _on_meaning(matcher, Pairs(records.of_rows[0][rows[0]], records.of_rows[1][rows[1]]))
     summary = f"{worths.sum():+.1f} bits in all"
     if pair.ones[0] == pair.others[0]:
         return Evidence(
@@ -77,3 +78,12 @@ def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
     if records.is_one_table:
         summary += f"; with the rows that each is grouped with, {matcher.linkage.score(*pair)[0]:.3f}"
     return Evidence(summary, details=details)
+
+
+def _on_meaning(matcher: Matcher, pair: Pairs) -> list[str]:
+    meanings, verdicts, count = matcher.setting.meanings, matcher.verdicts, matcher.records.count
+    if meanings is None or verdicts.shifts is None or np.min(pair) < 0:
+        return []
+    shifts = verdicts.shifts[verdicts.compared.pairs.take(verdicts.open).keys(count) == pair.keys(count)]
+    [cosine] = meanings.vectors.cosines(pair.ones, meanings.vectors, pair.others)
+    return [f"meaning: a cosine of {cosine:.2f}, {shift / BIT:+.1f} bits more" for shift in shifts]

@@ -29,6 +29,7 @@ class Verdicts:
     compared: Compared
     logs: Floats
     open: Ints
+    shifts: Floats | None = None  # what meaning has added to the log-odds of those
 
     def corrected(self, correction: Floats | None) -> tuple[Pairs, Floats]:
         """The pairs that may match, and their probabilities. A correction can revive any pair."""

@@ -78,6 +78,10 @@ def register(name: str, function: Function) -> None:
     _registered[name] = _FunctionEncoder(name, function)
 
 
+def is_registered(name: str) -> bool:
+    return name in _registered
+
+
 def name_of(model: Model) -> str:
     """What a program in this process writes after `model=`. A function that has no such name is given one."""
     if callable(model):

@@ -10,7 +10,6 @@ from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column
 from whirl.columns.constant import ConstantColumn
 from whirl.errors import WhirlError, counted
-from whirl.kernels.dense import dense_cosines
 from whirl.similarity.meaning.encoders import Encoder, encoder_of
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.meaning.phrases import nearest_phrases
@@ -18,12 +17,10 @@ from whirl.similarity.meaning.sides import Embedded, embedded, holds_vectors
 from whirl.similarity.protocols import Cost, Evidence, Options, Side, opposite
 from whirl.similarity.requests import Items
 from whirl.similarity.scanning import PairSpace
-from whirl.support import runtime
 
 _USUAL_CLUSTERS, _MOST_CLUSTERS = 32, 2**20
 # Of two unrelated texts. A plan is made without embedding any.
 _USUAL_COSINE = 0.15
-_PAIRS_PER_TASK = 2**15
 
 
 @dataclass(frozen=True)
@@ -74,17 +71,7 @@ class MeaningSpace(PairSpace):
 
     def score(self, left: Ints, right: Ints) -> Floats:
         one, other = self._sides
-        mine, theirs, scores = one.codes[left], other.codes[right], np.zeros(len(left))
-        both = np.flatnonzero((mine >= 0) & (theirs >= 0))
-        mine, theirs, found = mine[both], theirs[both], np.empty(len(both))
-
-        def fill(part: slice) -> None:
-            dense_cosines(one.dense, mine[part], other.dense, theirs[part], found[part])
-
-        fill(slice(0, 0))  # loads the kernel on this thread
-        runtime.current().run(fill, runtime.slices(len(both), _PAIRS_PER_TASK))
-        scores[both] = found
-        return scores
+        return one.cosines(left, other, right)
 
     def present(self, side: Side, rows: Ints) -> Mask:
         return self._sides[side].codes[rows] >= 0

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints
+from whirl.columns.arrays import Floats, Ints
 from whirl.columns.column import Column
 from whirl.columns.memo import Maker, Memo, Value
 from whirl.errors import WhirlError, counted, quoted
-from whirl.kernels.dense import Dense, fill_norms
+from whirl.kernels.dense import Dense, dense_cosines, fill_norms
 from whirl.similarity.meaning.encoders import Encoder, embed_distinct, unit_rows
 from whirl.similarity.meaning.network import Vectors
 from whirl.support import runtime
@@ -21,6 +21,7 @@ _MAKER = Maker("meaning", "1")
 # A list column is loaded as text of this form. NumPy writes it with no commas.
 _OPENS_A_VECTOR = r"^\s*\[\s*[-+]?[\d.]+([eE][-+]?\d+)?[\s,]+[-+]?[\d.]"
 _CELLS_SAMPLED, _CELLS_AT_ONCE = 100, 2**10
+_PAIRS_PER_TASK = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Embedded:
 
     @classmethod
     def of(cls, codes: Ints, values: Vectors, memo: Memo) -> "Embedded":
-        """The last of the `values` is zeros."""
+        """A vector of zeros is none."""
         dense = Dense(values, np.empty(len(values)))
         fill_norms(dense)
         return cls(np.where(dense.norms[codes] > 0, codes, -1), dense, memo)
@@ -44,6 +45,19 @@ class Embedded:
     @property
     def width(self) -> int:
         return int(self.dense.values.shape[1])
+
+    def cosines(self, rows: Ints, other: "Embedded", other_rows: Ints) -> Floats:
+        mine, theirs, scores = self.codes[rows], other.codes[other_rows], np.zeros(len(rows))
+        both = np.flatnonzero((mine >= 0) & (theirs >= 0))
+        mine, theirs, found = mine[both], theirs[both], np.empty(len(both))
+
+        def fill(part: slice) -> None:
+            dense_cosines(self.dense, mine[part], other.dense, theirs[part], found[part])
+
+        fill(slice(0, 0))  # loads the kernel on this thread
+        runtime.current().run(fill, runtime.slices(len(both), _PAIRS_PER_TASK))
+        scores[both] = found
+        return scores
 
     def derived(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         return self.memo.stored(_MAKER, key, compute)

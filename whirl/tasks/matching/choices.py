@@ -1,12 +1,16 @@
 """The arguments of `join` and `dedupe` that choose between the learned matcher and the formula."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
 from whirl.errors import WhirlError
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.criteria import Columns, Criteria
 from whirl.tasks.matching.measures import DEFAULT_SIMILARITY, Similarities
+
+if TYPE_CHECKING:
+    from whirl.similarity.meaning.encoders import Model
 
 _LEAST_PROBABILITY = 0.5
 
@@ -26,6 +30,7 @@ class Choices:
     ignore: str | Sequence[str] = ()
     id: str | None = None
     model: object = None
+    meaning: "Model | Literal[False] | None" = False
 
     @property
     def is_learned(self) -> bool:
@@ -39,6 +44,16 @@ class Choices:
         return given
 
     def criteria(self, left: Input, right: Input) -> Criteria:
+        criteria = self._by_terms(left, right)
+        if self.meaning is False or self.meaning is None:
+            return criteria
+        from whirl.similarity.meaning.encoders import encoder_of, name_of
+
+        # A model that cannot be had is reported here, where no program's text comes with the message.
+        encoder_of(name := name_of(self.meaning))
+        return replace(criteria, meaning=name)
+
+    def _by_terms(self, left: Input, right: Input) -> Criteria:
         if self.on is not None and not self.is_learned:
             return Criteria.of(left, right, self.on, self.exact, self.weights, self.similarity)
         if self.weights or self.similarity not in (DEFAULT_SIMILARITY, (), (DEFAULT_SIMILARITY,)):

@@ -16,6 +16,7 @@ from whirl.database import Database
 from whirl.errors import WhirlError, quoted
 from whirl.expressions.readings import NUMBER_WITH_COMMA
 from whirl.similarity.protocols import OperandKind
+from whirl.syntax.quoting import quote
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.measures import DEFAULT_SIMILARITY as DEFAULT_SIMILARITY
 from whirl.tasks.matching.measures import Measures, Similarities, by_column, operand_kind, takes_statistics
@@ -26,6 +27,8 @@ Columns = str | Sequence[str | tuple[str, str]] | Mapping[str, str]
 # However many further columns there are, blanks in all of them leave about 0.85 of a score, and
 # disagreement about 0.7. So the default threshold of `dedupe` forgives the first, and not the second.
 _SHARED_WEIGHT = 0.3
+# Beside meaning, the first column's terms have this weight, so that texts which share none can match.
+_TERMS_WEIGHT = 0.8
 _CHECKED_ROWS = 2**16
 # For each kind of value: which cells beside it are ambiguous, and what mends them.
 _AMBIGUOUS: dict[Kind, tuple[Callable[[Column], Mask], str]] = {
@@ -51,7 +54,8 @@ class Pairing(NamedTuple):
 class Criteria:
     """A weight of None makes a column necessary: rows with no term in common there are no match.
 
-    `similarity` holds the options of `~` for the columns that have none of their `own`.
+    `similarity` holds the options of `~` for the columns that have none of their `own`. `meaning` names
+    a model, by which the first column is compared as well.
     """
 
     left: Input
@@ -61,6 +65,7 @@ class Criteria:
     similarity: str
     own: dict[Pairing, str] = field(default_factory=dict, kw_only=True)
     synonyms: Sequence[Input] = field(default=(), kw_only=True)
+    meaning: str | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(
@@ -138,10 +143,27 @@ class Criteria:
         return "\n".join(table.statement(rules) for table in tables)
 
     def similarities(self, one: Side, other: Side) -> list[str]:
-        return [
+        """One for each compared column, and then any by meaning."""
+        (first, weight), *further = self.compared.items()
+        by_terms, *by_meaning = self.of_first(one.variable(first.left), other.variable(first.right), weight)
+        others = [
             self.similar(one.variable(pairing.left), other.variable(pairing.right), weight, pairing)
-            for pairing, weight in self.compared.items()
+            for pairing, weight in further
         ]
+        return [by_terms, *others, *by_meaning]
+
+    def of_first(self, one: str, other: str, weight: float | None = None) -> list[str]:
+        if self.meaning is None:
+            return [self.similar(one, other, weight)]
+        options = f"meaning, model={quote(self.meaning)}" + ("" if weight is None else f", weight={weight}")
+        lesser = round(_TERMS_WEIGHT * (1 if weight is None else weight), 4)
+        return [self.similar(one, other, lesser), f"{one} ~[{options}] {other}"]
+
+    @property
+    def scored(self) -> list[str]:
+        """What each similarity is named for, if there are several columns."""
+        names = [self.left.names[pairing.left] for pairing in self.compared]
+        return [] if len(names) < 2 else names if self.meaning is None else [*names, "meaning"]
 
     def equalities(self, one: Side, other: Side) -> list[str]:
         """Stray spaces don't count. Beside numbers, a text that is none equals nothing, and is no fault."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,9 @@ from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import Side, answers, call, fresh_names, key_of, labelled, positions, rule
 
+if TYPE_CHECKING:
+    from whirl.similarity.meaning.encoders import Model
+
 HIGH_SIMILARITY = ForFormula(0.8)
 _ADDED = ("group", "group_size", "representative")
 _MEMBER = "Member(i, group, size, j)"
@@ -41,6 +44,7 @@ def dedupe(
     exact: str | Sequence[str] = (),
     weights: Mapping[str, float] | None = None,
     similarity: Similarities = DEFAULT_SIMILARITY,
+    meaning: "Model | Literal[False]" = False,
     learn: bool = False,
     kinds: Mapping[str, str] | None = None,
     ignore: str | Sequence[str] = (),
@@ -72,6 +76,7 @@ def dedupe(
         exact: Columns that must be equal.
         weights: From 0 to 1, by column. By default the further columns share 0.3.
         similarity: The options of `~`, such as `"words"` or `"edit"`; or by column, `{"price": "near=5"}`.
+        meaning: Also weigh what the main column means: True, or a model's name, its folder or a function.
         learn: Learn how much the columns of `on` are worth, in place of `weights` and `similarity`.
         kinds: What columns hold, where the guess is wrong, such as `{"ref": "code"}`.
         ignore: Columns that are no evidence.
@@ -97,7 +102,9 @@ def dedupe(
     """
     rows = Input.read("Table", table, options)
     orders = Orders(ask, answers, review, truth, report, merge, prefer, previous, save_model)
-    choices = Choices(on, exact, weights, similarity, learn or orders.need_learning, kinds, ignore, id, model)
+    choices = Choices(
+        on, exact, weights, similarity, learn or orders.need_learning, kinds, ignore, id, model, meaning
+    )
     job = Dedupe.chosen(choices, rows, min)
     with using(client):
         return noting(orders.carry_out(job, choices, threads), rows)
@@ -233,8 +240,8 @@ class Dedupe:
 
     def _comparison(self, columns: list[int] | None) -> list[str]:
         one, other = self._sides
-        similarity = self.criteria.similar(one.variable(self._name), other.variable(self._name))
-        return [one.literal("Table", columns), other.literal("Table", [self._name]), similarity]
+        similarities = self.criteria.of_first(one.variable(self._name), other.variable(self._name))
+        return [one.literal("Table", columns), other.literal("Table", [self._name]), *similarities]
 
     @property
     def _firsts(self) -> str:
@@ -255,7 +262,7 @@ class Dedupe:
         ]
         first, *further = criteria.similarities(one, other)
         body = [*rows, f"{first} >= {self.least}", *further]
-        if list(criteria.compared.values()) == [None]:
+        if list(criteria.compared.values()) == [None] and not further:
             return [rule("Link(i, j)", body)]
         columns = [pairing.left for pairing in criteria.compared]
         same = [f"{key_of(one.variable(column))} = {key_of(other.variable(column))}" for column in columns]

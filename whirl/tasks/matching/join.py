@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +32,9 @@ from whirl.tasks.matching.reasons import Reasons
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import call, fresh_names, labelled, rule
 
+if TYPE_CHECKING:
+    from whirl.similarity.meaning.encoders import Model
+
 ANY_SIMILARITY = ForFormula(0.0)
 _BATCH_ROWS, _BATCH_PAIRS = 2**16, 2**20
 # A one-to-one join keeps this many candidate pairs in all, and at least so many for each left row.
@@ -49,6 +52,7 @@ def join(
     exact: Columns = (),
     weights: Mapping[str, float] | None = None,
     similarity: Similarities = DEFAULT_SIMILARITY,
+    meaning: "Model | Literal[False]" = False,
     learn: bool = False,
     kinds: Mapping[str, str] | None = None,
     ignore: str | Sequence[str] = (),
@@ -82,6 +86,7 @@ def join(
         exact: Columns that must be equal, named as in `on`.
         weights: From 0 to 1, by column. By default the further columns share 0.3.
         similarity: The options of `~`, such as `"words"` or `"edit"`; or by column, `{"price": "near=5"}`.
+        meaning: Also weigh what the main column means: True, or a model's name, its folder or a function.
         learn: Learn how much the columns of `on` are worth, in place of `weights` and `similarity`.
         kinds: What columns hold, where the guess is wrong, such as `{"ref": "code"}`.
         ignore: Columns that are no evidence.
@@ -106,7 +111,9 @@ def join(
     """
     inputs = Input.read("Left", left, left_options), Input.read("Right", right, right_options)
     orders = Orders(ask, answers, review, truth, report, merge, prefer, None, save_model)
-    choices = Choices(on, exact, weights, similarity, learn or orders.need_learning, kinds, ignore, id, model)
+    choices = Choices(
+        on, exact, weights, similarity, learn or orders.need_learning, kinds, ignore, id, model, meaning
+    )
     job = Join.chosen(choices, *inputs, top, min, one_to_one, keep_unmatched)
     with using(client):
         return noting(orders.carry_out(job, choices, threads), *inputs)
@@ -179,7 +186,7 @@ class Join:
         own = [name for _, name in both if name not in shared]
         prefixed = iter(fresh_names((f"{side}.{name}" for side, name in both if name in shared), own))
         names = [next(prefixed) if name in shared else name for _, name in both]
-        scores = [f"{left[pairing.left]}_score" for pairing in self.criteria.compared if self._scores]
+        scores = [f"{name}_score" for name in self.criteria.scored]
         return names + fresh_names(scores, names)
 
     @property

@@ -25,8 +25,7 @@ class JoinRules:
     @cached_property
     def scores(self) -> list[str]:
         """A variable for each compared column's score, if there are several."""
-        count = len(self.criteria.compared)
-        return [f"s{number + 1}" for number in range(count) if count > 1]
+        return [f"s{number + 1}" for number in range(len(self.criteria.scored))]
 
     @cached_property
     def tiers(self) -> dict[str, list[Pairing]]:

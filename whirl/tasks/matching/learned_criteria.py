@@ -127,6 +127,7 @@ class LearnedCriteria(Criteria):
         if self.model is not None:
             text = text_of(saved_of(self.model, self.schema, self.exact), is_compact=True)
             options = f"learned, model={quote(text)}"
+        options += "" if self.meaning is None else f", meaning={quote(self.meaning)}"
         options += f", answers={ANSWER}" * self.has_answers
         return [f"{self._record(one, 0)}\n      ~[{options}]\n      {self._record(other, 1)}"]
 
@@ -164,6 +165,11 @@ class LearnedCriteria(Criteria):
             by_reason.setdefault(reason, []).append(name)
         if ignored := "; ".join(f"{', '.join(names)} ({reason})" for reason, names in by_reason.items()):
             lines.append(printable(f"ignored: {ignored}"))
+        if (embedder := matcher.model.meaning) is not None and matcher.setting.meanings is None:
+            lines.append("meaning: not used, since no column of free text names the rows")
+        elif embedder is not None and (main := matcher.model.main) is not None:
+            name = self.schema.name_of(self.schema.choices[main])
+            lines.append(printable(f"meaning: of {name}, by {embedder.name}"))
         if self.has_answers:
             count, yes = len(self.laws.same), int(self.laws.same.sum())
             lines.append(f"{counted(count, 'answer')}: {yes:,} yes, {count - yes:,} no")

@@ -33,6 +33,9 @@ class Finder:
     names: pa.Array | None
 
     def find(self, record: object, top: int, least: float | None) -> Result:
+        if self.space.matcher.setting.meanings is not None:
+            hint = "`join` the new records, with the saved model"
+            raise WhirlError("a matcher that weighs meaning cannot look up single records", hint=hint)
         top, least = as_count(top, "top"), self.least if least is None else share(least, "`min`")
         cells = self._cells(record)
         texts = [
