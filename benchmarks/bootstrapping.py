@@ -200,11 +200,9 @@ def show_meaning(data):
 def show_options(data):
     """`paper`, with each of its options."""
     ways = {
-        "no stop list": {"stop_words": []},
         "scikit-learn's stop list": {"stop_words": ENGLISH_STOP_WORDS},
         "number tokens": {"number_tokens": True},
         "300 words": {"select": 300},
-        "all three": {"stop_words": ENGLISH_STOP_WORDS, "number_tokens": True, "select": 300},
     }
     columns = {}
     for name in TOPICS:
