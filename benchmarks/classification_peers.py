@@ -27,6 +27,7 @@ import whirl
 from whirl.tasks.classification.methods import METHODS
 
 INTENTS = ["intents/banking77", "intents/clinc150"]
+SETS = "intents/nlupp"
 SHORT = [f"classify/{name}" for name in WRONG]
 TOPICS = [f"topics/{name}" for name in ("20newsgroups", "reuters10", "webkb")]
 NAMED = [name for name, method in METHODS.items() if name != "auto" and method.background == "unused"]
@@ -44,7 +45,8 @@ def splits(data, name):
     if name in TOPICS:
         rows = read(data, f"{name}/docs").sample(frac=1, random_state=0)
         return [(rows[rows.split == "train"][:MOST_DOCUMENTS], rows[rows.split == "test"][:MOST_TESTED])]
-    return [(read(data, f"{name}/train"), read(data, f"{name}/test"))]
+    parts = [read(data, f"{name}/{part}") for part in ("train", "test")]
+    return [parts if name == SETS else [part[part.label != ""] for part in parts]]
 
 
 def trials(data, name, size):
@@ -175,7 +177,7 @@ def rejection(data):
 
 
 def sets(data):
-    train, test = splits(data, "intents/nlupp")[0]
+    train, test = splits(data, SETS)[0]
     binarizer = MultiLabelBinarizer().fit(pd.concat([train.label, test.label]).str.split())
     known, truth = (binarizer.transform(part.label.str.split()) for part in (train, test))
     peers = [make_pipeline(n_grams(), OneVsRestClassifier(LinearSVC(C=cost))) for cost in (1, 10, 100)]

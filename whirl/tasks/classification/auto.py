@@ -41,25 +41,13 @@ class Auto(ScoringModel):
     def learn(self) -> Learned:
         training, members = self.training, self.training.members
         with one_blas_thread():
-            self.learned = {}
-            if len(training.background):
-                self.learned["places"] = training.background.derived(topics_of)
-            features, splits = self._features(training.texts), list(folds(training))
-            nothing = np.zeros((len(self._usual), 0, training.classes))
-            parts = [(np.arange(0), nothing, np.zeros(0))]
-            for done, (kept, held) in enumerate(splits):
-                with within(slice(done, done + 1), len(splits) + 1, "learning"):
-                    learned, unseen = (
-                        self._taught(_take(features, kept), members[kept]),
-                        _take(features, held),
-                    )
-                    parts.append((held, self._opinions(unseen, learned), _familiarity(unseen, learned)))
-            rows, opinions, familiarity = (
-                np.concatenate(pieces, axis)
-                for pieces, axis in zip(zip(*parts, strict=True), (0, 1, 0), strict=True)
+            # The experts are made from this, and add what does not depend on the labels.
+            self.learned = (
+                {"places": training.background.derived(topics_of)} if len(training.background) else {}
             )
+            features = self._features(training.texts)
+            rows, opinions, familiarity = self._held_out(features, members)
             self.learned["blend"] = self._blend(opinions, members[rows])
-            runtime.current().report("learning", len(splits), len(splits) + 1)
             self.learned |= self._taught(features, members)
         scores, fits = self._judged(opinions, familiarity, _is_silent(features)[rows])
         return self.learned | {"held_rows": rows, "held_scores": scores, "held_fits": fits}
@@ -87,6 +75,19 @@ class Auto(ScoringModel):
             "; ".join(f"{title}: {part}" for title, part in zip(parts, line, strict=True) if part)
             for line in zip(*parts.values(), strict=True)
         ]
+
+    def _held_out(self, features: Features, members: Mask) -> tuple[Ints, Floats, Floats]:
+        """Training rows, with their opinions and familiarity when they were held out."""
+        splits, rows, familiarity = list(folds(self.training)), [np.arange(0)], [np.zeros(0)]
+        opinions = [np.zeros((len(self._usual), 0, self.training.classes))]
+        for done, (kept, held) in enumerate(splits):
+            with within(slice(done, done + 1), len(splits) + 1, "learning"):
+                learned, unseen = self._taught(_take(features, kept), members[kept]), _take(features, held)
+                rows.append(held)
+                opinions.append(self._opinions(unseen, learned))
+                familiarity.append(_familiarity(unseen, learned))
+        runtime.current().report("learning", len(splits), len(splits) + 1)
+        return np.concatenate(rows), np.concatenate(opinions, axis=1), np.concatenate(familiarity)
 
     def _blend(self, opinions: Floats, members: Mask) -> Floats:
         return blend(opinions, members.argmax(axis=1), np.array(list(self._usual.values())))
