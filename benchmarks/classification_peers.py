@@ -32,8 +32,8 @@ SHORT = [f"classify/{name}" for name in WRONG]
 TOPICS = [f"topics/{name}" for name in ("20newsgroups", "reuters10", "webkb")]
 NAMED = [name for name, method in METHODS.items() if name != "auto" and method.background == "unused"]
 DRAWS, FOLDS = 3, 5
-# Long texts are sampled.
-MOST_DOCUMENTS, MOST_TESTED, MOST_EMBEDDED = 3000, 800, 1000
+# Long texts are sampled, as are the unused training rows that serve as a background.
+MOST_DOCUMENTS, MOST_TESTED, MOST_UNUSED = 3000, 800, 6000
 
 
 @cache
@@ -105,28 +105,17 @@ def meaning(data):
     for size in (5, 20):
         rows = []
         for name in [*INTENTS, *SHORT]:
-            runs, found = list(trials(data, name, size)), []
+            runs, found = list(trials(data, name, size))[: 1 if name in INTENTS else DRAWS], []
             for examples, unused, test in runs:
-                backgrounds = [None, unused.text]
-                if name in SHORT:
-                    backgrounds.append([*unused.text, *read(data, f"{name}/background").text[:MOST_EMBEDDED]])
+                numbers = pd.Index(examples.label.unique()).get_indexer
+                numbered = (part.assign(label=numbers(part.label)) for part in (examples, test))
+                backgrounds = (None, unused.text[:MOST_UNUSED])
                 scores = [ours(examples, test, meaning=True, background=each) for each in backgrounds]
-                numbered = (
-                    part.assign(label=pd.Index(examples.label.unique()).get_indexer(part.label))
-                    for part in (examples, test)
-                )
-                found.append([ours(*numbered, meaning=True), *scores[:2], scores[-1]])
+                found.append([ours(*numbered, meaning=True), *scores])
             peer = tuned(runs, embedded, lambda C: LogisticRegression(C=C, max_iter=300), (1, 10, 100))
             rows.append([name, peer, *np.mean(found, axis=0)])
         rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
-        header = [
-            "Set",
-            "Regression",
-            "Labels as numbers",
-            "--meaning",
-            "+ unused rows",
-            "+ the set's background",
-        ]
+        header = ["Set", "Regression", "Labels as numbers", "--meaning", "With the unused rows"]
         show(f"MiniLM, with {size} examples a class", header, rows)
 
 
@@ -138,7 +127,7 @@ def calibration_error(chances, is_right):
 
 def probabilities(data):
     rows = []
-    for name, size in [(INTENTS[0], 20), (INTENTS[0], None), (INTENTS[1], None)]:
+    for name, size in [(INTENTS[0], 20), (INTENTS[0], None)]:
         examples, _, test = next(trials(data, name, size))
         for method in ("auto", "svm", "nn", "nb"):
             classifier = whirl.WhirlClassifier(method, threads=1).fit(examples.text, examples.label)
@@ -207,7 +196,7 @@ def asking(data):
     rows = []
     for name in [*INTENTS, "classify/arxiv-astro", "cohen-hirsh/netvet"]:
         found = []
-        for examples, unused, test in trials(data, name, 2):
+        for examples, unused, test in list(trials(data, name, 2))[: 1 if name in INTENTS else DRAWS]:
             pool = unused.sample(frac=1, random_state=0)[:4000].reset_index(drop=True)
             pool, count, asked = pool.assign(row=pool.index), max(len(examples), 40), examples
             for _ in range(5):

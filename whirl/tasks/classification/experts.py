@@ -101,16 +101,16 @@ class ByBackground:
 
     def _re_estimated(self, totals: Floats, learned: Learned) -> Dense:
         """EM starts from the SVM's labels for the background, which are better than its own."""
-        leanings = self.leanings(learned).astype(np.float64)
-        logits = 2 * leanings / (leanings.std() or 1) + learned["log_shares"]
+        leanings, known = self.leanings(learned), totals.astype(np.float32)
+        logits = (2 * leanings / (leanings.std() or 1) + learned["log_shares"]).astype(np.float32)
         for _ in range(EM_ROUNDS):
-            likelihoods = log_likelihoods(totals + self._unlabeled.T @ softmax(logits), EM_SMOOTHING)
+            likelihoods = log_likelihoods(known + self._unlabeled.T @ softmax(logits), EM_SMOOTHING)
             logits = self._unlabeled @ likelihoods
-        return likelihoods.astype(np.float32)
+        return likelihoods
 
     @cached_property
     def _unlabeled(self) -> sparse.csr_array:
-        return self._joint.own.weights[len(self._training.labels) :]
+        return self._joint.own.weights[len(self._training.labels) :].astype(np.float32)
 
 
 def _nothing(features: Features) -> Dense:

@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from scipy import sparse
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.support import runtime
-from whirl.tasks.learning.linear import LinearModel, one_hot, softmax
+from whirl.tasks.learning.linear import LinearModel, Precision, one_hot, softmax
 from whirl.tasks.learning.matrices import TermMatrix, TermSpace
 from whirl.tasks.learning.model import Learned, Training
 
@@ -61,9 +62,9 @@ def class_totals(features: sparse.csr_array, members: sparse.csr_array) -> Float
     return totals
 
 
-def log_likelihoods(totals: Floats, smoothing: float) -> Floats:
+def log_likelihoods(totals: NDArray[Precision], smoothing: float) -> NDArray[Precision]:
     smoothed = totals + smoothing
-    likelihoods: Floats = np.log(smoothed / smoothed.sum(axis=0))
+    likelihoods: NDArray[Precision] = np.log(smoothed / smoothed.sum(axis=0))
     return likelihoods
 
 

@@ -1,15 +1,19 @@
 """Methods that add up a weight for each term."""
 
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from scipy import sparse
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.tasks.learning.evidence import telling_words
 from whirl.tasks.learning.matrices import TermMatrix, TermSpace
 from whirl.tasks.learning.model import ScoringModel, Votes
+
+Precision = TypeVar("Precision", np.float32, np.float64)
 
 
 class LinearModel(ScoringModel):
@@ -33,8 +37,8 @@ class LinearModel(ScoringModel):
         return telling_words(texts, votes, lambda some: self.features(self.space.matrix(some)), weights)
 
 
-def softmax(logits: Floats) -> Floats:
-    powers: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+def softmax(logits: NDArray[Precision]) -> NDArray[Precision]:
+    powers: NDArray[Precision] = np.exp(logits - logits.max(axis=1, keepdims=True))
     powers /= powers.sum(axis=1, keepdims=True)
     return powers
 
