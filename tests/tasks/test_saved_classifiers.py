@@ -113,3 +113,12 @@ def test_other_bytes_are_refused(change, message):
     Path("m.model").write_bytes(change(EXAMPLE.read_bytes()))
     done = apply()
     assert (done.exit_code, done.stdout) == (1, "") and message in done.stderr
+
+
+def test_a_model_made_from_titles_has_no_examples():
+    titles = ["--title", "horse=horses", "--title", "dog=dog"]
+    assert invoke("bootstrap", "train.csv", *titles, "--save-model", "m.model").exit_code == 0
+    assert cells(apply("--why"), "predicted", "why")[-1] == ("dog", "dog")
+    assert len(cells(apply("--ask", "2"), "id")) == 2
+    done = apply("--precision", "0.9")
+    assert (done.exit_code, done.stdout) == (1, "") and "has no examples" in done.stderr

@@ -56,8 +56,8 @@ class Labeling:
         self._top = min(wishes.top or (classes if several else 1), classes)
         self._least = LIKELY * several if wishes.least is None else wishes.least
         self._is_calibrated = wishes.calibrate or wishes.precision is not None
-        if wishes.why or wishes.calibrate:
-            self._trained  # noqa: B018  It refuses a model that cannot do these.
+        if wishes.calibrate:
+            self._trained.calibration  # noqa: B018  Before any output.
         self._least_fit = self._trained.calibration.least_fit(wishes.reject) if wishes.reject else None
         self._cut = None if wishes.precision is None else self._trained.calibration.cut(wishes.precision)
         if wishes.precision is not None:
@@ -112,7 +112,7 @@ class Labeling:
     def _trained(self) -> Trained:
         if isinstance(self.classifier, Titled):
             raise WhirlError(
-                "a model made from titles has no examples for `why`, `calibrate`, `precision` or `reject`",
+                "a model made from titles has no examples for `calibrate`, `precision` or `reject`",
                 hint="use `min`, or label some texts (`ask` chooses them) and learn from those",
             )
         return self.classifier
@@ -129,7 +129,7 @@ class Labeling:
                     "source": arrow.from_strings(sources.tolist()).take(arrow.from_numpy(numbers)),
                 }
                 if self.wishes.why:
-                    lines = self._trained.model.why(texts, votes)
+                    lines = self.classifier.why(texts, votes)
                     added["why"] = arrow.from_strings([line or None for line in lines])
             columns = [*table.take(arrow.from_numpy(votes.rows)).columns, *added.values()]
             names = [*source.names, *fresh_names(list(added), source.names)]

@@ -15,7 +15,7 @@ from whirl.tasks.learning.margins import fit_margins, margins
 from whirl.tasks.learning.matches import Matches
 from whirl.tasks.learning.model import Learned, Training
 from whirl.tasks.learning.regression import fit_softmax
-from whirl.tasks.learning.topics import Dense
+from whirl.tasks.learning.topics import Dense, unit_vectors
 
 _PENALTY, _CONSTANT, _SETS_COST = 0.03, 0.3, 2.0
 # A neighbour counts e times less for each `_FALL` that its cosine is below the nearest one's.
@@ -25,7 +25,7 @@ _PRODUCTS_AT_ONCE = 2**22
 
 
 class ByMeaning:
-    """Regression on a text's vector; its nearness to each class's name; and its neighbours in the background.
+    """Regression on a text's vector; its nearness to each class's mean and name; and its neighbours.
 
     The regression labels the background, and each background text then takes on its neighbours' labels.
     """
@@ -33,11 +33,11 @@ class ByMeaning:
     def __init__(self, training: Training, learned: Learned) -> None:
         """It adds to `learned` the vectors that every prediction needs, unless they are there."""
         self._training, self._fixed = training, learned
-        self.usual = {"meaning": 0.7 if training.sets is None else 2.0}
+        self.usual = {"meaning": 0.4, "centroids": 3.0} if training.sets is None else {"meaning": 2.0}
         if training.names is not None and pc.any(pc.match_substring_regex(training.names, r"\pL")).as_py():
             self.usual["names"] = 4.0
         if len(training.background) and training.sets is None:
-            self.usual |= {"meaning": 0.5, "neighbours": 2.0}
+            self.usual |= {"meaning": 0.3, "centroids": 2.0, "neighbours": 2.0}
         if "centre" not in learned:
             learned["centre"] = self._examples.mean(axis=0)
             if "names" in self.usual:
@@ -55,7 +55,9 @@ class ByMeaning:
         if self._training.sets is not None:
             centred = features["vectors"] - self._fixed["centre"]
             return {"meaning": fit_margins(features["wording"], centred, members, _SETS_COST)}
-        learned = {"meaning": fit_softmax(self._centred(features["vectors"]), members, _PENALTY)}
+        examples = self._centred(features["vectors"])
+        centroids = unit_vectors(members.T @ examples[:, :-1])
+        learned = {"meaning": fit_softmax(examples, members, _PENALTY), "centroids": centroids}
         if "neighbours" in self.usual:
             unlabeled, shares = self._centred(self._fixed["background_vectors"]), members.mean(axis=0)
             logits = (unlabeled @ learned["meaning"]).astype(np.float64)
@@ -72,6 +74,7 @@ class ByMeaning:
         opinions: dict[str, Floats]
         if self._training.sets is None:
             opinions = {"meaning": centred @ learned["meaning"][:-1] + _CONSTANT * learned["meaning"][-1]}
+            opinions["centroids"] = centred @ learned["centroids"].T
         else:
             opinions = {"meaning": margins(features["wording"], centred, learned["meaning"])}
         if "names" in self.usual:

@@ -71,6 +71,9 @@ class Trained:
         chances = self.calibration.probabilities(votes.table(len(texts), len(self.classes)))
         return votes._replace(scores=chances[votes.rows, votes.labels]).best(top)
 
+    def why(self, texts: pa.Array, votes: Votes) -> list[str]:
+        return self.model.why(texts, votes)
+
     def save(self, path: StrPath) -> None:
         meaning = self.model.training.meaning
         if callable(meaning):
@@ -132,6 +135,9 @@ class Titled:
     def vote(self, texts: pa.Array, top: int, calibrated: bool = False) -> Votes:
         shares: Floats = self.model.completed(np.zeros((1, len(self.classes))))[0]
         return Votes.of(self.model.scores(texts), top, "titles").completed(len(texts), shares)
+
+    def why(self, texts: pa.Array, votes: Votes) -> list[str]:
+        return self.model.why(texts.take(arrow.from_numpy(votes.rows)), votes.labels)
 
 
 def load(path: StrPath) -> Trained | Titled:

@@ -41,7 +41,7 @@ def topics_of(background: Corpus) -> Dense:
     values, axes = np.linalg.eigh(basis.T @ image)
     # The first axis is what all the texts have in common, and would drown the others.
     values[-1] = values[-2:][0]
-    return _unit(basis @ (axes * values))
+    return unit_vectors(basis @ (axes * values))
 
 
 def nearness(texts: pa.Array, background: Corpus) -> list[sparse.csr_array]:
@@ -70,9 +70,9 @@ def _search(texts: pa.Array, background: Corpus) -> list[sparse.csr_array]:
 
 def described(near: list[sparse.csr_array], topics: Dense) -> Dense:
     """A unit vector of topics for each kind of term, side by side."""
-    return np.hstack([_unit(matrix @ topics) for matrix in near])
+    return np.hstack([unit_vectors(matrix @ topics) for matrix in near])
 
 
-def _unit(vectors: Dense) -> Dense:
+def unit_vectors(vectors: Dense) -> Dense:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.ascontiguousarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
