@@ -102,6 +102,11 @@ def keep(array: pa.Array, kept: NDArray[np.bool_]) -> pa.Array:
     return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(1, array.type)[0])
 
 
+def holds(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    """Where a regular expression is found."""
+    return to_numpy(pc.match_substring_regex(texts, pattern))
+
+
 def places_in(few: pa.Array, many: pa.Array) -> NDArray[np.int64]:
     """Where each of `few` is among `many`, or -1. Neither has repeats. Only `few` is put in a hash table."""
     found = pc.index_in(many, few)

@@ -55,10 +55,13 @@ class Compared:
 
 
 class Comparer:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, main: int | None = None) -> None:
+        """`main` is the place of the field that names the thing, if that is known."""
         self.records = records
         self._masses = {field: self._mass_of(field) for field in records.fields if field.words is not None}
-        self.main = max(self._masses, key=self._prominence, default=None)
+        self.main = (
+            max(self._masses, key=self._prominence, default=None) if main is None else records.fields[main]
+        )
 
     def _mass_of(self, field: Field) -> NDArray[np.float32]:
         """The weight of each record's words."""
@@ -88,8 +91,8 @@ class Comparer:
             is_longer = np.asarray(mass)[pairs.ones] > np.asarray(mass)[pairs.others]
             pairs = Pairs(*np.where(is_longer, pairs[::-1], pairs))
         compared, work = self._unfilled(pairs, with_wording), partial(self._filled, with_wording=with_wording)
-        work(pairs.take(slice(0, 0)))  # loads the kernels on this thread
-        parts = runtime.slices(count, _PAIRS_PER_TASK)
+        if len(parts := runtime.slices(count, _PAIRS_PER_TASK)) > 1:
+            work(pairs.take(slice(0, 0)))  # loads the kernels on this thread
         for part, found in zip(parts, map_anywhere(work, [pairs.take(part) for part in parts]), strict=True):
             compared.levels[:, part], compared.wording[:, part] = found
             if stage:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
+from whirl.similarity.learned.patterns import holds, numbers_in
 
 _TIME = r"(?:[ T].*)?$"
 _YEAR_FIRST = rf"^(?P<a>\d{{4}})[-/.年] ?(?P<b>\d\d?)[-/.月] ?(?P<c>\d\d?)日?{_TIME}"
@@ -24,12 +25,12 @@ def read_dates(texts: pa.Array) -> Ints:
     """0 where a text is no date. Whether the day or the month comes first is as the other texts have it."""
     texts, dates = pc.utf8_trim_whitespace(texts), np.zeros(len(texts), np.int64)
     for pattern in (_YEAR_FIRST, _SOLID):
-        rows, year, month, day = _parts(texts, pattern)
+        rows, year, month, day = numbers_in(texts, pattern)
         dates[rows] = year * 10_000 + month * 100 + day
-    rows, first, second, year = _parts(texts, _YEAR_LAST)
+    rows, first, second, year = numbers_in(texts, _YEAR_LAST)
     is_day_first = (first > 12) | ((second <= 12) & ((first > 12).sum() >= (second > 12).sum()))
     dates[rows] = _in_full(year) * 10_000 + np.where(is_day_first, second * 100 + first, first * 100 + second)
-    is_named = arrow.to_numpy(pc.match_substring_regex(texts, _MONTH_NAME))
+    is_named = holds(texts, _MONTH_NAME)
     rows = np.flatnonzero((dates == 0) & is_named & (arrow.to_numpy(pc.binary_length(texts)) <= _LONGEST))
     dates[rows] = _by_name(texts.take(arrow.from_numpy(rows)).to_pylist())
     return dates
@@ -41,13 +42,6 @@ def day_numbers(dates: Ints) -> Floats:
     firsts = ((year - 1970) * 12 + month - 1).astype("datetime64[M]").astype("datetime64[D]")
     is_real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     return np.where(is_real, firsts.astype(np.int64) + day - 1, np.nan)
-
-
-def _parts(texts: pa.Array, pattern: str) -> tuple[Ints, ...]:
-    """The rows that match, and each group's number."""
-    found = pc.extract_regex(texts, pattern)
-    numbers = (arrow.to_numpy(part.cast(pa.int64())) for part in found.drop_null().flatten())
-    return np.flatnonzero(arrow.validity(found)), *numbers
 
 
 def _in_full(years: Ints) -> Ints:

@@ -1,6 +1,7 @@
 """What each agreement is worth, after Fellegi and Sunter: the log of how much likelier it is in a match."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,8 @@ from whirl.similarity.learned.candidates import Pairs
 from whirl.similarity.learned.comparing import Compared, Comparer
 from whirl.similarity.learned.kinds import Kind
 from whirl.similarity.learned.levels import BLANK, CONFLICTS, DIFFERENT, EQUAL, LEVELS
-from whirl.similarity.learned.records import IMAGINED_RECORDS, Field, Records
+from whirl.similarity.learned.lexicon import IMAGINED_RECORDS
+from whirl.similarity.learned.records import Field, Records
 from whirl.support import runtime
 
 Worths = NDArray[np.float32]
@@ -75,7 +77,7 @@ class FieldWeights:
     holders: NDArray[np.float32]
     things: float
 
-    @property
+    @cached_property
     def worths(self) -> Floats:
         """Of each level, before a value's rarity counts. Being more alike is never worth less."""
         worths: Floats = np.log(self.among_matches / self.among_others)
@@ -89,9 +91,15 @@ class FieldWeights:
             max(self.worths[EQUAL], 0) * (self.field.codes >= 0).sum() / max(len(self.field.codes), 1)
         )
 
-    @property
+    @cached_property
     def likenesses(self) -> Floats:
         return np.array([level.likeness for level in LEVELS[self.field.kind.comparison]])
+
+    def within(self, field: Field, holders: NDArray[np.float32]) -> "FieldWeights":
+        """The same, for a few records of the table that have codes of their own."""
+        other = replace(self, field=field, holders=holders)
+        other.__dict__.update(worths=self.worths, likenesses=self.likenesses)
+        return other
 
     def equality(self, pairs: Pairs, shares: NDArray[np.float32]) -> Worths:
         """What agreeing on the commoner of each pair's values is worth. A pair's own records don't count."""

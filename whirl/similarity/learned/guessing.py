@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
+from whirl.columns.arrow import holds
 from whirl.similarity.folding import words_of
 from whirl.similarity.learned import wordlists
-from whirl.similarity.learned.cleaning import LETTER, holds, is_placeholder, read_amounts
+from whirl.similarity.learned.cleaning import LETTER, is_placeholder, read_amounts
 from whirl.similarity.learned.dates import read_dates
 from whirl.similarity.learned.kinds import KINDS, Kind
 

@@ -6,7 +6,6 @@ weights, the rarities and the rates of the whole.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,14 +15,14 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, offsets_of, ranges, sort_order
 from whirl.columns.column import Column
 from whirl.kernels.scores import round_scores
-from whirl.kernels.vectors import Lists
 from whirl.similarity.learned.assessment import Assessment, believe
 from whirl.similarity.learned.candidates import Pairs, one_each
-from whirl.similarity.learned.cleaning import Cleaned, clean
+from whirl.similarity.learned.cleaning import clean
 from whirl.similarity.learned.comparing import UNKNOWN, Comparer
 from whirl.similarity.learned.dates import read_dates
 from whirl.similarity.learned.matcher import Matcher
-from whirl.similarity.learned.records import Field, Records, lexicon_of, number_words
+from whirl.similarity.learned.miniature import Miniatures, Value
+from whirl.similarity.learned.records import Field, Records
 from whirl.similarity.learned.retrieval import Directory, Retriever
 from whirl.similarity.tfidf.probe import weigh_one
 from whirl.similarity.tfidf.space import cosines
@@ -32,14 +31,6 @@ from whirl.similarity.tfidf.weights import WeightedTexts
 # One date cannot show which comes first, the day or the month, so it is read beside one that does.
 _MONTH_FIRST, _AMBIGUOUS = "12/31/2000", "01/02/2000"
 _MAIN_TERM_WEIGHT = 0.5
-
-
-class _Value(NamedTuple):
-    """A field of the new record. Its `code` is -1 if the table has no such value."""
-
-    cleaned: Cleaned
-    text: str | None
-    code: int
 
 
 class Lookup:
@@ -56,13 +47,12 @@ class Lookup:
             offsets_of(np.bincount(of_rows + 1, minlength=records.count + 1))[1:],
         )
         self._searched = np.flatnonzero(np.diff(self._starts))
-        self._values, self._words = (
+        self._values, self._miniatures = (
             [Directory(field.values) for field in records.fields],
-            Directory(records.words),
+            Miniatures(records),
         )
         self._key_values = [Directory(Column(key.texts).distinct) for key in keys]
         self._key_codes = [Column(key.texts).codes[self._rows[self._starts[self._searched]]] for key in keys]
-        self._frequencies = np.append(np.bincount(records.bags.values, minlength=len(records.words)), 0)
         self._examples = [
             _examples(field, column) for field, column in zip(records.fields, left, strict=False)
         ]
@@ -81,17 +71,20 @@ class Lookup:
     ) -> tuple[Ints, Floats]:
         """The best rows, and their probabilities."""
         values = [self._value(place, text) for place, text in enumerate(texts)]
+        numbers = self._miniatures.numbers_of(values)
         wanted = [known.place_of(key) for known, key in zip(self._key_values, keys, strict=True)]
         main = self._matcher.model.main
         vector = None
         if self._vectors is not None and main is not None:
             vector = weigh_one(values[main].text, self._vectors.vocabulary)
-        places = self._retriever.nearest([*self._terms_of(values, vector), *np.array(wanted)[:, None]])
+        places = self._retriever.nearest(
+            [*self._terms_of(values, numbers, vector), *np.array(wanted)[:, None]]
+        )
         for codes, code in zip(self._key_codes, wanted, strict=True):
             places = places[codes[places] == code]
         if not len(places):
             return np.empty(0, np.int64), np.empty(0)
-        found, scores = self._scored(values, vector, self._searched[places])
+        found, scores = self._scored(values, numbers, vector, self._searched[places])
         order = np.lexsort([found, -scores])
         order = order[(scores[order] >= least) & (scores[order] > 0)][:top]
         sizes = np.minimum(self._starts[found[order] + 1] - self._starts[found[order]], top)
@@ -115,38 +108,37 @@ class Lookup:
             parts.append(Matrix(lists, (len(vectors.offsets), len(vectors.idf)))[main.codes])
         return parts
 
-    def _terms_of(self, values: Sequence[_Value], vector: WeightedTexts | None) -> list[Ints]:
-        wordy = (
-            value.text or ""
-            for value, field in zip(values, self._records.fields, strict=True)
-            if field.words is not None
+    def _terms_of(
+        self, values: Sequence[Value], numbers: dict[str, int], vector: WeightedTexts | None
+    ) -> list[Ints]:
+        words = np.array(
+            [number for number in numbers.values() if number < len(self._records.words)], np.int64
         )
-        words = np.array([self._words.place_of(word) for text in wordy for word in text.split()], np.int64)
         terms = [words, *(np.array([value.code]) for value in values)]
         return terms if vector is None else [*terms, vector.vectors.terms.astype(np.int64)]
 
-    def _value(self, place: int, text: str) -> _Value:
+    def _value(self, place: int, text: str) -> Value:
         cleaned = clean(
             arrow.from_strings([text.strip(), *self._examples[place]]), self._records.fields[place].kind
         )
         own = cleaned.texts[0].as_py()
-        return _Value(cleaned, own, self._values[place].place_of(own))
+        words = own.split() if own and self._records.fields[place].words is not None else []
+        return Value(cleaned, own, self._values[place].place_of(own), words)
 
     def _scored(
-        self, values: Sequence[_Value], vector: WeightedTexts | None, found: Ints
+        self, values: Sequence[Value], numbers: dict[str, int], vector: WeightedTexts | None, found: Ints
     ) -> tuple[Ints, Floats]:
         """Those of the records that may match, and their probabilities."""
         matcher, whole, setting = self._matcher, self._records, self._matcher.setting
         # The probes come first, so the new record is the last where the right table is the probing one.
         new = len(found) * (whole.probing == 1)
         origins = np.insert(found, new, -1)
-        records, words, codes = self._miniature(values, origins, new)
+        records, words = self._miniatures.of(values, numbers, found, new)
         comparer = _Miniature(records, matcher.comparer, origins, vector)
-        shares = np.where(origins < 0, 0, matcher.weights.shares[origins])
-        fields = [
-            replace(each, field=field, holders=np.where(own < 0, 0, each.holders[own]))
-            for each, field, own in zip(matcher.weights.fields, records.fields, codes, strict=True)
-        ]
+        shares, fields = np.where(origins < 0, 0, matcher.weights.shares[origins]), []
+        for each, field, value in zip(matcher.weights.fields, records.fields, values, strict=True):
+            codes = np.where(origins < 0, value.code, each.field.codes[origins])
+            fields.append(each.within(field, np.where(codes < 0, 0, each.holders[codes])))
         weights = replace(matcher.weights, fields=fields, shares=shares)
         ones, others = np.triu_indices(len(origins), 1)
         # A judge of one table reads what the candidates are to each other.
@@ -156,7 +148,7 @@ class Lookup:
         )
         odds, omissions = weights.log_odds(compared), setting.omissions
         if omissions is not None and comparer.main_words is not None:
-            omissions = omissions.within(comparer.main_words, words)
+            omissions = omissions.within(comparer.main_words, np.where(words < len(whole.words), words, -1))
         crowding = np.where(origins < 0, setting.crowding[found].mean(), setting.crowding[origins])
         own = replace(setting, comparer=comparer, weights=weights, crowding=crowding, omissions=omissions)
         verdicts = Assessment(own, odds, believe(setting.shape, comparer, compared, odds)).verdicts(
@@ -166,46 +158,6 @@ class Lookup:
         is_own = (pairs.ones == new) | (pairs.others == new)
         return origins[(pairs.ones + pairs.others - new)[is_own]], round_scores(probabilities[is_own])
 
-    def _miniature(
-        self, values: Sequence[_Value], origins: Ints, new: int
-    ) -> tuple[Records, Ints, list[Ints]]:
-        """With the whole table's number for each of its words, and for each value of each field; or -1."""
-        whole, fields, known = self._records, [], []
-        for field, value in zip(whole.fields, values, strict=True):
-            codes, unknown = field.codes[origins], len(field.values)
-            codes[new] = unknown if value.code < 0 and value.text is not None else value.code
-            used = np.unique(codes[codes >= 0])
-            is_novel = codes[new] == unknown
-            old = used[: len(used) - is_novel]
-            texts = pa.concat_arrays(
-                [field.values.take(arrow.from_numpy(old)), value.cleaned.texts[: int(is_novel)]]
-            )
-            numbers = None
-            if field.numbers is not None and value.cleaned.numbers is not None:
-                numbers = np.concatenate(
-                    [field.numbers[old], value.cleaned.numbers[: int(is_novel)], [np.nan]]
-                )
-            fields.append(
-                Field(
-                    field.name, field.kind, np.where(codes < 0, -1, used.searchsorted(codes)), texts, numbers
-                )
-            )
-            known.append(np.append(old, [-1] * (1 + is_novel)))
-        spellings = number_words(fields)
-        words = np.array([self._words.place_of(word) for word in spellings.to_pylist()], np.int64)
-        lexicon = lexicon_of(spellings, self._frequencies[words], whole.count, fields)
-        probes = len(origins) if whole.is_one_table else max(new, 1)
-        records = replace(
-            whole,
-            fields=fields,
-            count=len(origins),
-            probes=probes,
-            words=spellings,
-            lexicon=lexicon,
-            bags=_bags(fields, len(origins), len(words)),
-        )
-        return records, words, known
-
 
 class _Miniature(Comparer):
     """Its records have these `origins` in the `whole`. The new one has -1, and this `vector`."""
@@ -213,8 +165,7 @@ class _Miniature(Comparer):
     def __init__(
         self, records: Records, whole: Comparer, origins: Ints, vector: WeightedTexts | None
     ) -> None:
-        super().__init__(records)
-        self.main = None if whole.main is None else records.fields[whole.records.fields.index(whole.main)]
+        super().__init__(records, None if whole.main is None else whole.records.fields.index(whole.main))
         self._whole, self._origins, self._vector = whole, origins, vector
 
     def cosines(self, pairs: Pairs) -> Floats:
@@ -226,16 +177,6 @@ class _Miniature(Comparer):
             rows = np.zeros(len(own), np.int64), whole.main.codes[second[own]]
             found[own] = cosines(self._vector, rows[0], whole.main_vectors, rows[1])
         return found
-
-
-def _bags(fields: Sequence[Field], count: int, words: int) -> Lists:
-    has = np.zeros((count, words), np.bool_)
-    for field in fields:
-        if field.words is not None:
-            starts, filled = field.words.offsets, np.flatnonzero(field.codes >= 0)
-            sizes = np.diff(starts)[field.codes[filled]]
-            has[filled.repeat(sizes), field.words.values[ranges(starts[field.codes[filled]], sizes)]] = True
-    return Lists(offsets_of(has.sum(1)), has.nonzero()[1].astype(np.uint32))
 
 
 def _examples(field: Field, column: Column) -> list[str]:

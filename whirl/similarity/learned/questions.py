@@ -41,7 +41,7 @@ def doubtful(matcher: Matcher, count: int, passed: tuple[Ints, Ints]) -> Pairs:
 
 
 def _controls(matcher: Matcher, count: int, passed: tuple[Ints, Ints]) -> Pairs:
-    """Likely matches, or else the unlikeliest. If all answers were surprises, they would pass for corrections."""
+    """Likely matches, or else the unlikeliest. Answers that all surprise would pass for corrections."""
     logs = matcher.verdicts.logs
     places = np.lexsort([logs, logs <= _CONTROL_ODDS])[:_SAMPLE]
     pairs = matcher.verdicts.compared.pairs.take(places)

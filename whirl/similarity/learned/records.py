@@ -7,24 +7,19 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, group, offsets_of
+from whirl.columns.arrays import Ints, group
 from whirl.columns.column import Column
-from whirl.kernels.agreement import MARK, NICKNAMED, NUMBER, WEAK, Lexicon, Spellings
+from whirl.kernels.agreement import Lexicon, Spellings
 from whirl.kernels.vectors import Lists
-from whirl.similarity.learned import wordlists
-from whirl.similarity.learned.cleaning import FLAT, Cleaned, clean, holds, plain_letters
+from whirl.similarity.learned.cleaning import Cleaned, clean
 from whirl.similarity.learned.kinds import Kind
+from whirl.similarity.learned.lexicon import IMAGINED_RECORDS, lexicon_of, spellings_of
 from whirl.similarity.tfidf.terms import split_at_spaces
 from whirl.support import runtime
-
-# A table is taken to be part of one with so many more records, of which only the usual is known.
-IMAGINED_RECORDS = 200
-_USUAL_SHARES = {WEAK: 0.3, MARK: 0.01}
 
 
 @dataclass(eq=False)
@@ -101,9 +96,14 @@ def records_of(
         field.codes = field.codes[firsts]
     by_side = dict(zip(order, np.split(of_rows, sizes[:-1]), strict=True))
     blocks = group([key[firsts] for key in keys], len(firsts)).labels if keys else None
-    words = number_words(fields)
+    words = _number_words(fields)
     bags = _bags(fields, len(firsts), len(words))
-    lexicon = lexicon_of(words, np.bincount(bags.values, minlength=len(words)), len(firsts), fields)
+    lexicon = lexicon_of(
+        words,
+        np.bincount(bags.values, minlength=len(words)),
+        len(firsts),
+        {field.kind.name for field in fields},
+    )
     probes, is_one = int((sides[firsts] == 0).sum()), len(tables) == 1
     return Records(
         fields,
@@ -138,7 +138,7 @@ def _field(name: str, kind: Kind, columns: Sequence[Column]) -> Field:
     return Field(name, kind, np.append(cleaned.codes, -1)[np.concatenate(places)], cleaned.distinct, numbers)
 
 
-def number_words(fields: Sequence[Field]) -> pa.Array:
+def _number_words(fields: Sequence[Field]) -> pa.Array:
     """All fields share the numbers, so that a word is known again in another column."""
     wordy = [field for field in fields if field.kind.comparison == "words"]
     lists, words = split_at_spaces(
@@ -174,43 +174,3 @@ def _bags(fields: Sequence[Field], count: int, words: int) -> Lists:
             matrix += word_matrix(field, words)
     matrix.sort_indices()
     return Lists(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32))
-
-
-def lexicon_of(words: pa.Array, frequencies: Ints, records: int, fields: Sequence[Field]) -> Lexicon:
-    """A word weighs from 0 to 1, by its rarity."""
-
-    def among(listed: Sequence[str]) -> Mask:
-        return arrow.to_numpy(pc.is_in(words, plain_letters(arrow.from_strings(listed))))
-
-    kinds = {field.kind.name for field in fields}
-    weak = [*wordlists.STOP_WORDS, *(wordlists.LEGAL_FORMS.values() if "text" in kinds else ())]
-    weak += [*wordlists.legal_forms()] if "company" in kinds else []
-    weak += [word for word in wordlists.STREET_WORDS.values() if len(word) > 1] if "address" in kinds else []
-    is_number = holds(words, rf"^[0-9{FLAT}]")
-    is_mark = is_number | holds(words, "^[a-z]$") | among(list(wordlists.GENERATIONS.values()))
-    flags = (NUMBER * is_number + MARK * is_mark + WEAK * among(weak)).astype(np.uint8)
-    pairs = np.empty((2, 0), np.int64)
-    if not kinds.isdisjoint(("given_name", "surname", "name", "text")):
-        names = (plain_letters(arrow.from_strings(side)) for side in zip(*wordlists.nicknames(), strict=True))
-        listed = Column(pa.concat_arrays(list(names)))
-        pairs = arrow.places_in(listed.distinct, words)[listed.codes].reshape(2, -1)
-        pairs = pairs[:, (pairs >= 0).all(0)]
-        flags[pairs.ravel()] |= NICKNAMED
-    usual = sum(share * (flags & flag > 0) for flag, share in _USUAL_SHARES.items())
-    size = records + IMAGINED_RECORDS
-    weights = np.log(size / np.minimum(frequencies + np.asarray(usual) * size, 0.9 * size).clip(1)) / np.log(
-        size
-    )
-    nicknames = np.unique(pairs * len(words) + pairs[::-1])
-    return Lexicon(spellings_of(words), weights.astype(np.float32), flags, nicknames)
-
-
-def spellings_of(texts: pa.Array) -> Spellings:
-    """A character outside ASCII is its last byte, with a bit of the one before. There is a spare text."""
-    letters, starts = arrow.bytes_of(texts)
-    letters, starts = letters[starts[0] : starts[-1]].copy(), np.append(starts, starts[-1]) - starts[0]
-    if (letters < 128).all():
-        return Spellings(starts, letters)
-    is_last = np.append(letters[1:] & 0xC0 != 0x80, True)
-    mixed = np.where(letters < 128, letters, letters | (np.roll(letters, 1) & 1) << 6)
-    return Spellings(offsets_of(is_last)[starts], mixed[is_last])

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
+from whirl.columns.arrow import holds
 from whirl.columns.column import Column
-from whirl.similarity.learned.cleaning import clean, holds
+from whirl.similarity.learned.cleaning import clean
 from whirl.similarity.learned.guessing import guess_kind, sample_of, words_of_name
 from whirl.similarity.learned.kinds import KINDS, Kind
 

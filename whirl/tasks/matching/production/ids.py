@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
+from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, quoted
-from whirl.similarity.learned.cleaning import holds
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.production.sheets import FORMULA, guarded, place_of
 from whirl.tasks.matching.survey import Survey

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, group, offsets_of, run_starts, sort_order
+from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.columns.relation import arrays_of
 from whirl.errors import WhirlError, closest, quoted, suggestion
-from whirl.similarity.learned.cleaning import holds, is_placeholder
+from whirl.similarity.learned.cleaning import is_placeholder
 from whirl.similarity.learned.wordlists import PLACEHOLDER_EMAIL
 from whirl.tasks.matching.production.id_lists import joined
 from whirl.tasks.matching.production.preferences import Rule, Rules

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, group, offsets_of, sort_order
+from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, printable, quoted
-from whirl.similarity.learned.cleaning import holds
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.production.id_lists import joined, parted
 from whirl.tasks.matching.production.ids import RowIds

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
-from whirl.similarity.learned.cleaning import holds
+from whirl.columns.arrow import holds
 from whirl.tasks.matching.production.answers import COLUMNS
 from whirl.tasks.matching.production.ids import BothIds, RowIds
 from whirl.tasks.matching.production.sheets import FORMULA, guarded

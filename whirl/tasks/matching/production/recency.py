@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, sort_order
+from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.columns.numbers import read_numbers
 from whirl.errors import WhirlError, quoted
-from whirl.similarity.learned.cleaning import holds, is_placeholder
+from whirl.similarity.learned.cleaning import is_placeholder
 from whirl.similarity.learned.dates import day_numbers, read_dates
 
 _CLOCK = (
