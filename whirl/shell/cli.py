@@ -38,6 +38,10 @@ class _PromptByDefault(click.Group):
                 raise
             raise click.UsageError(message, error.ctx) from None
 
+    # CPython keeps frames in chunks of 16 KB, and maps and unmaps one for each call that crosses their edge.
+    # That can be a fifth of a small run. A frame this large gets a chunk with room for all that it calls.
+    invoke.__code__ = invoke.__code__.replace(co_stacksize=2**16)
+
 
 @click.group(
     cls=_PromptByDefault, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
