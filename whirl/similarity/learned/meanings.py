@@ -34,7 +34,8 @@ _CROWDING_SHARE = 0.8
 # Log-odds for each unit of likeness: over a probe's other candidates, and over the table's doubtful pairs.
 _OVER_RIVALS, _OVER_USUAL = 7.0, 3.0
 # Where the terms have a lower cosine, meaning alone gives odds: by a constant, its cosine, and its lead.
-_SILENT_TERMS, _ALONE = 0.3, (-5.4, 2.7, 8.4)
+# Weak ones would only unsettle the order of the others.
+_SILENT_TERMS, _ALONE, _LEAST_ALONE = 0.3, (-5.4, 2.7, 8.4), -1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,8 @@ class Meanings:
             leads = standings.leads("cosine", np.arange(len(logs)))
             lead = np.minimum(leads["cosine_lead_of_one"], leads["cosine_lead_of_other"])
             alone = _ALONE[0] + _ALONE[1] * cosines + _ALONE[2] * lead
-            shifts = np.where((terms < _SILENT_TERMS) & (lead > 0), np.maximum(shifts, alone - logs), shifts)
+            is_clear = (terms < _SILENT_TERMS) & (alone > _LEAST_ALONE)
+            shifts = np.where(is_clear, np.maximum(shifts, alone - logs), shifts)
         return np.asarray(shifts * is_known)
 
 
