@@ -8,6 +8,8 @@ from click.testing import CliRunner
 
 import whirl
 from whirl.shell.cli import main
+from whirl.similarity.learned import meanings
+from whirl.similarity.meaning import approximate
 
 JOBS = {"job": ["physician", "attorney", "automobile mechanic", "bread baker"]}
 TRADES = {"trade": ["car repairman", "baker of bread", "doctor", "lawyer", "gardener"]}
@@ -107,3 +109,14 @@ def test_a_saved_model_records_the_files_of_its_meaning(tmp_path, model_folder):
     whirl.join(*tables, save_model=path)
     with pytest.raises(whirl.WhirlError, match="made without meaning"):
         whirl.join(*tables, model=path, meaning=True)
+
+
+def test_a_large_table_finds_its_nominees_approximately(monkeypatch):
+    left = {"name": JOBS["job"] + FIRMS}
+    right = {"name": TRADES["trade"] + FIRMS + [f"w{number}x" for number in range(1600)]}
+    monkeypatch.setattr(meanings, "_MOST_EXACT", 1000)
+    monkeypatch.setattr(approximate, "LEAST_VECTORS", 1000)
+    built, build = [], approximate._built
+    monkeypatch.setattr(approximate, "_built", lambda vectors: built.append(len(vectors)) or build(vectors))
+    found = whirl.join(left, right, kinds={"name": "text"}, meaning=sense)
+    assert MATCHES[0] in [row[:2] for row in found] and len(built) == 1
