@@ -21,6 +21,7 @@ import pandas as pd
 from invented import cases
 from labelled import Labelled, f1, group_counts, pair_counts, public_sets
 
+from whirl.columns.column import Column
 from whirl.columns.record import RecordColumn
 from whirl.kernels.trees import Forest
 from whirl.similarity.learned.assessment import Assessment
@@ -146,7 +147,9 @@ class Lesson:
         records = records_of(
             [*map(schema.name_of, schema.choices)], [choice.kind for choice in schema.choices], columns
         )
-        self.learner, self.written = Learner(records), list(zip(*columns, strict=True))
+        self.learner = Learner(records)
+        # Fresh columns, since one that has been used cannot be sent to another process.
+        self.written = [[Column(side.texts) for side in both] for both in zip(*columns, strict=True)]
         self.entities = np.zeros(records.count + 1, np.int64)
         for of_rows, entities in zip(records.of_rows, table.entities, strict=False):
             self.entities[of_rows] = entities
