@@ -35,7 +35,7 @@ def curve(untaught, entities):
         laws = Laws(*map(np.append, laws, (left, right, entities[left] == entities[right])))
         matcher = untaught.taught(laws)
     counts.append(group_counts(groups_at(matcher, 0.5), entities))
-    expected, (right, found, true) = Outcomes.of_groups(untaught, None).expected(0.5), counts[0]
+    expected, (right, found, true) = Outcomes.of_groups(untaught).expected(0.5), counts[0]
     errors = {"expected wrong": expected.wrong, "wrong": found - right}
     errors |= {"expected missed": expected.missed, "missed": true - right}
     return {BATCH * place: f1(*each) for place, each in enumerate(counts)}, errors

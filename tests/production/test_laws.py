@@ -86,7 +86,7 @@ def test_every_yes_of_a_join_is_given_unless_one_to_one_forbids_it():
     right = [row | {"id": f"r{at}"} for at, row in enumerate(left)]
     answers = said([(0, 1, True), (0, 2, True)], "l", "r")
     assert [row[5] for row in whirl.join(left, right, answers=answers) if row[0] == "l0"] == ["r1", "r2"]
-    with pytest.raises(whirl.WhirlError, match=r'"l0" of the left table is the same as both "r1" and "r2"'):
+    with pytest.raises(whirl.WhirlError, match=r'"l0" of the left .* both "r1" .*row 1. and "r2" .*row 2'):
         whirl.join(left, right, answers=answers, one_to_one=True)
 
 

@@ -141,3 +141,78 @@ def test_the_report_shows_doubtful_pairs_and_groups(tmp_path):
     whirl.dedupe(rows, answers=answers, report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert sum(row["goods"].split()[0] in page for row in rows) > 100 and "500 rows in" in page
+
+
+@pytest.mark.parametrize(
+    "options", ["-o q.csv", "--save-model q.csv", "--ask 3 -o q.csv --answers other.csv"]
+)
+@pytest.mark.parametrize("same", ["yes", "unsure"])
+def test_no_output_replaces_answers_that_are_kept_nowhere_else(people, options, same):
+    written("other.csv", said([(5, 6, "no")]))
+    before = Path(written("q.csv", said([(0, 1, same)]))).read_text()
+    assert "holds answers" in run("dedupe", "people.csv", *options.split()).stderr
+    assert Path("q.csv").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("flaw", "message"), [(None, 'row 3: the id "id" is blank'), (4, "repeated from row 1")]
+)
+def test_a_flaw_in_the_ids_does_not_turn_answers_into_row_numbers(flaw, message):
+    rows = {"id": [4, 3, flaw, 1], "name": ["Ann Lee", "Bo Chan", "Cy Dale", "Di Eze"]}
+    answers = [{"left_id": 3, "right_id": 4, "same": "yes"}]
+    with pytest.raises(whirl.WhirlError, match=message):
+        whirl.dedupe(rows, answers=answers)
+    assert groups_of(whirl.dedupe(rows, answers=answers, ignore="id")) == [1, 2, 3, 3]
+
+
+def test_all_answers_about_rows_that_have_gone_are_named_at_once(people):
+    with pytest.raises(whirl.WhirlError, match=r'row 1: left_id "p900" .* 2 more rows: 3, 4'):
+        whirl.dedupe("people.csv", answers=said([(at, 0, "no") for at in (900, 1, 901, 902)]))
+
+
+@pytest.mark.parametrize("orders", [{"review": True, "answers": []}, {"save_model": "-"}, {"save_model": ""}])
+def test_an_order_with_no_file_is_refused(people, orders):
+    with pytest.raises(whirl.WhirlError, match="a file to"):
+        whirl.dedupe("people.csv", **orders)
+
+
+def test_a_printed_program_says_what_it_leaves_out(people):
+    outcome = run("dedupe", "people.csv", "--merge", "--save-model", "m.json", "--show-query")
+    assert "without --merge, --save-model" in outcome.stderr and "--merge" not in outcome.stdout
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
+def test_a_merged_join_keeps_its_ids_over_three_months(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    names = {"a": "Oxbow", "b": "Quillon", "c;": "Tarnside", "d": "Wrenfield", "e": "Larkhollow"}
+
+    def month(number, left, right):
+        written("left.csv", [{"id": key, "firm": names[key]} for key in left])
+        written("right.csv", [{"id": list(names).index(key), "firm": names[key]} for key in right])
+        previous = f"--previous {number - 1}.{kind}" * (number > 1)
+        outcome = run(*f"join left.csv right.csv --id id --merge {previous} -o {number}.{kind}".split())
+        assert outcome.exit_code == 0, outcome.stderr
+        database = whirl.Database()
+        database.load("T", f"{number}.{kind}")
+        return [(row[0], int(row[1])) for row in database.query("?- T(ids: ids, group: group).")]
+
+    first = month(1, ["a", "b", "c;"], ["a", "b", "c;"])
+    assert first == [("left:a; right:0", 1), ("left:b; right:1", 2), ("left:c%3B; right:2", 3)]
+    second = month(2, ["d", "e", "c;", "b", "a"], ["c;", "e", "a"])
+    assert second == [("left:e; right:4", 4), ("left:c%3B; right:2", 3), ("left:a; right:0", 1)]
+    assert month(3, ["d", "a"], ["a", "d"]) == [("left:d; right:3", 5), ("left:a; right:0", 1)]
+
+
+@pytest.mark.parametrize(
+    ("previous", "merge", "message"),
+    [
+        ({"group": [1], "ids": ["left:1"]}, False, "only when it is merged"),
+        ({"group": [1], "id": [1]}, True, "no column `ids`"),
+        ({"group": [1], "ids": ["1; 2"]}, True, 'row 1: ids "1" names neither left nor right'),
+        ({"group": [1, 2], "ids": ["right:1", "right:1"]}, True, 'row 2: the id "1" is repeated'),
+    ],
+)
+def test_a_join_refuses_what_is_no_earlier_merge(previous, merge, message):
+    rows = {"id": [1, 2], "firm": ["Oxbow", "Quillon"]}
+    with pytest.raises(whirl.WhirlError, match=message):
+        whirl.join(rows, rows, "firm", merge=merge, previous=previous)

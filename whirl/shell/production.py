@@ -27,7 +27,7 @@ Command = Callable[..., None]
 def production_options(is_join: bool) -> Callable[[Command], Command]:
     """The command gets `model`, and all the others as `orders`."""
     truth, unit = ("left_id,right_id", "set of matched rows") if is_join else ("id,entity", "group")
-    previous = click.option("--previous", metavar="FILE", help="An earlier output, whose group ids are kept.")
+    earlier = "With --merge, an earlier such output" if is_join else "An earlier output"
     options = together(
         click.option(
             "--ask",
@@ -58,7 +58,7 @@ def production_options(is_join: bool) -> Callable[[Command], Command]:
             help="The value that --merge takes: commonest (the default), longest, newest:DATECOL, "
             f"source:COL=VALUE,VALUE{', left, right' * is_join}. Repeatable.",
         ),
-        *([] if is_join else [previous]),
+        click.option("--previous", metavar="FILE", help=f"{earlier}, whose group ids are kept."),
         click.option("--save-model", metavar="FILE", help="Write what was learned, as JSON."),
         click.option("--model", metavar="FILE", help="Use a saved model, in place of learning."),
     )
@@ -72,7 +72,7 @@ def production_options(is_join: bool) -> Callable[[Command], Command]:
             given["answers"] = list(given["answers"]) or None
             given["prefer"] = [as_typed(rule) for rule in given["prefer"]]
             try:
-                orders = Orders(**{name: given.pop(name, None) for name in Orders.__dataclass_fields__})
+                orders = Orders(**{name: given.pop(name) for name in Orders.__dataclass_fields__})
             except WhirlError as error:
                 raise click.UsageError(str(error)) from None
             command(orders=orders, **given)
@@ -100,6 +100,7 @@ def produce(
             production.fit()
     if show_query:
         show_program(production.job.program)
+        _tell_what_a_program_omits(orders)
         return
     production.review()
     with progress:
@@ -113,6 +114,12 @@ def produce(
         show_outcome(production.job, result.notices, result.quality or result.expected, result.changes)
     elif result.quality is not None:
         click.echo(result.quality, err=True)
+
+
+def _tell_what_a_program_omits(orders: "Orders") -> None:
+    names = ("ask", "review", "truth", "report", "merge", "prefer", "previous", "save_model")
+    if flags := [f"--{name.replace('_', '-')}" for name in names if getattr(orders, name)]:
+        show_notices([f"the program gives the matches alone, without {', '.join(flags)}"])
 
 
 def show_outcome(job: "Dedupe | Join", notices: Sequence[str], *figures: object) -> None:

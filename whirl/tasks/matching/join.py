@@ -64,6 +64,7 @@ def join(
     report: StrPath | None = None,
     merge: bool = False,
     prefer: str | Sequence[str] | Mapping[str, str] | None = None,
+    previous: object = None,
     save_model: StrPath | None = None,
     model: StrPath | None = None,
     one_to_one: bool = False,
@@ -98,6 +99,7 @@ def join(
         report: A page to write, about the result.
         merge: Give one row for each set of matched rows, with the best value of each column.
         prefer: Which value is best, such as `"longest"` or `{"email": "newest:updated"}`.
+        previous: With `merge`, an earlier such result, whose group ids are kept.
         save_model, model: A file to keep what was learned in, and one to use in place of learning.
         one_to_one: Use no row of either table twice. The best pairs are settled first.
         keep_unmatched: Also give the left rows that have no match, with a missing score.
@@ -110,7 +112,7 @@ def join(
     [('ACME Corp.', 'Acme Corp', 1.0)]
     """
     inputs = Input.read("Left", left, left_options), Input.read("Right", right, right_options)
-    orders = Orders(ask, answers, review, truth, report, merge, prefer, None, save_model)
+    orders = Orders(ask, answers, review, truth, report, merge, prefer, previous, save_model)
     choices = Choices(
         on, exact, weights, similarity, learn or orders.need_learning, kinds, ignore, id, model, meaning
     )

@@ -1,7 +1,7 @@
 """`join` and `dedupe` by the learned matcher. They run the programs that they print."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,11 +49,14 @@ class LearnedJoin(Join):
     """
 
     criteria: LearnedCriteria
-    offered: Pairs | None = None
+    offered: Pairs = field(init=False)
 
     def fitted(self, threads: int | None, progress: Progress | None) -> LearnedSpace:
+        return self.criteria.space(self._loaded(threads, progress), self._comparison)
+
+    def _loaded(self, threads: int | None, progress: Progress | None) -> Database:
         self._database = self.criteria.loaded(self._database, threads, progress)
-        return self.criteria.space(self._database, self._comparison)
+        return self._database
 
     @cached_property
     def _rules(self) -> JoinRules:
@@ -62,10 +65,11 @@ class LearnedJoin(Join):
 
     def _lines(self, threads: int | None, progress: Progress | None) -> Iterator[Lines]:
         self.summary = self.criteria.summary(self.fitted(threads, progress).matcher)
-        assert self._database is not None
         # The best pairs are settled first, so those under the threshold change none above it.
         rules = replace(self._rules, least=min(self.least, _LEAST_KEPT))
-        [(rows, [partners], scores)] = answers(self._database, f"{rules.text}\n?- Pair(i, j).")
+        [(rows, [partners], scores)] = answers(
+            self._loaded(threads, progress), f"{rules.text}\n?- Pair(i, j)."
+        )
         pairs = Pairs(rows, positions(partners), scores, np.empty((len(rows), 0)))
         self.offered = pairs = pairs.take(sort_order([rows]))
         kept = np.flatnonzero(pairs.scores + ALLOWANCE >= self.least)

@@ -56,9 +56,11 @@ class Answers:
         return len(self.same)
 
     @classmethod
-    def of(cls, sources: Sequence[Said], ids: BothIds) -> Self:
+    def of(cls, sources: Sequence[Said], ids: BothIds, one_to_one: bool = False) -> Self:
         pooled = _Pooled(sources, ids)
         pooled.require_agreement()
+        if one_to_one:
+            pooled.require_one_partner()
         left, right, verdicts = pooled.left, pooled.right, pooled.verdicts
         # Whatever decides a pair comes before a doubt about it.
         order = np.argsort(verdicts == UNSURE, kind="stable")
@@ -69,9 +71,9 @@ class Answers:
         return cls(left[sure], right[sure], verdicts[sure] == YES, (left[unsure], right[unsure]))
 
 
-def read_answers(source: object, ids: BothIds) -> Answers:
+def read_answers(source: object, ids: BothIds, one_to_one: bool = False) -> Answers:
     """From a path, a table in memory, or a list of those."""
-    return Answers.of([said_in(one, ids) for one in sources_in(source)], ids)
+    return Answers.of([said_in(one, ids) for one in sources_in(source)], ids, one_to_one)
 
 
 def sources_in(source: object) -> list[object]:
@@ -129,6 +131,22 @@ class _Pooled:
             raise self._contradiction(denial, f"the same ({self._place(assent)})", len(clashes))
         if self.is_one_table and len(yes) and len(no):
             self._require_no_chain(yes, no)
+
+    def require_one_partner(self) -> None:
+        yes, sides = np.flatnonzero(self.verdicts == YES), (self.left, self.right)
+        yes = yes[group([self.left[yes], self.right[yes]], len(yes)).firsts]
+        for side, rows in enumerate(sides):
+            if len(twice := np.flatnonzero(np.bincount(rows[yes]) > 1)):
+                own, others = self._ids[side], self._ids[1 - side]
+                partners = " and ".join(
+                    f"{others.shown(sides[1 - side][at])} ({self._place(at)})"
+                    for at in yes[rows[yes] == twice[0]][:2]
+                )
+                raise WhirlError(
+                    f"answers contradict one-to-one: {own.shown(twice[0])} of {own.table.title} "
+                    f"is the same as both {partners}",
+                    hint="correct one of these answers, or leave out --one-to-one",
+                )
 
     def _require_no_chain(self, yes: Ints, no: Ints) -> None:
         from scipy.sparse import csgraph, csr_array

@@ -1,6 +1,7 @@
 """What names a table's rows in the files that people keep, and how such a name is found again."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,7 +14,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
-from whirl.errors import WhirlError, quoted
+from whirl.errors import WhirlError, counted, quoted
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.production.sheets import FORMULA, guarded, place_of
 from whirl.tasks.matching.survey import Survey
@@ -23,6 +24,9 @@ _ROUNDED = r"^\s*\d([.,]\d+)?[eE]\+\d+\s*$"
 # A spreadsheet saves these as a rounded number, a date or a time, from which no id can be told.
 _FRAGILE = r"^\d{12,}$|^\d+[eE]\d+$|^\d+\.\d*0$|^\d{1,4}[-/:]\d\d?([-/:]\d{1,4})?$"
 _LOOKS_GUARDED = r"^'+[\s=+@-]"
+# What pandas, R and spreadsheets call the numbers that they put before the rows.
+_ROW_NUMBERS = r"(?i)index|idx|row|row_?num(ber)?|column1|unnamed: 0|__index_level_0__"
+_ROWS_SHOWN = 20
 _AS_TEXT = "import that column into the spreadsheet as text, or work in an .xlsx file"
 
 
@@ -40,9 +44,8 @@ class RowIds:
         column = _key_of(table) if name is None else table.find(name)
         if column is None:
             return cls(table, None, arrow.from_numpy(np.arange(1, table.count + 1)).cast(arrow.TEXT), True)
-        cells = table.column(column)
-        _require_key(table, column, cells)
-        return cls(table, column, cells.texts, name is None)
+        _require_key(table, column, "--id names a column with a different value in every row")
+        return cls(table, column, table.column(column).texts, name is None)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -50,6 +53,22 @@ class RowIds:
     @property
     def name(self) -> str | None:
         return None if self.column is None else self.table.names[self.column]
+
+    @property
+    def are_positions(self) -> bool:
+        return self.name is None or bool(self.is_guessed and re.fullmatch(_ROW_NUMBERS, self.name))
+
+    def refuse_flawed_key(self, ignored: Collection[str]) -> None:
+        """One blank or repeat in a column `id` must not turn the ids that a file has into row numbers."""
+        table = self.table
+        if self.are_positions and table.has("id"):
+            column = table.find("id")
+            is_ignored = any(table.has(name) and table.find(name) == column for name in ignored)
+            if not is_ignored and 2 * len(table.column(column).distinct) > table.count:
+                hint = (
+                    "correct it, or name another column with --id; with --ignore id, rows go by their numbers"
+                )
+                _require_key(table, column, hint)
 
     def shown(self, row: int) -> str:
         return quoted(self.texts[int(row)].as_py())
@@ -81,7 +100,8 @@ class RowIds:
         if is_faulty.any():
             at = int(is_faulty.argmax())
             place = f"{place_of(source, rows[at])}: {source.names[column]}"
-            raise self._fault(place, cells.texts[at].as_py(), found[at] == _AMBIGUOUS)
+            others = np.setdiff1d(rows[found == _UNKNOWN], rows[at]) if not may_be_gone else rows[:0]
+            raise self._fault(place, cells.texts[at].as_py(), found[at] == _AMBIGUOUS, others)
         return found
 
     def _rows(self, cells: Column) -> Ints:
@@ -117,7 +137,8 @@ class RowIds:
         codes = self._plain_forms.codes
         return np.bincount(codes)[codes] > 1
 
-    def _fault(self, place: str, text: str | None, is_ambiguous: bool) -> WhirlError:
+    def _fault(self, place: str, text: str | None, is_ambiguous: bool, others: Ints) -> WhirlError:
+        """`others` are the file's further rows with unknown ids: when rows have gone, there are many."""
         if text is None:
             return WhirlError(f"{place} is blank")
         place, title = f"{place} {quoted(text)}", self.table.title
@@ -136,7 +157,10 @@ class RowIds:
             example = f", such as {self.shown(0)}" if len(self) else ""
             advice = "; to use another, name it with --id" if self.is_guessed else ""
             hint = f"its ids are in the column {quoted(self.name)}{example}{advice}"
-        return WhirlError(f"{place} is not an id in {title}", hint=hint)
+            hint += "; if a row has gone, delete what is said of it"
+        listed = ", ".join(map(str, others[:_ROWS_SHOWN] + 1)) + ", …" * (len(others) > _ROWS_SHOWN)
+        more = f", nor is that of {counted(len(others), 'more row')}: {listed}" if len(others) else ""
+        return WhirlError(f"{place} is not an id in {title}{more}", hint=hint)
 
 
 # The left table's and the right's. For one table, they are the same object.
@@ -166,8 +190,8 @@ def _key_of(table: Input) -> int | None:
     return None
 
 
-def _require_key(table: Input, column: int, cells: Column) -> None:
-    name, hint = quoted(table.names[column]), "--id names a column with a different value in every row"
+def _require_key(table: Input, column: int, hint: str) -> None:
+    name, cells = quoted(table.names[column]), table.column(column)
     if not cells.present.all():
         raise WhirlError(f"{place_of(table, int(cells.present.argmin()))}: the id {name} is blank", hint=hint)
     if not cells.is_key:

@@ -19,7 +19,9 @@ _AFRESH = "leave out --model, to learn afresh"
 
 def read_model(path: object) -> Saved:
     if not isinstance(path, str | os.PathLike):
-        raise WhirlError(f"`model` is the path of a saved model, not {path!r}")
+        raise WhirlError(
+            f"`model` is the path of a file that `save_model` wrote, not a {type(path).__name__}"
+        )
     try:
         return saved_in(Path(path).expanduser().read_bytes(), shown(path))
     except OSError as error:

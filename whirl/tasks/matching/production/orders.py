@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from whirl.errors import WhirlError
-from whirl.formats.paths import StrPath
+from whirl.formats.paths import STDIN, StrPath
 from whirl.tasks.inputs import as_count
 
 if TYPE_CHECKING:
@@ -38,9 +38,11 @@ class Orders:
                     "`ask` gives questions in place of the groups", hint="leave out `merge` and `previous`"
                 )
         for name in ("report", "save_model"):
-            if not isinstance(path := getattr(self, name), str | os.PathLike | None):
+            if not isinstance(path := getattr(self, name), str | os.PathLike | None) or path in ("", STDIN):
                 raise WhirlError(f"`{name}` is the path of a file to write, not {path!r}")
-        if self.review and self.answers is None:
+        if self.review and (
+            self.answers is None or (isinstance(self.answers, list | tuple) and not self.answers)
+        ):
             raise WhirlError("a review needs a file to save its answers in", hint="add --answers answers.csv")
 
     @property
@@ -53,8 +55,14 @@ class Orders:
         return any(given is not None for given in (self.ask, self.answers, self.report, self.save_model))
 
     @property
+    def use_kept_ids(self) -> bool:
+        """Ids go into a file that is read again later, or come from one."""
+        kept = self.ask, self.answers, self.truth, self.report, self.previous
+        return any(given is not None for given in kept)
+
+    @property
     def are_any(self) -> bool:
-        return self.need_learning or self.is_merging or self.truth is not None or self.previous is not None
+        return self.need_learning or self.is_merging or self.use_kept_ids
 
     def carry_out(self, job: "Dedupe | Join", choices: "Choices", threads: int | None) -> "Matched":
         if not self.are_any and not choices.is_learned:

@@ -9,9 +9,9 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints
 from whirl.logical.plan import ALLOWANCE
 from whirl.similarity.learned.matcher import Matcher
-from whirl.similarity.learned.merges import groups_at, merges_of
+from whirl.similarity.learned.merges import merges_of
 from whirl.tasks.matching.candidates import Pairs
-from whirl.tasks.matching.production.truth import Quality, TrueEntities, TruePairs
+from whirl.tasks.matching.production.truth import Quality
 
 
 class Expected(NamedTuple):
@@ -34,27 +34,15 @@ class Outcomes:
     scores: Floats
     pairs: Floats
     fewer: Ints
-    quality_at: Callable[[float], Quality] | None
 
     @classmethod
-    def of_groups(cls, matcher: Matcher, truth: TrueEntities | None) -> Self:
-        def quality_at(threshold: float) -> Quality:
-            assert truth is not None
-            return truth.quality(groups_at(matcher, threshold - ALLOWANCE))
-
-        return cls(*merges_of(matcher), None if truth is None else quality_at)
+    def of_groups(cls, matcher: Matcher) -> Self:
+        return cls(*merges_of(matcher))
 
     @classmethod
-    def of_pairs(cls, offered: Pairs, truth: TruePairs | None) -> Self:
-        def quality_at(threshold: float) -> Quality:
-            assert truth is not None
-            is_kept = offered.scores + ALLOWANCE >= threshold
-            return truth.quality(offered.left[is_kept], offered.right[is_kept])
-
+    def of_pairs(cls, offered: Pairs) -> Self:
         count = len(offered.scores)
-        return cls(
-            offered.scores, np.ones(count), np.zeros(count, np.int64), None if truth is None else quality_at
-        )
+        return cls(offered.scores, np.ones(count), np.zeros(count, np.int64))
 
     def passing(self, threshold: float) -> Floats:
         return np.asarray(self.scores + ALLOWANCE >= threshold, np.float64)
@@ -63,12 +51,10 @@ class Outcomes:
         kept, true = self.passing(threshold), self.pairs * self.scores
         return Expected(int(kept @ self.pairs), float(kept @ (self.pairs - true)), float((1 - kept) @ true))
 
-    def qualities(self, thresholds: Sequence[float]) -> list[Quality]:
-        """Thresholds that no score parts share one. With no truth, there are none."""
-        if self.quality_at is None:
-            return []
+    def qualities(self, thresholds: Sequence[float], quality_at: Callable[[float], Quality]) -> list[Quality]:
+        """`quality_at` takes the least score that passes. Thresholds that no score parts share a call."""
         steps, known = np.searchsorted(np.sort(self.scores + ALLOWANCE), thresholds).tolist(), {}
         for step, threshold in zip(steps, thresholds, strict=True):
             if step not in known:
-                known[step] = self.quality_at(max(threshold, 2 * ALLOWANCE))
+                known[step] = quality_at(max(threshold - ALLOWANCE, ALLOWANCE))
         return [known[step] for step in steps]

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, group, offsets_of, sort_order
+from whirl.columns.arrays import Ints, Mask, group, offsets_of, sort_order
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, printable, quoted
@@ -18,12 +18,11 @@ from whirl.tasks.inputs import Input
 from whirl.tasks.matching.production.id_lists import joined, parted
 from whirl.tasks.matching.production.ids import RowIds
 from whirl.tasks.matching.production.sheets import place_of, read_sheet
+from whirl.tasks.matching.production.stacking import SIDES
 
 GroupId = int | str
 
 _PREVIOUS, _NEXT = "previous_group", "next_group"
-# What pandas, R and spreadsheets call the numbers that they put before the rows.
-_ROW_NUMBERS = r"(?i)index|idx|row|row_?num(ber)?|column1|unnamed: 0|__index_level_0__"
 _SHOWN = 5
 
 
@@ -86,6 +85,11 @@ class Previous:
     width: int
     unused: int
 
+    def among(self, is_kept: Mask) -> Self:
+        """For the table of those rows alone."""
+        stays = is_kept[self.rows]
+        return replace(self, rows=(np.cumsum(is_kept) - 1)[self.rows[stays]], groups=self.groups[stays])
+
     def carry_over(self, groups: Ints) -> tuple[pa.Array, Changes]:
         """Each row's group id. Great overlaps go first; in a tie, the lowest id, then its first row."""
         from whirl.kernels.graphs import match_greedily
@@ -126,15 +130,19 @@ class Previous:
         return pc.binary_join_element_wise(arrow.scalar(self.prefix), digits, arrow.scalar(""))
 
 
-def read_previous(source: object, ids: RowIds) -> Previous:
-    """From what `dedupe` wrote, merged or not, or any table of the id column and `group`."""
-    if ids.name is None or (ids.is_guessed and re.fullmatch(_ROW_NUMBERS, ids.name)):
-        raise WhirlError(
-            f"{ids.table.title} has only row numbers for ids, and those change from one run to the next",
-            hint="with --previous, name a column that stays the same for each row: --id COLUMN",
-        )
+def read_previous(source: object, *sides: RowIds) -> Previous:
+    """From what `dedupe` wrote, merged or not, or any table of the id column and `group`.
+
+    With the ids of two tables, it is from what `join --merge` wrote, and the right rows follow the left.
+    """
+    for ids in sides:
+        if ids.are_positions:
+            raise WhirlError(
+                f"{ids.table.title} has only row numbers for ids, and those change from one run to the next",
+                hint="with --previous, name a column that stays the same for each row: --id COLUMN",
+            )
     table = read_sheet("Previous", source)
-    column = _group_column(table, ids)
+    column = _group_column(table, sides[0])
     cells = table.column(column)
     if not cells.present.all():
         raise WhirlError(f"{place_of(table, int(cells.present.argmin()))}: {table.names[column]} is blank")
@@ -146,7 +154,8 @@ def read_previous(source: object, ids: RowIds) -> Previous:
     is_numeric = holds(old.distinct, r"^(0|[1-9]\d{0,17})$").all()
     names = arrow.from_numpy(numbers) if is_numeric else old.distinct
     order = sort_order([numbers])
-    rows, lines = _members(table, column, ids, ids.name, old.codes)
+    members = _deduped_members if len(sides) == 1 else _joined_members
+    rows, lines = members(table, column, sides, old.codes)
     unused = max(numbers.max(initial=0) + 1, promised.max(initial=0))
     groups = np.argsort(order)[old.codes[lines]]
     return Previous(rows, groups, names.take(arrow.from_numpy(order)), prefix, width, int(unused))
@@ -166,19 +175,44 @@ def _group_column(table: Input, ids: RowIds) -> int:
     if is_copy:
         raise WhirlError(
             f"{table.title} has no groups: its column {quoted(table.names[column])} is also in the input",
-            hint="--previous takes what dedupe wrote last time",
+            hint="--previous takes last time's output",
         )
     return column
 
 
-def _members(table: Input, column: int, ids: RowIds, key_name: str, groups: Ints) -> tuple[Ints, Ints]:
-    """Today's rows that the old file has, and the row of it that has each."""
-    key = _added(table, "ids", -1 if not ids.table.has("ids") else column)
+def _deduped_members(table: Input, column: int, sides: Sequence[RowIds], groups: Ints) -> tuple[Ints, Ints]:
+    [ids] = sides
+    key = _added(table, "ids", column if ids.table.has("ids") else -1)
     if key is None:
-        key = table.find(key_name)
-        texts, lines = table.column(key).array, np.arange(table.count)
-    else:
-        texts, lines = parted(table.column(key).texts)
+        key = table.find(str(ids.name))
+        return _members(table, key, table.column(key).array, np.arange(table.count), ids, groups)
+    return _members(table, key, *parted(table.column(key).texts), ids, groups)
+
+
+def _joined_members(table: Input, column: int, sides: Sequence[RowIds], groups: Ints) -> tuple[Ints, Ints]:
+    hint = "--previous takes what `join --merge` wrote last time"
+    key = _added(table, "ids", column if any(ids.table.has("ids") for ids in sides) else -1)
+    if key is None:
+        raise WhirlError(f"{table.title} has no column `ids`", hint=hint)
+    texts, lines = parted(table.column(key).texts)
+    if not (is_marked := holds(texts, f"^({'|'.join(SIDES)}):")).all():
+        at = int(is_marked.argmin())
+        place = f"{place_of(table, lines[at])}: {table.names[key]}"
+        raise WhirlError(f"{place} {quoted(texts[at].as_py())} names neither left nor right", hint=hint)
+    found = []
+    for title, ids, start in zip(SIDES, sides, (0, len(sides[0])), strict=True):
+        own = np.flatnonzero(holds(texts, f"^{title}:"))
+        bare = pc.utf8_slice_codeunits(texts.take(arrow.from_numpy(own)), len(title) + 1)
+        rows, places = _members(table, key, bare, lines[own], ids, groups)
+        found.append((rows + start, places))
+    rows, places = map(np.concatenate, zip(*found, strict=True))
+    return rows, places
+
+
+def _members(
+    table: Input, key: int, texts: pa.Array, lines: Ints, ids: RowIds, groups: Ints
+) -> tuple[Ints, Ints]:
+    """Today's rows that the old file has, and the row of it that has each. `texts` are from its `lines`."""
     rows = ids.require(table, key, lines, texts, may_be_gone=True)
     found = np.flatnonzero(rows >= 0)
     if (is_repeated := np.bincount(rows[found])[rows[found]] > 1).any():

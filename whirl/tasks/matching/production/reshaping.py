@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, group
+from whirl.columns.arrays import Ints, group
 from whirl.errors import WhirlError
 from whirl.explanations.structure import Derivation
 from whirl.tasks.matching.matched import Matched
@@ -15,13 +15,13 @@ from whirl.tasks.matching.production.merging import merged
 from whirl.tasks.matching.production.orders import Orders
 from whirl.tasks.matching.production.preferences import Rules
 from whirl.tasks.matching.production.previous import Changes, read_previous
-from whirl.tasks.matching.production.stacking import stacked
+from whirl.tasks.matching.production.stacking import stacked, staying
 from whirl.tasks.matching.schema import Choice
 from whirl.tasks.programs import fresh_names
 
 
 class Reshaper:
-    """Making one checks the rules, and reads the previous file. It leaves the groups' ids in `names`."""
+    """Making one checks the rules, and reads the previous file. A dedupe leaves its group ids in `names`."""
 
     names: pa.Array | None = None
     changes: Changes | None = None
@@ -31,35 +31,48 @@ class Reshaper:
         self._rules = Rules.of(orders.prefer, ids, choices) if orders.is_merging else None
         self._previous = None
         if orders.previous is not None:
-            if ids[0] is not ids[1]:
-                raise WhirlError("`previous` keeps the ids of groups, which only dedupe gives")
-            self._previous = read_previous(orders.previous, ids[0])
+            is_join = ids[0] is not ids[1]
+            if is_join and not orders.is_merging:
+                raise WhirlError(
+                    "`previous` keeps the ids of groups, which a join has only when it is merged",
+                    hint="add --merge (in Python, `merge=True`)",
+                )
+            self._previous = read_previous(orders.previous, *(ids if is_join else ids[:1]))
 
-    def of_groups(self, result: Matched, groups: Ints, scores: Floats) -> Matched:
+    def of_groups(self, result: Matched, groups: Ints) -> Matched:
         """`groups` count from 0."""
         rows, self.names = self._ids[0], arrow.from_numpy(groups + 1)
         if self._previous is not None:
             self.names, self.changes = self._previous.carry_over(groups)
         if self._rules is not None:
             table = merged(rows.table.table, groups, rows.texts, self._rules, self.names)
-            return _as_merged(result, self._with_changes(table), groups, scores)
+            return _as_merged(result, self._with_changes(table), groups)
         if self.changes is None:
             return result
         table, place = result._table, rows.table.table.num_columns
         table = self._with_changes(table.set_column(place, table.column_names[place], self.names))
         return Matched(
-            table, scores, result.notices, result.query, result._sides, result._reasons, result.summary
+            table,
+            result._scores,
+            result.notices,
+            result.query,
+            result._sides,
+            result._reasons,
+            result.summary,
         )
 
-    def of_pairs(
-        self, result: Matched, pairs: tuple[Ints, Ints], scores: Floats, keep_unmatched: bool
-    ) -> Matched:
+    def of_pairs(self, result: Matched, pairs: tuple[Ints, Ints], keep_unmatched: bool) -> Matched:
         if self._rules is None:
             return result
         table, groups, ids = stacked(self._ids, self._choices, pairs, keep_unmatched)
         # The left rows that stay are those of the result, in its order.
-        owners = groups[group([pairs[0]], len(scores)).labels] - 1
-        return _as_merged(result, merged(table, groups, ids, self._rules), owners, scores)
+        owners = groups[group([pairs[0]], len(result)).labels] - 1
+        names = None
+        if self._previous is not None:
+            previous = self._previous.among(staying(self._ids, pairs, keep_unmatched))
+            names, self.changes = previous.carry_over(groups)
+        table = merged(table, groups, ids, self._rules, names)
+        return _as_merged(result, self._with_changes(table), owners)
 
     def _with_changes(self, table: pa.Table) -> pa.Table:
         added = {} if self.changes is None else self.changes.columns(self._rules is not None)
@@ -67,8 +80,9 @@ class Reshaper:
         return pa.Table.from_arrays([*table.columns, *added.values()], names)
 
 
-def _as_merged(result: Matched, table: pa.Table, owners: Ints, scores: Floats) -> Matched:
+def _as_merged(result: Matched, table: pa.Table, owners: Ints) -> Matched:
     """A merged row has the score, and the reasons, of the weakest line that it came from."""
+    scores = result._scores
     order = np.argsort(scores, kind="stable")
     firsts = order[group([owners[order]], len(order)).firsts]
     weakest = np.empty(len(table), np.int64)

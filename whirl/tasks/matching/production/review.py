@@ -43,11 +43,16 @@ def require_reviewable(path: object) -> None:
 
 
 def review(
-    path: object, next_questions: Callable[[Answers], Sequence[Question]], ids: BothIds, others: object = ()
+    path: object,
+    next_questions: Callable[[Answers], Sequence[Question]],
+    ids: BothIds,
+    others: object = (),
+    one_to_one: bool = False,
 ) -> Answers:
     """Ask until there are no questions, or `q`. Gives all answers: those of `others`, and those in `path`."""
     require_reviewable(path)
-    progress = _Progress(AnswersFile(path), ids, [said_in(source, ids) for source in sources_in(others)])
+    said = [said_in(source, ids) for source in sources_in(others)]
+    progress = _Progress(AnswersFile(path), ids, said, one_to_one)
     screen = _Screen(progress)
     while True:
         progress.waiting += next_questions(progress.answers)
@@ -59,8 +64,8 @@ def review(
 class _Progress:
     """The questions that wait, and the answers so far."""
 
-    def __init__(self, file: AnswersFile, ids: BothIds, others: list[Said]) -> None:
-        self.file, self._ids, self._others = file, ids, others
+    def __init__(self, file: AnswersFile, ids: BothIds, others: list[Said], one_to_one: bool) -> None:
+        self.file, self._ids, self._others, self._one_to_one = file, ids, others, one_to_one
         self.waiting: list[Question] = []
         self._done: list[tuple[Question, bytes]] = []
         self.answers = self._read()
@@ -92,7 +97,7 @@ class _Progress:
 
     def _read(self, *pending: Said) -> Answers:
         saved = [] if self.file.is_new else [said_in(self.file.path, self._ids)]
-        return Answers.of([*self._others, *saved, *pending], self._ids)
+        return Answers.of([*self._others, *saved, *pending], self._ids, self._one_to_one)
 
 
 class _Screen:

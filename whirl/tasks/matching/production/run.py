@@ -1,19 +1,18 @@
 """Runs a join or a dedupe with all that was ordered around it."""
 
-import os
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, partial
 
-from whirl.errors import WhirlError
-from whirl.formats.atomic import all_or_none, require_writable
-from whirl.formats.paths import StrPath, shown
-from whirl.formats.writing import refuse_to_overwrite
+import numpy as np
+
+from whirl.formats.atomic import all_or_none
+from whirl.formats.paths import StrPath
 from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
 from whirl.reports.page import check_page
 from whirl.similarity.learned.kinds import KINDS
 from whirl.similarity.learned.laws import NO_LAWS
 from whirl.similarity.learned.matcher import Matcher
+from whirl.similarity.learned.merges import groups_at
 from whirl.similarity.learned.model_text import Saved
 from whirl.support.runtime import Progress, Runtime, available_cores
 from whirl.tasks.matching.choices import Choices
@@ -23,14 +22,16 @@ from whirl.tasks.matching.learned import LearnedDedupe, LearnedJoin
 from whirl.tasks.matching.matched import Matched
 from whirl.tasks.matching.production import asking
 from whirl.tasks.matching.production.answers import Answers, read_answers, sources_in
+from whirl.tasks.matching.production.answers_file import AnswersFile
 from whirl.tasks.matching.production.finding import Finder
 from whirl.tasks.matching.production.ids import BothIds, ids_of
 from whirl.tasks.matching.production.models import saved_of, write_model
 from whirl.tasks.matching.production.orders import Orders
 from whirl.tasks.matching.production.outcomes import Outcomes
+from whirl.tasks.matching.production.overwriting import paths_among, refuse_to_lose_answers, require_room
 from whirl.tasks.matching.production.reporting import Reporter
 from whirl.tasks.matching.production.reshaping import Reshaper
-from whirl.tasks.matching.production.truth import TrueEntities, TruePairs, read_entities, read_pairs
+from whirl.tasks.matching.production.truth import Quality, TrueEntities, TruePairs, read_entities, read_pairs
 from whirl.tasks.matching.schema import Choice
 
 
@@ -53,29 +54,16 @@ class Production:
         self._threads, self._progress = threads, progress
         self._saved: Saved | None = None
         self._report: MatchingReport | None = None
-        self._truth: TrueEntities | TruePairs | None = None
+        self._entities: TrueEntities | None = None
+        self._true_pairs: TruePairs | None = None
         self._reshaper: Reshaper | None = None
         self._sources = sources_in(orders.answers)
-        if not orders.are_any:
-            return
         self._require_room(output)
-        if orders.report is not None:
-            check_page(orders.report)
-        if orders.truth is not None:
-            is_join = isinstance(job, Join)
-            self._truth = (
-                read_pairs(orders.truth, self._ids) if is_join else read_entities(orders.truth, self._ids[0])
-            )
-        self._reshaper = Reshaper(orders, self._ids, self._fields)
-        given = self._sources
-        if orders.review:
-            from whirl.tasks.matching.production.review import require_reviewable
-
-            require_reviewable(given[-1])
-            given = given if os.path.exists(os.path.expanduser(str(given[-1]))) else given[:-1]
-        self._obey(read_answers(given, self._ids))
-        if output is not None:
-            asking.refuse_to_lose_answers(output, self._ids, self._answers)
+        if orders.are_any:
+            self._read_files()
+        known = (self._answers, self._ids) if orders.are_any else None
+        for path in paths_among([output, orders.save_model]):
+            refuse_to_lose_answers(path, known)
 
     def fit(self) -> None:
         """The long part of a review, which draws no progress."""
@@ -88,22 +76,22 @@ class Production:
 
             choose = partial(asking.next_questions, self._matcher(), self._learned.criteria.schema, self._ids)
             with Runtime(self._threads or available_cores()).active():
-                self._obey(review(self._sources[-1], choose, self._ids, self._sources[:-1]))
+                self._obey(
+                    review(self._sources[-1], choose, self._ids, self._sources[:-1], self._is_one_to_one)
+                )
 
     def result(self, guard: bool = False) -> Matched:
         """With `guard`, questions are made safe for a CSV file."""
-        job = self.job
+        job, reshaper = self.job, self._reshaper
         result = job.result(self._threads, self._progress)
-        if self._reshaper is not None:
+        if reshaper is not None:
             if isinstance(job, Dedupe):
-                result = self._reshaper.of_groups(result, job.groups, result._scores)
+                result = reshaper.of_groups(result, job.groups)
+                result.quality = self._entities and self._entities.quality(job.groups)
             else:
-                result = self._reshaper.of_pairs(result, job.rows, result._scores, job.keep_unmatched)
-            result.changes = self._reshaper.changes
-        if isinstance(truth := self._truth, TrueEntities) and isinstance(job, Dedupe):
-            result.quality = truth.quality(job.groups)
-        elif isinstance(truth, TruePairs) and isinstance(job, Join):
-            result.quality = truth.quality(*job.rows)
+                result = reshaper.of_pairs(result, job.rows, job.keep_unmatched)
+                result.quality = self._true_pairs and self._true_pairs.quality(*job.rows)
+            result.changes = reshaper.changes
         if not isinstance(job, LearnedDedupe | LearnedJoin):
             return result
         with Runtime(self._threads or available_cores(), self._progress).active():
@@ -116,16 +104,49 @@ class Production:
             if self._report is not None and self._orders.report is not None:
                 write_matching_report(self._report, self._orders.report)
 
-    def _with_learning(self, job: LearnedDedupe | LearnedJoin, result: Matched, guard: bool) -> Matched:
-        space, orders, truth = job.fitted(self._threads, self._progress), self._orders, self._truth
-        matcher, schema = space.matcher, job.criteria.schema
+    def _read_files(self) -> None:
+        orders, given, ignored = self._orders, self._sources, self._choices.ignore
+        if orders.use_kept_ids:
+            for ids in self._ids:
+                ids.refuse_flawed_key([ignored] if isinstance(ignored, str) else ignored)
+        if orders.truth is not None and isinstance(self.job, Join):
+            self._true_pairs = read_pairs(orders.truth, self._ids)
+        elif orders.truth is not None:
+            self._entities = read_entities(orders.truth, self._ids[0])
+        self._reshaper = Reshaper(orders, self._ids, self._fields)
+        if orders.review:
+            from whirl.tasks.matching.production.review import require_reviewable
+
+            require_reviewable(given[-1])
+            given = given[:-1] if AnswersFile(given[-1]).is_new else given
+        self._obey(read_answers(given, self._ids, self._is_one_to_one))
+
+    def _outcomes(self, job: LearnedDedupe | LearnedJoin, matcher: Matcher) -> tuple[Outcomes, list[Quality]]:
+        """And the quality at each of `THRESHOLDS`, if there is a truth."""
+        entities, pairs, qualities = self._entities, self._true_pairs, []
         if isinstance(job, LearnedDedupe):
-            assert not isinstance(truth, TruePairs)
-            outcomes, groups = Outcomes.of_groups(matcher, truth), job.groups
-        else:
-            assert job.offered is not None and not isinstance(truth, TrueEntities)
-            outcomes, groups = Outcomes.of_pairs(job.offered, truth), None
-        qualities, quality = outcomes.qualities(THRESHOLDS), result.quality
+            outcomes = Outcomes.of_groups(matcher)
+            if entities is not None:
+                qualities = outcomes.qualities(
+                    THRESHOLDS, lambda least: entities.quality(groups_at(matcher, least))
+                )
+            return outcomes, qualities
+        offered = job.offered
+        outcomes = Outcomes.of_pairs(offered)
+        if pairs is not None:
+            qualities = outcomes.qualities(
+                THRESHOLDS,
+                lambda least: pairs.quality(
+                    offered.left, np.where(offered.scores >= least, offered.right, -1)
+                ),
+            )
+        return outcomes, qualities
+
+    def _with_learning(self, job: LearnedDedupe | LearnedJoin, result: Matched, guard: bool) -> Matched:
+        space, orders, quality = job.fitted(self._threads, self._progress), self._orders, result.quality
+        matcher, schema = space.matcher, job.criteria.schema
+        groups = job.groups if isinstance(job, LearnedDedupe) else None
+        outcomes, qualities = self._outcomes(job, matcher)
         if quality is not None:
             # Of equally good thresholds, the nearest to the one that was used.
             best = max(
@@ -153,6 +174,10 @@ class Production:
         return self.job
 
     @property
+    def _is_one_to_one(self) -> bool:
+        return isinstance(self.job, Join) and self.job.one_to_one
+
+    @property
     def _fields(self) -> list[Choice]:
         if isinstance(self.job, LearnedDedupe | LearnedJoin):
             return self.job.criteria.schema.choices
@@ -167,25 +192,14 @@ class Production:
     def _obey(self, answers: Answers) -> None:
         self._answers = answers
         if len(answers):
-            if isinstance(job := self._learned, Join) and job.one_to_one:
-                asking.require_one_partner(answers, self._ids)
+            job = self._learned
             self.job = replace(job, criteria=replace(job.criteria, laws=asking.laws_of(answers)))
 
     def _require_room(self, output: StrPath | None) -> None:
-        """No file that is written may be one that is read, or another that is written."""
         orders, criteria = self._orders, self.job.criteria
-        kept = list(
-            _paths([criteria.left.path, criteria.right.path, *self._sources, orders.truth, orders.previous])
-        )
-        for path in _paths([output, orders.report, orders.save_model]):
-            require_writable(os.path.expanduser(path))
-            refuse_to_overwrite(
-                path, [*kept, *_paths([self._choices.model] if path is not orders.save_model else [])]
-            )
-            if any(os.path.realpath(path) == os.path.realpath(other) for other in kept):
-                raise WhirlError(f"{shown(path)} is named for two things", hint="give each a file of its own")
-            kept.append(path)
-
-
-def _paths(sources: Iterable[object]) -> Iterable[StrPath]:
-    return (source for source in sources if isinstance(source, str | os.PathLike))
+        read = [criteria.left.path, criteria.right.path, *self._sources, orders.truth, orders.previous]
+        require_room(paths_among([output, orders.report, orders.save_model]), paths_among(read))
+        # A model may be saved over the one that it came from.
+        require_room(paths_among([output, orders.report]), paths_among([self._choices.model]))
+        if orders.report is not None:
+            check_page(orders.report)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, group
+from whirl.columns.arrays import Ints, Mask, group
 from whirl.columns.column import Column, concatenate
 from whirl.tasks.matching.production.ids import BothIds, RowIds
 from whirl.tasks.matching.schema import Choice
@@ -44,6 +44,15 @@ def stacked_columns(ids: BothIds, choices: Sequence[Choice]) -> list[StackedColu
     ]
 
 
+def staying(ids: BothIds, pairs: tuple[Ints, Ints], keep_unmatched: bool) -> Mask:
+    """Of the left rows and then the right, those that the result shows."""
+    count, is_pair = len(ids[0]), pairs[1] >= 0
+    is_kept = np.zeros(count + len(ids[1]), np.bool_)
+    is_kept[:count] = keep_unmatched
+    is_kept[pairs[0][is_pair]] = is_kept[pairs[1][is_pair] + count] = True
+    return is_kept
+
+
 def stacked(
     ids: BothIds, choices: Sequence[Choice], pairs: tuple[Ints, Ints], keep_unmatched: bool = False
 ) -> tuple[pa.Table, Ints, pa.Array]:
@@ -57,9 +66,7 @@ def stacked(
     one, other = (rows[pairs[1] >= 0].astype(np.int64) for rows in pairs)
     roots = np.arange(count + len(ids[1]))
     label_components(one, other + count, roots)
-    is_kept = np.zeros(len(roots), np.bool_)
-    is_kept[:count] = keep_unmatched
-    is_kept[one] = is_kept[other + count] = True
+    is_kept = staying(ids, pairs, keep_unmatched)
     left, right = np.flatnonzero(is_kept[:count]), np.flatnonzero(is_kept[count:])
     columns = {
         column.name: concatenate(
