@@ -87,10 +87,10 @@ class Production:
         if reshaper is not None:
             if isinstance(job, Dedupe):
                 result = reshaper.of_groups(result, job.groups)
-                result.quality = self._entities and self._entities.quality(job.groups)
+                result.quality = None if self._entities is None else self._entities.quality(job.groups)
             else:
                 result = reshaper.of_pairs(result, job.rows, job.keep_unmatched)
-                result.quality = self._true_pairs and self._true_pairs.quality(*job.rows)
+                result.quality = None if self._true_pairs is None else self._true_pairs.quality(*job.rows)
             result.changes = reshaper.changes
         if not isinstance(job, LearnedDedupe | LearnedJoin):
             return result
