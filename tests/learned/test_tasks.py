@@ -140,7 +140,7 @@ def test_the_summary_is_on_standard_error_and_a_kind_corrects_it(tmp_path):
         ["address", "address"],
         ["city", "category"],
     ]
-    assert "ignored: id (a key); thing (the id)" in done.stderr
+    assert "ignored: id (a key); thing (as asked)" in done.stderr
     assert run("dedupe", path, "--quiet").stderr == ""
 
 
