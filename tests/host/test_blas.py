@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import whirl
-from whirl.tasks.bootstrapping import model
+from whirl.tasks.bootstrapping import auto as bootstrapping
 from whirl.tasks.classification import auto
 
 TEXTS = ["football goal", "football referee", "bread oven", "hot bread"]
@@ -44,8 +44,7 @@ def test_fits_that_overlap_each_have_one_thread_and_give_the_others_back(fit, mo
         return met
 
     monkeypatch.setattr(auto, "blend", meeting(auto.blend))
-    method = model.METHODS["auto"]
-    monkeypatch.setattr(method, "learn", meeting(method.learn))
+    monkeypatch.setattr(bootstrapping.Auto, "learn", meeting(bootstrapping.Auto.learn))
     with ThreadPoolExecutor(2) as pool:
         if (before := blas_threads()) <= {1}:
             pytest.skip("this BLAS has no threads to limit")

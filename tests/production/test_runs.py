@@ -51,7 +51,10 @@ def test_expected_errors_add_up_every_pair_of_rows(people):
         )
     ]
     expected = whirl.dedupe(people[0] + people[0][:9], ignore="id", min=0.98).expected
-    kept, rest = [score for score in scores if score >= 0.98], [score for score in scores if score < 0.98]
+    kept, rest = (
+        [score**2 / (score**2 + (1 - score) ** 2) for score in scores if (score >= 0.98) == passes]
+        for passes in (True, False)
+    )
     assert rest and expected == pytest.approx((len(kept), len(kept) - sum(kept), sum(rest)), abs=1e-5)
 
 

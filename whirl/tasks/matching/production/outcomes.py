@@ -29,26 +29,32 @@ class Expected(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """Each step has a score, and adds so many `pairs` at a threshold under it. It leaves `fewer` groups."""
+    """Each step has a score, and adds so many `pairs` at a threshold under it. It leaves `fewer` groups.
+
+    `chances` are that its pairs are right.
+    """
 
     scores: Floats
     pairs: Floats
     fewer: Ints
+    chances: Floats
 
     @classmethod
     def of_groups(cls, matcher: Matcher) -> Self:
-        return cls(*merges_of(matcher))
+        """A merge scores its pairs' mean, but they are right or wrong together: its odds count twice."""
+        scores, pairs, fewer = merges_of(matcher)
+        return cls(scores, pairs, fewer, scores**2 / (scores**2 + (1 - scores) ** 2))
 
     @classmethod
     def of_pairs(cls, offered: Pairs) -> Self:
         count = len(offered.scores)
-        return cls(offered.scores, np.ones(count), np.zeros(count, np.int64))
+        return cls(offered.scores, np.ones(count), np.zeros(count, np.int64), offered.scores)
 
     def passing(self, threshold: float) -> Floats:
         return np.asarray(self.scores + ALLOWANCE >= threshold, np.float64)
 
     def expected(self, threshold: float) -> Expected:
-        kept, true = self.passing(threshold), self.pairs * self.scores
+        kept, true = self.passing(threshold), self.pairs * self.chances
         return Expected(int(kept @ self.pairs), float(kept @ (self.pairs - true)), float((1 - kept) @ true))
 
     def qualities(self, thresholds: Sequence[float], quality_at: Callable[[float], Quality]) -> list[Quality]:
