@@ -9,7 +9,7 @@ import pytest
 import whirl
 from tests.learned.people import f1, groups_of, pairs_of, table
 from tests.learned.test_tasks import COLUMNS, run, sides, written
-from tests.production.invented import numbered, orders, said
+from tests.production.invented import firm_answers, numbered, orders, said
 
 
 @pytest.fixture
@@ -138,12 +138,20 @@ def test_tables_with_next_to_nothing(rows, tmp_path):
         assert len(result) <= len(rows) and len(result.lookup({"name": "Ann"})) <= 1
 
 
-def test_the_report_shows_doubtful_pairs_and_groups(tmp_path):
+def test_the_report_shows_doubtful_pairs_and_what_its_worths_leave_out(tmp_path):
     rows, entities = orders()
-    answers = said([(at, entities.index(entities[at]), True) for at in range(100, 104)])
-    whirl.dedupe(rows, answers=answers, report=tmp_path / "r.html")
+    whirl.dedupe(rows, answers=firm_answers(entities), report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert sum(row["goods"].split()[0] in page for row in rows) > 100 and "500 rows in" in page
+    assert page.count("%*</td>") == 3 and "* Assumed" in page and "firm counts for more than this" in page
+
+
+def test_the_report_shows_a_group_that_barely_holds_together(tmp_path):
+    rows = table(["name"], 60)[0] + [{"name": f"{first} Oxbowe"} for first in ("Ann", "Anne", "A.", "Andy")]
+    result = whirl.dedupe(rows, min=0.01, report=tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert groups_of(result).count(groups_of(result)[-3]) > 2
+    assert "Anne Oxbowe" in page[page.index('<section id="doubtful-groups"') :]
 
 
 @pytest.mark.parametrize(

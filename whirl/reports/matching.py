@@ -29,10 +29,13 @@ class Figures:
 
 
 class Level(NamedTuple):
+    """`among_others` may be assumed, and is then no part of the column's 100%."""
+
     name: str
     bits: float
     among_matches: float
     among_others: float
+    is_assumed: bool = False
 
 
 class ColumnWorth(NamedTuple):
@@ -87,7 +90,7 @@ class MatchingReport:
     """`figures` has an entry for each of `THRESHOLDS`, and `histogram` counts scores in equal bins.
 
     `ignored` gives the reason for each column left out. `pairs` and `groups` are samples, in the order in
-    which they are shown. `cell_names` head the cells of the groups' members.
+    which they are shown. `cell_names` head the cells of the groups' members. A `caveat` is about `columns`.
     """
 
     title: str
@@ -102,6 +105,7 @@ class MatchingReport:
     groups: Sequence[Group] = ()
     cell_names: Sequence[str] = ()
     answers: Sequence[Answer] = ()
+    caveat: str | None = None
 
 
 def write_matching_report(report: MatchingReport, path: StrPath) -> None:
@@ -123,6 +127,7 @@ def write_matching_report(report: MatchingReport, path: StrPath) -> None:
         "matching",
         path,
         report=report,
+        has_assumed=any(level.is_assumed for column in report.columns for level in column.levels),
         data=data | {"key": key},
         heights=[math.log1p(count) / tallest for count in report.histogram],
         best=_best_threshold(report),

@@ -16,6 +16,7 @@ from whirl.tasks.matching.dedupe import Dedupe
 from whirl.tasks.matching.join import Join, Lines
 from whirl.tasks.matching.join_rules import JoinRules
 from whirl.tasks.matching.learned_criteria import ANSWER, LearnedCriteria
+from whirl.tasks.matching.learned_summary import summary_of
 from whirl.tasks.programs import answers, call, positions, rule
 
 # Partners down to this score tell what another threshold would give.
@@ -64,7 +65,7 @@ class LearnedJoin(Join):
         return kind(self.criteria, self._count, self.least, self.one_to_one)
 
     def _lines(self, threads: int | None, progress: Progress | None) -> Iterator[Lines]:
-        self.summary = self.criteria.summary(self.fitted(threads, progress).matcher)
+        self.summary = summary_of(self.criteria, self.fitted(threads, progress).matcher)
         # The best pairs are settled first, so those under the threshold change none above it.
         rules = replace(self._rules, least=min(self.least, _LEAST_KEPT))
         [(rows, [partners], scores)] = answers(
@@ -124,5 +125,5 @@ class LearnedDedupe(Dedupe):
         ]
 
     def _review(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
-        self.summary = self.criteria.summary(self.fitted(None, None).matcher)
+        self.summary = summary_of(self.criteria, self.fitted(None, None).matcher)
         return []

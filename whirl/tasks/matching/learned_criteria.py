@@ -9,14 +9,11 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.database import Database
-from whirl.errors import WhirlError, counted, printable
+from whirl.errors import WhirlError
 from whirl.similarity.learned.laws import NO_LAWS, Laws
-from whirl.similarity.learned.matcher import Matcher
 from whirl.similarity.learned.model import Model
 from whirl.similarity.learned.model_text import text_of
 from whirl.similarity.learned.space import LearnedSpace
-from whirl.similarity.learned.teaching import overturned_by
-from whirl.similarity.learned.telling import lessons_of
 from whirl.support.runtime import Progress
 from whirl.syntax.quoting import quote
 from whirl.tasks.inputs import Input
@@ -143,43 +140,3 @@ class LearnedCriteria(Criteria):
             function = "number" if "number" in kinds else "date" if kinds == {"date", "text"} else "trim"
             parts.append(call(function, [side.variable(pairing[place])]))
         return call("record", parts)
-
-    def summary(self, matcher: Matcher) -> str:
-        """What each column was taken for, and what the matcher has learned of it."""
-        rows: list[Sequence[str]] = [("column", "taken for", "equal in", "if equal", "if different")]
-        for choice, lesson in zip(self.schema.choices, lessons_of(matcher), strict=True):
-            worths = (f"{worth:+.1f} bits" for worth in (lesson.equal, lesson.different))
-            rows.append(
-                (printable(self.schema.name_of(choice)), choice.kind.name, f"{lesson.constancy:.0%}", *worths)
-            )
-        widths = np.max([list(map(len, row)) for row in rows], 0)
-        lines = [
-            "  ".join(
-                cell.ljust(width) if at < 2 else cell.rjust(width)
-                for at, (cell, width) in enumerate(zip(row, widths, strict=True))
-            )
-            for row in rows
-        ]
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.schema.ignored:
-            by_reason.setdefault(reason, []).append(name)
-        if ignored := "; ".join(f"{', '.join(names)} ({reason})" for reason, names in by_reason.items()):
-            lines.append(printable(f"ignored: {ignored}"))
-        if (embedder := matcher.model.meaning) is not None and matcher.setting.meanings is None:
-            lines.append("meaning: not used, since no column of free text names the rows")
-        elif embedder is not None and (main := matcher.model.main) is not None:
-            name = self.schema.name_of(self.schema.choices[main])
-            lines.append(printable(f"meaning: of {name}, by {embedder.name}"))
-        if self.has_answers:
-            count, yes = len(self.laws.same), int(self.laws.same.sum())
-            lines.append(f"{counted(count, 'answer')}: {yes:,} yes, {count - yes:,} no")
-            if self.model is None and matcher.posterior.chance_of_corrections > 0.5:
-                lines[-1] += "; taken as corrections of those pairs alone (answers to --ask teach more)"
-        return "\n".join([*lines, *self._upsets(matcher)])
-
-    def _upsets(self, matcher: Matcher) -> list[str]:
-        """The table above is from before the answers, so it is misleading if they have overturned it."""
-        if (place := overturned_by(matcher.model.correction)) is None:
-            return []
-        name = printable(self.schema.name_of(self.schema.choices[place]))
-        return [f"the answers have shown that {name} counts for more than this, and the rest for less"]

@@ -9,10 +9,11 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, best_first, group, sort_order
 from whirl.reports import matching as page
-from whirl.similarity.learned.levels import BLANK, LEVELS
+from whirl.similarity.learned.levels import BLANK, CONFLICTS, LEVELS
 from whirl.similarity.learned.matcher import Matcher
 from whirl.similarity.learned.questions import doubtful
 from whirl.similarity.learned.telling import BIT, testimony_on
+from whirl.tasks.matching.learned_summary import upset_of
 from whirl.tasks.matching.production.answers import Answers
 from whirl.tasks.matching.production.ids import BothIds
 from whirl.tasks.matching.production.outcomes import Outcomes
@@ -58,9 +59,12 @@ class Reporter:
             .astype(int)
             .tolist(),
             columns=self._columns(),
+            caveat=upset_of(self.schema, self.matcher),
             pairs=self._pairs(*rows, self.matcher.score(*rows)),
             ignored=dict(self.schema.ignored),
-            groups=[] if self.groups is None else self._doubtful_groups(self.groups),
+            groups=[]
+            if self.groups is None or self.names is None
+            else self._doubtful_groups(self.groups, self.names),
             cell_names=[left.table.names[at] for at in self._shown],
             answers=list(map(page.Answer, *given, answers.same.tolist() + [None] * len(answers.unsure[0]))),
         )
@@ -87,8 +91,12 @@ class Reporter:
         columns = []
         for choice, weights in zip(self.schema.choices, self.matcher.weights.fields, strict=True):
             levels, bits = LEVELS[choice.kind.comparison], weights.worths / BIT
+            matches, others = weights.among_matches, weights.among_others
+            # The matcher puts a floor under the share of a conflict, which takes the shares past the whole.
+            is_raised = np.delete(others, BLANK).sum() > 1.001
+            assumed = CONFLICTS.get(choice.kind.comparison) if is_raised else None
             shown = [
-                page.Level(levels[at].name, bits[at], weights.among_matches[at], weights.among_others[at])
+                page.Level(levels[at].name, bits[at], matches[at], others[at], at == assumed)
                 for at in np.argsort(-weights.likenesses, kind="stable")
                 if at != BLANK
             ]
@@ -111,7 +119,7 @@ class Reporter:
             for pair, question in enumerate(questions_of(self.ids, (left, right), scores, choices))
         ]
 
-    def _doubtful_groups(self, groups: Ints) -> list[page.Group]:
+    def _doubtful_groups(self, groups: Ints, names: pa.Array) -> list[page.Group]:
         """Of three rows or more, since a group of two is a pair. The most pairs in doubt come first."""
         matcher, sizes = self.matcher, np.bincount(groups)
         left, right = matcher.nodes.rows_of(matcher.pairs)
@@ -125,10 +133,9 @@ class Reporter:
         order = order[np.argsort(-stakes, kind="stable")[:_GROUPS]]
         ones, others = left[inner[order]], right[inner[order]]
         seams = self._pairs(ones, others, scores[order])
-        return [self._group(groups, *each) for each in zip(ones, others, seams, strict=True)]
+        return [self._group(groups, names, *each) for each in zip(ones, others, seams, strict=True)]
 
-    def _group(self, groups: Ints, one: int, other: int, seam: page.Pair) -> page.Group:
-        assert self.names is not None
+    def _group(self, groups: Ints, names: pa.Array, one: int, other: int, seam: page.Pair) -> page.Group:
         ids, members = self.ids[0], np.flatnonzero(groups == groups[one])
         spread = members[:: len(members) // _MEMBERS + 1]
         rows = np.array(list(dict.fromkeys([one, other, *spread]))[:_MEMBERS])
@@ -138,4 +145,4 @@ class Reporter:
             page.Member(ids.texts[int(row)].as_py(), [column[place] or "" for column in cells], scores[place])
             for place, row in enumerate(rows)
         ]
-        return page.Group(str(self.names[int(one)].as_py()), len(members), seam.probability, shown, seam)
+        return page.Group(str(names[int(one)].as_py()), len(members), seam.probability, shown, seam)
