@@ -101,3 +101,16 @@ def test_faults(previous, message):
 def test_row_numbers_are_no_ids(columns):
     with pytest.raises(WhirlError, match="--id"):
         read_previous({"group": [1]}, RowIds.of(table(name=["a b", "c d"], **columns)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "next_group,group,id\n1200,1100,a\n",
+        "Id,Group,Next Group\na,1100,1200\n",
+        'id,group,next_group\na,"1,100","1,200"\n',
+        "id,group,next_group\na,1\u00a0100,1\u00a0200\n",
+    ],
+)
+def test_retired_ids_stay_retired_after_a_spreadsheet(tmp_path, text):
+    assert carry(saved(tmp_path, text), ["a", "b"])[0] == [1100, 1200]

@@ -23,6 +23,7 @@ from whirl.tasks.matching.production.stacking import SIDES
 GroupId = int | str
 
 _PREVIOUS, _NEXT = "previous_group", "next_group"
+_THOUSANDS = r"^[1-9]\d{0,2}([,\x{a0}\x{202f}]\d{3})+$"
 _SHOWN = 5
 
 
@@ -147,7 +148,7 @@ def read_previous(source: object, *sides: RowIds) -> Previous:
     if not cells.present.all():
         raise WhirlError(f"{place_of(table, int(cells.present.argmin()))}: {table.names[column]} is blank")
     old = Column(_tidy(cells.texts))
-    mark = _added(table, _NEXT, column)
+    mark = _added(table, _NEXT, column if any(ids.table.has(_NEXT) for ids in sides) else -1)
     marks = old.distinct[:0] if mark is None else _tidy(pc.unique(table.column(mark).texts).drop_null())
     prefix, width, numbers = _numbering(pa.concat_arrays([old.distinct, marks]))
     numbers, promised = np.split(numbers, [len(old.distinct)])
@@ -163,7 +164,8 @@ def read_previous(source: object, *sides: RowIds) -> Previous:
 
 def _added(table: Input, name: str, after: int = -1) -> int | None:
     """A task's columns come last, with underscores before any name that the input had."""
-    places = [at for at, each in enumerate(table.names) if at > after and each.lstrip("_").lower() == name]
+    plain = [each.strip().lstrip("_").lower().replace(" ", "_") for each in table.names]
+    places = [at for at, each in enumerate(plain) if at > after and each == name]
     return places[-1] if places else None
 
 
@@ -233,6 +235,8 @@ def _members(
 
 def _tidy(names: pa.Array) -> pa.Array:
     names = pc.utf8_trim_whitespace(names)
+    if holds(names, _THOUSANDS).any() and holds(names, rf"{_THOUSANDS}|^\d+$").all():
+        names = pc.replace_substring_regex(names, r"\D", "")
     is_decimal = holds(names, r"[.,]00?$").any()
     return pc.replace_substring_regex(names, r"^(\d+)[.,]00?$", r"\1") if is_decimal else names
 
