@@ -46,12 +46,12 @@ def test_a_second_opening_builds_nothing_and_answers_alike(folder, monkeypatch, 
     assert all(expected)
     assert [list(first.query(query)) for query in QUERIES] == expected
     assert first.built
-    compiled = len(search_ordered.signatures), len(search_blocked.signatures)
+    compiled = len(search_ordered.compiled.signatures), len(search_blocked.compiled.signatures)
     for query, rows in zip(QUERIES, expected, strict=True):
         second = Watched(folder, strategy=strategy)
         assert list(second.query(query)) == rows
         assert not second.built, query
-    assert (len(search_ordered.signatures), len(search_blocked.signatures)) == compiled
+    assert (len(search_ordered.compiled.signatures), len(search_blocked.compiled.signatures)) == compiled
 
 
 def test_a_search_does_not_go_through_the_rows_again(folder, monkeypatch):

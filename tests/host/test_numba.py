@@ -128,7 +128,8 @@ def test_an_edited_kernel_is_compiled_again(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("edited", "outcome"), [("simd", "compiled"), ("machine_code", "compiled"), ("merge", "loaded")]
+    ("edited", "outcome"),
+    [("simd", "compiled"), ("intrinsics", "compiled"), ("machine_code", "compiled"), ("merge", "loaded")],
 )
 def test_only_an_edit_to_what_a_kernel_imports_compiles_it_again(run, tmp_path, edited, outcome):
     assert run(CALL) == ["3", "compiled"]
@@ -172,7 +173,8 @@ sys.addaudithook(lambda event, _: started.append(event) if event == "subprocess.
 expect(doubled)
 with Runtime(threads).active():
     most_bits(np.array([7, 1], np.uint64))
-    print(doubled(np.array([21]), 0), len(started), "loaded" if doubled.stats.cache_hits else "compiled")
+    answer = doubled(np.array([21]), 0)
+print(answer, len(started), "loaded" if doubled.compiled.stats.cache_hits else "compiled")
 """
 
 
@@ -204,7 +206,7 @@ def test_expected_kernels_are_called_with_the_types_of_their_annotations(monkeyp
 
     expected = {}
     monkeypatch.setattr(foresight, "_expected", expected)
-    monkeypatch.setattr("whirl.kernels.compiler.start_helpers", lambda missing: None)
+    monkeypatch.setattr("whirl.kernels.dispatchers.start_helpers", lambda missing: None)
     db = whirl.Database()
     db.load("T", {"name": ["acme tool hire ltd", "acme tools limited", "oxbow glass and glazing"]})
     db.query("?- T(a) ∧ T(b) ∧ a ~ b")
@@ -212,4 +214,6 @@ def test_expected_kernels_are_called_with_the_types_of_their_annotations(monkeyp
     whirl.dedupe(table(["first_name", "surname", "city", "email"], 200)[0])
     whirl.dedupe(table(["company"], 200)[0])
     assert len(expected) > 2
-    assert [kernel for kernel in expected if foresight.signature_of(kernel) not in kernel.signatures] == []
+    assert [
+        kernel for kernel in expected if foresight.signature_of(kernel) not in kernel.compiled.signatures
+    ] == []

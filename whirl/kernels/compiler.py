@@ -1,79 +1,66 @@
-"""The `kernel` decorator: Numba, set up so that it and a host program's Numba leave each other alone.
-
-This file, `pipelines.py` and `machine_code.py` use Numba's internals, so pyproject.toml has an upper bound.
-"""
+"""The `kernel` decorator. Importing Numba is a third of a small run, so it waits for a kernel's first use."""
 
 from collections.abc import Callable
+from functools import update_wrapper
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
-
-from whirl.kernels.foresight import signature_of, start_helpers, wait_for
-from whirl.kernels.machine_code import MachineCode
-from whirl.kernels.pipelines import Pipeline
+from whirl.kernels.origins import origin_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Without Numba's runtime there is no reference counting, whose atomic operations would otherwise
-# dominate inner loops that pass tuples of arrays around.
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
+class Deferred:
+    """Stands for what Numba makes of a function, by `make` in `dispatchers.py`. Numba takes it for that."""
 
-class _AlwaysCompiled(CPUDispatcher):  # type: ignore[misc]
-    """`NUMBA_DISABLE_JIT` is for the host's functions: kernels use operations that Python does not have."""
+    def __init__(self, function: Callable[..., Any], make: str, **options: object) -> None:
+        update_wrapper(self, function)
+        self.py_func, self._make, self.targetoptions = function, make, options
+        self._made: list[Any] = []
 
-    def __init__(self, function: Callable[..., Any], **options: object) -> None:
-        super().__init__(function, locals={}, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
+    @property
+    def compiled(self) -> Any:
+        if not self._made:
+            make = getattr(import_module("whirl.kernels.dispatchers"), self._make)
+            self._made.append(make(self.py_func, **self.targetoptions))
+        # Of threads that raced here, all use the first one's.
+        return self._made[0]
 
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """Numba would compile a routine again for each constant that it is given."""
-        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
+    @property
+    def _numba_type_(self) -> Any:
+        return import_module("whirl.kernels.dispatchers").type_of(self.compiled)
 
-    def compile(self, signature: Any) -> Any:
-        # Numba's own implementations, as of `max`, consult the setting while a kernel is being compiled.
-        with global_compiler_lock:
-            hosts_setting, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
-            try:
-                return super().compile(signature)
-            finally:
-                numba.config.DISABLE_JIT = hosts_setting
-
-
-class _Kernel(_AlwaysCompiled):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache = MachineCode(function)
-
-    def is_cached(self, signature: Any = None) -> bool:
-        return bool(self._cache.holds(signature or signature_of(self), self.targetctx))
-
-    def compile(self, signature: Any) -> Any:
-        with global_compiler_lock:
-            if signature not in self.overloads and not self.is_cached(signature):
-                start_helpers(self)
-                wait_for(self, signature)
-            return super().compile(signature)
+    def __call__(self, *arguments: Any) -> Any:
+        return self.compiled(*arguments)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    return cast(Function, _Kernel(function))
+    return cast(Function, Deferred(function, "Kernel", origin=origin_of(function)))
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined into them."""
-    return cast(Function, _AlwaysCompiled(function, forceinline=True, no_cpython_wrapper=True))
+    return cast(Function, Deferred(function, "AlwaysCompiled", forceinline=True, no_cpython_wrapper=True))
 
 
 def slicer(function: Function) -> Function:
     """A routine that returns part of an array. With no runtime, Numba must paste it in to allow that."""
-    return cast(Function, _AlwaysCompiled(function, inline="always"))
+    return cast(Function, Deferred(function, "AlwaysCompiled", inline="always"))
+
+
+def instruction(function: Function) -> Function:
+    """Declare an operation that `intrinsics.py` has under the same name."""
+    return cast(Function, Deferred(function, "intrinsic_for"))
 
 
 def prepare(function: Callable[..., Any], *arguments: Any) -> None:
     """Load or compile a kernel on this thread, where the wait can be reported and interrupted."""
-    dispatcher: Any = function
-    if not dispatcher.signatures:
-        dispatcher.compile(tuple(numba.typeof(argument) for argument in arguments))
+    if not cast(Deferred, function).compiled.signatures:
+        direct(function, *arguments)
+
+
+def direct(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+    """The kernel, for arguments of exactly these types. Checking them may take longer than its work."""
+    entry: Callable[..., Any] = cast(Deferred, function).compiled.compile_for(arguments)
+    return entry

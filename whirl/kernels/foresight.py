@@ -17,7 +17,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,6 +43,7 @@ def expect(*kernels: Callable[..., Any]) -> None:
 @cache
 def signature_of(kernel: Any) -> tuple[Any, ...]:
     """By its annotations. An array of records is `Annotated` with their type."""
+    import numba
 
     def type_of(hint: Any) -> Any:
         if get_origin(hint) is Annotated:
@@ -69,7 +69,8 @@ def signature_of(kernel: Any) -> tuple[Any, ...]:
 def start_helpers(missing: Any) -> None:
     """Hand out the expected kernels, other than the one that this process is about to compile."""
     count = min(runtime.current().threads - 1, _MOST_HELPERS)
-    wanted = [kernel for kernel in list(_expected) if kernel is not missing and kernel not in _watchers]
+    expected = [kernel.compiled for kernel in list(_expected)]
+    wanted = [kernel for kernel in expected if kernel is not missing and kernel not in _watchers]
     _expected.clear()
     folder = cache_folder()
     # In a frozen program or a server that embeds Python, the executable is the host itself.
@@ -118,6 +119,6 @@ def serve(names: Sequence[tuple[str, str]]) -> None:
     gc.disable()
     threading.Thread(target=leave_with_parent, daemon=True).start()
     for module, name in names:
-        kernel = getattr(import_module(module), name)
+        kernel = getattr(import_module(module), name).compiled
         kernel.compile(signature_of(kernel))
     os._exit(0)

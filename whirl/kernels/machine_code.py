@@ -6,9 +6,8 @@ callee in another file.
 
 import os
 import pickle
-import re
 import sys
-from collections.abc import Callable
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -25,21 +24,14 @@ from whirl.support import runtime
 from whirl.support.cache import cache_folder
 
 _SEAL_BYTES = 16
-# A test holds the kernels to this one way of importing each other.
-_IMPORT = re.compile(rb"from whirl\.kernels\.(\w+) import")
 
 
 class MachineCode(NullCache):  # type: ignore[misc]
     """One kernel's files, each named by all that went into it. Numba holds its compiler lock for a call."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        code = function.__code__
-        self._name, self._folder = function.__name__, None
-        # Read now, as an upgrade may replace the source before the first call.
-        with suppress(OSError):
-            self._origin = (function.__module__, code.co_firstlineno, _digest_of(Path(code.co_filename)))
-            # What a closure has captured is in no file.
-            self._folder = None if code.co_freevars else _kernel_folder()
+    def __init__(self, name: str, origin: Hashable | None) -> None:
+        self._name, self._origin = name, origin
+        self._folder = None if origin is None else _kernel_folder()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Kernels use no runtime, so this skips `context.refresh()`, which is half of a small run."""
@@ -85,14 +77,6 @@ def _kernel_folder() -> Path | None:
     key = repr((sys.implementation.cache_tag, numba.__version__, llvmlite.__version__))
     folder = cache_folder()
     return folder and folder / f"kernels-{xxhash.xxh3_64_hexdigest(key.encode())}"
-
-
-@cache
-def _digest_of(source: Path) -> str:
-    """Of a module and of all the kernel modules that it imports, directly or not."""
-    text = source.read_bytes()
-    imported = [Path(__file__).with_name(f"{name.decode()}.py") for name in _IMPORT.findall(text)]
-    return xxhash.xxh3_128_hexdigest(text + "".join(map(_digest_of, imported)).encode())
 
 
 def _seal(path: Path, payload: bytes) -> bytes:

@@ -170,6 +170,9 @@ def _round_all(scores: Floats, results: Floats) -> None:
 
 
 def round_scores(scores: Floats) -> Floats:
+    """Most queries with no similarity have only scores of 1, and so need no kernel."""
+    if (scores[:1] == 1).all() and (scores == 1).all():
+        return np.ones(len(scores))
     results = np.empty(len(scores))
     _round_all(np.require(scores, np.float64, ["C", "W"]), results)
     return results

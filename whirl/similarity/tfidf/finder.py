@@ -7,7 +7,7 @@ import numpy as np
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.blocked import BlockedScratch, search_blocked
-from whirl.kernels.direct import direct
+from whirl.kernels.compiler import direct
 from whirl.kernels.ordered import search_ordered
 from whirl.kernels.scores import round_scores
 from whirl.kernels.selection import Probes

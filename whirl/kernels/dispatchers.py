@@ -1,0 +1,67 @@
+"""Numba, set up so that it and a host program's Numba leave each other alone.
+
+This file, `pipelines.py` and `machine_code.py` use Numba's internals, so pyproject.toml has an upper bound.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher, cpu_target
+
+from whirl.kernels.foresight import signature_of, start_helpers, wait_for
+from whirl.kernels.intrinsics import INTRINSICS
+from whirl.kernels.machine_code import MachineCode
+from whirl.kernels.pipelines import Pipeline
+
+# Without Numba's runtime there is no reference counting, whose atomic operations would otherwise
+# dominate inner loops that pass tuples of arrays around.
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class AlwaysCompiled(CPUDispatcher):  # type: ignore[misc]
+    """`NUMBA_DISABLE_JIT` is for the host's functions: kernels use operations that Python does not have."""
+
+    def __init__(self, function: Callable[..., Any], **options: object) -> None:
+        super().__init__(function, locals={}, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile a routine again for each constant that it is given."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+    def compile(self, signature: Any) -> Any:
+        # Numba's own implementations, as of `max`, consult the setting while a kernel is being compiled.
+        with global_compiler_lock:
+            hosts_setting, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+            try:
+                return super().compile(signature)
+            finally:
+                numba.config.DISABLE_JIT = hosts_setting
+
+
+class Kernel(AlwaysCompiled):
+    def __init__(self, function: Callable[..., Any], origin: Hashable | None) -> None:
+        super().__init__(function)
+        self._cache = MachineCode(function.__name__, origin)
+
+    def compile_for(self, arguments: Sequence[Any]) -> Any:
+        return self.compile(tuple(map(numba.typeof, arguments)))
+
+    def is_cached(self, signature: Any = None) -> bool:
+        return bool(self._cache.holds(signature or signature_of(self), self.targetctx))
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            if signature not in self.overloads and not self.is_cached(signature):
+                start_helpers(self)
+                wait_for(self, signature)
+            return super().compile(signature)
+
+
+def intrinsic_for(declared: Callable[..., Any]) -> Any:
+    return INTRINSICS[declared.__name__]
+
+
+def type_of(compiled: Any) -> Any:
+    return cpu_target.typing_context.resolve_value_type(compiled)
