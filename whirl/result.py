@@ -13,6 +13,7 @@ from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation, arrays_of
 from whirl.errors import WhirlError, counted, printable
 from whirl.explanations.structure import Explanation
+from whirl.formats.batching import batches_of
 from whirl.logical.plan import Clause, Literal
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.support import runtime
@@ -140,7 +141,7 @@ class Result:
 
     def batches(self) -> pa.RecordBatchReader:
         """The rows as a stream, which needs little memory however long it is."""
-        reader = self._relation.batches(self._threads)
+        reader = batches_of(self._relation, self._threads)
 
         def guarded() -> Iterator[pa.RecordBatch]:
             with within_memory():

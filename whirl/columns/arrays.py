@@ -74,9 +74,22 @@ def _order_of(words: NDArray[np.uint64], position_bits: int) -> Ints:
         words[part] |= np.arange(part.start, part.stop, dtype=np.uint64)
 
     runtime.in_parts(add_positions, len(words))
-    words.sort()
-    words &= np.uint64((1 << position_bits) - 1)
+    run, parts = runtime.current(), [words]
+    while len(parts) < run.threads and len(parts[0]) > runtime.PART * _PARTS_WORTH_COPYING:
+        parts = [half for halves in run.map(_halved, parts) for half in halves]
+
+    def sort(part: NDArray[np.uint64]) -> None:
+        part.sort()
+        part &= np.uint64((1 << position_bits) - 1)
+
+    run.run(sort, parts)
     return words.view(np.int64)
+
+
+def _halved(words: NDArray[np.uint64]) -> list[NDArray[np.uint64]]:
+    """In place, into the lesser and the greater."""
+    words.partition(len(words) // 2)
+    return np.split(words, [len(words) // 2])
 
 
 def _packed_digits(
@@ -127,7 +140,9 @@ def is_sorted(keys: Sequence[Ints]) -> bool:
 
 def best_first(scores: Floats) -> Ints:
     """A sort key for non-negative floats of nine significant digits: the greatest sorts first."""
-    return -(scores.view(np.int64) >> 21)
+    keys = np.empty(len(scores), np.int64)
+    runtime.in_parts(lambda part: np.negative(scores[part].view(np.int64) >> 21, keys[part]), len(scores))
+    return keys
 
 
 def ordinals(values: Floats) -> Ints:

@@ -97,6 +97,14 @@ def bytes_of(array: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     return data, offsets
 
 
+def from_bytes(
+    data: NDArray[np.uint8], offsets: NDArray[np.int64], valid: NDArray[np.bool_] | None = None
+) -> pa.Array:
+    """The texts of which `bytes_of` gives these."""
+    buffers = [None if valid is None else _bitmap(valid), pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
+
+
 def keep(array: pa.Array, kept: NDArray[np.bool_]) -> pa.Array:
     """The array, with null where `kept` is false."""
     return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(1, array.type)[0])

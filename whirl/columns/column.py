@@ -17,6 +17,7 @@ from whirl.columns.times import read_moments
 
 Kind = Literal["text", "number", "date", "duration", "other"]
 
+_GLANCE = 1024
 _serials = itertools.count()
 
 
@@ -165,11 +166,22 @@ class Column:
         return self.memo.stored(COLUMNS, "codes", self._encode)
 
     def _encode(self) -> tuple[Ints, pa.Array]:
+        if self.kind == "text" and _ascend(self.array[:_GLANCE]) and _ascend(self.array):
+            return np.arange(len(self)), self.array
         encoded = pc.dictionary_encode(self.hashable)
         codes = arrow.to_numpy(encoded.indices).astype(np.int64)
         if self.array.null_count:
             codes[~self.present] = -1
         return codes, encoded.dictionary
+
+
+def _ascend(texts: pa.Array) -> bool:
+    """By length, then by letters, as serial numbers do. Such texts differ, with no need to hash them."""
+    if texts.null_count or len(texts) < _GLANCE:
+        return False
+    growth = np.diff(arrow.bytes_of(texts)[1], 2)
+    is_later = arrow.to_numpy(pc.greater(texts[1:], texts[:-1]))
+    return bool(((growth > 0) | ((growth == 0) & is_later)).all())
 
 
 def _float_texts(floats: pa.Array) -> pa.Array:

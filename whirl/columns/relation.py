@@ -2,24 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, run_starts
+from whirl.columns.arrays import Floats, Ints
 from whirl.columns.column import Column, Label
 from whirl.columns.memo import Memo
 from whirl.errors import WhirlError, quoted, suggestion
-from whirl.support import allocators
 
-_BATCH_ROWS, _BATCH_BYTES = 2**16, 2**24
-_LONG_CELL = 1024
+_BATCH_ROWS = 2**16
 
 
 @dataclass(eq=False)
@@ -77,40 +73,6 @@ class Relation:
                 for score in self.scores[start : start + _BATCH_ROWS].tolist()
             ]
             yield from zip(*cells, scores, strict=True)
-
-    def batches(self, threads: int = 1) -> pa.RecordBatchReader:
-        """The rows with their scores last. Strings are copied a batch at a time, ahead if threads allow."""
-        types = [*(column.type for column in self.columns), pa.float64()]
-        schema = pa.schema(list(zip([*self.names, self.score_name], types, strict=True)))
-
-        def batch(part: tuple[int, int]) -> pa.RecordBatch:
-            cells, scores = [column.slice(*part) for column in self.columns], self.scores[slice(*part)]
-            return pa.RecordBatch.from_arrays(
-                [*cells, arrow.from_numpy(scores, ~np.isnan(scores))], schema=schema
-            )
-
-        def one_ahead() -> Iterator[pa.RecordBatch]:
-            with ThreadPoolExecutor(1) as pool:
-                coming = [pool.submit(batch, parts[0])]
-                for part in parts[1:]:
-                    coming.append(pool.submit(batch, part))
-                    yield coming.pop(0).result()
-                yield coming.pop().result()
-
-        parts = list(self._parts())
-        allocators.release_before(len(self) * len(types))
-        return pa.RecordBatchReader.from_batches(
-            schema, one_ahead() if min(threads, len(parts)) > 1 else map(batch, parts)
-        )
-
-    def _parts(self) -> Iterator[tuple[int, int]]:
-        """Ranges of rows of bounded size. One long cell can stand in a great many rows."""
-        long = [column for column in self.columns if column.base.longest_in_bytes > _LONG_CELL]
-        for start in range(0, len(self), _BATCH_ROWS):
-            rows = np.arange(start, min(start + _BATCH_ROWS, len(self)))
-            sizes = sum((column.bytes_at(rows) for column in long), np.zeros(len(rows), np.int64))
-            starts = rows[run_starts([sizes.cumsum() // _BATCH_BYTES])].tolist()
-            yield from pairwise([*starts, start + len(rows)])
 
 
 def arrays_of(table: pa.Table) -> list[pa.Array]:

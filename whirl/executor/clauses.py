@@ -18,6 +18,7 @@ from whirl.expressions.derivations import Derivations
 from whirl.logical.plan import Cell, Clause, has_aggregate
 from whirl.planner.joins import Planner
 from whirl.planner.plan import Checks, Join
+from whirl.support import allocators
 from whirl.support.memory import require_room
 
 _MANY = 2**16
@@ -73,11 +74,14 @@ class ClauseRun:
         return found
 
     def ranked(self, found: Derivations) -> Derivations:
-        """Best first. Rows mostly come in order already, and then a stable sort by score is enough."""
+        """Best first. Rows mostly come in order already, and then a stable sort by score is enough.
+
+        `found` may be used up.
+        """
+        allocators.release_before(len(found))
+        if len(found) > _MANY and len(found.rows) > 1 and is_sorted(found.row_order[:1]):
+            found = found.reordered(sort_order(self._collector.ranking(found)[: -len(found.rows)]))
         keys = self._collector.ranking(found)
-        if len(found) > _MANY and is_sorted(found.row_order[:1]):
-            found = found.take(sort_order(keys[: -len(found.rows)]))
-            keys = self._collector.ranking(found)
         return found if is_sorted(keys) else found.take(sort_order(keys))
 
     @property

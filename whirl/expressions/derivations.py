@@ -33,6 +33,13 @@ class Derivations:
             {tag: gathered(values, places) for tag, values in self.tags.items()},
         )
 
+    def reordered(self, order: Ints) -> "Derivations":
+        """`take`, but the batch is used up, a column at a time, so that memory does not double."""
+        scores, self.scores = gathered(self.scores, order), np.empty(0)
+        rows = {atom: gathered(self.rows.pop(atom), order) for atom in list(self.rows)}
+        named = {index: gathered(self.similarities.pop(index), order) for index in list(self.similarities)}
+        return Derivations(scores, rows, named)
+
     def where(self, kept: NDArray[np.bool_]) -> "Derivations":
         return self if kept.all() else self.take(np.flatnonzero(kept))
 

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from whirl.errors import WhirlError, counted
@@ -112,18 +113,19 @@ def _large_chunks(
 
     lines, is_regular = 0, True
 
-    def parsed(block: str) -> tuple[str, list[pa.Array] | None]:
-        return block, regular_columns(block, rows.separator, len(first)) if is_regular else None
+    def parsed(block: str) -> tuple[str, list[pa.Array] | None, int]:
+        columns = regular_columns(block, rows.separator, len(first)) if is_regular else None
+        return block, columns, _line_ends(block)
 
     with closing(runtime.current().stream(parsed, blocks)) as outcomes:
-        for block, columns in outcomes:
+        for block, columns, line_ends in outcomes:
             if columns is None:
                 is_regular = False
-                rest = rows.after(lines, lines_of(chain([block], (later for later, _ in outcomes))))
+                rest = rows.after(lines, lines_of(chain([block], (later for later, *_ in outcomes))))
                 yield from _chunks(rest.batches(first, first_line), len(first))
                 return
             yield columns
-            lines += _line_ends(block)
+            lines += line_ends
 
 
 class _Rows:
@@ -212,4 +214,7 @@ def _lines_in(rows: list[list[str]]) -> int:
 
 
 def _line_ends(text: str) -> int:
-    return text.count("\n") + text.count("\r") - text.count("\r\n")
+    """`str.count` takes longer, and holds the GIL."""
+    codes = np.frombuffer(text.encode(), np.uint8)
+    feeds, returns = codes == ord("\n"), codes == ord("\r")
+    return int(np.count_nonzero(feeds | returns) - np.count_nonzero(returns[:-1] & feeds[1:]))

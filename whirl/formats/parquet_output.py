@@ -15,7 +15,7 @@ from whirl.support import runtime
 
 _MAGIC = b"PAR1"
 # Each thread takes tens of megabytes, which would be the peak of a small run.
-_BATCHES_WITHOUT_THREADS = 32
+_BATCHES_WITHOUT_THREADS = 4
 # A footer is in Thrift's compact protocol, which has these kinds of value.
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _STRUCT = *range(1, 10), 12
 _FIXED_SIZES = {_TRUE: 0, _FALSE: 0, _BYTE: 1, _DOUBLE: 8}

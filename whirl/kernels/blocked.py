@@ -34,15 +34,21 @@ from whirl.kernels.sketches import UNIT, fetch_sketch, sketch_product, spread, w
 # A sum of 1 is UNIT. Sum and tail stay below sqrt(2), which leaves room to round this many terms up.
 MOST_SHARED_TERMS = 16_000
 _ANY_SUM = 2**16
-_LEFT_OUT = 0.9
+_LEFT_OUT = 0.94
 _FETCHED_AHEAD = 6
+_LINE = 16  # postings in a line of the cache
 
 
 class BlockedScratch(NamedTuple):
-    """Probe p's terms have the slots `starts[p]:starts[p + 1]` of `cursors`, `weights` and `onwards`."""
+    """Probe p's terms have the slots `starts[p]:starts[p + 1]`, and the first `kept[p]` are not left out.
+
+    A slot's segments to come are `cursors[slot]:ends[slot]`.
+    """
 
     starts: Ints
+    kept: Ints
     cursors: Ints
+    ends: Ints
     weights: Floats
     onwards: Floats
     sums: NDArray[np.uint16]
@@ -60,35 +66,47 @@ def _start_probe(
 ) -> None:
     query, first_block = probes.rows[probe], probes.firsts[probe] >> index.block_bits
     scale, onwards = 1 / math.sqrt(queries.norms[query]), 0.0
+    scratch.kept[probe] = scratch.starts[probe + 1] - scratch.starts[probe]
     for slot in range(scratch.starts[probe + 1] - 1, scratch.starts[probe] - 1, -1):
         at = queries.offsets[query] + slot - scratch.starts[probe]
         term, weight = queries.terms[at], weight_at(queries, at) * scale
         onwards += weight * weight
         scratch.weights[slot] = weight
         scratch.onwards[slot] = math.sqrt(onwards)
+        scratch.ends[slot] = end = index.term_starts[term + 1]
         scratch.cursors[slot] = first_at_least(
-            index.segment_blocks, index.term_starts[term], index.term_starts[term + 1], first_block
+            index.segment_blocks, index.term_starts[term], end, first_block
         )
 
 
 @routine
-def _accumulate(
-    index: BlockedIndex, terms: NDArray[np.uint32], slots: int, block: int, scratch: BlockedScratch
-) -> int:
-    """Add the block's postings for these terms to the sums; return how many there were."""
+def _fetch_for_later_probes(index: BlockedIndex, probe: int, scratch: BlockedScratch) -> None:
+    """Postings are two loads away, so the first runs a probe further ahead."""
+    far, near = min(probe + 2, len(scratch.kept) - 1), min(probe + 1, len(scratch.kept) - 1)
+    for segment in scratch.cursors[scratch.starts[far] :][: scratch.kept[far]]:
+        prefetch(index.segment_blocks, segment)
+        prefetch(index.segment_starts, segment + 1)
+    for segment in scratch.cursors[scratch.starts[near] :][: scratch.kept[near]]:
+        prefetch(index.postings, index.segment_starts[np.uint64(segment)])
+
+
+@routine
+def _accumulate(index: BlockedIndex, slots: int, kept: int, block: int, scratch: BlockedScratch) -> int:
+    """Add the block's postings for these slots to the sums; return how many there were."""
     count = read = 0
-    for step in range(len(terms)):
-        segment = scratch.cursors[slots + step]
-        is_here = (segment < index.term_starts[terms[step] + 1]) & (index.segment_blocks[segment] == block)
-        prefetch(index.postings, index.segment_starts[segment])
-        scratch.cursors[slots + step] += is_here
-        scratch.held[count] = slots + step
+    for slot in range(slots, slots + kept):
+        segment = scratch.cursors[slot]
+        is_here = (segment < scratch.ends[slot]) & (index.segment_blocks[segment] == block)
+        prefetch(index.postings, index.segment_starts[segment] + _LINE)
+        scratch.cursors[slot] += is_here
+        scratch.held[count] = slot
         count += is_here
     for slot in scratch.held[:count]:
         segment, weight = scratch.cursors[slot] - 1, np.uint64(scratch.weights[slot] * 2**16 + 1)
         postings = index.postings[index.segment_starts[segment] : index.segment_starts[segment + 1]]
         whole = len(postings) & -POSTING_LANES
         for at in range(0, whole, POSTING_LANES):
+            prefetch(postings, at + 8 * _LINE)
             add_postings(scratch.sums, postings, at, np.uint32(weight))
         for posting in postings[whole:]:
             scratch.sums[np.uint16(posting)] += np.uint16((posting * weight >> np.uint64(32)) + np.uint64(1))
@@ -110,7 +128,7 @@ class _Visit(NamedTuple):
 
 
 @routine
-def _nominate(visit: _Visit, factor: int, limit: int, scratch: BlockedScratch) -> int:
+def _nominate(index: BlockedIndex, visit: _Visit, factor: int, limit: int, scratch: BlockedScratch) -> int:
     """List the entries whose sum, with `factor` times their tail, reaches the limit; return how many."""
     count = 0
     for at in range((visit.first - visit.base) // LANES * LANES, visit.last - visit.base, LANES):
@@ -118,6 +136,7 @@ def _nominate(visit: _Visit, factor: int, limit: int, scratch: BlockedScratch) -
         while lanes:
             entry = visit.base + at + lowest_bit(lanes)
             scratch.candidates[count] = entry
+            prefetch(index.sketches.starts, entry)
             count += visit.first <= entry < visit.last
             lanes &= lanes - np.uint64(1)
     return count
@@ -220,10 +239,12 @@ def search_blocked(
                 continue
 
             # The floor only rises, so a term that is left out once needs its cursor no more.
-            kept = len(terms)
+            kept = scratch.kept[probe]
             while scratch.onwards[slots + kept - 1] < _LEFT_OUT * first_floor:
                 kept -= 1
-            added = _accumulate(index, terms[:kept], slots, base >> index.block_bits, scratch)
+            scratch.kept[probe] = kept
+            _fetch_for_later_probes(index, probe, scratch)
+            added = _accumulate(index, slots, kept, base >> index.block_bits, scratch)
             if not added:
                 continue
             read += added
@@ -239,7 +260,7 @@ def search_blocked(
             mask = second_mask = -1
             for is_leading in range(first_floor == 0, -1, -1):
                 factor, limit = (0, leaders) if is_leading else (visit.factor, _limit(first_floor))
-                count = _nominate(visit, factor, limit, scratch)
+                count = _nominate(index, visit, factor, limit, scratch)
                 if count and mask < 0:
                     for entry in scratch.candidates[: min(count, _FETCHED_AHEAD)]:
                         fetch_sketch(index.sketches, entry)

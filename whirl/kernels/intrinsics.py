@@ -95,6 +95,15 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @_registered
+def copy_lanes(typing_context: Any, source: Any, at: Any, target: Any, target_at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = builder.load(_lanes_at(builder, _address(context, builder, source, *arguments[:2])), align=1)
+        builder.store(lanes, _lanes_at(builder, _address(context, builder, target, *arguments[2:])), align=1)
+
+    return types.void(source, types.int64, target, types.int64), emit
+
+
+@_registered
 def add_postings(typing_context: Any, sums: Any, postings: Any, at: Any, weight: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         half, word, double = ir.IntType(16), ir.IntType(32), ir.IntType(64)

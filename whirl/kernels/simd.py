@@ -44,6 +44,11 @@ def prefetch(array: Any, index: Any) -> None:
 
 
 @instruction
+def copy_lanes(source: Any, at: Any, target: Any, target_at: Any) -> None:
+    """Copy 64 values."""
+
+
+@instruction
 def add_postings(sums: Any, postings: Any, at: Any, weight: Any) -> None:
     """For eight postings: add `weight / 2**16` of the upper half, rounded up, to the lower half's sum."""
 

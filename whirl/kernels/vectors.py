@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Ints
-from whirl.kernels.compiler import kernel, routine
+from whirl.columns.arrays import Ints, offsets_of
+from whirl.kernels.compiler import kernel, prepare, routine
 from whirl.kernels.scores import Vectors, count_at, damped
 from whirl.kernels.simd import prefetch
+from whirl.support import runtime
 
 _SHORT = 192
 _AHEAD = 16
@@ -22,8 +23,9 @@ class Lists(NamedTuple):
 
 
 @kernel
-def _flatten(outer: Lists, inner: Lists, flat: Lists) -> None:
-    count, last = 0, len(outer.values) - 1
+def _flatten(outer: Lists, inner: Lists, count: int, flat: Lists) -> None:
+    """The first list goes after `count` values."""
+    last = len(outer.values) - 1
     for row in range(len(outer.offsets) - 1):
         for at in range(outer.offsets[row], outer.offsets[row + 1]):
             prefetch(inner.offsets, int(outer.values[min(at + 2 * _AHEAD, last)]))
@@ -36,9 +38,21 @@ def _flatten(outer: Lists, inner: Lists, flat: Lists) -> None:
 
 def flattened(outer: Lists, inner: Lists) -> Lists:
     """Each list of `outer`, with each value replaced by that list of `inner`."""
-    total = np.diff(inner.offsets).astype(np.uint32)[outer.values].sum(dtype=np.int64)
-    flat = Lists(np.zeros(len(outer.offsets), np.int64), np.empty(total, np.uint32))
-    _flatten(outer, inner, flat)
+    run, parts = runtime.current(), runtime.shares(len(outer.offsets) - 1)
+    lengths = np.diff(inner.offsets).astype(np.uint32)
+
+    def size(part: slice) -> int:
+        return int(lengths[outer.values[outer.offsets[part.start] : outer.offsets[part.stop]]].sum())
+
+    def fill(number: int) -> None:
+        edges = slice(parts[number].start, parts[number].stop + 1)
+        source, target = (Lists(lists.offsets[edges], lists.values) for lists in (outer, flat))
+        _flatten(source, inner, int(starts[number]), target)
+
+    starts = offsets_of(np.array(list(run.map(size, parts))))
+    flat = Lists(np.zeros(len(outer.offsets), np.int64), np.empty(starts[-1], np.uint32))
+    prepare(_flatten, outer, inner, 0, flat)
+    run.run(fill, range(len(parts)))
     return flat
 
 

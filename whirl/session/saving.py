@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from whirl.errors import WhirlError
+from whirl.formats.batching import batches_of
 from whirl.formats.writing import check_destination, refuse_to_overwrite, write_file
 from whirl.logical.relations import columns_of
 from whirl.session.session import Session
@@ -28,7 +29,7 @@ def write_saves(session: Session, saves: Sequence[Save]) -> list[str]:
         name = statement.relation.name
         session.runtime.report(f"saving {name}")
         try:
-            write_file(session.catalog.evaluated(name).relation.batches(session.runtime.threads), path)
+            write_file(batches_of(session.catalog.evaluated(name).relation, session.runtime.threads), path)
         except WhirlError as error:
             raise error.at(statement.span) from None
     return notices

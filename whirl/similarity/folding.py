@@ -6,6 +6,7 @@ string and folded by a few calls, with the same result as folding each text.
 
 import re
 import unicodedata
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +71,8 @@ def normalise(text: str) -> str:
             text = text.replace(character, spelling)
     for optional in (_ACCENTS, _CYRILLIC_ACCENTS, _CATALAN_DOT):
         text = optional.sub("", text)
-    return unicodedata.normalize("NFC", text)
+    # Most lines pass its quick check, which one mark would fail for the whole.
+    return "\n".join(map(partial(unicodedata.normalize, "NFC"), text.split("\n")))
 
 
 def separate(text: str) -> str:

@@ -15,6 +15,7 @@ from whirl.kernels.ordered import OrderedScratch, search_ordered
 from whirl.kernels.scores import Vectors
 from whirl.kernels.second import SecondCosine
 from whirl.kernels.selection import SUMMARY_BITS, WAITING, Entries, Heaps, Marks, Probes
+from whirl.kernels.simd import LANES
 from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
 from whirl.similarity.requests import BatchTooLarge, Hits
 from whirl.similarity.tfidf.postings import InvertedIndex
@@ -172,10 +173,13 @@ class Searcher:
                 cards=self.cards,
                 addends=np.empty(self.queries.longest),
             )
-        starts, block = offsets_of(self.queries.lengths[probes.rows]), 1 << self.index.postings.block_bits
+        starts = offsets_of(self.queries.lengths[probes.rows])
+        block = min(1 << self.index.postings.block_bits, -(-len(self.index.entries.rows) // LANES) * LANES)
         return BlockedScratch(
             starts=starts,
+            kept=np.empty(len(probes.rows), np.int64),
             cursors=np.empty(starts[-1], np.int64),
+            ends=np.empty(starts[-1], np.int64),
             weights=np.empty(starts[-1]),
             onwards=np.empty(starts[-1]),
             sums=np.zeros(block, np.uint16),

@@ -25,8 +25,8 @@ from whirl.support import runtime
 
 Numbered = tuple[np.typing.NDArray[np.uint32], pa.Array]
 
-# Every suffix that the English stemmer rewrites ends in one of these letters.
-_ENDS_A_SUFFIX = np.isin(np.arange(256), list(b"cdegilmnrsty"))
+# Every suffix that the English stemmer rewrites ends so.
+_ENDS_A_SUFFIX = "(?:[esy]|[cglt]i|ed|ing|[alu]l|[eo]r|ic|nt|ist|ism|ion)$"
 
 
 class Tokens(NamedTuple):
@@ -110,8 +110,7 @@ def _agreed(parts: Sequence[Numbered]) -> Numbered:
 
 def _numbered_pieces(texts: pa.Array) -> tuple[Lists, pa.Array]:
     starts, letters, offsets = split_pieces(*arrow.bytes_of(texts), arrow.validity(texts))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
-    numbers, distinct = _numbered(pa.Array.from_buffers(arrow.TEXT, len(offsets) - 1, buffers), repeats=2)
+    numbers, distinct = _numbered(arrow.from_bytes(letters, offsets), repeats=2)
     return Lists(starts, numbers), distinct
 
 
@@ -148,8 +147,7 @@ def _whole_terms_in(words: pa.Array, options: TermOptions) -> pa.Array:
         return arrow.from_strings(_whole_terms(words.to_pylist(), options))
     if options.stem is None or not len(words):
         return words
-    letters, offsets = arrow.bytes_of(words)
-    asked = arrow.from_numpy(_ENDS_A_SUFFIX[letters[offsets[1:] - 1]])
+    asked = pc.match_substring_regex(words, _ENDS_A_SUFFIX)
     stems = arrow.from_strings(_stems(words.filter(asked).to_pylist(), options))
     return pc.replace_with_mask(words, asked, stems)
 
