@@ -15,9 +15,9 @@ from whirl.support.runtime import Tuning
 # Threads and tuning. Between them, they send small tables down the paths that large ones take.
 SETUPS = [
     (1, Tuning()),
-    (1, Tuning(strategy="ordered", batch_rows=4)),
+    (1, Tuning(strategy="ordered", batch_rows=4, widest_sweep=0)),
     (3, Tuning(strategy="blocked", block_bits=7, chunk_probes=2)),
-    (3, Tuning(widest_beam=2, batch_rows=16, chunk_probes=2)),
+    (3, Tuning(widest_beam=2, widest_sweep=2, batch_rows=16, chunk_probes=2)),
 ]
 
 

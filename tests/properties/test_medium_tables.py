@@ -15,7 +15,7 @@ from whirl.support.runtime import Tuning
 
 SETUPS = [
     (1, Tuning()),
-    (3, Tuning(strategy="ordered", chunk_probes=16, batch_rows=2000)),
+    (3, Tuning(strategy="ordered", chunk_probes=16, batch_rows=2000, widest_sweep=3)),
     (3, Tuning(strategy="blocked", block_bits=7, chunk_probes=16)),
     (1, Tuning(strategy="blocked", block_bits=9, widest_beam=16, batch_rows=20_000)),
 ]

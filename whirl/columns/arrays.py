@@ -47,6 +47,8 @@ def sort_order(keys: Sequence[NDArray[Any]]) -> Ints:
     count = len(keys[0])
     if count <= _FEW:
         return np.lexsort(keys[::-1])
+    if count > runtime.PART and is_sorted([key[:_FEW] for key in keys]) and is_sorted(keys):
+        return np.arange(count)
     position_bits = (count - 1).bit_length()
     extremes = [(int(key.min()), int(key.max())) for key in keys]
     room, bits = 64 - position_bits, sum((most - least).bit_length() for least, most in extremes)
@@ -154,7 +156,7 @@ def ordinals(values: Floats) -> Ints:
 def dense_ranks(values: Ints) -> Ints:
     """Each value's place among the distinct ones, in ascending order."""
     order, ranks = sort_order([values]), np.empty(len(values), np.int64)
-    ranks[order] = run_starts([values[order]]).cumsum() - 1
+    ranks[order] = run_starts([gathered(values, order)]).cumsum() - 1
     return ranks
 
 
@@ -179,24 +181,22 @@ def group(keys: Sequence[NDArray[Any]], count: int) -> Groups:
     if extents and is_compact(math.prod(extent.stop - extent.start for extent in extents), count):
         return _group_by_table(keys, extents)
     order = sort_order(keys)
-    opens = run_starts([key[order] for key in keys])
-    firsts = order[opens]
-    is_first = np.zeros(count, np.bool_)
-    is_first[firsts] = True
-    labels = np.empty(count, np.int64)
-    labels[order] = (np.cumsum(is_first) - 1)[firsts][np.cumsum(opens) - 1]
+    opens = run_starts([gathered(key, order) for key in keys])
+    later, is_first = np.flatnonzero(~opens), np.ones(count, np.bool_)
+    is_first[order[later]] = False
+    labels = is_first.cumsum() - 1
+    # Before the n-th later row of the order stand n others, and the rest are the first rows of their runs.
+    runs = later - np.arange(1, len(later) + 1)
+    labels[order[later]] = labels[order[opens][runs]]
     return Groups(labels, np.flatnonzero(is_first))
 
 
 def _group_by_table(keys: Sequence[NDArray[Any]], extents: Sequence[range]) -> Groups:
     """The table has a place for each combination of values: first for its first row, then for its label."""
-    places = np.zeros(len(keys[0]), np.int64)
-
-    def find_places(part: slice) -> None:
-        for key, extent in zip(keys, extents, strict=True):
-            places[part] = places[part] * len(extent) + np.subtract(key[part], extent.start, dtype=np.int64)
-
-    runtime.in_parts(find_places, len(places))
+    places = np.empty(len(keys[0]), np.int64)
+    runtime.in_parts(
+        lambda part: np.copyto(places[part], table_places([key[part] for key in keys], extents)), len(places)
+    )
     table = np.full(math.prod(map(len, extents)), len(places))
     for part in runtime.slices(len(places), runtime.PART):
         if table[places[part]].max() == len(places):
@@ -205,6 +205,16 @@ def _group_by_table(keys: Sequence[NDArray[Any]], extents: Sequence[range]) -> G
     table[places[firsts]] = np.arange(len(firsts))
     runtime.in_parts(lambda part: np.copyto(places[part], table[places[part]]), len(places))
     return Groups(places, firsts)
+
+
+def table_places(keys: Sequence[NDArray[Any]], extents: Sequence[range]) -> Ints:
+    """Each row's place in a table that has one for each combination of values."""
+    places: Ints = np.subtract(keys[0], extents[0].start, dtype=np.int64)
+    for key, extent in zip(keys[1:], extents[1:], strict=True):
+        if len(extent) > 1:
+            places *= len(extent)
+            places += np.subtract(key, extent.start, dtype=np.int64)
+    return places
 
 
 def run_starts(keys: Sequence[NDArray[Any]]) -> Mask:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, group
+from whirl.columns.arrays import Floats, Ints, gathered, group
 from whirl.columns.column import Column, cast, column_of, concatenate
 from whirl.executor.context import Tables
 from whirl.expressions.comparisons import shared_codes
@@ -26,6 +26,11 @@ class Domain:
         self.converts = any(source.type != self.cells.type and source.present.any() for source in sources)
         self._translations: dict[Column, tuple[Ints, Ints]] = {}
 
+    @property
+    def extent(self) -> range | None:
+        """Where its values lie."""
+        return range(len(self.cells))
+
     def values_of(self, column: Column) -> Ints:
         base = column.base
         if base.type != self.cells.type and not column.present.any():
@@ -41,7 +46,7 @@ class Domain:
             np.minimum.at(firsts, known if len(rows) == len(known) else known[rows], rows)
             self._translations[base] = codes, firsts
         codes, firsts = self._translations[base]
-        return firsts[codes if column.rows is None else codes[column.rows]]
+        return gathered(firsts, codes if column.rows is None else gathered(codes, column.rows))
 
 
 class OpenDomain(Domain):
@@ -52,6 +57,10 @@ class OpenDomain(Domain):
 
     def __init__(self) -> None:
         super().__init__(())
+
+    @property
+    def extent(self) -> None:
+        return None
 
     def values_of(self, column: Column) -> Ints:
         if not len(column):

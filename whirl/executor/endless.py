@@ -8,7 +8,8 @@ from whirl.columns.arrays import Ints
 from whirl.errors import WhirlError
 from whirl.executor.context import Tables
 from whirl.executor.domains import computed_places
-from whirl.executor.growing import Added, Growing
+from whirl.executor.growing import Growing
+from whirl.executor.row_sets import Added
 from whirl.logical.plan import Absence, Apply, Cell, Clause, Expression, leaves
 
 # For some derived rows: the view that each came from, and the place of its parent among that view's new rows.

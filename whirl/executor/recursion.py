@@ -52,14 +52,18 @@ def fixed_point(
             seeds[name].append((head.columns, head.scores))
             notices += run.notices
     domains = domains_of(views, seeds, recursive, tables)
-    growing = {
-        name: Growing(view, [domains[name, at] for at in range(len(view.names))])
-        for name, view in views.items()
-    }
-
+    extents = {place: domain.extent for place, domain in domains.items()}
     if goal is not None:
         [(name, view)] = views.items()
-        seeds[name] = _passing(seeds[name], goal, view, domains[name, goal.column])
+        seeds[name], extents[name, goal.column] = _passing(
+            seeds[name], goal, view, domains[name, goal.column]
+        )
+    growing = {}
+    for name, view in views.items():
+        places = [(name, at) for at in range(len(view.names))]
+        growing[name] = Growing(
+            view, [domains[place] for place in places], [extents[place] for place in places]
+        )
     runs = [
         (name, Rounds(clause, place, tables, views))
         for name, clause in recursive
@@ -92,21 +96,26 @@ def fixed_point(
     )
 
 
-def _passing(seeds: list[ScoredRows], goal: Goal, view: View, domain: Domain) -> list[ScoredRows]:
-    """The filters see the cells that the whole view's column would have, and in its type."""
+def _passing(
+    seeds: list[ScoredRows], goal: Goal, view: View, domain: Domain
+) -> tuple[list[ScoredRows], range]:
+    """The seeds that pass, and where their values lie, which are all that the goal's column will have.
+
+    The filters see the cells that the whole view's column would have, and in its type.
+    """
     if not seeds:
-        return seeds
-    cells = domain.cells.take(
-        np.concatenate([domain.values_of(columns[goal.column]) for columns, _ in seeds])
-    )
+        return seeds, range(0)
+    values = np.concatenate([domain.values_of(columns[goal.column]) for columns, _ in seeds])
+    cells = domain.cells.take(values)
     relation = Relation.of(view.name, view.names, [cells] * len(view.names), np.broadcast_to(1.0, len(cells)))
     compiler = Compiler([relation] * (goal.atom + 1), (), ())
     passes = np.all([compiler.condition(test).holds.values for test in goal.filters], 0)
     parts = np.split(passes, np.cumsum([len(scores) for _, scores in seeds[:-1]], dtype=np.int64))
+    kept = values[passes]
     return [
         ([column.take(rows) for column in columns], scores[rows])
         for (columns, scores), rows in zip(seeds, map(np.flatnonzero, parts), strict=True)
-    ]
+    ], range(kept.min(), kept.max() + 1) if len(kept) else range(0)
 
 
 def _relations(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whirl.columns.arrays import Ints, offsets_of, ranges, sort_order
+from whirl.columns.arrays import Ints, gathered, offsets_of, ranges, sort_order
 from whirl.columns.relation import Relation
 from whirl.executor.clauses import HeadRows, in_row_order
 from whirl.executor.context import Context, Tables, Work, compiled
@@ -20,8 +20,8 @@ class RowsByCode:
     """Some rows of a relation, in the order of their codes. `codes` has those of all its rows."""
 
     def __init__(self, codes: Ints, rows: Ints) -> None:
-        self.codes, own = codes, codes[rows] + 1
-        self.rows, self._starts = rows[sort_order([own])], offsets_of(np.bincount(own, minlength=1))
+        self.codes, own = codes, gathered(codes, rows) + 1
+        self.rows, self._starts = gathered(rows, sort_order([own])), offsets_of(np.bincount(own, minlength=1))
 
     def find(self, codes: Ints) -> tuple[Ints, Ints]:
         """Where the rows with each code start, and their number. -1 has none."""
@@ -58,7 +58,7 @@ class Walk:
         self._compiler = compiler
         filters = [compiled(compiler, test, self._tables).holds for test in self._filters]
         outputs = [compiler.value(output) for output in clause.outputs]
-        starts, counts = self._index.find(self._codes[asking.rows])
+        starts, counts = self._index.find(gathered(self._codes, asking.rows))
         parts, held = [], 0
         for part in bounded_runs(counts):
             runtime.current().check_time()

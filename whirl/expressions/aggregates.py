@@ -137,9 +137,11 @@ class Aggregation:
         return Column(cells.take(best).array)
 
 
-def _keys(term: Term[Column], batch: Derivations) -> Ints:
+def _keys(term: Term[Column], batch: Derivations) -> NDArray[Any]:
     if isinstance(term, Whole) and term.atom is not None and len(term.values) <= len(batch):
-        return gathered(keys_of(term.values), batch.rows[term.atom])
+        # Narrow keys stay in the cache.
+        keys = keys_of(term.values)
+        return gathered(keys.astype(np.min_scalar_type(-1 - keys.max(initial=0))), batch.rows[term.atom])
     return keys_of(term.over(batch))
 
 

@@ -29,7 +29,7 @@ def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
 
 
 def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -> None:
-    with _opened(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+    with _opened(path) as file:
         for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
             into.add(_plain(pa.Table.from_batches([batch]), len(into), file, path))
         if not len(into):
@@ -37,10 +37,10 @@ def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -
 
 
 @contextmanager
-def _opened(path: str, **buffering: object) -> Iterator[pq.ParquetFile]:
+def _opened(path: str) -> Iterator[pq.ParquetFile]:
     try:
         with open(path, "rb") as stream:
-            opened = partial(pq.ParquetFile, stream, **buffering)
+            opened = partial(pq.ParquetFile, stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
             coarse = opened(coerce_int96_timestamp_unit="us")
             yield coarse if _outruns_nanoseconds(coarse) else opened()
     except pa.ArrowException as error:

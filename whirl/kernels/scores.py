@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.simd import prefetch
+from whirl.support import runtime
 
 # Bounds are compared with this much relative slack, which covers their float32 arithmetic.
 SLACK = 1 - 1e-6
@@ -163,16 +164,19 @@ def score_pairs(left: Vectors, rows: Ints, right: Vectors, others: Ints, scores:
         scores[pair] = cosine(left, rows[pair], right, others[pair])
 
 
-@kernel
-def _round_all(scores: Floats, results: Floats) -> None:
-    for position in range(len(scores)):
-        results[position] = rounded(scores[position]) if scores[position] > 0 else 0.0
-
-
 def round_scores(scores: Floats) -> Floats:
-    """Most queries with no similarity have only scores of 1, and so need no kernel."""
+    """`rounded` for each, in NumPy, so that a query with no similarity needs no Numba."""
     if (scores[:1] == 1).all() and (scores == 1).all():
         return np.ones(len(scores))
     results = np.empty(len(scores))
-    _round_all(np.require(scores, np.float64, ["C", "W"]), results)
+
+    def fill(part: slice) -> None:
+        own = np.fmax(scores[part], 0.0)
+        scales, small = np.full(len(own), 1e9), np.flatnonzero((own * 1e9 < 1e8) & (own > 0))
+        while len(small):
+            scales[small] = scale = scales[small[0]] * 10
+            small = small[(own[small] * scale < 1e8) & (scale < 1e300)]
+        np.divide(np.floor(own * scales + _HALF), scales, results[part])
+
+    runtime.in_parts(fill, len(scores))
     return results

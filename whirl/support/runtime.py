@@ -37,6 +37,7 @@ class Tuning:
     strategy: Strategy | None = None
     batch_rows: int = 2**20
     widest_beam: int = 2**15
+    widest_sweep: int = 64
     block_bits: int = 15
     chunk_probes: int = 1024
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, best_first, offsets_of, rank_in_run, sort_order
+from whirl.columns.arrays import Floats, Ints, best_first, gathered, offsets_of, rank_in_run, sort_order
 from whirl.executor.context import Context
 from whirl.executor.filters.parts import PartIndex
 from whirl.executor.filters.ranges import RangeIndex
@@ -67,4 +67,4 @@ class FilterLink:
         )
         if k < ALL:
             order = order[rank_in_run(owners[order]) < k]
-        return owners[order], items[order]
+        return gathered(owners, order), gathered(items, order)
