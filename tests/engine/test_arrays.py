@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from whirl.columns.arrays import end_to_end, gathered, group, is_sorted, sort_order
+from whirl.kernels.compiler import kernel
+from whirl.kernels.scores import round_scores, rounded
 from whirl.support import runtime
 
 
@@ -18,6 +20,30 @@ def test_groups_are_numbered_by_first_appearance():
     assert groups.firsts.tolist() == [0, 1, 3, 4]
 
 
+@pytest.mark.parametrize("distinct", [1, 40, 3000, 10**9])
+def test_groups_of_scattered_keys_are_those_of_a_dict(distinct):
+    keys = np.random.default_rng(0).integers(0, distinct, 3000) * 10**9
+    firsts = {key: row for row, key in reversed(list(enumerate(keys.tolist())))}
+    groups = group([keys], len(keys))
+    assert groups.firsts.tolist() == sorted(firsts.values())
+    assert groups.firsts[groups.labels].tolist() == [firsts[key] for key in keys.tolist()]
+
+
+def test_numpy_rounds_scores_as_the_kernels_do():
+    @kernel
+    def round_each(scores):
+        for place, score in enumerate(scores):
+            scores[place] = rounded(score)
+
+    chance = np.random.default_rng(0)
+    scores = np.r_[
+        chance.random(3000) * 10.0 ** -chance.integers(0, 320, 3000), 0, 0.1, 0.01, 0.5000000005, 1
+    ]
+    by_numpy = round_scores(scores)
+    round_each(scores)
+    assert by_numpy.tolist() == scores.tolist()
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_long_arrays_in_parts_give_what_numpy_does(monkeypatch, threads):
     monkeypatch.setattr(runtime, "PART", 100)
@@ -26,6 +52,7 @@ def test_long_arrays_in_parts_give_what_numpy_does(monkeypatch, threads):
     order = np.lexsort(keys[::-1])
     with runtime.Runtime(threads).active():
         assert (sort_order(keys) == order).all()
+        assert (sort_order([key[order] for key in keys]) == np.arange(len(order))).all()
         assert (gathered(keys[1], order) == keys[1][order]).all()
         assert (end_to_end(keys) == np.concatenate(keys)).all()
         assert is_sorted([key[order] for key in keys])

@@ -170,3 +170,17 @@ def test_a_table_that_is_loaded_twice_is_weighed_once():
     assert twice == list(db.query("?- A(i, a) ∧ A(j, b) ∧ a ~ b top 3 per i"))
     db.query("?- A(i, a) ∧ C(j, b) ∧ a ~ b top 3 per i")
     assert [stage for stage in stages if "weighing" in stage] == ["weighing A.name", "weighing C.name"]
+
+
+@pytest.mark.parametrize("order", ["j < i", "i < j", "j <= i"])
+@pytest.mark.parametrize("strategy", ["ordered", "blocked"])
+@pytest.mark.parametrize("key", ["", ", key: k"])
+def test_a_self_join_with_an_order_scores_each_pair_once(order, strategy, key):
+    db = whirl.Database(threads=2)
+    db._tuning = Tuning(strategy=strategy, block_bits=8)
+    texts = list(dict.fromkeys(names(0)))
+    db.load("A", {"name": texts, "key": [row % 3 for row in range(len(texts))]})
+    query = f"?- A(@row: i, name: a{key}) ∧ A(@row: j, name: b{key}) ∧ a ~ b >= 0.5 ∧ {{}} top all"
+    once, twice = (query.format(test) for test in (order, "i != j"))
+    assert 2 * len([row for row in db.query(once) if row[0] != row[-3]]) == len(db.query(twice)) > 0
+    assert work(db, once)[1] < 0.6 * work(db, twice)[1] + len(texts) * ("=" in order)

@@ -159,3 +159,37 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_leaves_nothing(terminal, folder
     assert "matching" not in screen.text and "Traceback" not in screen.raw
     assert not screen.screen.cursor.hidden
     assert set(folder.iterdir()) == before
+
+
+def test_a_query_with_no_similarity_does_without_numba():
+    script = """
+import sys, whirl
+db = whirl.Database()
+db.load("E", {"a": range(500), "b": range(1, 501), "p": [0.9] * 500}, score="p")
+print(len(db.query("Path(a, b) ?- E(a, b). Path(a, c) ?- Path(a, b), E(b, c). ?- Path(400, b).")))
+print(len(db.query("?- E(a: x), E(b: y), abs(x - y) <= 1")), len(db.query("V(a % 3, count()) ?- E(a, _)")))
+print("numba" in sys.modules)
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert printed.split() == ["100", "1497", "3", "False"]
+
+
+@pytest.mark.parametrize(
+    ("loads", "statements", "readings"),
+    [
+        (["--load", "A=twice.csv", "--load", "B=twice.csv"], "", 1),
+        ([], 'load A from "twice.csv". load B from "twice.csv".', 1),
+        ([], 'load A from "twice.csv". load B from "twice.csv" [separator=comma].', 2),
+    ],
+)
+def test_a_file_that_is_named_twice_is_read_once(monkeypatch, loads, statements, readings):
+    from whirl.session import loading
+
+    read, read_table = [], loading.read_table
+    monkeypatch.setattr(loading, "read_table", lambda *given: read.append(given) or read_table(*given))
+    for name in ("acme", "apex"):
+        Path("twice.csv").write_text(f"id,name\n1,{name}\n")
+        done = whirl("run", *loads, "-e", f"{statements} ?- A(name: a), B(name: b), a ~ b")
+        assert done.stdout == f"a,b,score\n{name},{name},1.000000\n"
+    assert len(read) == 2 * readings
+    assert "B has no column" in whirl("run", *loads, "-e", f"{statements} ?- B(town: t)").stderr

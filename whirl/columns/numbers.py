@@ -98,9 +98,9 @@ def _parse(texts: pa.Array) -> Numbers:
     whole = valid = arrow.to_numpy(pc.ascii_is_decimal(texts))
     if whole.sum() + texts.null_count < len(texts):
         texts = pc.utf8_trim_whitespace(texts)
-        valid = arrow.to_numpy(pc.match_substring_regex(texts, _NUMBER))
+        valid = arrow.holds(texts, _NUMBER)
         texts = pc.utf8_ltrim(arrow.keep(texts, valid), "+")
-        whole = arrow.to_numpy(pc.match_substring_regex(texts, _INTEGER))
+        whole = arrow.holds(texts, _INTEGER)
     digits = arrow.to_numpy(pc.binary_length(texts))[whole].max(initial=0)
     if digits <= _DIGITS_IN_INTEGER and (whole == valid).all():
         return Numbers(arrow.to_numpy(texts.cast(pa.int64())), valid)

@@ -113,6 +113,9 @@ class Context:
         assert pairing is not None
         return pairing
 
+    def sign_towards(self, condition: int, atoms: frozenset[int]) -> str:
+        return self.pairing(condition).towards(atoms).sign
+
     def scan(self, atom: int, checks: Checks) -> Scan:
         """Scans run before the joins are planned, so that the planner knows their true sizes."""
         work = Work()

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints, table_places
 from whirl.kernels.tuples import Tuples, absorb, fill_slots
@@ -35,12 +36,12 @@ class RowSet:
         raise NotImplementedError
 
     def _make_room(self, rows: int) -> None:
-        old = self.values, self.scores, self.rounds
-        self.values, self.scores, self.rounds = new = [
-            np.zeros((rows, *array.shape[1:]), array.dtype) for array in old
-        ]
-        for target, source in zip(new, old, strict=True):
-            target[: self.count] = source[: self.count]
+        def longer(array: NDArray[Any]) -> NDArray[Any]:
+            room = np.zeros((rows, *array.shape[1:]), array.dtype)
+            room[: self.count] = array[: self.count]
+            return room
+
+        self.values, self.scores, self.rounds = longer(self.values), longer(self.scores), longer(self.rounds)
 
 
 class HashedRows(RowSet):
@@ -62,7 +63,7 @@ class HashedRows(RowSet):
         places = places[self.rounds[rows[places]] == now]
         return Added(rows[places], places)
 
-    def _hashed(self, earlier_visits: np.typing.NDArray[np.int32]) -> Tuples:
+    def _hashed(self, earlier_visits: NDArray[np.int32]) -> Tuples:
         room = len(self.scores)
         visits, slots = (
             np.empty(room, np.int32),

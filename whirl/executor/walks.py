@@ -58,7 +58,7 @@ class Walk:
         self._compiler = compiler
         filters = [compiled(compiler, test, self._tables).holds for test in self._filters]
         outputs = [compiler.value(output) for output in clause.outputs]
-        starts, counts = self._index.find(gathered(self._codes, asking.rows))
+        starts, counts = self._index.find(self._codes[asking.rows])
         parts, held = [], 0
         for part in bounded_runs(counts):
             runtime.current().check_time()

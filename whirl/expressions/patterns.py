@@ -63,7 +63,7 @@ def require_pattern(pattern: str) -> None:
 
 
 def matches(column: Column, pattern: str) -> Mask:
-    return arrow.to_numpy(pc.match_substring_regex(column.texts, pattern))
+    return arrow.holds(column.texts, pattern)
 
 
 def capturing(pattern: str, group: int | None) -> str:

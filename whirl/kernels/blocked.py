@@ -42,9 +42,12 @@ _LINE = 16  # postings in a line of the cache
 class BlockedScratch(NamedTuple):
     """Probe p's terms have the slots `starts[p]:starts[p + 1]`, and the first `kept[p]` are not left out.
 
-    A slot's segments to come are `cursors[slot]:ends[slot]`.
+    A slot's segments to come are `cursors[slot]:ends[slot]`. Its marks leave a probe only the entries
+    `firsts[p]:lasts[p]`.
     """
 
+    firsts: Ints
+    lasts: Ints
     starts: Ints
     kept: Ints
     cursors: Ints
@@ -64,7 +67,7 @@ class BlockedScratch(NamedTuple):
 def _start_probe(
     index: BlockedIndex, queries: Vectors, probes: Probes, probe: int, scratch: BlockedScratch
 ) -> None:
-    query, first_block = probes.rows[probe], probes.firsts[probe] >> index.block_bits
+    query, first_block = probes.rows[probe], scratch.firsts[probe] >> index.block_bits
     scale, onwards = 1 / math.sqrt(queries.norms[query]), 0.0
     scratch.kept[probe] = scratch.starts[probe + 1] - scratch.starts[probe]
     for slot in range(scratch.starts[probe + 1] - 1, scratch.starts[probe] - 1, -1):
@@ -229,8 +232,8 @@ def search_blocked(
         for probe in range(len(probes.rows)):
             if heaps.cancelled[0]:
                 return
-            first = max(probes.firsts[probe], base)
-            last = min(probes.lasts[probe], base + (1 << index.block_bits))
+            first = max(scratch.firsts[probe], base)
+            last = min(scratch.lasts[probe], base + (1 << index.block_bits))
             query, second_query, slots = probes.rows[probe], probes.second_rows[probe], scratch.starts[probe]
             terms = queries.terms[queries.offsets[query] : queries.offsets[query + 1]]
             floor = floor_of(heaps, probes, probe) * SLACK

@@ -58,9 +58,12 @@ class OrderedScratch(NamedTuple):
 
     For each term of the probe, `onwards` has the norm from it on, and `lighter` its bit's mass once it is
     passed. `waiting`, `entries` and `bounds` hold postings whose rows are being fetched from memory.
-    `cards` may be empty; `addends` holds the probe's side of a product with one.
+    `cards` may be empty; `addends` holds the probe's side of a product with one. Its marks leave probe p
+    only the entries `firsts[p]:lasts[p]`.
     """
 
+    firsts: Ints
+    lasts: Ints
     masses: NDArray[np.float32]
     onwards: Floats
     lighter: Floats
@@ -204,6 +207,7 @@ def search_ordered(
         mask = spread(queries, query, scratch.table) if has_sketches else 0
         second_mask = spread(second.queries, second_query, scratch.second_table) if has_second else 0
         floor, low, high = probes.floors[probe] * SLACK, probes.lows[probe], probes.highs[probe]
+        earliest, horizon = scratch.firsts[probe], scratch.lasts[probe]
         has_cards = len(cards) > 0 and end - start <= LONGEST_PROBE
         for at in range(start, end):
             ceiling, term = scratch.onwards[at - start], queries.terms[at]
@@ -234,11 +238,12 @@ def search_ordered(
                     if common:
                         bound += rest * np.sqrt(_mass_of(scratch.masses, common))
                     # A real branch: the processor then starts on the next posting before this bound is known.
-                    if bound >= first_floor:
+                    if bound >= first_floor and posting["entry"] < horizon:
                         scratch.waiting[count], scratch.bounds[count] = position, bound
                         prefetch(index.sketches.starts, posting["entry"] * has_sketches)
                         prefetch(cards, posting["entry"] * has_cards)
-                        count += 1
+                        # An entry that is too early is still scored if that may rule out its run.
+                        count += (posting["entry"] >= earliest) | (posting["run"] > 1)
                         position += 1
                     else:
                         position += posting["run"]

@@ -63,7 +63,15 @@ class Planner:
         holders = [source for source in sources if grouped is not None and grouped <= source.atoms]
         width = self._count if holders else None
         roots = (holders if width else sources)[:_ROOTS_TRIED]
-        return min((self._from(root, sources, width) for root in roots), key=lambda found: found[0])[1]
+        plans = (self._from(root, sources, width) for root in roots)
+        return min(plans, key=lambda found: (found[0], not self._looks_back(found[1])))[1]
+
+    def _looks_back(self, join: Join) -> bool:
+        """An index keeps equal texts with the first of them, so it passes over later rows best."""
+        return join.width is None and any(
+            step.order is not None and ">" in self.statistics.sign_towards(step.order, step.source.atoms)
+            for step in join.steps
+        )
 
     @property
     def _count(self) -> int | None:

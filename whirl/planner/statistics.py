@@ -15,4 +15,7 @@ class Statistics(Protocol):
     def passing(self, conditions: tuple[int, ...]) -> float:
         """About the share of random derivations that pass these filters."""
 
+    def sign_towards(self, condition: int, atoms: frozenset[int]) -> str:
+        """A comparison's sign, with these atoms on its right."""
+
     def space(self, similarity: int) -> Space: ...

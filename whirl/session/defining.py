@@ -7,11 +7,12 @@ from whirl.errors import WhirlError
 from whirl.formats.notices import Notice
 from whirl.logical.constants import Constants
 from whirl.logical.views import gather, require_free_name
-from whirl.session.loading import load_relation
+from whirl.session.loading import load_relation, sharing_files
 from whirl.session.session import Session
 from whirl.syntax import nodes
 
 
+@sharing_files()
 def definitions_in(
     session: Session, statements: Sequence[nodes.Statement]
 ) -> tuple[dict[str, Definition], dict[str, list[Notice]]]:

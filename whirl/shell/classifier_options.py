@@ -3,8 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -59,20 +58,6 @@ def require_background(methods: Sequence[str], background: Sequence[str]) -> Non
     for name in methods:
         if METHODS[name].background == "needed" and not background:
             raise click.UsageError(f"--method {name} needs --background FILE")
-
-
-def meaning_options(command: _Command) -> _Command:
-    """The command gets one argument, `meaning`: False, True, or a model's name."""
-
-    @click.option("--meaning", is_flag=True, help="Also use sentence embeddings. Needs the extra `meaning`.")
-    @click.option(
-        "--meaning-model", metavar="NAME", help="A model on the hub, or a folder. Implies --meaning."
-    )
-    @wraps(command)
-    def merged(meaning: bool, meaning_model: str | None, **others: Any) -> Any:
-        return command(meaning=meaning_model or meaning, **others)
-
-    return cast(_Command, merged)
 
 
 def check_model_path(path: str, inputs: list[str], destination: Destination) -> None:

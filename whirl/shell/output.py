@@ -41,14 +41,14 @@ class Destination:
             raise click.UsageError("--format table is for the screen: leave it out with -o")
         if format and format_named_by(self.path) not in (None, format):
             raise click.UsageError(f"--format {format} contradicts the name {printable(shown(self.path))}")
-        with _as_wrong_usage():
+        with as_wrong_usage():
             self.format = check_destination(self.path, format)
         self.protect(filter(None, inputs))
 
     def protect(self, inputs: Iterable[StrPath]) -> None:
         """Refuse to write over any of these."""
         if self.path is not None:
-            with _as_wrong_usage():
+            with as_wrong_usage():
                 refuse_to_overwrite(self.path, inputs)
 
     def send(self, results: Sequence["Result"], progress: ProgressBar, scores: Collection[str] = ()) -> None:
@@ -133,7 +133,7 @@ def write_result(
 
 
 @contextmanager
-def _as_wrong_usage() -> Iterator[None]:
+def as_wrong_usage() -> Iterator[None]:
     try:
         yield
     except WhirlError as error:

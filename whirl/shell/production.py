@@ -10,7 +10,7 @@ import click
 from whirl.formats.atomic import all_or_none
 from whirl.shell.messages import show_notices
 from whirl.shell.options import as_typed
-from whirl.shell.output import Destination
+from whirl.shell.output import Destination, as_wrong_usage
 from whirl.shell.progress import ProgressBar
 from whirl.shell.reports import show_program, show_summary
 from whirl.shell.task_options import together
@@ -66,15 +66,12 @@ def production_options(is_join: bool) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def with_orders(**given: Any) -> None:
-            from whirl.errors import WhirlError
             from whirl.tasks.matching.production.orders import Orders
 
             given["answers"] = list(given["answers"]) or None
             given["prefer"] = [as_typed(rule) for rule in given["prefer"]]
-            try:
+            with as_wrong_usage():
                 orders = Orders(**{name: given.pop(name) for name in Orders.__dataclass_fields__})
-            except WhirlError as error:
-                raise click.UsageError(str(error)) from None
             command(orders=orders, **given)
 
         return options(with_orders)

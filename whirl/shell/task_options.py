@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
@@ -148,6 +149,20 @@ file_options = together(
 def refuse_query_to_file(show_query: bool, output: str | None) -> None:
     if show_query and output not in (None, "-"):
         raise click.UsageError("--show-query writes no answer for -o; to keep the program, add `> FILE`")
+
+
+def meaning_options(command: _Command) -> _Command:
+    """The command gets one argument, `meaning`: False, True, or a model's name."""
+
+    @click.option("--meaning", is_flag=True, help="Also use sentence embeddings. Needs the extra `meaning`.")
+    @click.option(
+        "--meaning-model", metavar="NAME", help="A model on the hub, or a folder. Implies --meaning."
+    )
+    @wraps(command)
+    def merged(meaning: bool, meaning_model: str | None, **others: Any) -> Any:
+        return command(meaning=meaning_model or meaning, **others)
+
+    return cast(_Command, merged)
 
 
 def read_inputs(

@@ -11,7 +11,6 @@ from whirl.shell.classifier_options import (
     background_paths,
     check_model_path,
     classifier_options,
-    meaning_options,
     more_paths,
     read_texts,
     require_background,
@@ -24,7 +23,13 @@ from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 from whirl.shell.reports import show_program, show_summary
-from whirl.shell.task_options import Share, file_options, refuse_query_to_file, show_query_option
+from whirl.shell.task_options import (
+    Share,
+    file_options,
+    meaning_options,
+    refuse_query_to_file,
+    show_query_option,
+)
 from whirl.tasks.classification.methods import METHODS
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from whirl.shell.classifier_options import meaning_options
 from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
@@ -18,6 +17,7 @@ from whirl.shell.task_options import (
     Share,
     criteria_options,
     file_options,
+    meaning_options,
     read_inputs,
     refuse_query_to_file,
     show_query_option,

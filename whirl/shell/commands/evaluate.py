@@ -14,7 +14,6 @@ from whirl.reports.page import check_page
 from whirl.shell.classifier_options import (
     background_paths,
     classifier_options,
-    meaning_options,
     more_paths,
     read_texts,
     require_background,
@@ -26,7 +25,7 @@ from whirl.shell.messages import show_notices
 from whirl.shell.options import output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.shell.task_options import file_options
+from whirl.shell.task_options import file_options, meaning_options
 from whirl.tasks.classification.methods import METHODS
 from whirl.tasks.evaluation import curves
 

@@ -93,7 +93,7 @@ def run(
             with progress:
                 database, unkept = open_database(db, no_keep, threads, progress)
                 draft = commit.enter_context(database._together())
-                notices = [notice for name, path in loads.items() for notice in _load(draft, name, path)]
+                notices = _load_all(draft, loads)
                 progress("working")
                 outputs = draft.run(program.text, params, path=program.path)
             if destination.path is not None:
@@ -112,6 +112,13 @@ def _write_answer(results: Sequence["Result"], destination: Destination, progres
     if not (answers := [result for result in results if result.plan is None]):
         raise WhirlError("the program has no answer for -o to write", hint="add a query: `?- R(..)`")
     destination.send(answers, progress)
+
+
+def _load_all(database: "Database", loads: dict[str, str]) -> list[str]:
+    from whirl.session.loading import sharing_files
+
+    with sharing_files():
+        return [notice for name, path in loads.items() for notice in _load(database, name, path)]
 
 
 def _load(database: "Database", name: str, path: str) -> list[str]:

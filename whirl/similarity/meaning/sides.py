@@ -68,7 +68,7 @@ def holds_vectors(column: Column) -> bool:
 
     def compute() -> bool:
         cells = column.take(np.flatnonzero(column.present)[:_CELLS_SAMPLED]).array
-        return bool(2 * arrow.to_numpy(pc.match_substring_regex(cells, _OPENS_A_VECTOR)).sum() > len(cells))
+        return bool(2 * arrow.holds(cells, _OPENS_A_VECTOR).sum() > len(cells))
 
     return column.kind == "text" and column.memo.get("holds vectors", compute)
 

@@ -10,6 +10,7 @@ from whirl.kernels.cards import NO_CARDS, Cards
 from whirl.kernels.second import SecondCosine
 from whirl.kernels.selection import Probes
 from whirl.similarity.requests import Hits, Request
+from whirl.similarity.tfidf.horizons import Horizons
 from whirl.similarity.tfidf.postings import InvertedIndex, build_index, sketches_of
 from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher, cards_for, marks_for
 from whirl.similarity.tfidf.sides import VectorSide
@@ -82,6 +83,7 @@ class PostingSearch:
         self.marks = (
             NO_MARKS if marks is None or not len(index.entries.items) else marks_for(index.entries, marks)
         )
+        self._horizons = Horizons(index, self.marks)
         self.second, self._cards, self._asked = NO_SECOND, NO_CARDS, 0
         if second is not None:
             texts, rows = second.take(index.entries.items[index.entries.starts[:-1]])
@@ -98,7 +100,9 @@ class PostingSearch:
         firsts, lasts = key_starts[keys], key_starts[keys + is_held]
         asked = Probes(rows, firsts, lasts, request.floors, request.lows, request.highs, seconds)
         second, cards = self._second(probes), self._cards_after(len(rows))
-        searcher = Searcher(self.index, texts, request.threshold, self.marks, second, request.work, cards)
+        searcher = Searcher(
+            self.index, texts, request.threshold, self.marks, second, request.work, cards, self._horizons
+        )
         return searcher.search(asked, request.k, request.limit, request.advance)
 
     def _cards_after(self, probes: int) -> Cards:

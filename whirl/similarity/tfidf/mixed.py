@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, Mask, offsets_of
+from whirl.columns.arrays import Floats, Ints, offsets_of
 from whirl.similarity.tfidf.numbers import BREAK, POINT, SLASH, fold_keeping_numbers
 
 GRAM = 3
@@ -44,8 +44,8 @@ def units_of(text: str) -> list[str]:
 
 def tie_codes(chunks: pa.Array, folded: pa.Array) -> pa.Array:
     """Each chunk's units, from its words. Spaces separate both."""
-    is_short = _holds(chunks, _DASH) & ~_holds(folded, _LONG_WORD)
-    is_code = (_holds(folded, _DIGIT) | is_short) & arrow.to_numpy(pc.string_is_ascii(folded))
+    is_short = arrow.holds(chunks, _DASH) & ~arrow.holds(folded, _LONG_WORD)
+    is_code = (arrow.holds(folded, _DIGIT) | is_short) & arrow.to_numpy(pc.string_is_ascii(folded))
     mask = arrow.from_numpy(is_code)
     tied = pc.replace_substring_regex(pc.ascii_trim_whitespace(folded.filter(mask)), " +", _JOINT)
     return pc.replace_with_mask(folded, mask, tied)
@@ -98,8 +98,4 @@ def emphasis_of(term: str) -> float:
 
 def emphases(terms: pa.Array) -> Floats:
     is_head = arrow.to_numpy(pc.starts_with(terms, _HEAD))
-    return np.where(is_head, _EMPHASIS, 1.0) * np.where(_holds(terms, _DIGIT), _EMPHASIS, 1.0)
-
-
-def _holds(texts: pa.Array, pattern: str) -> Mask:
-    return arrow.to_numpy(pc.match_substring_regex(texts, pattern))
+    return np.where(is_head, _EMPHASIS, 1.0) * np.where(arrow.holds(terms, _DIGIT), _EMPHASIS, 1.0)

@@ -18,6 +18,7 @@ from whirl.kernels.selection import SUMMARY_BITS, WAITING, Entries, Heaps, Marks
 from whirl.kernels.simd import LANES
 from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
 from whirl.similarity.requests import BatchTooLarge, Hits
+from whirl.similarity.tfidf.horizons import Horizons
 from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.support import runtime
@@ -65,6 +66,7 @@ class Searcher:
     second: SecondCosine = NO_SECOND
     work: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     cards: Cards = field(default_factory=lambda: NO_CARDS)
+    horizons: Horizons | None = None
 
     def search(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None = None
@@ -160,8 +162,11 @@ class Searcher:
             np.zeros(TABLE_SIZE, np.uint32) if len(part.sketches.starts) else _NO_WORDS
             for part in (self.index.postings, self.second)
         )
+        firsts, lasts = self.horizons.of(probes) if self.horizons else (probes.firsts, probes.lasts)
         if not isinstance(self.index.postings, BlockedIndex):
             return OrderedScratch(
+                firsts=firsts,
+                lasts=lasts,
                 masses=np.empty(64, np.float32),
                 onwards=np.empty(self.queries.longest),
                 lighter=np.empty(self.queries.longest),
@@ -176,6 +181,8 @@ class Searcher:
         starts = offsets_of(self.queries.lengths[probes.rows])
         block = min(1 << self.index.postings.block_bits, -(-len(self.index.entries.rows) // LANES) * LANES)
         return BlockedScratch(
+            firsts=firsts,
+            lasts=lasts,
             starts=starts,
             kept=np.empty(len(probes.rows), np.int64),
             cursors=np.empty(starts[-1], np.int64),

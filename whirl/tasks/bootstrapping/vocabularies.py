@@ -19,7 +19,7 @@ def stop_terms(vocabulary: Vocabulary, stop_words: frozenset[str] = STOP_WORDS) 
 
 def content_terms(vocabulary: Vocabulary, stop_words: frozenset[str] = STOP_WORDS) -> Mask:
     """Those that hold no digit, and are not the stem of a stop word."""
-    has_digit: Mask = arrow.to_numpy(pc.match_substring_regex(vocabulary.terms, "[0-9]"))
+    has_digit: Mask = arrow.holds(vocabulary.terms, "[0-9]")
     return ~stop_terms(vocabulary, stop_words) & ~has_digit
 
 

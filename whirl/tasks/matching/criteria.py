@@ -6,7 +6,6 @@ from numbers import Real
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Mask
@@ -37,7 +36,7 @@ _AMBIGUOUS: dict[Kind, tuple[Callable[[Column], Mask], str]] = {
         "write dates as 2024-01-31, and leave an unknown one blank",
     ),
     "number": (
-        lambda column: arrow.to_numpy(pc.match_substring_regex(column.texts, NUMBER_WITH_COMMA)),
+        lambda column: arrow.holds(column.texts, NUMBER_WITH_COMMA),
         "write numbers as 1500.5, with a decimal point and no mark between thousands",
     ),
 }
