@@ -75,6 +75,13 @@ def test_letters_that_stay_apart(one, other):
     assert words_of(one) != words_of(other)
 
 
+@examples(100)
+@given(TEXTS)
+def test_a_long_text_has_the_words_of_its_short_parts(texts):
+    text = " ".join(filter(None, texts))
+    assert words_of(f"{text} " * 300) == words_of(text) * 300
+
+
 def test_no_character_normalises_to_a_capital():
     """`mixed` uses capitals as marks."""
     assert not re.search("[A-Z]", normalise(" ".join(map(chr, range(0x20000)))))
@@ -89,7 +96,7 @@ def spelled(texts, row):
 @examples(150)
 @given(TEXTS, TEXTS, st.sampled_from(OPTIONS), st.sampled_from([1, 3]))
 def test_a_column_agrees_with_its_texts(texts, others, options, threads):
-    with Runtime(threads, tuning=Tuning(chunk_probes=1)).active():
+    with Runtime(threads, tuning=Tuning(chunk_probes=1, batch_rows=1)).active():
         learned = learn(arrow.from_strings(texts), options)
         weighed = weigh(arrow.from_strings(others), learned.vocabulary)
         twins = learned.twins.tolist()

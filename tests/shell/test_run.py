@@ -13,6 +13,12 @@ from whirl.shell.cli import main
 LOAD = ["--load", "F=firms.csv"]
 TWIN = '?- F(id: i, name: n), n ~ "cafe verdelune"'
 WHIRL = [sys.executable, "-m", "whirl"]
+FAILS_WITH_PANDAS = """
+import sys
+from whirl.shell.cli import main
+main(standalone_mode=False)
+sys.exit("pandas" in sys.modules)
+"""
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -125,18 +131,19 @@ print(sorted(heavy & set(sys.modules)))
     assert "Examples:" in printed and printed.endswith("\n[]\n")
 
 
+@pytest.mark.parametrize("task", [["join", "firms.csv"], ["dedupe"]])
+def test_matching_by_formula_needs_no_pandas(task):
+    command = [sys.executable, "-c", FAILS_WITH_PANDAS, *task, "firms.csv", "--on", "name", "--quiet"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0 and "Café Verdelune" in done.stdout
+
+
 def test_ascii_locale_and_no_pandas():
-    script = """
-import sys
-from whirl.shell.cli import main
-main(standalone_mode=False)
-sys.exit("pandas" in sys.modules)
-"""
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     query = ["run", *LOAD, "-e", "?- F(name: n) ∧ n = $q", "--param", "q=Café Verdelune"]
     for options, row in [([], "Café Verdelune,1.0"), (["--format", "table"], "Caf? Verdelune  1.0")]:
         done = subprocess.run(
-            [sys.executable, "-c", script, *query, *options], capture_output=True, env=ascii_only
+            [sys.executable, "-c", FAILS_WITH_PANDAS, *query, *options], capture_output=True, env=ascii_only
         )
         assert (done.returncode, done.stderr) == (0, b"")
         assert row in done.stdout.decode()

@@ -26,6 +26,18 @@ def gathered(values: NDArray[Any], places: Ints | slice) -> NDArray[Any]:
     return taken
 
 
+def counted_up(count: int) -> Ints:
+    """`np.arange`. Threads share a long one, since it spends its time being given fresh memory."""
+    numbers = np.empty(count, np.int64)
+    runtime.in_parts(lambda part: np.copyto(numbers[part], np.arange(part.start, part.stop)), count)
+    return numbers
+
+
+def all_ones(scores: Floats) -> bool:
+    """At a glance if the first is not, or if they are one number that is broadcast."""
+    return bool((scores[:1] == 1).all() and (not scores.strides[0] or (scores == 1).all()))
+
+
 def end_to_end(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """`np.concatenate`. Threads share a long one, since it spends its time being given fresh memory."""
     starts = offsets_of(np.array([len(array) for array in arrays]))
@@ -171,15 +183,15 @@ class Groups(NamedTuple):
         return len(self.firsts) == len(self.labels)
 
 
-def group(keys: Sequence[NDArray[Any]], count: int) -> Groups:
-    """Group `count` rows by integer keys. With no key they are one group."""
+def group(keys: Sequence[NDArray[Any]], count: int, narrow: bool = False) -> Groups:
+    """Group `count` rows by integer keys. With no key they are one group. `narrow` allows shorter labels."""
     if not keys or count <= 1:
         return Groups(np.zeros(count, np.int64), np.zeros(min(count, 1), np.int64))
     if any((key[1:] > key[:-1]).all() for key in keys):
         return Groups(np.arange(count), np.arange(count))
     extents = [range(int(key.min()), int(key.max()) + 1) for key in keys] if count > _FEW else []
     if extents and is_compact(math.prod(extent.stop - extent.start for extent in extents), count):
-        return _group_by_table(keys, extents)
+        return _group_by_table(keys, extents, narrow)
     order = sort_order(keys)
     opens = run_starts([gathered(key, order) for key in keys])
     later, is_first = np.flatnonzero(~opens), np.ones(count, np.bool_)
@@ -191,19 +203,20 @@ def group(keys: Sequence[NDArray[Any]], count: int) -> Groups:
     return Groups(labels, np.flatnonzero(is_first))
 
 
-def _group_by_table(keys: Sequence[NDArray[Any]], extents: Sequence[range]) -> Groups:
+def _group_by_table(keys: Sequence[NDArray[Any]], extents: Sequence[range], narrow: bool) -> Groups:
     """The table has a place for each combination of values: first for its first row, then for its label."""
-    places = np.empty(len(keys[0]), np.int64)
+    size = math.prod(map(len, extents))
+    places = np.empty(len(keys[0]), np.min_scalar_type(-size) if narrow else np.int64)
     runtime.in_parts(
         lambda part: np.copyto(places[part], table_places([key[part] for key in keys], extents)), len(places)
     )
-    table = np.full(math.prod(map(len, extents)), len(places))
+    table = np.full(size, len(places))
     for part in runtime.slices(len(places), runtime.PART):
         if table[places[part]].max() == len(places):
             np.minimum.at(table, places[part], np.arange(part.start, part.stop))
     firsts = np.sort(table[table < len(places)])
     table[places[firsts]] = np.arange(len(firsts))
-    runtime.in_parts(lambda part: np.copyto(places[part], table[places[part]]), len(places))
+    runtime.in_parts(lambda part: np.copyto(places[part], table.take(places[part])), len(places))
     return Groups(places, firsts)
 
 

@@ -14,6 +14,7 @@ from whirl.columns.arrays import Floats, Ints
 from whirl.columns.column import Column, Label
 from whirl.columns.memo import Memo
 from whirl.errors import WhirlError, quoted, suggestion
+from whirl.support import runtime
 
 _BATCH_ROWS = 2**16
 
@@ -93,7 +94,10 @@ def relation_from(name: str, table: pa.Table, score: str | None = None) -> Relat
     """A stored relation. `score` names the column that holds the rows' scores."""
     names, arrays = table.column_names, arrays_of(table)
     if score is None:
-        return Relation.stored(name, names, arrays, np.ones(len(table)))
+        # Such scores take no memory, but a kernel needs them copied.
+        is_long = len(table) >= runtime.current().tuning.batch_rows
+        ones = np.broadcast_to(1.0, len(table)) if is_long else np.ones(len(table))
+        return Relation.stored(name, names, arrays, ones)
     place = find_column(name, names, score)
     column = Column(arrays.pop(place))
     numbers = column.numbers

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, group
+from whirl.columns.arrays import Floats, Ints, counted_up, group
 from whirl.columns.keys import is_key, keys_of
 from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.relation import Relation
@@ -39,7 +39,7 @@ class DistinctRows:
 def every_row(relation: Relation) -> DistinctRows:
     def whole() -> DistinctRows:
         memo = relation.memo.within("every row")
-        return DistinctRows(np.arange(len(relation)), relation.scores, None, None, memo)
+        return DistinctRows(counted_up(len(relation)), relation.scores, None, None, memo)
 
     return relation.memo.get("every row", whole)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whirl.columns.arrays import Ints, best_first, group, rank_in_run, run_starts, sort_order
+from whirl.columns.arrays import Ints, all_ones, best_first, group, rank_in_run, run_starts, sort_order
 from whirl.columns.keys import keys_of
 from whirl.executor.context import Context
 from whirl.expressions.aggregates import Aggregation
@@ -43,7 +43,8 @@ class Collector:
     def add(self, batch: Derivations, share_done: float, is_settled: bool = False) -> None:
         """A settled batch holds whole groups that are already cut."""
         batch.tags = {}
-        batch = batch.where(batch.scores >= self.floor if self.floor else batch.scores > 0)
+        if self.floor > 1 or not all_ones(batch.scores):
+            batch = batch.where(batch.scores >= self.floor if self.floor else batch.scores > 0)
         self._held += len(batch)
         if is_settled or self._cut.count is None:
             self._settled.append(batch)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whirl.columns.arrays import Ints
+from whirl.columns.arrays import Ints, all_ones
 from whirl.executor.context import Context
 from whirl.executor.search.beam import rows_of
 from whirl.executor.search.links import Keys
@@ -17,7 +17,7 @@ from whirl.support import runtime
 def looked_up(context: Context, join: Join) -> Derivations:
     """The join's derivations, with their scores rounded."""
     found = _joined(context, join)
-    return found if (found.scores == 1).all() else replace(found, scores=round_scores(found.scores))
+    return found if all_ones(found.scores) else replace(found, scores=round_scores(found.scores))
 
 
 def _joined(context: Context, join: Join) -> Derivations:
@@ -48,7 +48,7 @@ def _extended(context: Context, step: Step, batch: Derivations) -> Derivations:
 
     runtime.in_parts(fill, len(batch))
     found = replace(batch, rows=batch.rows | {atom: rows}).where(rows >= 0)
-    if (items.scores == 1).all():
+    if all_ones(items.scores):
         return found
     scores = np.zeros(len(context.relations[atom]))
     scores[items.rows[atom]] = items.scores

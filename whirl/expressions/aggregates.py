@@ -21,6 +21,9 @@ from whirl.expressions.readings import as_durations, as_moments, as_numbers, as_
 from whirl.expressions.terms import Term, Whole
 from whirl.logical.functions import AGGREGATES, CONDITIONS
 from whirl.logical.plan import Apply, Expression, Literal, has_aggregate
+from whirl.support import runtime
+
+_FEW_GROUPS = 2**13
 
 
 class Aggregation:
@@ -35,7 +38,7 @@ class Aggregation:
     ) -> None:
         self._compiler, self._derivations, self._copies = compiler, derivations, copies
         keys = [_keys(compiler.value(output), derivations) for output in outputs if not has_aggregate(output)]
-        self.groups: Groups = group(keys, len(derivations))
+        self.groups: Groups = group(keys, len(derivations), narrow=True)
         self.count = len(self.groups.firsts) if keys else 1
         # The head is then evaluated over the groups, as if they were the rows of one atom.
         self._over_groups = Compiler((), (), ())
@@ -87,15 +90,21 @@ class Aggregation:
 
     @cached_property
     def _sizes(self) -> Ints:
-        if self._copies is None:
-            return np.bincount(self.groups.labels, minlength=self.count)
-        return self._totals(self._copies)
+        ones = np.broadcast_to(np.int64(1), len(self._derivations))
+        return self._totals(ones if self._copies is None else self._copies)
 
     def _totals(self, values: NDArray[Any]) -> NDArray[Any]:
         values = values.astype(np.int64) if values.dtype == np.bool_ else values
-        totals = np.zeros(self.count, values.dtype)
-        np.add.at(totals, self.groups.labels, values)
-        return totals
+
+        def totals_of(part: slice) -> NDArray[Any]:
+            totals = np.zeros(self.count, values.dtype)
+            np.add.at(totals, self.groups.labels[part], values[part])
+            return totals
+
+        # Whole numbers add up to the same in any order.
+        if values.dtype == np.int64 and self.count <= _FEW_GROUPS:
+            return np.asarray(np.sum(runtime.in_parts(totals_of, len(values)), 0))
+        return totals_of(slice(None))
 
     def _count_distinct(self, operand: Expression) -> Column:
         codes, labels = _keys(self._compiler.value(operand), self._derivations), self.groups.labels

@@ -15,6 +15,7 @@ from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, extension_of, shown
 from whirl.formats.spool import Spool
+from whirl.support import allocators
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +86,10 @@ def _reading(source: object, options: ReadOptions) -> Iterator[tuple[ModuleType,
         return
     path = os.path.expanduser(os.fsdecode(source))
     _require_present(path)
-    if path != STDIN and os.path.isfile(path) and not os.path.getsize(path):
-        raise WhirlError(f"{shown(path)} is empty")
+    if path != STDIN and os.path.isfile(path):
+        if not (size := os.path.getsize(path)):
+            raise WhirlError(f"{shown(path)} is empty")
+        allocators.expect_file(size)
     try:
         yield module, path
     except OSError as error:

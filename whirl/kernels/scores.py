@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints
+from whirl.columns.arrays import Floats, Ints, all_ones
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.simd import prefetch
 from whirl.support import runtime
@@ -166,7 +166,7 @@ def score_pairs(left: Vectors, rows: Ints, right: Vectors, others: Ints, scores:
 
 def round_scores(scores: Floats) -> Floats:
     """`rounded` for each, in NumPy, so that a query with no similarity needs no Numba."""
-    if (scores[:1] == 1).all() and (scores == 1).all():
+    if all_ones(scores):
         return np.ones(len(scores))
     results = np.empty(len(scores))
 

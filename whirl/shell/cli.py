@@ -18,6 +18,7 @@ from whirl.shell.commands.join import join
 from whirl.shell.commands.load import load
 from whirl.shell.commands.repl import repl
 from whirl.shell.commands.run import run
+from whirl.support import allocators
 
 
 class _PromptByDefault(click.Group):
@@ -64,6 +65,7 @@ def main() -> None:
     # Imports and big files make millions of objects that last. Scanning them is a fifth of a small run.
     gc.set_threshold(400_000)
     atexit.register(gc.freeze)
+    allocators.start_frugally()
     # Python makes a stream None if the process was started with it closed.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:

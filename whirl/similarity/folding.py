@@ -44,6 +44,8 @@ _UNSPACED_EDGES = np.array(
     np.uint32,
 )
 _SPACE = ord(" ")
+# For a search's text, a set is quicker than a table of all code points.
+_SHORT = 256
 
 
 def words_of(text: str) -> list[str]:
@@ -93,11 +95,15 @@ def _text_of(codes: NDArray[np.uint32]) -> str:
 
 def _alphabet(text: str) -> list[str]:
     """Its distinct characters outside ASCII."""
+    if len(text) < _SHORT:
+        return sorted(character for character in set(text) if not character.isascii())
     codes = code_points(text)
     return [chr(code) for code in np.flatnonzero(np.bincount(codes[codes > 127])).tolist()]
 
 
 def _blank_non_word_characters(text: str) -> str:
+    if len(text) < _SHORT:
+        return text.translate({ord(character): " " for character in set(text) if not _stays(character)})
     codes = code_points(text)
     table = np.zeros(int(codes.max()) + 1, np.uint32)
     table[codes] = 1
@@ -116,7 +122,7 @@ def _pair_unspaced(text: str) -> str:
     unspaced = (np.searchsorted(_UNSPACED_EDGES, codes, "right") & 1).astype(np.bool_)
     if not unspaced.any():
         return text
-    padded = np.pad(unspaced, 1)
+    padded = np.concatenate([[False], unspaced, [False]])
     before, after = padded[:-2], padded[2:]
     inner = unspaced & before & after
     # Each character may become: a space, itself, a space, itself again.

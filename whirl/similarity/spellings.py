@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
 def _each(characters: str, plain: str) -> dict[str, str]:
@@ -29,6 +30,7 @@ _ADORNED = re.compile("LATIN SMALL LETTER ([A-Z]) (?:WITH|BAR)")
 _OPTIONAL_MARK = re.compile("HEBREW|ARABIC|SYRIAC|VARIATION SELECTOR")
 
 
+@lru_cache(maxsize=4096)
 def plain(character: str) -> str:
     """For a character of decomposed text in lower case.
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
+from whirl.columns.relation import arrays_of
 from whirl.database import Database
 from whirl.errors import WhirlError
 from whirl.syntax.quoting import quote
@@ -80,7 +81,7 @@ def answers(database: Database, program: str) -> list[Answer]:
         raise WhirlError(error.message, hint=error.hint) from None
     found = []
     for output in outputs:
-        rows, *columns, scores = (column.combine_chunks() for column in output.to_arrow().columns)
+        rows, *columns, scores = arrays_of(output.to_arrow())
         found.append(Answer(positions(rows), columns, arrow.to_numpy(scores)))
     return found
 

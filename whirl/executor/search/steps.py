@@ -150,7 +150,7 @@ class Extender:
             rows=self._matrix(batch),
             items=lists.items,
             similarities=lists.similarities,
-            priors=self._priors,
+            priors=np.require(self._priors, np.float64, ["C", "W"]),
             item_rows=self._item_rows,
             heads=np.empty(len(batch)),
         )

@@ -89,7 +89,9 @@ def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Arr
 def split_at_spaces(texts: pa.Array) -> tuple[Lists, pa.Array]:
     """Each text's pieces, as positions among the distinct ones. Threads number a share each, then agree."""
     _numbered_pieces(texts[:0])  # loads the kernels on this thread
-    shares = runtime.shares(len(texts))
+    # Arrow's allocator takes megabytes for each thread that calls it.
+    is_small = texts.nbytes < runtime.current().tuning.batch_rows
+    shares = [slice(None)] if is_small else runtime.shares(len(texts))
     parts = list(runtime.current().map(lambda part: _numbered_pieces(texts[part]), shares))
     if len(parts) == 1:
         return parts[0]
