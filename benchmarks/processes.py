@@ -32,12 +32,17 @@ def measure(command):
     return process.returncode
 
 
-def alternate(commands, rounds, patience):
-    """The median cost of each named command. One that has used `patience` seconds is not run again."""
+def alternate(commands, rounds, patience, output=None):
+    """The median cost of each named command. One that has used `patience` seconds is not run again.
+
+    `output` is deleted before each run, or a command would pay for freeing what the last one wrote.
+    """
     costs = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
             if sum(cost.seconds for cost in costs[name]) < patience:
+                if output:
+                    output.unlink(missing_ok=True)
                 costs[name].append(run_once(command))
                 print(f"  {name}: {costs[name][-1].seconds:.2f} s", file=sys.stderr, flush=True)
     return {

@@ -105,7 +105,7 @@ class Bench:
         return [python, HERE / "speed_peers.py", task, json.dumps(given, default=str)]
 
     def time(self, commands, rounds=None):
-        return alternate(commands, rounds or self.rounds, self.options.patience)
+        return alternate(commands, rounds or self.rounds, self.options.patience, self.output)
 
     def race(self, title, asking, indexed, terms, top, threshold=None, extras=()):
         """`asking` is None for a self-join."""
