@@ -57,3 +57,19 @@ def test_long_arrays_in_parts_give_what_numpy_does(monkeypatch, threads):
         assert (end_to_end(keys) == np.concatenate(keys)).all()
         assert is_sorted([key[order] for key in keys])
         assert not is_sorted([np.r_[1:101, 0:50]])
+
+
+@pytest.mark.parametrize("values", [np.arange(50), np.arange(100)[::-2], np.broadcast_to(0.5, 50)])
+def test_a_long_gather_is_plain_indexing(monkeypatch, values):
+    monkeypatch.setattr(runtime, "PART", 100)
+    places = np.random.default_rng(0).integers(-1, 50, 1000)
+    with runtime.Runtime(3).active():
+        assert gathered(values, places).tolist() == values[places].tolist()
+
+
+@pytest.mark.parametrize("count", [0, 1, 24, 31, 32, 101])
+def test_tapering_slices_cover_each_place_once(count):
+    with runtime.Runtime(3).active():
+        parts = [range(count)[part] for part in runtime.tapering(count, 8)]
+    assert [place for part in parts for place in part] == list(range(count))
+    assert all(0 < len(part) <= 8 for part in parts) and (count < 32 or len(parts[-2]) == 2)

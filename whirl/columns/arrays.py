@@ -21,8 +21,11 @@ def gathered(values: NDArray[Any], places: Ints | slice) -> NDArray[Any]:
     """`values[places]`. Threads share a long one, since it spends its time waiting for memory."""
     if isinstance(places, slice) or len(places) <= runtime.PART:
         return values[places]
-    taken = np.empty(len(places), values.dtype)
-    runtime.in_parts(lambda part: np.copyto(taken[part], values[places[part]]), len(places))
+    if not values.strides[0]:
+        return np.full(len(places), values[0])
+    # Else `take` would copy the values, and what it takes, for each part.
+    source, taken = np.ascontiguousarray(values), np.empty(len(places), values.dtype)
+    runtime.in_parts(lambda part: source.take(places[part], out=taken[part], mode="wrap"), len(places))
     return taken
 
 

@@ -114,8 +114,9 @@ def _large_chunks(
     lines, is_regular = 0, True
 
     def parsed(block: str) -> tuple[str, list[pa.Array] | None, int]:
-        columns = regular_columns(block, rows.separator, len(first)) if is_regular else None
-        return block, columns, _line_ends(block)
+        data = block.encode()
+        columns = regular_columns(data, rows.separator, len(first)) if is_regular else None
+        return block, columns, _line_ends(data)
 
     with closing(runtime.current().stream(parsed, blocks)) as outcomes:
         for block, columns, line_ends in outcomes:
@@ -210,11 +211,11 @@ def _has_value(cells: list[str]) -> bool:
 
 
 def _lines_in(rows: list[list[str]]) -> int:
-    return len(rows) + _line_ends("\0".join(chain.from_iterable(rows)))
+    return len(rows) + _line_ends("\0".join(chain.from_iterable(rows)).encode())
 
 
-def _line_ends(text: str) -> int:
-    """`str.count` takes longer, and holds the GIL."""
-    codes = np.frombuffer(text.encode(), np.uint8)
+def _line_ends(data: bytes) -> int:
+    """`count` takes longer, and holds the GIL."""
+    codes = np.frombuffer(data, np.uint8)
     feeds, returns = codes == ord("\n"), codes == ord("\r")
     return int(np.count_nonzero(feeds | returns) - np.count_nonzero(returns[:-1] & feeds[1:]))

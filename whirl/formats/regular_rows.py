@@ -3,6 +3,8 @@
 So it reads only the blocks of a file on which the two must agree.
 """
 
+from codecs import BOM_UTF8
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,13 +16,13 @@ from whirl.columns.relation import arrays_of
 _LONGEST_BLOCK = 1 << 24
 
 
-def regular_columns(block: str, separator: str, width: int) -> list[pa.Array] | None:
-    """The columns of some lines, if they are whole rows of this width, and rightly quoted."""
+def regular_columns(block: bytes, separator: str, width: int) -> list[pa.Array] | None:
+    """The columns of some lines of UTF-8, if they are whole rows of this width, and rightly quoted."""
     is_plain = separator == "\t" or "!" <= separator <= "~"
     # Arrow would drop a byte-order mark.
-    if not is_plain or len(block) > _LONGEST_BLOCK or block.startswith("\ufeff"):
+    if not is_plain or len(block) > _LONGEST_BLOCK or block.startswith(BOM_UTF8):
         return None
-    data, ends = pa.py_buffer(block.encode()), rf"\x{ord(separator):02x}\r\n"
+    data, ends = pa.py_buffer(block), rf"\x{ord(separator):02x}\r\n"
     cell = rf'(?:"(?:[^"\x00]|"")*"|[^" \x00{ends}][^\x00{ends}]*)?'
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.py_buffer(np.array([0, len(data)])), data])
     if not pc.match_substring_regex(whole, f"^(?:{cell}[{ends}])*{cell}$")[0].as_py():

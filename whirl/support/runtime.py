@@ -27,6 +27,7 @@ Strategy = Literal["ordered", "blocked"]
 
 # Each share needs arrays of its own, so many small ones cost more than they save.
 _MOST_SHARES, _CHUNKS_PER_SHARE = 8, 4
+_TAPER = 4
 PART = 2**17
 
 
@@ -146,8 +147,17 @@ def current() -> Runtime:
     return _current.get(None) or Runtime()
 
 
-def slices(count: int, size: int) -> list[slice]:
-    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+def slices(count: int, size: int, first: int = 0) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(first, count, size)]
+
+
+def tapering(count: int, size: int) -> list[slice]:
+    """`slices` for slow work. The last ones are smaller, so that the threads end together."""
+    threads = current().threads
+    whole = max(count - threads * size, 0) // size * size
+    if threads == 1 or not whole:
+        return slices(count, size)
+    return slices(whole, size) + slices(count, max(size // _TAPER, 1), whole)
 
 
 def in_parts(work: Callable[[slice], Outcome], count: int) -> list[Outcome]:

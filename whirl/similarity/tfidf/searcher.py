@@ -107,7 +107,7 @@ class Searcher:
     ) -> Hits:
         run, count = runtime.current(), len(probes.rows)
         size = max(min(run.tuning.chunk_probes, _SLOTS_PER_TASK // k, max(-(-count // run.threads), 64)), 1)
-        chunks = runtime.slices(count, size) or [slice(0, 0)]
+        chunks = runtime.tapering(count, size) or [slice(0, 0)]
 
         def arguments(chunk: slice) -> tuple[Heaps, tuple[Any, ...]]:
             part = probes if len(chunks) == 1 else probes.take(chunk)
