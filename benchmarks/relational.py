@@ -159,7 +159,7 @@ def as_processes(job, tables, folder, rounds):
         "whirl": [sys.executable, "-m", "whirl", "run", "-q", *loads, "-e", job.program, "-o", ours],
         "duckdb": [sys.executable, "-c", DUCKDB, job.sql, theirs, *files],
     }
-    costs = alternate(commands, rounds, patience=5)
+    costs = alternate(commands, rounds, patience=20)
     expected = rows_in(theirs)
     if not len(expected) or not rows_in(ours, expected.num_columns).equals(expected):
         sys.exit(f"the answers differ: {job.title}")
@@ -206,7 +206,7 @@ def compare(job, folder, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)}; by default all")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     print(f"DuckDB {duckdb.__version__}. A ratio is WHIRL's time over DuckDB's.\n")
     print("| Query | WHIRL | DuckDB | Ratio | Ratio in process | WHIRL's memory | DuckDB's memory |")
