@@ -22,6 +22,9 @@ RULES = {
     "mutual": BASE + "Path(a, c) ?- Even(a, b) ∧ Edge(b, c).\nEven(a, c) ?- Path(a, b) ∧ Edge(b, c) {}.",
     "with a dropped column": BASE + "Path(a, c) ?- Path(_, a) ∧ Edge(a, b) ∧ Edge(b, c) {}.",
     "same generation": BASE + "Path(a, c) ?- Edge(p, a) ∧ Path(p, q) ∧ Edge(q, c) {}.",
+    "through a view with no columns": """Path(a, b) ?- Edge(a, b).
+        Loop() ?- Path(a, a). Loop() ?- Loop() ∧ Edge(_, _).
+        Path(a, c) ?- Loop() ∧ Path(a, b) ∧ Edge(b, c) {}.""",
     "with no base": "Path(a, c) ?- Path(a, b) ∧ Edge(b, c) {}.",
 }
 EXTRAS = ["", "", "∧ a != c", "min 0.3", "∧ not Edge(c, a)", "∧ not missing(c) min 0.05"]
@@ -55,6 +58,8 @@ WALKS = {
     "parity": "Walk(a, b, 1) ?- Edge(a, b).\nWalk(a, c, (n + 1) % 2) ?- Walk(a, b, n) ∧ Edge(b, c) {}.",
     "mutual": """Walk(a, b, 0) ?- Edge(a, b). Walk(a, c, n) ?- Step(a, c, n).
         Step(a, c, n + 2) ?- Walk(a, b, n) ∧ Edge(b, c) ∧ n < 6 {}.""",
+    "through a view with no columns": """Walk(a, b, 1) ?- Edge(a, b). Begun() ?- Walk(_, _, 1).
+        Walk(a, c, n + 1) ?- Begun() ∧ Walk(a, b, n) ∧ Edge(b, c) ∧ n < 4 {}.""",
     "paths": """Walk(a, b, concat(a, "/", b)) ?- Edge(a, b).
         Walk(a, c, concat(p, "/", c)) ?-
             Walk(a, b, p) ∧ Edge(b, c) ∧ not contains(p, c) ∧ length(p) < 12 {}.""",

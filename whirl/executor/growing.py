@@ -13,7 +13,8 @@ class Growing:
     """A view's rows so far, in order of discovery. `extents` bound its columns' values, where known."""
 
     def __init__(self, view: View, domains: list[Domain], extents: list[range | None]) -> None:
-        self._view, self._domains, self._known = view, domains, row_set_for(extents)
+        # The one row of a view with no columns is kept as a zero.
+        self._view, self._domains, self._known = view, domains, row_set_for(extents or [range(1)])
 
     @property
     def count(self) -> int:
@@ -35,7 +36,7 @@ class Growing:
             np.concatenate([domain.values_of(columns[place]) for columns, _ in parts])
             for place, domain in enumerate(self._domains)
         ]
-        return self._known.absorb(values, scores, round_number)
+        return self._known.absorb(values or [np.zeros(len(scores), np.int64)], scores, round_number)
 
     def finish(self) -> tuple[Relation, Ints]:
         """The rows, and the round in which each got its score."""
@@ -45,7 +46,7 @@ class Growing:
     def agree_in_copies(self, rows: Ints, others: Ints) -> Mask:
         """Whether two rows differ in computed columns at most."""
         agree = np.ones(len(rows), np.bool_)
-        for domain, values in zip(self._domains, self._known.values.T, strict=True):
+        for domain, values in zip(self._domains, self._known.values.T, strict=False):
             if not isinstance(domain, OpenDomain):
                 agree &= values[rows] == values[others]
         return agree
