@@ -217,3 +217,29 @@ def test_expected_kernels_are_called_with_the_types_of_their_annotations(monkeyp
     assert [
         kernel for kernel in expected if foresight.signature_of(kernel) not in kernel.compiled.signatures
     ] == []
+
+
+@pytest.mark.parametrize("module", ["numba.core.types.functions", "numba.np.arrayobj"])
+def test_ctrl_c_while_numba_is_imported_leaves_it_whole(module, tmp_path, monkeypatch):
+    if module == "numba.np.arrayobj":  # only compiling imports it
+        monkeypatch.setenv("WHIRL_CACHE_DIR", str(tmp_path))
+    script = f"""
+import signal, sys, whirl
+signal.signal(signal.SIGINT, signal.default_int_handler)
+db = whirl.Database()
+db.load("A", {{"name": ["acme tools", "other"]}})
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == {module!r}:
+        signal.raise_signal(signal.SIGINT)
+
+sys.addaudithook(interrupt)
+for _ in range(2):
+    try:
+        print(len(db.query('?- A(name), name ~ "acme"')))
+    except KeyboardInterrupt:
+        print("interrupted")
+print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert printed.split() == ["interrupted", "1", "True"]

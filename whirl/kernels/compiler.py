@@ -1,13 +1,21 @@
 """The `kernel` decorator. Importing Numba is a third of a small run, so it waits for a kernel's first use."""
 
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import cache, update_wrapper
 from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from whirl.kernels.origins import origin_of
+from whirl.support.signals import interrupt_held
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _dispatchers() -> ModuleType:
+    with interrupt_held():
+        return import_module("whirl.kernels.dispatchers")
 
 
 class Deferred:
@@ -21,14 +29,14 @@ class Deferred:
     @property
     def compiled(self) -> Any:
         if not self._made:
-            make = getattr(import_module("whirl.kernels.dispatchers"), self._make)
+            make = getattr(_dispatchers(), self._make)
             self._made.append(make(self.py_func, **self.targetoptions))
         # Of threads that raced here, all use the first one's.
         return self._made[0]
 
     @property
     def _numba_type_(self) -> Any:
-        return import_module("whirl.kernels.dispatchers").type_of(self.compiled)
+        return _dispatchers().type_of(self.compiled)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)

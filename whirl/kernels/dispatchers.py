@@ -14,6 +14,7 @@ from whirl.kernels.foresight import signature_of, start_helpers, wait_for
 from whirl.kernels.intrinsics import INTRINSICS
 from whirl.kernels.machine_code import MachineCode
 from whirl.kernels.pipelines import Pipeline
+from whirl.support.signals import interrupt_held
 
 # Without Numba's runtime there is no reference counting, whose atomic operations would otherwise
 # dominate inner loops that pass tuples of arrays around.
@@ -56,7 +57,9 @@ class Kernel(AlwaysCompiled):
             if signature not in self.overloads and not self.is_cached(signature):
                 start_helpers(self)
                 wait_for(self, signature)
-            return super().compile(signature)
+            # Numba imports more of itself here, and fills tables that it would not fill again.
+            with interrupt_held():
+                return super().compile(signature)
 
 
 def intrinsic_for(declared: Callable[..., Any]) -> Any:

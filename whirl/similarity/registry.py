@@ -6,6 +6,7 @@ from typing import Any
 
 from whirl.errors import WhirlError
 from whirl.similarity.protocols import Measure
+from whirl.support.signals import interrupt_held
 
 DEFAULT = "words"
 COSINES = ("words", "chars", "mixed", "sound")
@@ -40,7 +41,8 @@ def measure_named(name: str) -> type[Measure]:
     if name in _registered:
         return _registered[name]
     module, _, title = _BUILT_IN[name].partition(":")
-    found: type[Measure] = getattr(import_module(f"{__package__}.{module}"), title)
+    with interrupt_held():
+        found: type[Measure] = getattr(import_module(f"{__package__}.{module}"), title)
     return found
 
 
