@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from whirl.columns.arrays import all_ones
 from whirl.columns.relation import Relation
 from whirl.executor.context import Tables
 from whirl.executor.recursion import fixed_point
@@ -33,4 +34,4 @@ def _has_plain_edges(view: View, clauses: Sequence[Clause], tables: Tables) -> b
     edges = tables(base.atoms[0].table)
     copied = [cell.column for cell in base.outputs if isinstance(cell, Cell) and cell.column >= 0]
     types = {edges.columns[column].type for column in copied}
-    return len(copied) == len(base.outputs) and len(types) == 1 and bool((edges.scores == 1).all())
+    return len(copied) == len(base.outputs) and len(types) == 1 and all_ones(edges.scores)

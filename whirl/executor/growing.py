@@ -46,7 +46,8 @@ class Growing:
     def agree_in_copies(self, rows: Ints, others: Ints) -> Mask:
         """Whether two rows differ in computed columns at most."""
         agree = np.ones(len(rows), np.bool_)
-        for domain, values in zip(self._domains, self._known.values.T, strict=False):
+        for at, domain in enumerate(self._domains):
             if not isinstance(domain, OpenDomain):
+                values = self._known.values[:, at]
                 agree &= values[rows] == values[others]
         return agree

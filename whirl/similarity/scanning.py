@@ -13,6 +13,7 @@ from whirl.columns.arrays import (
     Floats,
     Ints,
     Mask,
+    all_ones,
     best_first,
     offsets_of,
     ranges,
@@ -128,7 +129,7 @@ class ScanIndex:
 
 def ranked_hits(request: Request, owners: Ints, items: Ints, similarities: Floats, priors: Floats) -> Hits:
     """The best of these scored pairs of a probe and an item that it may take."""
-    worths = similarities if (priors == 1).all() else round_scores(similarities * priors)
+    worths = similarities if all_ones(priors) else round_scores(similarities * priors)
     kept = np.flatnonzero(
         (similarities >= request.threshold) & (worths >= request.floors[owners]) & (worths > 0)
     )

@@ -10,7 +10,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, Mask, best_first, is_sorted, precedes, rank_in_run, sort_order
+from whirl.columns.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    all_ones,
+    best_first,
+    is_sorted,
+    precedes,
+    rank_in_run,
+    sort_order,
+)
 from whirl.executor.context import Context
 from whirl.executor.cuts import Collector
 from whirl.executor.search.sizing import seems_to_fit
@@ -54,7 +64,7 @@ class Search:
         self._is_direct = (
             len(join.steps) == 1
             and not join.steps[0].checks
-            and (self._steps[0].is_even or bool((self._roots.scores == 1).all()))
+            and (self._steps[0].is_even or all_ones(self._roots.scores))
             and self._steps[0].ranks_by_prior
         )
         self._first_width = self._k if self._is_direct else self._first_width

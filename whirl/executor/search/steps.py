@@ -68,6 +68,11 @@ class Extender:
     def _item_rows(self) -> Ints:
         return self._matrix(self.items)
 
+    @cached_property
+    def _kernel_priors(self) -> Floats:
+        """A long relation's scores may be one number that is broadcast, which a kernel cannot take."""
+        return np.require(self._priors, np.float64, ["C", "W"])
+
     def look_ahead(self, parents: Derivations, width: int, floor: float) -> Floats:
         """The most that this step can add to each row of its parent. Small lists are kept."""
         run = runtime.current()
@@ -150,7 +155,7 @@ class Extender:
             rows=self._matrix(batch),
             items=lists.items,
             similarities=lists.similarities,
-            priors=np.require(self._priors, np.float64, ["C", "W"]),
+            priors=self._kernel_priors,
             item_rows=self._item_rows,
             heads=np.empty(len(batch)),
         )
