@@ -1,11 +1,9 @@
 """Join, search and classify messy text: Datalog with a similarity literal."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from whirl.errors import WhirlError
-from whirl.support.moved import MovedModules
 
 if TYPE_CHECKING:
     from whirl.database import Database
@@ -49,8 +47,6 @@ _HOMES = {
     "register_encoder": "whirl.similarity.registry",
     "register_measure": "whirl.similarity.registry",
 }
-
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> object:

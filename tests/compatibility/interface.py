@@ -2,7 +2,9 @@
 
 import dataclasses
 import inspect
+from operator import attrgetter
 from pkgutil import resolve_name
+from types import SimpleNamespace
 
 import click
 
@@ -10,7 +12,7 @@ import whirl
 from whirl.shell.cli import main
 from whirl.shell.repl.commands import COMMANDS
 
-# Public, since public calls return them.
+# Public, since public calls return them. Where they are defined is no promise.
 _RETURNED = (
     "whirl.database:RelationInfo",
     "whirl.errors:Span",
@@ -18,7 +20,7 @@ _RETURNED = (
     "whirl.explanations.structure:RowMatch",
     "whirl.explanations.structure:TextMatch",
     "whirl.result:Outputs",
-    "whirl.tasks.matched:Matched",
+    "whirl.tasks.matching.matched:Matched",
 )
 _PROTOCOLS = ("__arrow_c_stream__", "__getitem__", "__iter__", "__len__", "_repr_html_")
 _NOT_IN_MANUAL = ("at", "end", "excerpt", "in_one_line", "of", "place", "source", "start", "through")
@@ -63,23 +65,30 @@ def flags_of(command):
 
 
 def commands():
-    named = {f"whirl {name}": command for name, command in main.commands.items()}
-    return {name: flags_of(command) for name, command in {"whirl": main, **named}.items()}
+    under = {f"whirl {name}": command for name, command in main.commands.items()}
+    return {name: flags_of(command) for name, command in {"whirl": main, **under}.items()}
+
+
+def public():
+    return {name: getattr(whirl, name) for name in whirl.__all__} | {
+        kind.__name__: kind for kind in map(resolve_name, _RETURNED)
+    }
+
+
+def named(path):
+    """What a path such as `Database.query` stands for."""
+    return attrgetter(path)(SimpleNamespace(**public()))
 
 
 def described():
-    public = {f"whirl:{name}": getattr(whirl, name) for name in whirl.__all__}
-    things = public | {path: resolve_name(path) for path in _RETURNED}
-    homes = {f"{whirl._HOMES.get(name, 'whirl.errors')}:{name}": f"whirl:{name}" for name in whirl.__all__}
-    members = {path: members_of(thing) for path, thing in things.items() if inspect.isclass(thing)}
-    calls = [path for path in public if path not in members or path.partition(":")[2] in _MADE_BY_USERS]
-    for path, names in members.items():
-        methods = (name for name in names if inspect.isfunction(getattr(things[path], name, None)))
-        calls += [f"{path}.{name}" for name in methods]
+    members = {name: members_of(thing) for name, thing in public().items() if inspect.isclass(thing)}
+    calls = [name for name in whirl.__all__ if name not in members or name in _MADE_BY_USERS]
+    for kind, names in members.items():
+        calls += [f"{kind}.{name}" for name in names if inspect.isfunction(getattr(named(kind), name, None))]
     return {
-        "homes": homes,
+        "names": whirl.__all__,
         "members": members,
-        "signatures": {path: parameters_of(resolve_name(path)) for path in calls},
+        "signatures": {path: parameters_of(named(path)) for path in calls},
         "commands": commands(),
         "prompt": sorted(COMMANDS),
     }

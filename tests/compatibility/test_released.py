@@ -2,13 +2,12 @@
 
 import json
 import re
-from pkgutil import resolve_name
 
 import pytest
 
 import whirl
 
-from .interface import COMMANDS, commands, members_of, parameters_of
+from .interface import COMMANDS, commands, members_of, named, parameters_of
 from .transcripts import RECORDED, RUNNERS, Case, cases_of, output_of
 
 RELEASES = json.loads((RECORDED / "interface.json").read_text())
@@ -36,20 +35,18 @@ def broken_promises(then, now):
     return broken
 
 
-@pytest.mark.parametrize(("home", "public"), recorded("homes"))
-def test_import_paths(home, public):
-    assert resolve_name(home) is resolve_name(public)
-    assert public.removeprefix("whirl:") in whirl.__all__
+def test_names():
+    assert {name for release in RELEASES.values() for name in release["names"]} <= set(whirl.__all__)
 
 
 @pytest.mark.parametrize(("path", "members"), recorded("members"))
 def test_members(path, members):
-    assert set(members) <= set(members_of(resolve_name(path)))
+    assert set(members) <= set(members_of(named(path)))
 
 
 @pytest.mark.parametrize(("path", "parameters"), recorded("signatures"))
 def test_signatures(path, parameters):
-    assert not broken_promises(parameters, parameters_of(resolve_name(path)))
+    assert not broken_promises(parameters, parameters_of(named(path)))
 
 
 @pytest.mark.parametrize(("command", "flags"), recorded("commands"))
