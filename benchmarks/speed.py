@@ -186,7 +186,7 @@ class Bench:
         beside(title, chars["whirl"], "the peer", chars["peer"])
 
     def cold(self):
-        """One run of each, with no kernel compiled. A helper's memory is not in the peak."""
+        """One run of each, with no kernel compiled."""
         names = self.file(self.names()[:COLD_ROWS])
 
         def first_run(command, checkout=HERE.parent):

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import whirl
-from tests.learned.people import table
 
 # One small kernel, with an intrinsic and one of Numba's own overloads, so that each process is quick.
 KERNEL = """
@@ -151,72 +150,6 @@ def test_kernels_import_each_other_only_in_the_way_that_the_cache_follows():
 def test_disabling_the_jit_holds_for_the_host_alone(run):
     host = "import numba; print(type(numba.njit(lambda: 0)).__name__)"
     assert run(CALL + host, NUMBA_DISABLE_JIT="1") == ["3", "compiled", "function"]
-
-
-LATER = """
-from whirl.columns.arrays import Ints
-
-@kernel
-def doubled(numbers: Ints, at: int) -> int:
-    return 2 * numbers[at]
-"""
-FORESEEN = """
-import sys
-import numpy as np
-from whirl.kernels.foresight import expect
-from whirl.support.runtime import Runtime
-from sample import doubled, most_bits
-
-started = []
-sys.addaudithook(lambda event, _: started.append(event) if event == "subprocess.Popen" else None)
-{change}
-expect(doubled)
-with Runtime(threads).active():
-    most_bits(np.array([7, 1], np.uint64))
-    answer = doubled(np.array([21]), 0)
-print(answer, len(started), "loaded" if doubled.compiled.stats.cache_hits else "compiled")
-"""
-
-
-@pytest.mark.parametrize(
-    ("change", "outcome"),
-    [
-        ("threads = 2", "42 1 loaded"),
-        ("threads = 1", "42 0 compiled"),
-        ("threads, sys.executable = 2, 'uwsgi'", "42 0 compiled"),
-        ("threads, sys.frozen = 2, True", "42 0 compiled"),
-        ("threads, sys.executable = 2, './python-that-was-removed'", "42 1 compiled"),
-        ("threads = 2; sys.path.remove('')", "42 1 compiled"),
-    ],
-    ids=["helped", "one thread", "embedded", "frozen", "cannot start", "fails"],
-)
-def test_a_helper_compiles_what_is_expected_or_else_the_process_does(run, tmp_path, change, outcome):
-    (tmp_path / "sample.py").write_text(KERNEL.format(extra=0) + LATER)
-    assert run(FORESEEN.format(change=change)) == outcome.split()
-
-
-def test_a_warm_cache_starts_no_helper(run, tmp_path):
-    (tmp_path / "sample.py").write_text(KERNEL.format(extra=0) + LATER)
-    run(FORESEEN.format(change="threads = 1"))
-    assert run(FORESEEN.format(change="threads = 2")) == ["42", "0", "loaded"]
-
-
-def test_expected_kernels_are_called_with_the_types_of_their_annotations(monkeypatch):
-    from whirl.kernels import foresight
-
-    expected = {}
-    monkeypatch.setattr(foresight, "_expected", expected)
-    monkeypatch.setattr("whirl.kernels.dispatchers.start_helpers", lambda missing: None)
-    db = whirl.Database()
-    db.load("T", {"name": ["acme tool hire ltd", "acme tools limited", "oxbow glass and glazing"]})
-    db.query("?- T(a) ∧ T(b) ∧ a ~ b")
-    db.query("?- T(a) ∧ T(b) ∧ a ~[chars] b")
-    whirl.dedupe(table(["first_name", "surname", "city", "email"], 200)[0])
-    whirl.dedupe(table(["company"], 200)[0])
-    assert len(expected) > 2
-    assert [
-        kernel for kernel in expected if foresight.signature_of(kernel) not in kernel.compiled.signatures
-    ] == []
 
 
 @pytest.mark.parametrize("module", ["numba.core.types.functions", "numba.np.arrayobj"])

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel, routine, slicer
-from whirl.kernels.foresight import Matrix
 from whirl.kernels.scores import first_at_least
 from whirl.kernels.vectors import Lists
 
@@ -98,7 +97,7 @@ def _shared_prefix(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> int:
 
 @kernel
 def compare_spellings(
-    spellings: Spellings, ones: Ints, others: Ints, masks: NDArray[np.uint64], found: Matrix[np.int16]
+    spellings: Spellings, ones: Ints, others: Ints, masks: NDArray[np.uint64], found: NDArray[np.int16]
 ) -> None:
     """A number of -1 is a blank, whose results mean nothing."""
     for pair in range(len(ones)):

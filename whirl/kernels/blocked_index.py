@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel
-from whirl.kernels.foresight import Matrix
 from whirl.kernels.scores import Vectors, weight_at
 from whirl.kernels.selection import Entries
 from whirl.kernels.sketches import Sketches, fixed_point
@@ -28,7 +27,7 @@ class BlockedIndex(NamedTuple):
     segment_starts: Ints
     postings: NDArray[np.uint32]
     cutoffs: Ints
-    tails: Matrix[np.uint8]
+    tails: NDArray[np.uint8]
     sketches: Sketches
 
 

@@ -1,6 +1,6 @@
 """All that scoring and taking a short text needs, in one cache line. The index has it in nine."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ NO_CARDS = np.empty(0, CARD)
 # Each of a probe's terms is looked for on the card, so a long probe does better with the vectors.
 LONGEST_PROBE = 32
 
-Cards = Annotated[NDArray[Any], CARD]
+Cards = NDArray[Any]
 
 
 @kernel

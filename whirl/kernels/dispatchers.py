@@ -10,7 +10,6 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
-from whirl.kernels.foresight import signature_of, start_helpers, wait_for
 from whirl.kernels.intrinsics import INTRINSICS
 from whirl.kernels.machine_code import MachineCode
 from whirl.kernels.pipelines import Pipeline
@@ -49,17 +48,10 @@ class Kernel(AlwaysCompiled):
     def compile_for(self, arguments: Sequence[Any]) -> Any:
         return self.compile(tuple(map(numba.typeof, arguments)))
 
-    def is_cached(self, signature: Any = None) -> bool:
-        return bool(self._cache.holds(signature or signature_of(self), self.targetctx))
-
     def compile(self, signature: Any) -> Any:
-        with global_compiler_lock:
-            if signature not in self.overloads and not self.is_cached(signature):
-                start_helpers(self)
-                wait_for(self, signature)
-            # Numba imports more of itself here, and fills tables that it would not fill again.
-            with interrupt_held():
-                return super().compile(signature)
+        # Numba imports more of itself here, and fills tables that it would not fill again.
+        with global_compiler_lock, interrupt_held():
+            return super().compile(signature)
 
 
 def intrinsic_for(declared: Callable[..., Any]) -> Any:

@@ -46,10 +46,6 @@ class MachineCode(NullCache):  # type: ignore[misc]
         runtime.current().report("compiling kernels")
         return None
 
-    def holds(self, signature: Any, context: Any) -> bool:
-        path = self._path(signature, context.codegen())
-        return path is not None and os.path.exists(path)
-
     def save_overload(self, signature: Any, compiled: Any) -> None:
         path = self._path(signature, compiled.codegen)
         # Such code holds addresses in this process.

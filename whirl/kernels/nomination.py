@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
 from whirl.kernels.compiler import kernel, routine
-from whirl.kernels.foresight import Matrix
 
 Numbers = NDArray[np.int32]
 
@@ -45,8 +44,8 @@ def nominate(
     budget: int,
     sums: NDArray[np.float32],
     touched: Numbers,
-    best: Matrix[np.int32],
-    scores: Matrix[np.float32],
+    best: NDArray[np.int32],
+    scores: NDArray[np.float32],
 ) -> None:
     """Fill a row of `best` and of `scores`, which start at zero, for each of `rows`. None finds itself.
 

@@ -1,7 +1,7 @@
 """The index of the `ordered` strategy, and the kernels that fill it."""
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from whirl.kernels.vectors import mixed, term_word
 POSTING = np.dtype(
     [("entry", "u4"), ("run", "u4"), ("weight", "f4"), ("rest", "f4"), ("signature", "u8")], align=True
 )
-Postings = Annotated[NDArray[Any], POSTING]
+Postings = NDArray[Any]
 
 # Lists are sorted on the leading bits of a norm, then on a hash that keeps runs together.
 _NORM_BITS, _HASH_BITS = 10, 10

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats
 from whirl.kernels.compiler import kernel
-from whirl.kernels.foresight import Matrix
 
 _BLOCK = 64
 
@@ -15,13 +14,13 @@ _BLOCK = 64
 class Forest(NamedTuple):
     """Full trees of one depth. Node n of tree t leads to 2n + 1, or past its threshold to 2n + 2."""
 
-    features: Matrix[np.uint8]
-    thresholds: Matrix[np.float32]
-    leaves: Matrix[np.float32]
+    features: NDArray[np.uint8]
+    thresholds: NDArray[np.float32]
+    leaves: NDArray[np.float32]
 
 
 @kernel
-def add_up_trees(forest: Forest, rows: Matrix[np.float32], nodes: NDArray[np.uint32], sums: Floats) -> None:
+def add_up_trees(forest: Forest, rows: NDArray[np.float32], nodes: NDArray[np.uint32], sums: Floats) -> None:
     """`nodes` has room for 64. So many rows descend together, so that none waits for its last step."""
     inner = forest.features.shape[1]
     for first in range(0, len(rows), _BLOCK):

@@ -9,12 +9,7 @@ from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints, find
 from whirl.columns.column import Column
-from whirl.kernels.agreement import compare_spellings
-from whirl.kernels.foresight import expect
-from whirl.kernels.nomination import nominate
-from whirl.kernels.scores import round_scores, score_pairs
-from whirl.kernels.trees import add_up_trees
-from whirl.kernels.vectors import count_rows, fill_vectors
+from whirl.kernels.scores import round_scores
 from whirl.similarity.learned.assessment import Setting
 from whirl.similarity.learned.candidates import Pairs
 from whirl.similarity.learned.comparing import Comparer
@@ -164,8 +159,6 @@ def fit(
     meaning: str | None = None,
 ) -> Matcher:
     """With a `model`, only the rarity of values is learned from these tables. `meaning` names an encoder."""
-    # These come after `align_words`, which takes this process about as long to compile.
-    expect(compare_spellings, nominate, count_rows, fill_vectors, score_pairs, add_up_trees)
     records = records_of(names, kinds, tables, None if model is None else model.probing)
     if meaning is None and (model is None or model.meaning is None):
         learner = Learner(records, model)

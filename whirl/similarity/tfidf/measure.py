@@ -7,9 +7,6 @@ import Stemmer
 
 from whirl.columns.column import Column
 from whirl.errors import suggestion
-from whirl.kernels.blocked import search_blocked
-from whirl.kernels.foresight import expect
-from whirl.kernels.ordered import search_ordered
 from whirl.similarity.folding import words_of
 from whirl.similarity.protocols import Options
 from whirl.similarity.tfidf.mixed import units_of
@@ -48,7 +45,6 @@ class Cosine:
         terms = self.terms
         if (table := passed.get("synonyms")) is not None:
             terms = replace(terms, synonyms=listing_of(table, units_of if terms.mixed else words_of))
-        expect(search_blocked if terms.gram or terms.mixed else search_ordered)
         return space_of(terms, left, right, passed.get("idf"))
 
     def __str__(self) -> str:
