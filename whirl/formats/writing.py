@@ -1,14 +1,13 @@
 """Choose the writer for a result. Importing this module loads no format's library."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from whirl.errors import WhirlError
 from whirl.formats.atomic import replacing, require_writable
-from whirl.formats.paths import STDIN, StrPath, extension_of, is_gzip_name, shown
+from whirl.formats.paths import StrPath, extension_of, is_gzip_name, shown
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -40,24 +39,6 @@ def check_destination(path: StrPath, format: str | None = None) -> str:
             hint="end it in .csv, .tsv, .jsonl, .parquet or .xlsx; the first three may add .gz",
         )
     return format
-
-
-def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath]) -> None:
-    """Links and other spellings of an input's path count as that input, as do the files in a folder."""
-    target = os.path.expanduser(path)
-    if not os.path.isfile(target):
-        return
-    for source in map(os.path.expanduser, inputs):
-        status = os.fstat(0) if source == STDIN else os.stat(source) if os.path.exists(source) else None
-        if status is not None and os.path.samestat(status, os.stat(target)):
-            raise WhirlError(
-                f"{shown(path)} is an input, and would be overwritten", hint="write to another file"
-            )
-        if source and os.path.isdir(source) and Path(target).resolve().is_relative_to(Path(source).resolve()):
-            raise WhirlError(
-                f"{shown(path)} is part of the input {shown(source)}, and would be overwritten",
-                hint="write to a file outside that folder",
-            )
 
 
 def write_file(

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from whirl.errors import WhirlError
 from whirl.formats.batching import batches_of
-from whirl.formats.writing import check_destination, refuse_to_overwrite, write_file
+from whirl.formats.overwriting import refuse_to_lose_answers, refuse_to_overwrite
+from whirl.formats.writing import check_destination, write_file
 from whirl.logical.relations import columns_of
 from whirl.session.session import Session
 from whirl.syntax import nodes
@@ -36,12 +37,13 @@ def write_saves(session: Session, saves: Sequence[Save]) -> list[str]:
 
 
 def _checked(session: Session, save: nodes.Save, statements: Sequence[nodes.Statement]) -> Save:
-    columns_of(save.relation, session.catalog.schemas)
+    columns = columns_of(save.relation, session.catalog.schemas)
     path = session.path_of(save)
     loaded = [session.path_of(load) for load in statements if isinstance(load, nodes.Load)]
     try:
         check_destination(path)
-        refuse_to_overwrite(path, [*loaded, session.file] if session.file else loaded)
+        refuse_to_overwrite(path, [*loaded, session.file] if session.file else loaded, label=None)
+        refuse_to_lose_answers(path, own=list(columns))
     except WhirlError as error:
         raise error.at(save.path.span) from None
     return Save(save, path)

@@ -9,7 +9,7 @@ import click
 
 from whirl.errors import WhirlError
 from whirl.formats.atomic import require_writable
-from whirl.formats.writing import refuse_to_overwrite
+from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.shell.databases import stored_inputs
 from whirl.shell.options import as_typed
 from whirl.shell.output import Destination

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 import click
 
 from whirl.errors import WhirlError, printable
+from whirl.formats.overwriting import refuse_to_lose_answers, refuse_to_overwrite
 from whirl.formats.paths import StrPath, shown
 from whirl.formats.writing import (
     check_destination,
     format_named_by,
-    refuse_to_overwrite,
     write_file,
     write_stream,
 )
@@ -29,9 +29,19 @@ _ASKED_ROWS = 1000
 
 
 class Destination:
-    """What `-o` and `--format` ask for. Make it before the work, so that a bad choice fails at once."""
+    """What `-o` and `--format` ask for. Make it before the work, so that a bad choice fails at once.
 
-    def __init__(self, path: str | None, format: str | None, inputs: Iterable[StrPath | None] = ()) -> None:
+    `label` is as for `refuse_to_overwrite`.
+    """
+
+    def __init__(
+        self,
+        path: str | None,
+        format: str | None,
+        inputs: Iterable[StrPath | None] = (),
+        label: str | None = "label",
+    ) -> None:
+        self._label = label
         self.path = None if path == "-" else path
         self._table_rows = _ASKED_ROWS if format == "table" else _GLANCE_ROWS
         if self.path is None:
@@ -46,10 +56,14 @@ class Destination:
         self.protect(filter(None, inputs))
 
     def protect(self, inputs: Iterable[StrPath]) -> None:
-        """Refuse to write over any of these."""
+        """Refuse to write over any of these, or over typed labels."""
         if self.path is not None:
             with as_wrong_usage():
-                refuse_to_overwrite(self.path, inputs)
+                refuse_to_overwrite(self.path, inputs, self._label)
+
+    def _protect_from_query(self, path: str, columns: list[str]) -> None:
+        if self._label is None:
+            refuse_to_lose_answers(path, own=columns[:-1])
 
     def send(self, results: Sequence["Result"], progress: ProgressBar, scores: Collection[str] = ()) -> None:
         """Write the results in order; a file takes one. Plans always go to standard output."""
@@ -59,6 +73,7 @@ class Destination:
             if result.plan is not None:
                 print(result.plan.rstrip("\n"))
             elif self.path is not None:
+                self._protect_from_query(self.path, result.batches().schema.names)
                 write_result(result, self.path, progress, self.format, scores)
             elif self.format == "table":
                 from whirl.shell.table import show_table
@@ -85,6 +100,7 @@ class Destination:
         with progress:
             reader = batches()
             if self.path is not None:
+                self._protect_from_query(self.path, reader.schema.names)
                 write_file(reader, self.path, self.format, scores=scores)
                 return
             if sys.stdout.isatty():

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from whirl.errors import Source, WhirlError
+from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import STDIN, shown
-from whirl.formats.writing import refuse_to_overwrite
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 
@@ -60,7 +60,7 @@ class Program:
         for save in self.statements:
             if isinstance(save, nodes.Save):
                 try:
-                    refuse_to_overwrite(self.file_of(save), inputs)
+                    refuse_to_overwrite(self.file_of(save), inputs, label=None)
                 except WhirlError as error:
                     raise error.at(save.path.span) from None
 

@@ -150,7 +150,7 @@ def classify(
     paths, progress = {"Test": train} if model else paths, ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         inputs = list(filter(None, [*paths.values(), db, model]))
-        destination = Destination(output, format, inputs)
+        destination = Destination(output, format, inputs, label)
         if save_model is not None:
             check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):

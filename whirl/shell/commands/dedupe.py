@@ -86,7 +86,7 @@ def dedupe(
     refuse_query_to_file(show_query, output)
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, [file, db, model])
+        destination = Destination(output, format, [file, db, model, *orders.files])
         with progress:
             from whirl.tasks.matching.choices import Choices
             from whirl.tasks.matching.dedupe import Dedupe

@@ -9,7 +9,7 @@ import click
 
 from whirl.errors import WhirlError, printable
 from whirl.formats.atomic import all_or_none
-from whirl.formats.writing import refuse_to_overwrite
+from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.reports.page import check_page
 from whirl.shell.classifier_options import (
     background_paths,

@@ -81,7 +81,7 @@ def run(
     inputs += [db] if db else []
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        destination = Destination(output, format, inputs)
+        destination = Destination(output, format, inputs, label=None)
         from whirl.shell.program import Program
 
         program = Program.read(file, params) if file else Program("\n".join(map(as_typed, texts)), params)

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from whirl.errors import WhirlError, closest, counted, quoted, suggestion
 from whirl.formats.atomic import replacing, require_writable
+from whirl.formats.overwriting import refuse_to_lose_answers, refuse_to_overwrite
 from whirl.formats.paths import shown
-from whirl.formats.writing import refuse_to_overwrite
 from whirl.samples import DEMO, SUGGESTED
 from whirl.shell.messages import show_notices
 from whirl.shell.output import write_result
@@ -148,7 +148,8 @@ def _why(workspace: Workspace, number: str) -> None:
 @_command(".output", "FILE", "write the last result: .csv, .xlsx, .parquet, .jsonl")
 def _output(workspace: Workspace, argument: str) -> None:
     result, path = workspace.last_result, _path(argument)
-    refuse_to_overwrite(path, workspace.definitions.files)
+    refuse_to_overwrite(path, workspace.definitions.files, label=None)
+    refuse_to_lose_answers(path, own=result.batches().schema.names[:-1])
     write_result(result, path, workspace.progress)
     note(f"Wrote {counted(len(result), 'row')} to {shown(path)}.")
 

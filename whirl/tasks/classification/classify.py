@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 
 from whirl.errors import WhirlError
+from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import StrPath
-from whirl.formats.writing import refuse_to_overwrite
 from whirl.result import Result
 from whirl.support.memory import within_memory
 from whirl.tasks.classification.labeling import Labeling, Wishes

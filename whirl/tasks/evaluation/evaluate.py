@@ -5,8 +5,8 @@ from numbers import Integral
 from typing import Any
 
 from whirl.errors import WhirlError
+from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import StrPath
-from whirl.formats.writing import refuse_to_overwrite
 from whirl.reports.evaluation import write_evaluation_report
 from whirl.reports.page import check_page
 from whirl.result import Result

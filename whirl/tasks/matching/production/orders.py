@@ -46,6 +46,12 @@ class Orders:
             raise WhirlError("a review needs a file to save its answers in", hint="add --answers answers.csv")
 
     @property
+    def files(self) -> list[StrPath]:
+        """Those that are read."""
+        answers = self.answers if isinstance(self.answers, list | tuple) else [self.answers]
+        return [one for one in (*answers, self.truth, self.previous) if isinstance(one, str | os.PathLike)]
+
+    @property
     def is_merging(self) -> bool:
         return bool(self.merge or self.prefer)
 

@@ -1,12 +1,15 @@
 """Runs a join or a dedupe with all that was ordered around it."""
 
+import os
 from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from whirl.formats.atomic import all_or_none
-from whirl.formats.paths import StrPath
+from whirl.errors import WhirlError
+from whirl.formats.atomic import all_or_none, require_writable
+from whirl.formats.overwriting import refuse_to_overwrite
+from whirl.formats.paths import StrPath, shown
 from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
 from whirl.reports.page import check_page
 from whirl.similarity.learned.kinds import KINDS
@@ -28,7 +31,6 @@ from whirl.tasks.matching.production.ids import BothIds, ids_of
 from whirl.tasks.matching.production.models import saved_of, write_model
 from whirl.tasks.matching.production.orders import Orders
 from whirl.tasks.matching.production.outcomes import Outcomes
-from whirl.tasks.matching.production.overwriting import paths_among, refuse_to_lose_answers, require_room
 from whirl.tasks.matching.production.reporting import Reporter
 from whirl.tasks.matching.production.reshaping import Reshaper
 from whirl.tasks.matching.production.truth import Quality, TrueEntities, TruePairs, read_entities, read_pairs
@@ -61,9 +63,6 @@ class Production:
         self._require_room(output)
         if orders.are_any:
             self._read_files()
-        known = (self._answers, self._ids) if orders.are_any else None
-        for path in paths_among([output, orders.save_model]):
-            refuse_to_lose_answers(path, known)
 
     def fit(self) -> None:
         """The long part of a review, which draws no progress."""
@@ -197,9 +196,19 @@ class Production:
 
     def _require_room(self, output: StrPath | None) -> None:
         orders, criteria = self._orders, self.job.criteria
-        read = [criteria.left.path, criteria.right.path, *self._sources, orders.truth, orders.previous]
-        require_room(paths_among([output, orders.report, orders.save_model]), paths_among(read))
+        kept = [*filter(None, [criteria.left.path, criteria.right.path]), *orders.files]
         # A model may be saved over the one that it came from.
-        require_room(paths_among([output, orders.report]), paths_among([self._choices.model]))
+        model = [self._choices.model] if isinstance(self._choices.model, str | os.PathLike) else []
+        for path, also in ((output, model), (orders.report, model), (orders.save_model, [])):
+            if path is not None:
+                require_writable(os.path.expanduser(path))
+                refuse_to_overwrite(path, [*kept, *also])
+                if _real(path) in map(_real, kept):
+                    raise WhirlError(f"{shown(path)} is named for two things", hint="give each its own file")
+                kept.append(path)
         if orders.report is not None:
             check_page(orders.report)
+
+
+def _real(path: StrPath) -> str:
+    return os.path.realpath(os.path.expanduser(path))
