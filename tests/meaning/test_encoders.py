@@ -3,13 +3,13 @@
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
 
-import huggingface_hub
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from whirl import WhirlError
+from whirl.shell.cli import main
 from whirl.similarity.meaning.cache import VectorCache
 from whirl.similarity.meaning.encoders import embed
 from whirl.support.runtime import Runtime
@@ -136,21 +136,31 @@ def test_offline_the_message_says_what_to_do(tmp_path):
     assert "cannot download the model" in outcome.stderr and "give a folder" in outcome.stderr
 
 
-def test_the_size_is_said_before_a_download(model_folder, monkeypatch, caplog):
-    folder, said = model_folder(), []
+@pytest.mark.parametrize(("given", "expected"), [(None, "1 True"), ("0", "0 False")])
+def test_telemetry_is_off_unless_the_user_says_otherwise(given, expected, monkeypatch, vector_cache):
+    for name in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"):
+        monkeypatch.delenv(name, raising=False)
+        if given:
+            monkeypatch.setenv(name, given)
+    # The process ends just short of the import, so that nothing is sent in either case.
+    code = """import os, sys
+def stop(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        hubs = sys.modules["huggingface_hub"].constants.HF_HUB_DISABLE_TELEMETRY
+        print(os.environ["ORT_DISABLE_TELEMETRY"], hubs, flush=True)
+        os._exit(0)
+sys.addaudithook(stop)
+embed(["a"])"""
+    embed(["a text that downloads the model"])
+    assert in_new_process(code, WHIRL_CACHE_DIR=str(vector_cache)).stdout.strip() == expected
 
-    def download(name, file, revision, dry_run=False):
-        if dry_run:
-            return SimpleNamespace(file_size=6e6)
-        said.append((file, caplog.messages))
-        return str(folder / file)
 
-    files = ["model.onnx", "model.safetensors", "tokenizer.json"]
-    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda name, revision: files)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    embed(["a"], "someone/model")
-    notice = ["downloading the model someone/model (12 MB), once"]
-    assert said == [("tokenizer.json", notice), ("model.onnx", notice)]
+def test_the_texts_that_were_cut_are_counted_once(model_folder, caplog):
+    short = model_folder({"sentence_bert_config.json": {"max_seq_length": 4}})
+    texts = ["soup", "the soup", "the cold soup", "the soup is cold", "a" + " " * 300 + "soup"]
+    embed(texts, short)
+    embed(texts, short)
+    assert caplog.messages == ["cut 3 texts of 5 at 4 tokens, which is as many as the model reads"]
 
 
 def test_without_the_extra_the_message_says_what_to_do(monkeypatch):
@@ -170,3 +180,10 @@ def test_a_function_gets_distinct_texts_by_length():
 def test_a_function_must_give_a_vector_for_each_text(given):
     with pytest.raises(WhirlError, match=r"row of numbers|missing, infinite"):
         embed(["a", "b"], lambda texts: given)
+
+
+@pytest.mark.parametrize("flags", [[], ["--quiet"]])
+def test_quiet_holds_for_the_notice_of_cut_texts(flags, caplog):
+    query = f'T("{"soup " * 200}"). ?- T(t), t ~[meaning] "broth".'
+    assert CliRunner().invoke(main, ["run", "-e", query, *flags]).exit_code == 0
+    assert any("cut 1 text" in message for message in caplog.messages) == (not flags)

@@ -1,5 +1,6 @@
 """A progress bar on standard error, for work that lasts."""
 
+import logging
 import sys
 import threading
 import time
@@ -33,6 +34,7 @@ class ProgressBar:
         self._state = (stage, done, total)
 
     def __enter__(self) -> Self:
+        logging.getLogger("whirl").disabled = self._quiet
         if self._enabled:
             self._state = ("working", 0, 0)
             self._stopped.clear()
@@ -41,6 +43,7 @@ class ProgressBar:
         return self
 
     def __exit__(self, *_: object) -> None:
+        logging.getLogger("whirl").disabled = False
         self.stop(patience=None)
 
     def stop(self, patience: float | None = 0.4) -> None:

@@ -104,17 +104,8 @@ def encoder_of(model: Model) -> Encoder:
     if (name := name_of(model)) in _registered:
         return _registered[name]
     folder = hub.folder_of(name)
-    graph = next((folder / graph for graph in hub.GRAPHS if (folder / graph).is_file()), None)
-    if graph is None or not (folder / hub.SETTINGS[0]).is_file():
-        raise WhirlError(
-            f"the model {quoted(name)} has no model.onnx and tokenizer.json", hint=hub.EXPORT_HINT
-        )
-    files = [
-        graph,
-        *(Path(f"{graph}{end}") for end in hub.WEIGHTS_ENDINGS),
-        *map(folder.joinpath, hub.SETTINGS),
-    ]
-    stamps = tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.is_file())
+    files = hub.files_in(folder, name)
+    stamps = tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files)
     return _file_encoder(name, folder, stamps)
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
-from whirl.errors import WhirlError, quoted, suggestion
-from whirl.similarity.meaning.hub import needing_extra
+from whirl.errors import WhirlError, counted, quoted, suggestion
+from whirl.similarity.meaning.hub import log, needing_extra
 from whirl.similarity.meaning.settings import read_settings
 from whirl.support import runtime
 
@@ -61,12 +61,14 @@ class Network:
             )
         # The prompt's own tokens, less the one that closes a text.
         is_skipped = self._settings.prompt and not self._settings.pools_prompt
-        self._unpooled = len(self._tokens("")) - 1 if is_skipped else 0
+        self._unpooled = len(self._tokens("")[0]) - 1 if is_skipped else 0
 
     def batches(self, texts: Sequence[str]) -> Iterator[tuple[Ints, Vectors]]:
         """Places among the texts, and their vectors."""
+        cut = 0
         for part in runtime.slices(len(texts), _TEXTS_TOKENISED_AT_ONCE):
-            tokens = [self._tokens(text) for text in texts[part]]
+            tokens, are_cut = zip(*map(self._tokens, texts[part]), strict=True)
+            cut += sum(are_cut)
             lengths = np.array([len(ids) for ids in tokens])
             batches = [
                 alike[batch]
@@ -78,11 +80,19 @@ class Network:
             with closing(runtime.current().map(self._run, inputs)) as outcomes:
                 for batch, vectors in zip(batches, outcomes, strict=True):
                     yield batch + part.start, vectors
+        if cut:
+            log.warning(
+                f"cut {counted(cut, 'text')} of {len(texts):,} "
+                f"at {self._settings.length:,} tokens, which is as many as the model reads"
+            )
 
-    def _tokens(self, text: str) -> list[int]:
-        text = self._settings.prompt + text.strip()[: self._settings.length * _MOST_CHARACTERS_A_TOKEN]
-        ids: list[int] = self._tokenizer.encode(text.lower() if self._settings.lowers_case else text).ids
-        return ids
+    def _tokens(self, text: str) -> tuple[list[int], bool]:
+        """And whether the text was cut."""
+        whole = text.strip()
+        start = whole[: self._settings.length * _MOST_CHARACTERS_A_TOKEN]
+        text = self._settings.prompt + start
+        encoding = self._tokenizer.encode(text.lower() if self._settings.lowers_case else text)
+        return encoding.ids, bool(encoding.overflowing) or len(start) < len(whole)
 
     def _run(self, ids: Ints) -> Vectors:
         known = {
