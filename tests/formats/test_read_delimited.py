@@ -36,6 +36,9 @@ SAME = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN[:-1],
+    "ctrl-z": CLEAN + "\x1a",
+    "ctrl-z on the last line": CLEAN[:-1] + "\x1a",
+    "ctrl-z as padding, then a line end": CLEAN + "\x1a\x1a\r\n",
     "semicolons": separated_by(";"),
     "tabs": separated_by("\t"),
     "pipes": separated_by("|"),
@@ -76,7 +79,14 @@ LONG = "id,name\n" + '1,"two\r\nlines"\n' * 6000
     ("content", "message"),
     [
         ("id,name\n1,a\n2,b\n3,d,e\n", "line 4: this row has 3 cells, but line 1 has 2"),
-        ("id,name\n1,a\n\n2\n", "line 4: this row has 1 cell,"),
+        ("id,name\n1,a\n\nPrinted in March\n", "line 4: this row has 1 cell,"),
+        ("firm,town\nAcme,Leeds\n```\n", "line 3(?s:.*)code fence"),
+        ("id,name,town\n1;a;b\n2;c;d\n", "line 2: this row has 1 cell(?s:.*)separator=CHAR"),
+        ("firm,town,cost\nAcme;Leeds;1,50\n", "line 2: this row has 2 cells"),
+        ("firm,town\nAcme\tLeeds\n", "line 2: this row has 1 cell"),
+        ('a,b,c\n1,2,3\n"4,5,6"\n', "line 3: this row has 1 cell"),
+        ('id,name,town\n1,"a,b\n2,c,d"\n', "line 2: this row has 2 cells"),
+        ("id,name,town\n1,a,b\n2,Acme\nLtd,Leeds\n3,c,d\n", "line 4(?s:.*)line break"),
         (LONG + "2,b,c\n", "line 12002: this row has 3 cells"),
         ('id,name\n1,a\n2,"b\n3,c\n', "line 3: a quote"),
         ('id,name\n1,"a\n2,"b"\n', "line 2: a quote"),
@@ -107,6 +117,9 @@ def test_fault_is_reported_at_its_line(read, content, message):
         (",name\n0,a\n", {"column1": ["0"], "name": ["a"]}),
         ('a,b\n1,\n2,"  "\n3,\u00a0\n4,NA\n', {"a": list("1234"), "b": [None, None, None, "NA"]}),
         ('a,b\n6" pipe,"x\r\ny"\n', {"a": ['6" pipe'], "b": ["x\r\ny"]}),
+        ("a,b\n1,x\x1a\n2,y\n", {"a": ["1", "2"], "b": ["x\x1a", "y"]}),
+        ("a,b\n1\n2,x\n3\n", {"a": ["1", "2", "3"], "b": [None, "x", None]}),
+        ('a,b,c\n1,"Lee, Ann"\n2,"1,200"\n', {"a": ["1", "2"], "b": ["Lee, Ann", "1,200"], "c": [None] * 2}),
         ("score,top,not\n", {"score": [], "top": [], "not": []}),
     ],
 )
@@ -213,6 +226,7 @@ def test_arrow_reads_a_large_file_as_python_does_with_the_same_faults(read, monk
         rows = [
             [chance.choice(odd if chance.random() < 0.03 else cells) for _ in range(width)] for _ in range(12)
         ]
+        rows = [row[:-1] if chance.random() < 0.03 else row for row in rows]
         content = end.join(map(separator.join, ["xyz"[:width], *rows])) + chance.choice(["", end])
         options = {"separator": separator, "header": chance.random() < 0.8}
         assert outcome(content, counted, **options) == outcome(content, lambda *_: None, **options), content

@@ -28,6 +28,8 @@ FILES = [
     ("packed.csv.gz", gzip.compress(("id,name\n" + ROWS).encode()), {}),
     ("marked.csv", ("id,name\n" + ROWS).encode("utf-16"), {"encoding": "utf-16"}),
     ("unmarked.csv", ("id,name\n" + ROWS).encode("utf-16-le"), {"encoding": "utf-16-le"}),
+    ("no header.csv", ROWS, {}),
+    ("short.csv", f"id,name\n{ROWS}1\n{ROWS}2\n\x1a\r\n", {}),
     ("nul.csv", f"id,name\n{ROWS}1,\0\n", {}),
     ("late note.csv", f"id,name,\n{ROWS}1,a,b\n", {}),
     ("report.csv", "Firms\n\nname,sum\n,$\n" + "a,1\n" * 40 + "Total,40\n" + ",\n" * 40, {}),
@@ -44,6 +46,7 @@ FILES = [
 ]
 FAULTS = [
     ("a.csv", f"id,name\n{ROWS}1,2,3\n", "line 42: this row has 3 cells"),
+    ("a.csv", f"id,name\n{ROWS}1;a\n", "line 42: this row has 1 cell"),
     ("a.csv", f'id,name\n{ROWS}1,"open\n{ROWS}', "line 42: a quote"),
     ("a.csv", f"id,name\n{ROWS}".encode() + b"1,\xe9\n", "line 42: this is not UTF-8"),
     ("a.csv", f"id,name\n{ROWS}1,é".encode()[:-1], "line 42: this is not UTF-8"),

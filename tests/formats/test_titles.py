@@ -115,7 +115,7 @@ def test_two_readings_are_not_guessed_between(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize("content", ["id,name\n1,a\n2\n3,c\n", "id,name\n1,a,x\n2,b,y\n"])
+@pytest.mark.parametrize("content", ["id,name\n1,a\n2;b\n3,c\n", "id,name\n1,a,x\n2,b,y\n"])
 def test_no_skip_is_offered_for_a_faulty_row(read, content):
     with pytest.raises(WhirlError, match="this row has") as raised:
         read(content)
@@ -142,3 +142,87 @@ def test_units_and_totals_are_kept_and_noticed(read, name):
     table, notices = read("name,mass\n,(kg)\nAcme,1\nBirch,2\nTotal,3\n", name)
     assert len(table["name"]) == 4 and "like units" in notices and "like totals" in notices
     assert read("name,city\nAcme,Leeds\nTotal,Paris\n", name)[1] == ""
+
+
+@pytest.mark.parametrize("title", ["", "Statement of account\n\n"])
+def test_short_rows_end_in_empty_cells(read, title):
+    short = "date,text,out,in\n1/5/2024,Card,3.40,\n,Bakery\n,Leeds\n2/5/2024,Wages,,900\nTotal,2 entries\n"
+    whole = re.sub("(Bakery|Leeds|entries)", r"\1,,", short)
+    table, notices = read(title + short)
+    assert table == read(whole)[0] and notices.count("were read as empty") == 1
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "7,12,aka,Acme\n9,15,fka,Birch\n",
+        "7,Acme,-0-,-0-\n9,Birch,-0-,-0-\n",
+        "0,Acme\n1,Birch\n",
+        "1,2\n1,3\n",
+        "Acme,12.50,NA\nBirch,3,40\n",
+        "C1,Acme\nC2,Birch\n",
+        "Ann,ann@example.com\nBo,bo@example.org\n",
+        "Acme,4 Kiln Lane\nBirch,18 Forge Road\n",
+        "2024-01-05,Acme\n2024-02-11,Birch\n",
+        "Alien,1979\nHeat,1995\n",
+        "3,unknown,2024-01-05,0.5\n4,7,2024-01-06,0.25\n",
+        "417\n93\n",
+    ],
+)
+def test_a_first_row_like_the_rest_is_data(read, name, content):
+    table, notices = read(content, name)
+    assert (table, "") == read(content, name, header=False) and "read as data" in notices
+    assert len(table["column1"]) == 2
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "firm,town\nAcme,Leeds\nBirch,York\n",
+        "region,2023,2024\nNorth,1200,2010\nSouth,900,3100\n",
+        "2024,2023\n1200,2010\n900,3100\n",
+        "region,2024-01,2024-02\nNorth,1,2\nSouth,3,4\n",
+        "region,31.01.2024,29.02.2024\nNorth,1.5,2\nSouth,3,4\n",
+        "region,0-14,15-64,65+\nNorth,1,2,3\nSouth,3,4,5\n",
+        "Q1,Q2\n1,2\n3,4\n",
+        "col1,col2\nval1,val2\nval3,val4\n",
+        "name,1,2,3\nAcme,1,2,3\nBirch,4,5,6\n",
+        ",0,1\n0,5,6\n1,7,8\n",
+        "spam,text\nspam,Win\nspam,Free\nham,Hello\n",
+        "firm,town\nAcme,Leeds\nfirm,town\nBirch,York\nfirm,town\n",
+    ],
+)
+def test_an_ordinary_header_is_one(read, name, content):
+    assert read(content, name) == (read(content, name, header=True)[0], "")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "size,5,10,25\nsmall,1,12,3\nlarge,4,5,60\n",
+        "region,202401\nNorth,12\nSouth,7\n",
+        "0,1\n5,6\n7,8\n",
+        "town,0\nLeeds,6\nYork,8\n",
+        "ham,Hello\nspam,Win\nham,Yes\nham,No\n",
+        "41,Acme\n",
+    ],
+)
+def test_a_first_row_that_may_be_either_stays_the_header(read, content):
+    table, notices = read(content)
+    assert (table, "") == read(content, header=True) and "may be data" in notices
+
+
+def test_a_record_under_a_title_is_not_taken_for_the_header(read):
+    with pytest.raises(WhirlError, match="skip=2; if that line is data, also header=false"):
+        read("Our customers in March\n\nC1,Acme\nC2,Birch\nC3,Cole\n")
+
+
+@pytest.mark.parametrize("skip", [0, 2])
+def test_the_hint_for_a_repeated_header_keeps_the_first_record(read, skip):
+    content = "Notes\n" * skip + "Acme,Leeds,Leeds\nBirch,York,Hull\n"
+    with pytest.raises(WhirlError, match="is repeated") as raised:
+        read(content, skip=skip)
+    options = dict(re.findall(r"(\w+)=(\w+)", raised.value.hint))
+    assert read(content, **options)[0]["column1"] == ["Acme", "Birch"]

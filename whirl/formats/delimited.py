@@ -1,6 +1,7 @@
 """Read CSV, TSV and their kin. Every cell stays text."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain, islice
@@ -12,12 +13,14 @@ import pyarrow as pa
 from whirl.errors import WhirlError, counted
 from whirl.formats import private_csv
 from whirl.formats.columns import blanks_to_null, without_empty_rows
+from whirl.formats.first_row import form_of
 from whirl.formats.headers import places_under, table_under
-from whirl.formats.layout import layout_of
+from whirl.formats.layout import Layout, layout_of
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.packed import pack_rows, unpack_columns
 from whirl.formats.paths import shown
+from whirl.formats.separators import CANDIDATES
 from whirl.formats.spool import Spool
 from whirl.formats.stray_rows import FIRST_ROWS, stray_rows
 from whirl.formats.text_files import lines_of, read_blocks
@@ -27,6 +30,9 @@ _SAMPLE_SIZE = 1 << 16
 # Few enough rows to stay in the processor's cache, and to die before the garbage collector visits them.
 _BATCH_ROWS = 256
 _CHUNK_BYTES = 1 << 20
+# A space follows a mark in prose, and a comma may group a number's digits.
+_MARK = re.compile(rf"[{CANDIDATES}](?! )")
+_MARK_OUTSIDE_NUMBERS = re.compile(rf"(?!(?<=\d),\d){_MARK.pattern}")
 
 
 class _Grid(NamedTuple):
@@ -70,9 +76,9 @@ def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterat
             start += block
         sample = io.StringIO(start[: start.find("\n", _SAMPLE_SIZE) + 1 or None], newline="")
         first_lines = sample.readlines(_SAMPLE_SIZE)
-        separator, skip = layout_of(first_lines, options, f"{shown(path)}, line", notices)
-        opening = io.StringIO(start[sum(map(len, first_lines[: skip - options.skip])) :], newline="")
-        rows = _Rows(chain(opening, lines_of(blocks)), separator, path, skip)
+        layout = layout_of(first_lines, options, f"{shown(path)}, line", notices)
+        opening = io.StringIO(start[sum(map(len, first_lines[: layout.skip - options.skip])) :], newline="")
+        rows = _Rows(chain(opening, lines_of(blocks)), layout, path, notices)
         first, line = rows.first()
         if first is None:
             after = f" after its first {counted(options.skip, 'line')}" if options.skip else ""
@@ -81,9 +87,9 @@ def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterat
             chunks = _large_chunks(rows, chain([rest], blocks), first, line)
         else:
             chunks = _chunks(rows.batches(first, line), len(first))
-        if not options.header:
+        if not layout.has_header:
             chunks = chain(_chunks([[first]], len(first)), chunks)
-        yield _Grid(first if options.header else None, line, len(first), chunks)
+        yield _Grid(first if layout.has_header else None, line, len(first), chunks)
 
 
 def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
@@ -115,7 +121,7 @@ def _large_chunks(
 
     def parsed(block: str) -> tuple[str, list[pa.Array] | None, int]:
         data = block.encode()
-        columns = regular_columns(data, rows.separator, len(first)) if is_regular else None
+        columns = regular_columns(data, rows.layout.separator, len(first)) if is_regular else None
         return block, columns, _line_ends(data)
 
     with closing(runtime.current().stream(parsed, blocks)) as outcomes:
@@ -132,13 +138,15 @@ def _large_chunks(
 class _Rows:
     """The parser, and the line numbers that its faults are reported at."""
 
-    def __init__(self, lines: Iterable[str], separator: str, path: str, skipped: int) -> None:
-        self._reader = private_csv.reader(lines, separator)
-        self.separator, self._path, self._skipped = separator, path, skipped
+    def __init__(self, lines: Iterable[str], layout: Layout, path: str, notices: list[Notice]) -> None:
+        self._reader = private_csv.reader(lines, layout.separator)
+        self.layout, self._path, self._notices = layout, path, notices
+        self._cells_lacking, self._has_padded = 0, False
 
     def after(self, count: int, lines: Iterable[str]) -> "_Rows":
         """A parser for the lines that start so many further on."""
-        return _Rows(lines, self.separator, self._path, self._skipped + self._reader.line_num + count)
+        layout = self.layout._replace(skip=self.layout.skip + self._reader.line_num + count)
+        return _Rows(lines, layout, self._path, self._notices)
 
     def first(self) -> tuple[list[str] | None, int]:
         """The first row that holds a value, and its line."""
@@ -154,10 +162,14 @@ class _Rows:
             batch, line = self._take(_BATCH_ROWS)
             if not batch:
                 return
-            yield batch if set(map(len, batch)) == widths else self._even(batch, line, first, first_line)
+            if set(map(len, batch)) == widths:
+                self._cells_lacking = 0
+                yield batch
+            else:
+                yield self._even(batch, line, first, first_line)
 
     def _take(self, count: int) -> tuple[list[list[str]], int]:
-        line = self._skipped + self._reader.line_num + 1
+        line = self.layout.skip + self._reader.line_num + 1
         batch: list[list[str]] = []
         try:
             batch.extend(islice(self._reader, count))
@@ -166,33 +178,39 @@ class _Rows:
         return batch, line
 
     def _even(self, batch: list[list[str]], line: int, first: list[str], first_line: int) -> list[list[str]]:
-        """Drop blank lines, and even out trailing separators. Any other difference in width is a fault."""
+        """Drop blank lines and trailing separators, and end short rows with empty cells."""
         width = len(first)
         least = max(number for number, cell in enumerate(first, 1) if cell.strip())
         even = []
         for position, row in enumerate(batch):
-            if len(row) == width:
-                even.append(row)
-            elif len(row) >= least and not _has_value(row[width:]):
-                even.append((row + [""] * (width - len(row)))[:width])
-            elif _has_value(row):
+            if len(row) != width and not _has_value(row):
+                continue
+            is_short = len(row) < least
+            is_faulty = self._is_broken(row, least) if is_short else _has_value(row[width:])
+            if is_faulty or (is_short and not self._has_padded):
                 at = line + _lines_in(batch[:position])
-                raise self._ragged(row, at, width, first_line)
+                message = (
+                    f"{shown(self._path)}, line {at}: this row has {counted(len(row), 'cell')}, "
+                    f"but line {first_line} has {width}"
+                )
+                if is_faulty:
+                    raise WhirlError(message, hint=_hint_for_ragged(row, at - first_line))
+                self._notices.append(Notice(f"{message}; the last cells of such rows were read as empty"))
+                self._has_padded = True
+            self._cells_lacking = max(least - len(row), 0)
+            even.append((row + [""] * (width - len(row)))[:width])
         return even
 
-    def _ragged(self, row: list[str], line: int, width: int, first_line: int) -> WhirlError:
-        hint = "put quotes round a cell that holds the separator, and give every row all its separators"
-        if row[0].startswith("```"):
-            hint = "this is the end of a Markdown code fence: delete it"
-        elif line - first_line <= 5:
-            hint += "; if the separator is another, name it with separator=CHAR"
-        elif len(row) == 1:
-            hint += "; if this is a note below the table, delete it"
-        return WhirlError(
-            f"{shown(self._path)}, line {line}: this row has {counted(len(row), 'cell')}, "
-            f"but line {first_line} has {width}",
-            hint=hint,
-        )
+    def _is_broken(self, row: list[str], width: int) -> bool:
+        """Whether a short row shows a cause other than empty cells at its end."""
+        # Another separator, or a misplaced quote, leaves the missing separators inside the cells.
+        marks = _MARK if len(row) == 1 else _MARK_OUTSIDE_NUMBERS
+        if len(row) + len(marks.findall(" ".join(row))) >= width or row[0].startswith("```"):
+            return True
+        # A note, or the rest of a cell whose line break has no quotes round it, starts as no row does.
+        start, form = row[0].strip(), self.layout.first_form
+        is_fragment = len(row) in (1, self._cells_lacking + 1)
+        return is_fragment and bool(start) and form is not None and form_of(start) != form
 
     def _misquoted(self, error: Exception, line: int) -> WhirlError:
         place = f"{shown(self._path)}, line {line}"
@@ -204,6 +222,17 @@ class _Rows:
             f"{place}: a quote opens a cell in this row, and is not closed at the cell's end",
             hint='a cell that holds a quote needs quotes round it, and its own doubled: """Best"" Foods"',
         )
+
+
+def _hint_for_ragged(row: list[str], lines_down: int) -> str:
+    if row[0].startswith("```"):
+        return "this is the end of a Markdown code fence: delete it"
+    hint = "put quotes round a cell that holds the separator or a line break, and round no more than one cell"
+    if lines_down <= 5:
+        hint += "; if the separator is another, name it with separator=CHAR"
+    if len(row) == 1:
+        hint += "; if this is a note, delete it, and if it is a row, give it its separators"
+    return hint
 
 
 def _has_value(cells: list[str]) -> bool:

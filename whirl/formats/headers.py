@@ -30,10 +30,11 @@ def places_under(
     names = [" ".join(cell.split()) for cell in header]
     for at, (name, has_value) in enumerate(zip(names, filled, strict=True)):
         if name in named:
+            above = f" with skip={line - 1}" if line > 1 else ""
             raise WhirlError(
                 f"{place} {line}: the header {quoted(name)} is repeated",
-                hint="rename one; to number the columns instead, "
-                f"give the options header=false and skip={line}",
+                hint=f"if this is a row of data, give the option header=false{above}; "
+                "if it is the header, rename one, or skip it too",
             )
         if not name and has_value:
             name = f"column{at + 1}"

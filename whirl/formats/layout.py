@@ -1,4 +1,4 @@
-"""Find the separator of a delimited file, and the line at which its table starts."""
+"""Find the separator of a delimited file, the line at which its table starts, and if that is a header."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from whirl.formats import private_csv
+from whirl.formats.first_row import has_header, usual_form
 from whirl.formats.notices import Notice
 from whirl.formats.options import NO_SEPARATOR, ReadOptions
 from whirl.formats.separators import CANDIDATES, is_tight, name_of, outline, separator_of
@@ -15,17 +16,19 @@ _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*[\r\n]+', re.IGNORECASE)
 
 
 class Layout(NamedTuple):
-    """`skip` counts from the start of the file."""
+    """`skip` counts from the start of the file. `first_form` is that of the first column's values."""
 
     separator: str
     skip: int
+    has_header: bool
+    first_form: str | None = None
 
 
 def layout_of(lines: Sequence[str], options: ReadOptions, place: str, notices: list[Notice]) -> Layout:
     """`lines` are the first after those that the options skip."""
     given, skip = options.separator, options.skip
     if given == NO_SEPARATOR or not lines:
-        return Layout(NO_SEPARATOR, skip)
+        return Layout(NO_SEPARATOR, skip, options.header is not False)
     if declared := _DECLARATION.fullmatch(lines[0]):
         given, skip, lines = given or declared[1], skip + 1, lines[1:]
         notices.append(Notice(f"{place} {skip}: passed over `sep={declared[1]}`, which names the separator"))
@@ -45,14 +48,18 @@ def layout_of(lines: Sequence[str], options: ReadOptions, place: str, notices: l
         if separator_at(header.row.line) == mark
     ]
     readings.sort(key=lambda header: header.row.line)
-    if not options.header:
+    if options.header is False:
         if readings and not separator and readings[0].is_near:
             raise readings[0].refusal(place, "or, if the file has one column, separator=none")
     elif header := settle(first, readings, place, notices):
-        return Layout(separator_at(header.row.line), header.row.line - 1)
+        separator = separator_at(header.row.line)
+        first, skip = rows_with(separator)[len(header.above) :], header.row.line - 1
     if not separator:
         notices += _doubts_of_one_column(lines, first, place)
-    return Layout(separator, skip)
+    rows, line = [row.cells for row in first], first[0].line if first else skip + 1
+    is_header = has_header(rows, options.header, f"{place} {line}", notices)
+    starts = [cells[0] for cells in rows[is_header:] if len(cells) > 1]
+    return Layout(separator, skip, is_header, usual_form(starts))
 
 
 def _rows(lines: Sequence[str], separator: str, skip: int) -> Iterator[Row]:

@@ -26,7 +26,7 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     skip: int = 0
-    header: bool = True
+    header: bool | None = None
     sheet: str | None = None
     table: str | None = None
 
@@ -47,7 +47,8 @@ class ReadOptions:
     def refuse_all_but(self, allowed: frozenset[str], kind: str) -> None:
         """An option that would be ignored is a misunderstanding, so it is an error."""
         for field in fields(self):
-            if field.name not in allowed and getattr(self, field.name) != field.default:
+            value = getattr(self, field.name)
+            if field.name not in allowed and value != field.default and value is not True:
                 raise WhirlError(f"the option `{field.name}` does not apply to {kind}")
 
 

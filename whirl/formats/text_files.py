@@ -13,6 +13,8 @@ from whirl.errors import WhirlError
 from whirl.formats.paths import STDIN, is_gzip_name, shown
 
 BLOCK_SIZE = 1 << 20
+# Ctrl-Z, with which programs from DOS close a file.
+_END_OF_FILE = "\x1a"
 
 _WIDE_HINT = (
     'NUL bytes suggest UTF-16: give the option encoding="utf-16", or "utf-16-le" with no byte-order mark; '
@@ -38,7 +40,7 @@ def read_blocks(
             opened.callback(text.detach)
             for _ in islice(text, skip):
                 pass
-            while block := text.read(BLOCK_SIZE) + text.readline():
+            while block := _next_block(text):
                 checked = _first_line(block) if is_first else ""
                 if (fault := _first_fault(block, checked if allows_nul else block)) is not None:
                     raise _not_text(path, encoding, line + block.count("\n", 0, fault), "\0" in block)
@@ -48,6 +50,15 @@ def read_blocks(
         raise _not_text(path, encoding, line, True) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise WhirlError(f"{shown(path)} is not gzipped, or is damaged: {error}") from None
+
+
+def _next_block(text: io.TextIOWrapper) -> str:
+    block = text.read(BLOCK_SIZE) + text.readline()
+    while (before := block.rstrip("\r\n")).endswith(_END_OF_FILE):
+        if not (more := text.readline()):
+            return before.rstrip(_END_OF_FILE)
+        block += more
+    return block
 
 
 def lines_of(blocks: Iterator[str]) -> Iterator[str]:

@@ -9,16 +9,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from whirl.errors import WhirlError, counted, quoted
+from whirl.formats.first_row import COMMON_NAME, role_of
 from whirl.formats.notices import Notice
 
 _REACH, _NEAR, _BELOW = 40, 10, 9
 SAMPLE_ROWS = _REACH + _BELOW
 
-_COMMON_NAMES = re.compile(
-    r"id|name|title|text|label|date|year|amount|price|address|city|country|code|e-?mail|phone|company"
-    r"|description|category|type|status|(first|last|full|company|customer|product)[ _]?(name|id)",
-    re.IGNORECASE,
-)
 _DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(r"(?!(19|20)\d\d$)[\d\W]*\d[\d\W]*")  # Years often name columns.
 _SENTENCE = re.compile(r"^#|:|\d{4}|\S+ \S+ \S")
@@ -65,12 +61,13 @@ class Header(NamedTuple):
 
     @property
     def holds_data(self) -> bool:
-        return any(map(_NUMBER.fullmatch, self.row.values))
+        is_record = role_of(self.row.cells, [row.cells for row in self.below]) == "record"
+        return is_record or any(map(_NUMBER.fullmatch, self.row.values))
 
     @property
     def gain_in_names(self) -> int:
         own, first = (
-            sum(1 for cell in row.cells if _COMMON_NAMES.fullmatch(cell)) for row in (self.row, self.above[0])
+            sum(1 for cell in row.cells if COMMON_NAME.fullmatch(cell)) for row in (self.row, self.above[0])
         )
         return own - first
 
@@ -166,9 +163,9 @@ def _as_wide_as_the_title(rows: Sequence[Row], place: str, notices: list[Notice]
 
 
 def _is_even(header: Row, rows: Sequence[Row]) -> bool:
-    """Trailing separators aside, the rows are as wide as the header."""
+    """Trailing separators aside, the first row is as wide as the header, and none is wider."""
     least = max(number for number, cell in enumerate(header.cells, 1) if cell)
-    return all(len(row.cells) >= least and not any(row.cells[len(header.cells) :]) for row in rows)
+    return len(rows[0].cells) >= least and not any(any(row.cells[len(header.cells) :]) for row in rows)
 
 
 def _names_all(header: Row, rows: Sequence[Row]) -> bool:

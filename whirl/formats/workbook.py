@@ -8,6 +8,7 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from whirl.errors import WhirlError, quoted, suggestion
+from whirl.formats.first_row import has_header
 from whirl.formats.headers import table_under
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
@@ -24,6 +25,7 @@ _LARGEST_WHOLE = 2**53
 def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     sheet, grid, names = read_workbook(path, partial(_sheet_of, wanted=options.sheet, path=path))
     place = f"{shown(path)}, sheet {quoted(sheet)}"
+    rows_at = f"{place}, row"
     rows = [list(map(_value, row)) for row in grid]
     filled = (
         Row(number, _texts(row))
@@ -33,12 +35,13 @@ def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     if not (first := list(islice(filled, SAMPLE_ROWS))):
         hint = f"choose one with the option sheet=NAME: {', '.join(names)}"
         raise WhirlError(f"{place} is empty", hint=hint if len(names) > 1 else None)
+    if options.header is not False and (found := settle(first, list(headers_in(first)), rows_at, notices)):
+        first = first[len(found.above) :]
     top = first[0]
-    if options.header and (found := settle(first, list(headers_in(first)), f"{place}, row", notices)):
-        top = found.row
-    body = rows[top.line - 1 + options.header :]
+    is_header = has_header([row.cells for row in first], options.header, f"{rows_at} {top.line}", notices)
+    body = rows[top.line - 1 + is_header :]
     columns = [column_of([row[number] for row in body]) for number in range(len(top.cells))]
-    table = table_under(top.cells if options.header else None, columns, f"{place}, row", top.line, notices)
+    table = table_under(top.cells if is_header else None, columns, rows_at, top.line, notices)
     notices += stray_rows(table, table, place)
     return table
 
