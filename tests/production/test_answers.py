@@ -52,7 +52,8 @@ def test_several_sources_and_repeats(tmp_path):
     [
         ("a,b,\na,c,maybe", 'answers.csv", row 2: "maybe" in `same` is not an answer'),
         ("a,b,2", '"2" in `same`'),
-        ("a,b,y\na,z,n", 'row 2: right_id "z" is not an id'),
+        ("x,y,y\ny,z,n", "no answer in .* is about a row of the table"),
+        ("a,b,y\na,,n", "row 2: right_id is blank"),
         ("a,a,no", 'row 1: "a" is paired with itself'),
         ("a,b,y\nc,d,y\nb,a,n", r'"a" and "b" are different \(.*row 3\), but the same \(.*row 1\)'),
         (

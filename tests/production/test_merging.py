@@ -20,7 +20,7 @@ def merge(prefer=None, groups=None, key=None, **columns):
     rows = table(**columns)
     ids = ids_of(rows, rows, key)
     groups = np.array(groups or [1] * rows.count, np.int64)
-    return merged(rows.table, groups, ids[0].texts, Rules.of(prefer, ids))
+    return merged(rows.table, groups, ids[0].listed, Rules.of(prefer, ids), pa.array(groups)).table
 
 
 def best(prefer=None, **columns):
@@ -31,8 +31,16 @@ def test_the_shape_and_the_types():
     day = datetime.date(2024, 3, 1)
     rows = merge(None, [5, 2, 5], "id", id=["a", "b", "ccc"], group=[None, 1.5, 2.5], born=[day, None, None])
     assert rows.to_pylist() == [
-        {"id": "a", "group": 2.5, "born": day, "_group": 5, "group_size": 2, "ids": "a; ccc"},
-        {"id": "b", "group": 1.5, "born": None, "_group": 2, "group_size": 1, "ids": "b"},
+        {
+            "id": "a",
+            "group": None,
+            "born": day,
+            "_group": 5,
+            "group_size": 2,
+            "ids": "a; ccc",
+            "conflicts": "group",
+        },
+        {"id": "b", "group": 1.5, "born": None, "_group": 2, "group_size": 1, "ids": "b", "conflicts": None},
     ]
     assert len(merge("newest:v", v=pa.array([], pa.string()))) == 0
 
@@ -45,9 +53,8 @@ def test_the_shape_and_the_types():
         (["Bob", "Rob"], "Bob"),
         (["N/A", "N/A", None, None, "-", "-", "x"], "x"),
         (["none@none.com", "none@none.com", "a@b.c"], "a@b.c"),
-        ([None, "n/a"], "n/a"),
-        (["Annabel Lee", "Annabel Lee", "ANN LEE", "Ann Lee", "ann  lee", "Ann Lee"], "Ann Lee"),
-        (["a  b ", "a b"], "a b"),
+        ([None, "n/a"], None),
+        (["Annabel Lee", "Annabel Lee", "ANN LEE", "Ann Lee", "ann  lee", "Ann Lee"], "ANN LEE"),
         ([0, 0, 10], 0),
         ([None, False], False),
     ],
@@ -74,8 +81,8 @@ def test_rules_for_all_and_for_one():
         "s": ["web", "CRM", "erp", None],
     }
     assert best("longest", **columns) == best({"V": "longest"}, **columns) == "Robert"
-    [row] = merge(["source:s=erp, crm,fax", "s=commonest"], **columns).to_pylist()
-    assert (row["v"], row["a=b"], row["s"]) == ("Robert", "y", "web")
+    [row] = merge("source:s=erp, crm,fax", **columns).to_pylist()
+    assert (row["v"], row["a=b"], row["s"]) == ("Robert", None, "erp")
     assert merge("a=b=source:s=web", **columns)["a=b"].to_pylist() == ["x"]
 
 
@@ -132,21 +139,79 @@ def test_any_ids_read_back():
     assert parted(merge(key="id", id=ids)["ids"].chunk(0))[0].to_pylist() == ids
 
 
-def join(prefer=None, keep_unmatched=False, at=("1/13/2024", "3/1/2024", None)):
+HARRIET = {
+    "kunde": ["Harriet Oakes", "Harriet J Oakes"],
+    "weg": ["4 Kiln Lane", "118 Cavendish Road"],
+    "ort": ["Harrogate", "York"],
+    "pc": ["HG1 4AB", None],
+    "stand": ["2023-01-01", "2024-01-01"],
+    "ruf": [None, "0113 496 0101"],
+}
+
+
+@pytest.mark.parametrize(
+    ("prefer", "row"),
+    [(None, 1), ("pc=longest", 0), ("ort=longest", 0), ("weg=newest:stand", 1), ("newest:stand", 1)],
+)
+def test_an_address_comes_from_one_row_and_a_phone_from_any(prefer, row):
+    [chosen] = merge(prefer, **HARRIET).to_pylist()
+    assert all(chosen[name] == HARRIET[name][row] for name in ("weg", "ort", "pc", "stand"))
+    assert chosen["ruf"] == "0113 496 0101" and "weg; ort" in chosen["conflicts"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("prefer", [None, "longest", "b=commonest", "c=newest:at", "source:a=pp"])
+def test_no_row_is_invented(seed, prefer):
+    random = np.random.default_rng(seed)
+    groups = random.integers(0, 60, 200).tolist()
+    columns = {name: random.choice(np.array(["pp", "qq", "rrr", None]), 200).tolist() for name in "abc"}
+    columns["at"] = random.integers(2000, 2020, 200).tolist()
+    rows = merge(prefer, groups, **columns).select([*columns, "group"]).to_pylist()
+    assert {tuple(row.values()) for row in rows} <= set(zip(*columns.values(), groups, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("flags", "prefer", "wanted", "is_conflict"),
+    [
+        (["yes", "false", "false"], None, "yes; false", True),
+        ([False, True, None], "longest", "false; true", True),
+        (["nein", "Ja", None], None, "nein; Ja", True),
+        ([None, None, "x"], "at=longest", "x", True),
+        (["Y", "Y", "Y"], None, "Y", False),
+        (["Y", "true", None], None, "true", False),
+        (["yes", "no", "yes"], "newest:at", "no", True),
+    ],
+)
+def test_flags_that_conflict_are_settled_only_by_a_rule(flags, prefer, wanted, is_conflict):
+    [row] = merge(prefer, stop=flags, at=[1, 30, 2]).to_pylist()
+    assert row["stop"] == wanted
+    assert ("stop" in row["conflicts"]) == is_conflict
+
+
+def test_row_numbers_do_not_pass_for_ids():
+    assert merge(None, [1, 1, 2], customer_id=[501, 2, None])["ids"].to_pylist() == ["row 1; row 2", "row 3"]
+
+
+def join(prefer=None, at=("1/13/2024", "3/1/2024", None)):
     left = table("Left", id=["1", "2", "3"], name=["Al", "Bo", "Ann"], at=["2/2/2024", None, "13/1/2024"])
     right = table("Right", id=[7, 8, 9], first=["Anne", "A", "Cy"], last=["Lee", None, "X"], At=list(at))
     ids, choices = ids_of(left, right, "id"), [Choice([1], [1, 2], KINDS["name"])]
-    rows = stacked(ids, choices, (np.array([0, 0, 1, 2]), np.array([0, 1, -1, 0])), keep_unmatched)
-    return merged(*rows, Rules.of(prefer, ids, choices)).to_pylist()
+    rows, groups, names = stacked(ids, choices, (np.array([0, 0, 1, 2]), np.array([0, 1, -1, 0])))
+    return merged(rows, groups, names, Rules.of(prefer, ids, choices), pa.array(groups)).table.to_pylist()
 
 
-def test_a_join_is_merged_by_its_components():
-    assert join() == [
-        {"id": "1", "name": "Anne Lee", "at": "13/1/2024", "right.id": 7}
-        | {"group": 1, "group_size": 4, "ids": "left:1; left:3; right:7; right:8"}
+def test_a_join_keeps_its_left_rows_apart():
+    assert [(row["name"], row["right.id"], row["ids"]) for row in join()] == [
+        ("Al", 7, "left:1; right:7; right:8"),
+        ("Bo", None, "left:2"),
+        ("Ann", 7, "left:3; right:7"),
     ]
-    assert [row["ids"] for row in join(keep_unmatched=True)][1:] == ["left:2"]
-    for prefer, name in {"left": "Ann", "first=left": "Ann", "right": "Anne Lee", "newest:at": "A"}.items():
+    for prefer, name in {"left": "Al", "first=left": "Al", "right": "Anne Lee", "newest:at": "A"}.items():
         assert join(prefer)[0]["name"] == name
     with pytest.raises(WhirlError, match='the right table, the row with the id "8": at "soon"'):
         join("newest:at", at=[None, "soon", None])
+
+
+def test_two_rules_cannot_pull_an_address_apart():
+    with pytest.raises(WhirlError, match='different rules for "weg" and "pc"'):
+        merge(["weg=newest:stand", "pc=longest"], **HARRIET)

@@ -6,7 +6,6 @@ import whirl
 from tests.production.tables import ids_for, saved, table
 from whirl import WhirlError
 from whirl.tasks.matching.production.ids import RowIds
-from whirl.tasks.matching.production.merging import merged
 from whirl.tasks.matching.production.previous import read_previous
 
 
@@ -67,7 +66,7 @@ def test_what_dedupe_wrote_merged_or_not(tmp_path):
     ids = RowIds.of(table(**columns), "id")
     for previous in (
         whirl.dedupe(columns, on="name").to_arrow(),
-        merged(ids.table.table, np.array([1, 2, 1]), ids.texts),
+        whirl.dedupe(columns, on="name", merge=True).to_arrow(),
         saved(tmp_path, 'id;Group\r\n1;1\r\n"a;";2\r\n3;1'),
     ):
         assert read_previous(previous, ids).carry_over(np.array([8, 5, 8]))[0].to_pylist() == [1, 2, 1]

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from tests.production.tables import ids_for, saved
 from tests.shell.conftest import Terminal
 from whirl import WhirlError
-from whirl.tasks.matching.production.answers import read_answers
+from whirl.tasks.matching.production.answers import COLUMNS, read_answers
 from whirl.tasks.matching.production.answers_file import AnswersFile
 from whirl.tasks.matching.production.questions import Question
 from whirl.tasks.matching.production.review import require_reviewable
@@ -35,6 +35,10 @@ def start(tmp_path, monkeypatch):
     yield start
     for each in opened:
         each.child.close(force=True)
+
+
+def answer(*cells):
+    return dict(zip(COLUMNS, cells, strict=True))
 
 
 def answers():
@@ -118,7 +122,7 @@ def test_lines_fit_and_keep_what_differs(width):
 )
 def test_a_file_keeps_all_that_it_holds(tmp_path, content, added):
     file = AnswersFile(path := saved(tmp_path, content))
-    line = file.add("c;", "a", "no")
+    line = file.add(answer("c;", "a", "no"))
     assert path.read_bytes().decode() == content + added
     assert read_answers(path, ids_for("a", "b", "c;")).same.tolist() == [True, False]
     file.remove(line)
@@ -127,8 +131,8 @@ def test_a_file_keeps_all_that_it_holds(tmp_path, content, added):
 
 def test_what_another_wrote_meanwhile_stays(tmp_path):
     one, other = AnswersFile(path := saved(tmp_path, "", "new.tsv")), AnswersFile(path)
-    line = one.add("1", "2", "yes")
-    other.add("11", "2", "yes")
+    line = one.add(answer("1", "2", "yes"))
+    other.add(answer("11", "2", "yes"))
     one.remove(line)
     assert path.read_text() == "left_id\tright_id\tsame\n11\t2\tyes\n"
     with pytest.raises(WhirlError, match="changed meanwhile"):
@@ -147,4 +151,4 @@ def test_what_another_wrote_meanwhile_stays(tmp_path):
 )
 def test_refusals(tmp_path, name, message):
     with pytest.raises(WhirlError, match=message):
-        require_reviewable(name and tmp_path / name)
+        require_reviewable(name and tmp_path / name, ids_for("a", "b"))

@@ -72,3 +72,15 @@ def test_a_one_to_one_review_refuses_a_second_partner_at_once(start):
     terminal.child.send("n")
     assert terminal.status() == 0
     assert [row["right.id"] for row in rows_of("out.csv")] == [rows_of("answers.csv")[0]["right_id"]]
+
+
+def test_a_review_of_numbered_rows_keeps_their_cells(start):
+    rows = [{"firm": firm} for firm in ("=Oxbow Glass", "=Oxbow Glass Co", "Tern Shipping")]
+    written("firms.csv", rows)
+    terminal = start("dedupe firms.csv")
+    terminal.child.send("n")
+    terminal.until(lambda text: Path("answers.csv").exists())
+    terminal.child.send("q")
+    terminal.status()
+    [answer] = rows_of("answers.csv")
+    assert (answer["left.firm"], answer["right.firm"]) == ("'=Oxbow Glass", "'=Oxbow Glass Co")

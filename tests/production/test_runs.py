@@ -176,9 +176,10 @@ def test_a_flaw_in_the_ids_does_not_turn_answers_into_row_numbers(flaw, message)
     assert groups_of(whirl.dedupe(rows, answers=answers, ignore="id")) == [1, 2, 3, 3]
 
 
-def test_all_answers_about_rows_that_have_gone_are_named_at_once(people):
-    with pytest.raises(whirl.WhirlError, match=r'row 1: left_id "p900" .* 2 more rows: 3, 4'):
-        whirl.dedupe("people.csv", answers=said([(at, 0, "no") for at in (900, 1, 901, 902)]))
+def test_answers_about_rows_that_have_gone_are_skipped(people):
+    result = whirl.dedupe("people.csv", answers=said([(at, 0, "yes") for at in (900, 100, 901, 902)]))
+    assert groups_of(result)[0] == groups_of(result)[100]
+    assert "the answers table: skipped 3 answers (row 1, 3, 4) whose rows have gone" in result.notices
 
 
 @pytest.mark.parametrize("orders", [{"review": True, "answers": []}, {"save_model": "-"}, {"save_model": ""}])
@@ -220,10 +221,10 @@ def test_a_merged_join_keeps_its_ids_over_three_months(tmp_path, monkeypatch, ki
         ({"group": [1], "ids": ["left:1"]}, False, "only when it is merged"),
         ({"group": [1], "id": [1]}, True, "no column `ids`"),
         ({"group": [1], "ids": ["1; 2"]}, True, 'row 1: ids "1" names neither left nor right'),
-        ({"group": [1, 2], "ids": ["right:1", "right:1"]}, True, 'row 2: the id "1" is repeated'),
+        ({"group": [1, 2], "ids": ["left:1", "left:1"]}, True, 'row 2: the id "1" is repeated'),
     ],
 )
 def test_a_join_refuses_what_is_no_earlier_merge(previous, merge, message):
-    rows = {"id": [1, 2], "firm": ["Oxbow", "Quillon"]}
+    rows = {"id": [1, 5], "firm": ["Oxbow", "Quillon"]}
     with pytest.raises(whirl.WhirlError, match=message):
         whirl.join(rows, rows, "firm", merge=merge, previous=previous)

@@ -42,7 +42,7 @@ def downloaded(page, folder=None, action=None):
     if folder is not None:
         download.value.save_as(folder / "answers.csv")
     header, *rows = csv.reader(io.StringIO(download.value.path().read_bytes().decode("utf-8-sig"), ""))
-    assert header == ["left_id", "right_id", "same"]
+    assert header[:3] == ["left_id", "right_id", "same"]
     return rows
 
 

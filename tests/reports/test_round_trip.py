@@ -8,6 +8,9 @@ import pytest
 from tests.learned.people import table
 from tests.learned.test_tasks import run, written
 from tests.reports.test_matching_page import click, downloaded, figures
+from whirl.tasks.inputs import Input
+from whirl.tasks.matching.production.answers import read_answers
+from whirl.tasks.matching.production.ids import ids_of
 
 
 @pytest.mark.parametrize("command", ["dedupe one.csv", "join left.csv right.csv"])
@@ -52,3 +55,16 @@ def test_answers_on_the_page_change_the_next_run(visit, tmp_path, monkeypatch, c
     assert {(frozenset(ids), same) for *ids, same in again} == {
         (frozenset(ids), same) for *ids, same in answers
     }
+
+
+def test_answers_on_the_page_follow_numbered_rows(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    people, _ = table(["first_name", "surname", "city"], 250, 0.4)
+    assert run("dedupe", written("may.csv", people), "--report", "report.html").exit_code == 0
+    page = visit(tmp_path / "report.html")
+    click(page, 0, "No")
+    [[left, right, *_]] = downloaded(page, tmp_path)
+    june = Input.read("Table", people[::-1])
+    answers = read_answers("answers.csv", ids_of(june, june, None))
+    found = [people[::-1][row] for row in (*answers.left, *answers.right)]
+    assert sorted(found, key=str) == sorted((people[int(id) - 1] for id in (left, right)), key=str)

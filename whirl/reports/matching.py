@@ -85,6 +85,13 @@ class Answer(NamedTuple):
     same: bool | None
 
 
+class Records(NamedTuple):
+    """The cells that the download keeps beside an id. Each row has the id, and then a cell for each name."""
+
+    names: Sequence[str] = ()
+    rows: Sequence[Sequence[str | None]] = ()
+
+
 @dataclass(frozen=True)
 class MatchingReport:
     """`figures` has an entry for each of `THRESHOLDS`, and `histogram` counts scores in equal bins.
@@ -106,10 +113,15 @@ class MatchingReport:
     cell_names: Sequence[str] = ()
     answers: Sequence[Answer] = ()
     caveat: str | None = None
+    records: Sequence[Records] = (Records(), Records())
+
+    @property
+    def asked(self) -> list[Pair]:
+        return [*self.pairs, *(group.seam for group in self.groups)]
 
 
 def write_matching_report(report: MatchingReport, path: StrPath) -> None:
-    asked = [*report.pairs, *(group.seam for group in report.groups)]
+    asked = report.asked
     # Ids reach the script as JSON, since HTML cannot hold every character.
     data = {
         "isOneTable": report.task == "dedupe",
@@ -119,6 +131,7 @@ def write_matching_report(report: MatchingReport, path: StrPath) -> None:
         ],
         "asked": [(pair.left_id, pair.right_id, float(pair.probability)) for pair in asked],
         "earlier": [(left, right, _WORDS[same]) for left, right, same in report.answers],
+        "records": [side._asdict() for side in report.records],
     }
     # Ids may be mere row numbers, so the key under which a browser keeps answers covers the cells too.
     key = hashlib.sha256(json.dumps([data, asked], default=float).encode()).hexdigest()

@@ -26,7 +26,7 @@ Command = Callable[..., None]
 
 def production_options(is_join: bool) -> Callable[[Command], Command]:
     """The command gets `model`, and all the others as `orders`."""
-    truth, unit = ("left_id,right_id", "set of matched rows") if is_join else ("id,entity", "group")
+    truth, unit = ("left_id,right_id", "left row") if is_join else ("id,entity", "group")
     earlier = "With --merge, an earlier such output" if is_join else "An earlier output"
     options = together(
         click.option(
@@ -50,12 +50,12 @@ def production_options(is_join: bool) -> Callable[[Command], Command]:
         click.option(
             "--report", metavar="FILE.html", help="Write a page of the scores and the doubtful pairs."
         ),
-        click.option("--merge", is_flag=True, help=f"Output one row for each {unit}, with the best values."),
+        click.option("--merge", is_flag=True, help=f"Output one row for each {unit}."),
         click.option(
             "--prefer",
             metavar="[COL=]RULE",
             multiple=True,
-            help="The value that --merge takes: commonest (the default), longest, newest:DATECOL, "
+            help="The row that --merge takes: commonest, longest, newest:DATECOL, "
             f"source:COL=VALUE,VALUE{', left, right' * is_join}. Repeatable.",
         ),
         click.option("--previous", metavar="FILE", help=f"{earlier}, whose group ids are kept."),

@@ -69,15 +69,19 @@ function showAnswers() {
 }
 
 /** A spreadsheet runs a cell that begins like a formula. `--answers` takes the apostrophe off again. */
-const asCell = (id) => `"${id.replace(/^'*[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
+const asCell = (text) => `"${(text ?? "").replace(/^'*[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
 
+/** Where ids may be row numbers, an answer keeps its rows' cells, by which they are found again. */
 function download() {
-  const lines = [...standingAnswers().values()].map(
-    ([left, right, same]) => `${asCell(left)},${asCell(right)},${same}\n`,
+  const [lefts, rights] = data.records.map(({ rows }) => new Map(rows.map(([id, ...cells]) => [id, cells])));
+  const header = ["left_id", "right_id", "same", ...data.records.flatMap(({ names }) => names)];
+  const rows = [...standingAnswers().values()].map(
+    ([left, right, same]) => [left, right, same, ...(lefts.get(left) ?? []), ...(rights.get(right) ?? [])],
   );
+  const lines = [header, ...rows].map((cells) => `${cells.map(asCell).join(",")}\n`);
   const link = document.createElement("a");
   // Without the byte order mark, Excel would not read it as UTF-8.
-  link.href = URL.createObjectURL(new Blob(["\ufeffleft_id,right_id,same\n", ...lines], { type: "text/csv" }));
+  link.href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" }));
   link.download = "answers.csv";
   link.click();
 }

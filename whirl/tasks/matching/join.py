@@ -97,7 +97,7 @@ def join(
         review: First ask about pairs in the terminal, and add to the last file of `answers`.
         truth: A file or a table of `left_id` and `right_id`, for the result's `quality`.
         report: A page to write, about the result.
-        merge: Give one row for each set of matched rows, with the best value of each column.
+        merge: Give one row for each left row, with what its matches add.
         prefer: Which value is best, such as `"longest"` or `{"email": "newest:updated"}`.
         previous: With `merge`, an earlier such result, whose group ids are kept.
         save_model, model: A file to keep what was learned in, and one to use in place of learning.

@@ -1,20 +1,24 @@
 """Reads what people have said of pairs of rows, and refuses answers that cannot all be true."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, find, group
 from whirl.errors import WhirlError, counted, quoted
-from whirl.tasks.matching.production.ids import BothIds
+from whirl.tasks.inputs import Input
+from whirl.tasks.matching.production.following import follow
+from whirl.tasks.matching.production.ids import BothIds, RowIds
 from whirl.tasks.matching.production.sheets import place_of, read_sheet
 
-# These names are the format's version: another format needs other names.
+# These names are the format's version. Columns `left.NAME` and `right.NAME` may follow, with the rows' cells.
 COLUMNS = ("left_id", "right_id", "same")
 NO, YES, UNSURE = range(3)
 WORDS = ("no", "yes", "unsure")
@@ -24,7 +28,10 @@ _SPELLINGS = {
     **dict.fromkeys(("yes", "y", "1", "true", "t", "wahr", "vrai", "verdadero", "vero", "waar"), YES),
     **dict.fromkeys(("unsure", "u", "?"), UNSURE),
 }
-_LINKS_SHOWN = 12
+SIDES = ("left", "right")
+_LINKS_SHOWN = _ROWS_SHOWN = 12
+# Files that are copied together get slightly different times.
+_SAME_TIME = 2
 
 
 class Said(NamedTuple):
@@ -35,6 +42,7 @@ class Said(NamedTuple):
     verdicts: Ints
     title: str
     rows: Ints | None = None
+    notices: Sequence[str] = ()
 
     def place(self, at: int) -> str:
         return self.title if self.rows is None else f"{self.title}, row {self.rows[at] + 1}"
@@ -51,6 +59,7 @@ class Answers:
     right: Ints
     same: Mask
     unsure: tuple[Ints, Ints]
+    notices: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.same)
@@ -68,7 +77,8 @@ class Answers:
             order = order[left[order] != right[order]]
         firsts = order[group([left[order], right[order]], len(order)).firsts]
         sure, unsure = firsts[verdicts[firsts] != UNSURE], firsts[verdicts[firsts] == UNSURE]
-        return cls(left[sure], right[sure], verdicts[sure] == YES, (left[unsure], right[unsure]))
+        notices = [notice for source in sources for notice in source.notices]
+        return cls(left[sure], right[sure], verdicts[sure] == YES, (left[unsure], right[unsure]), notices)
 
 
 def read_answers(source: object, ids: BothIds, one_to_one: bool = False) -> Answers:
@@ -89,7 +99,7 @@ def sources_in(source: object) -> list[object]:
 
 def said_in(source: object, ids: BothIds) -> Said:
     table = read_sheet("Answers", source)
-    left, right, same = map(table.find, COLUMNS)
+    same = [table.find(name) for name in COLUMNS][-1]
     rows = np.flatnonzero(table.column(same).present)
     texts = table.column(same).take(rows).texts
     words = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), r"^'|[.,]0+$", "")
@@ -101,8 +111,78 @@ def said_in(source: object, ids: BothIds) -> Said:
             hint="write yes, no or unsure, or leave it blank",
         )
     verdicts = np.array(list(_SPELLINGS.values()))[arrow.to_numpy(known)]
-    return Said(
-        ids[0].require(table, left, rows), ids[1].require(table, right, rows), verdicts, table.title, rows
+    if ids[0] is ids[1]:
+        left, right = _rows_meant(table, rows, ids[0], SIDES)
+    else:
+        [left], [right] = (
+            _rows_meant(table, rows, own, [side]) for own, side in zip(ids, SIDES, strict=True)
+        )
+    if len(rows) and max(left.max(), right.max()) < 0:
+        raise WhirlError(
+            f"no answer in {table.title} is about a row of {ids[0].table.title}", hint=ids[0].hint
+        )
+    is_here, notices = (left >= 0) & (right >= 0), []
+    if len(gone := rows[~is_here] + 1):
+        listed = ", ".join(map(str, gone[:_ROWS_SHOWN])) + (", …" if len(gone) > _ROWS_SHOWN else "")
+        notice = f"{table.title}: skipped {counted(len(gone), 'answer')} (row {listed}) whose rows have gone"
+        if any(own.may_be_positions for own in ids):
+            notice += " or changed; if a column names each row for good, give it to --id"
+        notices.append(notice)
+    if (
+        table.path
+        and len(rows)
+        and any(own.may_be_positions for own in ids)
+        and not any("." in name for name in table.names)
+    ):
+        notices.append(f"{table.title} names rows by number alone, so it holds only while no row moves")
+    return Said(left[is_here], right[is_here], verdicts[is_here], table.title, rows[is_here], notices)
+
+
+def _rows_meant(sheet: Input, lines: Ints, ids: RowIds, sides: Sequence[str]) -> list[Ints]:
+    """For each of the `sides`, today's rows for these lines of the sheet; -1 for one that has gone."""
+    keys = [sheet.find(f"{side}_id") for side in sides]
+    named = np.concatenate([ids.require(sheet, key, lines, may_be_gone=True) for key in keys])
+    cells = {
+        at: pa.concat_arrays([sheet.column(sheet.find(f"{side}.{name}")).take(lines).texts for side in sides])
+        for name, at in ids.other_columns.items()
+        if all(sheet.has(f"{side}.{name}") for side in sides)
+    }
+    is_shown = np.any([np.zeros(len(named), np.bool_), *map(arrow.validity, cells.values())], axis=0)
+    if ids.may_be_positions and not is_shown.all():
+        _require_unchanged(sheet, ids)
+    rows = named.copy()
+    if is_shown.any():
+        cells = {at: texts.filter(arrow.from_numpy(is_shown)) for at, texts in cells.items()}
+        followed = follow(ids, named[is_shown], cells, np.flatnonzero(is_shown))
+        if followed.is_renumbered and not is_shown.all():
+            raise _unchecked(sheet, ids, "has been renumbered")
+        if followed.is_renumbered or ids.may_be_positions:
+            rows[is_shown] = followed.rows
+    first, *others = np.split(rows, len(sides))
+    # Two rows with equal cells are both found at the first of them.
+    return [
+        first,
+        *(np.where((other == first) & np.not_equal(*np.split(named, 2)), -1, other) for other in others),
+    ]
+
+
+def _require_unchanged(sheet: Input, ids: RowIds) -> None:
+    """A row number with no cells holds for the file that was there when it was written."""
+    paths = [os.path.expanduser(table.path or "") for table in (ids.table, sheet)]
+    if (
+        all(map(os.path.isfile, paths))
+        and os.path.getmtime(paths[0]) > os.path.getmtime(paths[1]) + _SAME_TIME
+    ):
+        raise _unchecked(sheet, ids, "was saved later")
+
+
+def _unchecked(sheet: Input, ids: RowIds, reason: str) -> WhirlError:
+    remedy = "if its rows are in the same places, save the answers again"
+    if ids.name is not None:
+        remedy = f"if {quoted(ids.name)} names each row for good, give it to --id"
+    return WhirlError(
+        f"{sheet.title} names rows by number alone, and {ids.table.title} {reason}",
+        hint=f"{remedy}; or run on the table as it was with --report, whose download adds the rows' cells",
     )
 
 

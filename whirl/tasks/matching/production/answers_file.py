@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import Context
 from pathlib import Path
@@ -41,21 +42,21 @@ class AnswersFile:
     def is_new(self) -> bool:
         return not self._content().decode("utf-8-sig", "replace").strip()
 
-    def add(self, left_id: str, right_id: str, word: str) -> bytes:
-        """The line that was added, in the file's own layout."""
-        header = _SEPARATORS[extension_of(self.path)].join(COLUMNS) + "\n"
-        content = header.encode() if self.is_new else self._content()
-        lines = io.StringIO(content.decode("utf-8-sig", "replace"), newline="").readlines(_SAMPLE_SIZE)
-        separator, skip = layout_of(lines, ReadOptions(), f"{shown(self.path)}, line", [])
-        rows = private_csv.reader(lines[skip:], separator, strict=False)
-        names: list[str] = next((row for row in rows if "".join(row).strip()), [])
-        cells = [""] * len(names)
-        for name, value in zip(COLUMNS, (left_id, right_id, word), strict=True):
-            cells[find_column(shown(self.path), names, name)] = value
-        text = io.StringIO()
-        csv.writer(text, delimiter=separator).writerow(cells)
+    def add(self, answer: Mapping[str, str | None]) -> bytes:
+        """The line that was added, in the file's own layout. A new file gets all the answer's columns."""
+        content, names, separator = self._content(), list(answer), _SEPARATORS[extension_of(self.path)]
+        if self.is_new:
+            content = _line(names, separator) + b"\n"
+        else:
+            lines = io.StringIO(content.decode("utf-8-sig", "replace"), newline="").readlines(_SAMPLE_SIZE)
+            separator, skip = layout_of(lines, ReadOptions(), f"{shown(self.path)}, line", [])
+            rows = private_csv.reader(lines[skip:], separator, strict=False)
+            names = next((row for row in rows if "".join(row).strip()), [])
+        cells = [answer.get(name) for name in names]
+        for name in COLUMNS:
+            cells[find_column(shown(self.path), names, name)] = answer[name]
         ending = found[0] if (found := re.search(rb"\r\n?|\n", content)) else b"\n"
-        line = text.getvalue().removesuffix("\r\n").encode() + ending
+        line = _line(cells, separator) + ending
         self._replace(content + (b"" if content.endswith((b"\r", b"\n")) else ending) + line)
         return line
 
@@ -93,3 +94,9 @@ class AnswersFile:
                 os.fsync(folder)
             finally:
                 os.close(folder)
+
+
+def _line(cells: Sequence[str | None], separator: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerow(cells)
+    return text.getvalue().removesuffix("\r\n").encode()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -14,7 +14,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
-from whirl.errors import WhirlError, counted, quoted
+from whirl.errors import WhirlError, quoted
 from whirl.tasks.inputs import Input
 from whirl.tasks.matching.production.sheets import FORMULA, guarded, place_of
 from whirl.tasks.matching.survey import Survey
@@ -26,7 +26,6 @@ _FRAGILE = r"^\d{12,}$|^\d+[eE]\d+$|^\d+\.\d*0$|^\d{1,4}[-/:]\d\d?([-/:]\d{1,4})
 _LOOKS_GUARDED = r"^'+[\s=+@-]"
 # What pandas, R and spreadsheets call the numbers that they put before the rows.
 _ROW_NUMBERS = r"(?i)index|idx|row|row_?num(ber)?|column1|unnamed: 0|__index_level_0__"
-_ROWS_SHOWN = 20
 _AS_TEXT = "import that column into the spreadsheet as text, or work in an .xlsx file"
 
 
@@ -38,6 +37,7 @@ class RowIds:
     column: int | None
     texts: pa.Array
     is_guessed: bool
+    _cells: dict[int, Column] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Input, name: str | None = None) -> Self:
@@ -57,6 +57,38 @@ class RowIds:
     @property
     def are_positions(self) -> bool:
         return self.name is None or bool(self.is_guessed and re.fullmatch(_ROW_NUMBERS, self.name))
+
+    @cached_property
+    def is_serial(self) -> bool:
+        """They count the rows, as 1, 2, 3 or R01, R02, R03 do. An export may count afresh each time."""
+        digits = pc.extract_regex(self.texts, r"^\D*(?P<n>\d{1,18})\.?$")
+        if digits.null_count or not len(self):
+            return self.are_positions
+        numbers = arrow.to_numpy(digits.flatten()[0].cast(pa.int64()))
+        return self.are_positions or bool(np.ptp(numbers) == len(self) - 1)
+
+    @cached_property
+    def may_be_positions(self) -> bool:
+        """Nothing tells them from row numbers, and nobody has named them with --id."""
+        starts = self.is_serial and holds(self.texts, r"^0*1\.?$").any()
+        return self.are_positions or bool(self.is_guessed and starts)
+
+    @property
+    def other_columns(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.table.names) if at != self.column}
+
+    def cells(self, column: int) -> Column:
+        """In their `comparable` form."""
+        if column not in self._cells:
+            self._cells[column] = Column(comparable(self.table.column(column).texts))
+        return self._cells[column]
+
+    @property
+    def listed(self) -> pa.Array:
+        """For a merged row. Bare row numbers could be taken for the values of some column."""
+        if self.column is not None:
+            return self.texts
+        return pc.binary_join_element_wise(arrow.scalar("row"), self.texts, arrow.scalar(" "))
 
     def refuse_flawed_key(self, ignored: Collection[str]) -> None:
         """One blank or repeat in a column `id` must not turn the ids that a file has into row numbers."""
@@ -100,13 +132,12 @@ class RowIds:
         if is_faulty.any():
             at = int(is_faulty.argmax())
             place = f"{place_of(source, rows[at])}: {source.names[column]}"
-            others = np.setdiff1d(rows[found == _UNKNOWN], rows[at]) if not may_be_gone else rows[:0]
-            raise self._fault(place, cells.texts[at].as_py(), found[at] == _AMBIGUOUS, others)
+            raise self._fault(place, cells.texts[at].as_py(), found[at] == _AMBIGUOUS)
         return found
 
     def _rows(self, cells: Column) -> Ints:
         texts = cells.texts
-        rows = _places(texts, self.texts)
+        rows = places_of(texts, self.texts)
         is_text = self.column is not None and self.table.column(self.column).kind == "text"
         if is_text and cells.kind == "number":
             # The number 7 is no more the text 7 than it is 007.
@@ -115,7 +146,7 @@ class RowIds:
         if len(lost := np.flatnonzero(((rows < 0) & cells.present) | holds(texts, _LOOKS_GUARDED))):
             texts = texts.take(arrow.from_numpy(lost))
             is_guarded = arrow.to_numpy(pc.starts_with(texts, "'"))
-            bare = _places(arrow.keep(pc.utf8_slice_codeunits(texts, 1), is_guarded), self.texts)
+            bare = places_of(arrow.keep(pc.utf8_slice_codeunits(texts, 1), is_guarded), self.texts)
             rows[lost] = np.select(
                 [bare >= 0, rows[lost] >= 0], [bare, rows[lost]], self._by_plain_form(texts)
             )
@@ -126,7 +157,7 @@ class RowIds:
         # The last place serves the texts that have no form here.
         rows = np.full(len(forms.distinct) + 1, _UNKNOWN)
         rows[forms.codes] = np.where(self._has_lookalike, _AMBIGUOUS, np.arange(len(self)))
-        return rows[_places(_plain(texts), forms.distinct)]
+        return rows[places_of(_plain(texts), forms.distinct)]
 
     @cached_property
     def _plain_forms(self) -> Column:
@@ -137,8 +168,16 @@ class RowIds:
         codes = self._plain_forms.codes
         return np.bincount(codes)[codes] > 1
 
-    def _fault(self, place: str, text: str | None, is_ambiguous: bool, others: Ints) -> WhirlError:
-        """`others` are the file's further rows with unknown ids: when rows have gone, there are many."""
+    @property
+    def hint(self) -> str:
+        """For somebody who gave an unknown id."""
+        if self.name is None:
+            return f"its ids are the row numbers, 1 to {len(self)}; to use a column, name it with --id"
+        example = f", such as {self.shown(0)}" if len(self) else ""
+        advice = "; to use another, name it with --id" if self.is_guessed else ""
+        return f"its ids are in the column {quoted(self.name)}{example}{advice}"
+
+    def _fault(self, place: str, text: str | None, is_ambiguous: bool) -> WhirlError:
         if text is None:
             return WhirlError(f"{place} is blank")
         place, title = f"{place} {quoted(text)}", self.table.title
@@ -149,18 +188,9 @@ class RowIds:
                 f"{place} could be {' or '.join(map(self.shown, rows[:3]))} of {title}",
                 hint=f"a spreadsheet drops leading zeros and spaces: {_AS_TEXT}",
             )
-        if re.search(rf"{_ROUNDED}|^\d{{15,}}0$", text):
-            hint = f"a spreadsheet has rounded this long number, and its digits are lost: {_AS_TEXT}"
-        elif self.name is None:
-            hint = f"its ids are the row numbers, 1 to {len(self)}; to use a column, name it with --id"
-        else:
-            example = f", such as {self.shown(0)}" if len(self) else ""
-            advice = "; to use another, name it with --id" if self.is_guessed else ""
-            hint = f"its ids are in the column {quoted(self.name)}{example}{advice}"
-            hint += "; if a row has gone, delete what is said of it"
-        listed = ", ".join(map(str, others[:_ROWS_SHOWN] + 1)) + ", …" * (len(others) > _ROWS_SHOWN)
-        more = f", nor is that of {counted(len(others), 'more row')}: {listed}" if len(others) else ""
-        return WhirlError(f"{place} is not an id in {title}{more}", hint=hint)
+        is_rounded = re.search(rf"{_ROUNDED}|^\d{{15,}}0$", text)
+        hint = f"a spreadsheet has rounded this long number: {_AS_TEXT}" if is_rounded else self.hint
+        return WhirlError(f"{place} is not an id in {title}", hint=hint)
 
 
 # The left table's and the right's. For one table, they are the same object.
@@ -204,7 +234,7 @@ def _require_key(table: Input, column: int, hint: str) -> None:
         )
 
 
-def _places(texts: pa.Array, known: pa.Array) -> Ints:
+def places_of(texts: pa.Array, known: pa.Array) -> Ints:
     wanted = Column(texts)
     return np.append(arrow.places_in(wanted.distinct, known), _UNKNOWN)[wanted.codes]
 
@@ -215,3 +245,11 @@ def _plain(texts: pa.Array) -> pa.Array:
     if not holds(texts, r"^[+0]|[.,]00?$").any():
         return texts
     return pc.replace_substring_regex(texts, r"^\+?0*(\d+)(?:[.,]00?)?$", r"\1")
+
+
+def comparable(texts: pa.Array) -> pa.Array:
+    """The same for a cell before and after a spreadsheet has had it. A blank is an empty text."""
+    cells = Column(texts.fill_null(arrow.scalar("")))
+    plain = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_lower(_plain(cells.distinct))), arrow.scalar(" "))
+    plain = pc.replace_substring_regex(plain, r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2")
+    return plain.take(arrow.from_numpy(cells.codes))

@@ -1,6 +1,7 @@
-"""One row for each group, with the best value of each column."""
+"""One row for each group, made so that values which belong together come from one row."""
 
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,88 +12,138 @@ from whirl.columns.arrays import Ints, Mask, group, offsets_of, run_starts, sort
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.columns.relation import arrays_of
-from whirl.errors import WhirlError, closest, quoted, suggestion
+from whirl.errors import WhirlError, closest, counted, quoted, suggestion
 from whirl.similarity.learned.cleaning import is_placeholder
 from whirl.similarity.learned.wordlists import PLACEHOLDER_EMAIL
+from whirl.tasks.matching.production.answers import SIDES
 from whirl.tasks.matching.production.id_lists import joined
 from whirl.tasks.matching.production.preferences import Rule, Rules
 from whirl.tasks.matching.production.recency import moments_of, ranks_of
-from whirl.tasks.matching.production.stacking import SIDES
 from whirl.tasks.programs import fresh_names
 
-_ADDED = ("group", "group_size", "ids")
+_ADDED = ("group", "group_size", "ids", "conflicts")
+_GLANCE = 1000
+_BY_VALUE = ("commonest", "longest")
+_TRUE = r"^(y|yes|true|t|1|x|j|ja|wahr|waar|oui|vrai|s[iíì]|sim|vero|verdadero)$"
+_FALSE = r"^(n|no|false|f|0|nein|nee|falsch|onwaar|non|faux|não|falso)$"
 
 
-def merged(
-    table: pa.Table, groups: Ints, ids: pa.Array, rules: Rules | None = None, names: pa.Array | None = None
-) -> pa.Table:
-    """The table's columns, then `group`, `group_size` and `ids`, in the order in which groups appear.
+class Merged(NamedTuple):
+    table: pa.Table
+    notices: list[str]
 
-    `group` is as in `groups`, or in `names` if that gives each row's group another id.
+
+def merged(table: pa.Table, groups: Ints, ids: pa.Array, rules: Rules, names: pa.Array) -> Merged:
+    """The table's columns and then those of `_ADDED`, in the order in which groups appear.
+
+    `names` has each row's group id. `conflicts` names the columns in which a group has other values too.
     """
-    rules = rules or Rules()
     labels, firsts = group([groups], len(groups))
-    judge = _Judge(table, labels, ids, rules)
-    columns = []
-    for at, cells in enumerate(judge.columns):
-        rows, rule = firsts.copy(), rules.rule_for(at)
-        # No id is fuller than another.
-        if at in rules.by_column or not cells.texts.equals(ids):
-            best = judge.best_rows(cells, rule)
-            rows[labels[best]] = best
-        columns.append(cells.take(rows).array)
-    sizes = np.bincount(labels)
+    chooser, columns, notices = _Chooser(table, labels, ids, rules), list(arrays_of(table)), []
+    conflicts = np.zeros((len(firsts), len(columns)), np.bool_)
+    for bundle in rules.bundles:
+        rule, judged = rules.rule_for(bundle)
+        rows = chooser.best_rows(rule, judged)
+        for at in bundle:
+            values = chooser.values[at]
+            columns[at] = columns[at].take(arrow.from_numpy(rows))
+            if at not in rules.keys:
+                conflicts[labels[(values.codes >= 0) & (values.codes != values.codes[rows][labels])], at] = (
+                    True
+                )
+            is_ruled = at in rules.by_column or (None in rules.by_column and rule.name not in _BY_VALUE)
+            if not is_ruled and (is_open := conflicts[:, at] & values.conflicting_flags(rows)).any():
+                columns[at] = pc.if_else(
+                    arrow.from_numpy(is_open), values.all_flags(), Column(columns[at]).texts
+                )
+                notices.append(
+                    f"the rows of {counted(int(is_open.sum()), 'group')} disagree on "
+                    f"{quoted(table.column_names[at])}, which lists all they say; --prefer COL=RULE chooses"
+                )
+    sizes, header = np.bincount(labels), arrow.from_strings(table.column_names)
     added = [
-        (arrow.from_numpy(groups) if names is None else names).take(arrow.from_numpy(firsts)),
+        names.take(arrow.from_numpy(firsts)),
         arrow.from_numpy(sizes),
         joined(ids.take(arrow.from_numpy(sort_order([labels]))), offsets_of(sizes)),
+        joined(
+            header.take(arrow.from_numpy(conflicts.nonzero()[1].copy())), offsets_of(conflicts.sum(axis=1))
+        ),
     ]
-    return pa.Table.from_arrays(columns + added, table.column_names + fresh_names(_ADDED, table.column_names))
+    header = table.column_names + fresh_names(_ADDED, table.column_names)
+    return Merged(pa.Table.from_arrays(columns + added, header), notices)
 
 
-class _Judge:
-    """Chooses among the rows of each group that has several."""
+class _Values:
+    """A column in groups. Values that differ only in case or spacing share a code, and no value has -1.
+
+    For each row, `support` counts the rows of its group with its value, and `fullness` that value's letters.
+    """
+
+    def __init__(self, column: Column, labels: Ints) -> None:
+        # A row that is alone has no rival. The first rows still help to tell a column of yes and no.
+        is_read = (np.bincount(labels)[labels] > 1) | (np.arange(len(labels)) < _GLANCE)
+        cells = Column(arrow.keep(column.texts, is_read & column.present))
+        self._cells, self._labels = cells, labels
+        folded = _folded(cells.distinct)
+        is_true, is_false = holds(folded, _TRUE), holds(folded, _FALSE)
+        is_value = is_true | is_false | ~(is_placeholder(cells.distinct) | holds(folded, PLACEHOLDER_EMAIL))
+        self._is_flag = bool(is_true.any() and (is_true | is_false)[is_value].all())
+        codes = is_true.astype(np.int64) if self._is_flag else Column(folded).codes
+        self.codes = np.append(np.where(is_value, codes, -1), -1)[cells.codes]
+        self.fullness = np.append(arrow.to_numpy(pc.utf8_length(folded)) * is_value, 0)[cells.codes]
+        self._equals = group([labels, self.codes], len(labels))
+        self.support = np.bincount(self._equals.labels)[self._equals.labels] * (self.codes >= 0)
+
+    def conflicting_flags(self, rows: Ints) -> Mask:
+        """For each group: is this a column of yes and no, in which it has both, or a yes that `rows` lack?"""
+        has_yes, has_no = (
+            np.bincount(self._labels[self.codes == code], minlength=len(rows)) > 0 for code in (1, 0)
+        )
+        return self._is_flag & has_yes & (has_no | (self.codes[rows] < 0))
+
+    def all_flags(self) -> pa.Array:
+        """Each group's different values, in one cell."""
+        rows = self._equals.firsts[self.codes[self._equals.firsts] >= 0]
+        rows = rows[sort_order([self._labels[rows]])]
+        counts = np.bincount(self._labels[rows], minlength=self._labels.max() + 1)
+        return joined(self._cells.take(rows).array, offsets_of(counts))
+
+
+class _Chooser:
+    """Chooses among the rows of each group."""
 
     def __init__(self, table: pa.Table, labels: Ints, ids: pa.Array, rules: Rules) -> None:
         self.columns, self._names = [Column(array) for array in arrays_of(table)], table.column_names
         self._labels, self._ids, self._titles = labels, ids, rules.titles
-        self._rivals = np.flatnonzero(np.bincount(labels)[labels] > 1)
-        self._ranks = {rule: self._rank_rows(rule) for rule in dict.fromkeys(rules.by_column.values())}
+        self.values = [_Values(column, labels) for column in self.columns]
+        self._everything = [at for at in range(len(self.columns)) if at not in rules.keys]
+        self._ranks = {
+            rule: self._by_source(rule) if rule.name == "source" else self._by_date(rule)
+            for rule in rules.by_column.values()
+            if rule.column >= 0
+        }
+        self._by_column = rules.by_column
 
-    def best_rows(self, column: Column, rule: Rule) -> Ints:
-        """One row from each group that has a choice, and any value."""
-        rows = self._rivals[column.present[self._rivals]]
-        if not len(rows):
-            return rows
-        labels, cells = self._labels[rows], Column(column.take(rows).texts)
-        folded = Column(_folded(cells.distinct))
-        is_void = is_placeholder(cells.distinct) | holds(folded.array, PLACEHOLDER_EMAIL)
-        fullness = arrow.to_numpy(pc.utf8_length(folded.array))[cells.codes]
-        values = group([labels, folded.codes[cells.codes]], len(rows)).labels
-        spellings = group([labels, cells.codes], len(rows)).labels
-        ranks = self._ranks.get(rule)
-        order = sort_order(
-            [
-                labels,
-                is_void[cells.codes].astype(np.int64),
-                *([-fullness] if rule.name == "longest" else [] if ranks is None else [ranks[rows]]),
-                -np.bincount(values)[values],
-                -fullness,
-                # Values are numbered as they appear. The last keys choose among one value's spellings.
-                values,
-                -np.bincount(spellings)[spellings],
-                holds(cells.distinct, r"^\s|\s\s|\s$")[cells.codes].astype(np.int64),
-            ]
+    def best_rows(self, rule: Rule, judged: list[int]) -> Ints:
+        """Of the rows with any value in the `judged` columns, the rule's choice; then the most typical."""
+        is_ruled = any(at in self._by_column for at in judged)
+        scope = judged if is_ruled else self._everything
+        if rule.name in _BY_VALUE:
+            keys = [-self._total("fullness", scope)] if rule.name == "longest" else []
+            keys += [-self._total("support", scope), -self._total("fullness", scope)]
+        elif rule.name in SIDES:
+            # A left row's partners stay in the order of their scores.
+            keys = [(self._is_right != (rule.name == "right")).astype(np.int64)]
+        else:
+            keys = [self._ranks[rule], -self._total("support", self._everything)]
+        is_void = self._total("support", judged) == 0
+        order = sort_order([self._labels, is_void.astype(np.int64), *keys])
+        return order[run_starts([self._labels[order]])]
+
+    def _total(self, figure: str, columns: list[int]) -> Ints:
+        return sum(
+            (getattr(self.values[at], figure) for at in columns), np.zeros(len(self._labels), np.int64)
         )
-        return rows[order[run_starts([labels[order]])]]
-
-    def _rank_rows(self, rule: Rule) -> Ints | None:
-        """The least is preferred. A rule that looks only at values has no ranks."""
-        if rule.name in SIDES:
-            return np.where(self._is_right == (rule.name == "right"), 0, 1)
-        if rule.name == "source":
-            return self._by_source(rule)
-        return self._by_date(rule) if rule.name == "newest" else None
 
     @cached_property
     def _is_right(self) -> Mask:

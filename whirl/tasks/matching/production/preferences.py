@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from whirl.columns.relation import find_column
 from whirl.errors import WhirlError, closest, quoted
+from whirl.tasks.matching.production.answers import SIDES
 from whirl.tasks.matching.production.ids import BothIds
-from whirl.tasks.matching.production.stacking import SIDES, stacked_columns
+from whirl.tasks.matching.production.stacking import StackedColumn, stacked_columns
 from whirl.tasks.matching.schema import Choice
+from whirl.tasks.matching.survey import Survey
 
 Prefer = str | Sequence[str] | Mapping[str, str] | None
 
+# Any other column may belong with any other, as a street does with a town, whatever its header says.
+_STANDING_ALONE = ("phone", "email")
+_PARTS_OF_A_NAME = ("given_name", "surname", "name", "company")
 _PLAIN = ("commonest", "longest", *SIDES)
 _NAMES = (*_PLAIN, "newest", "source")
 _RULE = rf"\s*(?:(?:{'|'.join(_NAMES)})\s*|(?:newest|source)\s*:.*)"
@@ -29,10 +34,15 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
-    """By the position of a column, or None for all others. `titles` name the table, or a join's two."""
+    """By the position of a column, or None for all others. `titles` name the table, or a join's two.
 
-    by_column: Mapping[int | None, Rule] = field(default_factory=dict)
-    titles: Sequence[str] = ("the table",)
+    `bundles` are the sets of columns whose values must come from one row. `keys` are the columns of ids.
+    """
+
+    by_column: Mapping[int | None, Rule]
+    titles: Sequence[str]
+    bundles: Sequence[list[int]]
+    keys: Sequence[int]
 
     @classmethod
     def of(cls, prefer: Prefer, ids: BothIds, choices: Sequence[Choice] = ()) -> Self:
@@ -46,10 +56,23 @@ class Rules:
                     f"`prefer` has two rules for {'every column' if name is None else quoted(name)}",
                     hint="give one rule for all, and COL=RULE for each column that differs",
                 )
-        return cls(rules, columns.titles)
+        for bundle in columns.bundles:
+            ruled = {rules[at]: quoted(columns.names[at]) for at in bundle if at in rules}
+            if len(ruled) > 1:
+                raise WhirlError(
+                    f"`prefer` has different rules for {' and '.join(ruled.values())}",
+                    hint="they come from one row; only names, phones and emails are chosen apart",
+                )
+        return cls(rules, columns.titles, columns.bundles, columns.keys)
 
-    def rule_for(self, column: int) -> Rule:
-        return self.by_column.get(column, self.by_column.get(None, Rule()))
+    def rule_for(self, bundle: list[int]) -> tuple[Rule, list[int]]:
+        """And the columns that it judges. A join keeps its left values unless it is told otherwise."""
+        if ruled := [at for at in bundle if at in self.by_column]:
+            return self.by_column[ruled[0]], ruled
+        usual = Rule("left") if len(self.titles) > 1 else Rule()
+        # In a join, only the rows of one table have its id.
+        judged = [at for at in bundle if at not in self.keys or len(self.titles) > 1]
+        return self.by_column.get(None, usual), judged
 
 
 class _Columns:
@@ -58,14 +81,23 @@ class _Columns:
     def __init__(self, ids: BothIds, choices: Sequence[Choice]) -> None:
         self.is_join = ids[0] is not ids[1]
         self.titles = [side.table.title for side in ids[: 1 + self.is_join]]
-        self._places = {name: at for at, name in enumerate(ids[0].table.names)}
+        columns = [StackedColumn(name, [at], []) for at, name in enumerate(ids[0].table.names)]
         if self.is_join:
             columns = stacked_columns(ids, choices)
-            self._places = {column.name: at for at, column in enumerate(columns)}
-            for at, column in enumerate(columns):
-                for name in (ids[1].table.names[place] for place in column.right):
-                    if not ids[0].table.has(name):
-                        self._places.setdefault(name, at)
+        self.names, self.keys = [column.name for column in columns], []
+        self._places = {name: at for at, name in enumerate(self.names)}
+        bundles: dict[tuple[object, bool, bool], list[int]] = {}
+        for at, column in enumerate(columns):
+            for name in (ids[1].table.names[place] for place in column.right):
+                if not ids[0].table.has(name):
+                    self._places.setdefault(name, at)
+            own, place = (ids[0], column.left[0]) if column.left else (ids[1], column.right[0])
+            kind = Survey(own.table.names[place], own.table.column(place)).kind.name
+            topic = at if kind in _STANDING_ALONE else "name" if kind in _PARTS_OF_A_NAME else "rest"
+            bundles.setdefault((topic, bool(column.left), bool(column.right)), []).append(at)
+            if place == own.column:
+                self.keys.append(at)
+        self.bundles = list(bundles.values())
 
     def find(self, name: str) -> int:
         title, names = "the join" if self.is_join else self.titles[0], list(self._places)

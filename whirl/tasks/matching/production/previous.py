@@ -2,29 +2,30 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, group, offsets_of, sort_order
+from whirl.columns.arrays import Ints, Mask, find, group, offsets_of, sort_order
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, printable, quoted
 from whirl.tasks.inputs import Input
+from whirl.tasks.matching.production.following import follow
 from whirl.tasks.matching.production.id_lists import joined, parted
 from whirl.tasks.matching.production.ids import RowIds
 from whirl.tasks.matching.production.sheets import place_of, read_sheet
-from whirl.tasks.matching.production.stacking import SIDES
 
 GroupId = int | str
 
 _PREVIOUS, _NEXT = "previous_group", "next_group"
 _THOUSANDS = r"^[1-9]\d{0,2}([,\x{a0}\x{202f}]\d{3})+$"
 _SHOWN = 5
+_NAME_AN_ID = "with --previous, name a column that stays the same for each row: --id COLUMN"
 
 
 class Merge(NamedTuple):
@@ -85,20 +86,21 @@ class Previous:
     prefix: str
     width: int
     unused: int
+    notices: Sequence[str] = ()
 
-    def among(self, is_kept: Mask) -> Self:
-        """For the table of those rows alone."""
-        stays = is_kept[self.rows]
-        return replace(self, rows=(np.cumsum(is_kept) - 1)[self.rows[stays]], groups=self.groups[stays])
+    def carry_over(self, groups: Ints, shown: Ints | None = None) -> tuple[pa.Array, Changes]:
+        """The group id of each row that is `shown`, by default all.
 
-    def carry_over(self, groups: Ints) -> tuple[pa.Array, Changes]:
-        """Each row's group id. Great overlaps go first; in a tie, the lowest id, then its first row."""
+        Great overlaps go first; in a tie, the lowest id, then its first row.
+        """
         from whirl.kernels.graphs import match_greedily
 
+        rows = self.rows if shown is None else find(shown, self.rows)
+        rows, old_groups = rows[rows >= 0], self.groups[rows >= 0]
         labels, firsts = group([groups], len(groups))
         count, known = len(firsts), len(self.names)
-        overlaps = group([self.groups, labels[self.rows]], len(self.rows))
-        old, new = self.groups[overlaps.firsts], labels[self.rows][overlaps.firsts]
+        overlaps = group([old_groups, labels[rows]], len(rows))
+        old, new = old_groups[overlaps.firsts], labels[rows][overlaps.firsts]
         order = sort_order([-np.bincount(overlaps.labels), old])
         old, new, inherits = old[order], new[order], np.zeros(len(order), np.bool_)
         match_greedily(old, new, np.zeros(known, np.bool_), np.zeros(count, np.bool_), inherits)
@@ -109,7 +111,7 @@ class Previous:
         places[places < 0] = known + np.arange(count - kept)
         names = pa.concat_arrays([self.names, self._fresh(count - kept + 1)])
         before = np.full(len(groups), -1)
-        before[self.rows] = self.groups
+        before[rows] = old_groups
         sources = names.take(arrow.from_numpy(old[sort_order([new, old])])).cast(arrow.TEXT)
         changes = Changes(
             kept,
@@ -131,35 +133,42 @@ class Previous:
         return pc.binary_join_element_wise(arrow.scalar(self.prefix), digits, arrow.scalar(""))
 
 
-def read_previous(source: object, *sides: RowIds) -> Previous:
+def read_previous(source: object, ids: RowIds, is_join: bool = False) -> Previous:
     """From what `dedupe` wrote, merged or not, or any table of the id column and `group`.
 
-    With the ids of two tables, it is from what `join --merge` wrote, and the right rows follow the left.
+    Or from what `join --merge` wrote, where a group follows its left row.
     """
-    for ids in sides:
-        if ids.are_positions:
-            raise WhirlError(
-                f"{ids.table.title} has only row numbers for ids, and those change from one run to the next",
-                hint="with --previous, name a column that stays the same for each row: --id COLUMN",
-            )
+    if ids.are_positions:
+        raise WhirlError(
+            f"{ids.table.title} has only row numbers for ids, and those change from one run to the next",
+            hint=_NAME_AN_ID,
+        )
     table = read_sheet("Previous", source)
-    column = _group_column(table, sides[0])
+    column = _group_column(table, ids)
     cells = table.column(column)
     if not cells.present.all():
         raise WhirlError(f"{place_of(table, int(cells.present.argmin()))}: {table.names[column]} is blank")
     old = Column(_tidy(cells.texts))
-    mark = _added(table, _NEXT, column if any(ids.table.has(_NEXT) for ids in sides) else -1)
+    mark = _added(table, _NEXT, column if ids.table.has(_NEXT) else -1)
     marks = old.distinct[:0] if mark is None else _tidy(pc.unique(table.column(mark).texts).drop_null())
     prefix, width, numbers = _numbering(pa.concat_arrays([old.distinct, marks]))
     numbers, promised = np.split(numbers, [len(old.distinct)])
     is_numeric = holds(old.distinct, r"^(0|[1-9]\d{0,17})$").all()
     names = arrow.from_numpy(numbers) if is_numeric else old.distinct
     order = sort_order([numbers])
-    members = _deduped_members if len(sides) == 1 else _joined_members
-    rows, lines = members(table, column, sides, old.codes)
+    key, texts, lines = _old_ids(table, column, ids, is_join)
+    rows = ids.require(table, key, lines, texts, may_be_gone=True)
+    is_stranger = _strangers(table, column, lines, rows, ids, is_join)
+    notices = []
+    if count := int((is_stranger & (np.bincount(lines)[lines] == 1)).sum()):
+        notices.append(
+            f"took {counted(count, 'row')} for new, since {table.title} has other cells under the same "
+            f"{quoted(str(ids.name))}; if that column names each row for good, give it to --id"
+        )
+    rows, lines = _members(table, texts, lines, np.where(is_stranger, -1, rows), ids, old.codes)
     unused = max(numbers.max(initial=0) + 1, promised.max(initial=0))
     groups = np.argsort(order)[old.codes[lines]]
-    return Previous(rows, groups, names.take(arrow.from_numpy(order)), prefix, width, int(unused))
+    return Previous(rows, groups, names.take(arrow.from_numpy(order)), prefix, width, int(unused), notices)
 
 
 def _added(table: Input, name: str, after: int = -1) -> int | None:
@@ -182,40 +191,60 @@ def _group_column(table: Input, ids: RowIds) -> int:
     return column
 
 
-def _deduped_members(table: Input, column: int, sides: Sequence[RowIds], groups: Ints) -> tuple[Ints, Ints]:
-    [ids] = sides
+def _old_ids(table: Input, column: int, ids: RowIds, is_join: bool) -> tuple[int, pa.Array, Ints]:
+    """Their column, the ids, and the line that has each."""
     key = _added(table, "ids", column if ids.table.has("ids") else -1)
-    if key is None:
-        key = table.find(str(ids.name))
-        return _members(table, key, table.column(key).array, np.arange(table.count), ids, groups)
-    return _members(table, key, *parted(table.column(key).texts), ids, groups)
-
-
-def _joined_members(table: Input, column: int, sides: Sequence[RowIds], groups: Ints) -> tuple[Ints, Ints]:
     hint = "--previous takes what `join --merge` wrote last time"
-    key = _added(table, "ids", column if any(ids.table.has("ids") for ids in sides) else -1)
     if key is None:
-        raise WhirlError(f"{table.title} has no column `ids`", hint=hint)
+        if is_join:
+            raise WhirlError(f"{table.title} has no column `ids`", hint=hint)
+        key = table.find(str(ids.name))
+        return key, table.column(key).array, np.arange(table.count)
     texts, lines = parted(table.column(key).texts)
-    if not (is_marked := holds(texts, f"^({'|'.join(SIDES)}):")).all():
+    if not is_join:
+        return key, texts, lines
+    if not (is_marked := holds(texts, "^(left|right):")).all():
         at = int(is_marked.argmin())
         place = f"{place_of(table, lines[at])}: {table.names[key]}"
         raise WhirlError(f"{place} {quoted(texts[at].as_py())} names neither left nor right", hint=hint)
-    found = []
-    for title, ids, start in zip(SIDES, sides, (0, len(sides[0])), strict=True):
-        own = np.flatnonzero(holds(texts, f"^{title}:"))
-        bare = pc.utf8_slice_codeunits(texts.take(arrow.from_numpy(own)), len(title) + 1)
-        rows, places = _members(table, key, bare, lines[own], ids, groups)
-        found.append((rows + start, places))
-    rows, places = map(np.concatenate, zip(*found, strict=True))
-    return rows, places
+    is_left = holds(texts, "^left:")
+    return key, pc.utf8_slice_codeunits(texts.filter(arrow.from_numpy(is_left)), len("left:")), lines[is_left]
+
+
+def _strangers(table: Input, column: int, lines: Ints, rows: Ints, ids: RowIds, is_join: bool) -> Mask:
+    """Where an old id now stands on quite another row. Ids that have been renumbered are refused."""
+    names = table.names[:column]
+    cells = {
+        at: table.column(names.index(name)).take(lines).texts
+        for name, at in ids.other_columns.items()
+        if name in names
+    }
+    nobody = np.zeros(len(rows), np.bool_)
+    if not len(rows) or not (ids.is_guessed or ids.is_serial):
+        return nobody
+    if not cells:
+        if ids.may_be_positions:
+            message = (
+                f"{quoted(str(ids.name))} may be row numbers, and {table.title} has no cells to check them by"
+            )
+            raise WhirlError(message, hint=_NAME_AN_ID)
+        return nobody
+    followed = follow(ids, rows, cells, lines)
+    if followed.is_renumbered:
+        raise WhirlError(
+            f"the rows of {ids.table.title} have other ids in {quoted(str(ids.name))} than in {table.title}",
+            hint=_NAME_AN_ID,
+        )
+    # A join's cells may all be from its right rows. Each row of a merged line has only its share of them.
+    if is_join or not ids.may_be_positions:
+        return nobody
+    return (rows >= 0) & (2 * followed.agreement * np.bincount(lines)[lines] <= 1)
 
 
 def _members(
-    table: Input, key: int, texts: pa.Array, lines: Ints, ids: RowIds, groups: Ints
+    table: Input, texts: pa.Array, lines: Ints, rows: Ints, ids: RowIds, groups: Ints
 ) -> tuple[Ints, Ints]:
-    """Today's rows that the old file has, and the row of it that has each. `texts` are from its `lines`."""
-    rows = ids.require(table, key, lines, texts, may_be_gone=True)
+    """Today's rows that the old file has, each once, and the line that has it. `texts` are the old ids."""
     found = np.flatnonzero(rows >= 0)
     if (is_repeated := np.bincount(rows[found])[rows[found]] > 1).any():
         # Where 7 is still here, 007 is an id that has gone, and not another spelling of it.

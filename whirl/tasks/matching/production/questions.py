@@ -8,7 +8,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
 from whirl.columns.arrow import holds
-from whirl.tasks.matching.production.answers import COLUMNS
+from whirl.tasks.matching.production.answers import COLUMNS, SIDES
 from whirl.tasks.matching.production.ids import BothIds, RowIds
 from whirl.tasks.matching.production.sheets import FORMULA, guarded
 from whirl.tasks.matching.schema import Choice
@@ -35,13 +35,23 @@ def questions_table(
     ]
     table = dict(zip(COLUMNS, [*cells, pa.nulls(len(pairs[0]), arrow.TEXT)], strict=True))
     for field in _fields(ids, columns):
-        for title, side, rows, places in zip(("left", "right"), ids, pairs, field, strict=True):
+        for title, side, rows, places in zip(SIDES, ids, pairs, field, strict=True):
             for at in places:
                 values = side.table.column(at).take(rows).array
                 if guard and values.type == arrow.TEXT:
-                    values = guarded(values, holds(values, FORMULA) & ~holds(values, _NEGATIVE))
+                    values = as_no_formula(values)
                 table[f"{title}.{side.table.names[at]}"] = values
     return pa.Table.from_arrays(list(table.values()), list(table))
+
+
+def kept_cells(ids: RowIds, side: str, rows: Ints) -> dict[str, pa.Array]:
+    """What an answer keeps of its rows, by the names of its columns. Ids that can change need this."""
+    columns = ids.other_columns if ids.is_serial else {}
+    return {f"{side}.{name}": ids.table.column(at).take(rows).texts for name, at in columns.items()}
+
+
+def as_no_formula(texts: pa.Array) -> pa.Array:
+    return guarded(texts, holds(texts, FORMULA) & ~holds(texts, _NEGATIVE))
 
 
 def questions_of(

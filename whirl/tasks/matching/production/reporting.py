@@ -1,7 +1,7 @@
 """Gathers what the page of `--report` shows. It takes samples, so the page is small for any table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,10 @@ from whirl.similarity.learned.matcher import Matcher
 from whirl.similarity.learned.questions import doubtful
 from whirl.similarity.learned.telling import BIT, testimony_on
 from whirl.tasks.matching.learned_summary import upset_of
-from whirl.tasks.matching.production.answers import Answers
-from whirl.tasks.matching.production.ids import BothIds
+from whirl.tasks.matching.production.answers import SIDES, Answers
+from whirl.tasks.matching.production.ids import BothIds, places_of
 from whirl.tasks.matching.production.outcomes import Outcomes
-from whirl.tasks.matching.production.questions import questions_of
+from whirl.tasks.matching.production.questions import kept_cells, questions_of
 from whirl.tasks.matching.production.truth import Quality
 from whirl.tasks.matching.schema import Schema
 
@@ -47,7 +47,7 @@ class Reporter:
             side.texts.take(arrow.from_numpy(own)).to_pylist()
             for side, own in zip(self.ids, answered, strict=True)
         )
-        return page.MatchingReport(
+        report = page.MatchingReport(
             title=f"{left.table.title} and {right.table.title}"
             if is_join
             else f"Duplicates in {left.table.title}",
@@ -67,6 +67,17 @@ class Reporter:
             else self._doubtful_groups(self.groups, self.names),
             cell_names=[left.table.names[at] for at in self._shown],
             answers=list(map(page.Answer, *given, answers.same.tolist() + [None] * len(answers.unsure[0]))),
+        )
+        return replace(report, records=[self._records(report, side) for side in range(2)])
+
+    def _records(self, report: page.MatchingReport, side: int) -> page.Records:
+        ids, keys = (
+            self.ids[side],
+            list(dict.fromkeys(str(one[side]) for one in (*report.asked, *report.answers))),
+        )
+        cells = kept_cells(ids, SIDES[side], places_of(arrow.from_strings(keys), ids.texts))
+        return page.Records(
+            list(cells), list(zip(keys, *(texts.to_pylist() for texts in cells.values()), strict=True))
         )
 
     @property

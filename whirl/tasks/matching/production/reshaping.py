@@ -15,7 +15,7 @@ from whirl.tasks.matching.production.merging import merged
 from whirl.tasks.matching.production.orders import Orders
 from whirl.tasks.matching.production.preferences import Rules
 from whirl.tasks.matching.production.previous import Changes, read_previous
-from whirl.tasks.matching.production.stacking import stacked, staying
+from whirl.tasks.matching.production.stacking import stacked
 from whirl.tasks.matching.schema import Choice
 from whirl.tasks.programs import fresh_names
 
@@ -29,7 +29,7 @@ class Reshaper:
     def __init__(self, orders: Orders, ids: BothIds, choices: Sequence[Choice]) -> None:
         self._ids, self._choices = ids, choices
         self._rules = Rules.of(orders.prefer, ids, choices) if orders.is_merging else None
-        self._previous = None
+        self._previous, self.notices = None, list[str]()
         if orders.previous is not None:
             is_join = ids[0] is not ids[1]
             if is_join and not orders.is_merging:
@@ -37,7 +37,8 @@ class Reshaper:
                     "`previous` keeps the ids of groups, which a join has only when it is merged",
                     hint="add --merge (in Python, `merge=True`)",
                 )
-            self._previous = read_previous(orders.previous, *(ids if is_join else ids[:1]))
+            self._previous = read_previous(orders.previous, ids[0], is_join)
+            self.notices += self._previous.notices
 
     def of_groups(self, result: Matched, groups: Ints) -> Matched:
         """`groups` count from 0."""
@@ -45,7 +46,8 @@ class Reshaper:
         if self._previous is not None:
             self.names, self.changes = self._previous.carry_over(groups)
         if self._rules is not None:
-            table = merged(rows.table.table, groups, rows.texts, self._rules, self.names)
+            table, notices = merged(rows.table.table, groups, rows.listed, self._rules, self.names)
+            self.notices += notices
             return _as_merged(result, self._with_changes(table), groups)
         if self.changes is None:
             return result
@@ -64,14 +66,15 @@ class Reshaper:
     def of_pairs(self, result: Matched, pairs: tuple[Ints, Ints], keep_unmatched: bool) -> Matched:
         if self._rules is None:
             return result
-        table, groups, ids = stacked(self._ids, self._choices, pairs, keep_unmatched)
-        # The left rows that stay are those of the result, in its order.
-        owners = groups[group([pairs[0]], len(result)).labels] - 1
-        names = None
+        is_shown = (pairs[1] >= 0) | keep_unmatched
+        left, right = pairs[0][is_shown], pairs[1][is_shown]
+        table, groups, ids = stacked(self._ids, self._choices, (left, right))
+        owners, firsts = group([left], len(left))
+        names = arrow.from_numpy(np.arange(len(firsts)) + 1)
         if self._previous is not None:
-            previous = self._previous.among(staying(self._ids, pairs, keep_unmatched))
-            names, self.changes = previous.carry_over(groups)
-        table = merged(table, groups, ids, self._rules, names)
+            names, self.changes = self._previous.carry_over(np.arange(len(firsts)), left[firsts])
+        table, notices = merged(table, groups, ids, self._rules, names.take(arrow.from_numpy(groups)))
+        self.notices += notices
         return _as_merged(result, self._with_changes(table), owners)
 
     def _with_changes(self, table: pa.Table) -> pa.Table:

@@ -23,19 +23,37 @@ from prompt_toolkit.utils import is_dumb_terminal
 from whirl.columns import arrow
 from whirl.errors import WhirlError, counted, printable
 from whirl.formats.paths import shown
-from whirl.tasks.matching.production.answers import NO, UNSURE, WORDS, YES, Answers, Said, said_in, sources_in
+from whirl.tasks.matching.production.answers import (
+    NO,
+    SIDES,
+    UNSURE,
+    WORDS,
+    YES,
+    Answers,
+    Said,
+    said_in,
+    sources_in,
+)
 from whirl.tasks.matching.production.answers_file import AnswersFile
 from whirl.tasks.matching.production.ids import BothIds
-from whirl.tasks.matching.production.questions import Question
+from whirl.tasks.matching.production.questions import Question, as_no_formula, kept_cells
+from whirl.tasks.matching.production.sheets import read_sheet
 from whirl.tasks.matching.production.side_by_side import drawn
 
 _KEYS = "y yes  n no  u unsure  z undo  q quit"
 _SCROLLS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 
 
-def require_reviewable(path: object) -> None:
+def require_reviewable(path: object, ids: BothIds) -> None:
     """Raise now what `review` would raise after the learning."""
-    AnswersFile(path)
+    file = AnswersFile(path)
+    for own, side in zip(ids, SIDES, strict=True):
+        wanted = kept_cells(own, side, np.arange(0)) if own.may_be_positions and not file.is_new else {}
+        if wanted and wanted.keys().isdisjoint(read_sheet("Answers", file.path).names):
+            raise WhirlError(
+                f"{shown(file.path)} has no columns for the cells by which numbered rows are found again",
+                hint="add another --answers FILE.csv for the new answers; the file need not exist",
+            )
     if not sys.stderr.isatty() or is_dumb_terminal():
         raise WhirlError(
             "a review needs a terminal", hint="without one, write the pairs with --ask N and fill them in"
@@ -50,7 +68,7 @@ def review(
     one_to_one: bool = False,
 ) -> Answers:
     """Ask until there are no questions, or `q`. Gives all answers: those of `others`, and those in `path`."""
-    require_reviewable(path)
+    require_reviewable(path, ids)
     said = [said_in(source, ids) for source in sources_in(others)]
     progress = _Progress(AnswersFile(path), ids, said, one_to_one)
     screen = _Screen(progress)
@@ -78,9 +96,11 @@ class _Progress:
             side.find(arrow.from_strings([key])) for side, key in zip(self._ids, keys, strict=True)
         )
         answers = self._read(Said(left, right, np.array([verdict]), "this answer"))
-        line = self.file.add(
-            self._ids[0].written(left)[0].as_py(), self._ids[1].written(right)[0].as_py(), WORDS[verdict]
-        )
+        columns = {"left_id": self._ids[0].written(left), "right_id": self._ids[1].written(right)}
+        columns["same"] = arrow.from_strings([WORDS[verdict]])
+        for own, side, rows in zip(self._ids, SIDES, (left, right), strict=True):
+            columns |= {name: as_no_formula(texts) for name, texts in kept_cells(own, side, rows).items()}
+        line = self.file.add({name: texts[0].as_py() for name, texts in columns.items()})
         self.answers = answers
         self._done.append((self.waiting.pop(0), line))
         return f"saved: {WORDS[verdict]}"

@@ -91,6 +91,7 @@ class Production:
                 result = reshaper.of_pairs(result, job.rows, job.keep_unmatched)
                 result.quality = None if self._true_pairs is None else self._true_pairs.quality(*job.rows)
             result.changes = reshaper.changes
+            result.notices = [*result.notices, *self._answers.notices, *reshaper.notices]
         if not isinstance(job, LearnedDedupe | LearnedJoin):
             return result
         with Runtime(self._threads or available_cores(), self._progress).active():
@@ -116,7 +117,7 @@ class Production:
         if orders.review:
             from whirl.tasks.matching.production.review import require_reviewable
 
-            require_reviewable(given[-1])
+            require_reviewable(given[-1], self._ids)
             given = given[:-1] if AnswersFile(given[-1]).is_new else given
         self._obey(read_answers(given, self._ids, self._is_one_to_one))
 

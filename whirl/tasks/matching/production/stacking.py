@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, group
+from whirl.columns.arrays import Ints, group
 from whirl.columns.column import Column, concatenate
+from whirl.tasks.matching.production.answers import SIDES
 from whirl.tasks.matching.production.ids import BothIds, RowIds
 from whirl.tasks.matching.schema import Choice
 from whirl.tasks.programs import fresh_names
-
-SIDES = ("left", "right")
 
 
 class StackedColumn(NamedTuple):
@@ -44,30 +43,16 @@ def stacked_columns(ids: BothIds, choices: Sequence[Choice]) -> list[StackedColu
     ]
 
 
-def staying(ids: BothIds, pairs: tuple[Ints, Ints], keep_unmatched: bool) -> Mask:
-    """Of the left rows and then the right, those that the result shows."""
-    count, is_pair = len(ids[0]), pairs[1] >= 0
-    is_kept = np.zeros(count + len(ids[1]), np.bool_)
-    is_kept[:count] = keep_unmatched
-    is_kept[pairs[0][is_pair]] = is_kept[pairs[1][is_pair] + count] = True
-    return is_kept
-
-
 def stacked(
-    ids: BothIds, choices: Sequence[Choice], pairs: tuple[Ints, Ints], keep_unmatched: bool = False
+    ids: BothIds, choices: Sequence[Choice], pairs: tuple[Ints, Ints]
 ) -> tuple[pa.Table, Ints, pa.Array]:
-    """The left rows, then the right; their groups, from 1; and ids such as `left:7`.
+    """The left rows, then the right row of each pair; their groups, from 0; and ids such as `left:7`.
 
-    A group is all the rows that `pairs` connect. A right row of -1 is no pair.
+    A group is one left row and its partners. A right row of -1 is no pair.
     """
-    from whirl.kernels.graphs import label_components
-
-    count = len(ids[0])
-    one, other = (rows[pairs[1] >= 0].astype(np.int64) for rows in pairs)
-    roots = np.arange(count + len(ids[1]))
-    label_components(one, other + count, roots)
-    is_kept = staying(ids, pairs, keep_unmatched)
-    left, right = np.flatnonzero(is_kept[:count]), np.flatnonzero(is_kept[count:])
+    labels, firsts = group([pairs[0]], len(pairs[0]))
+    is_pair = pairs[1] >= 0
+    left, right = pairs[0][firsts], pairs[1][is_pair]
     columns = {
         column.name: concatenate(
             [_cells(ids[0], column.left, left), _cells(ids[1], column.right, right)]
@@ -76,11 +61,11 @@ def stacked(
     }
     names = [
         pc.binary_join_element_wise(
-            arrow.scalar(title), side.texts.take(arrow.from_numpy(rows)), arrow.scalar(":")
+            arrow.scalar(title), side.listed.take(arrow.from_numpy(rows)), arrow.scalar(":")
         )
         for title, side, rows in zip(SIDES, ids, (left, right), strict=True)
     ]
-    groups = group([roots[is_kept]], len(left) + len(right)).labels + 1
+    groups = np.concatenate([labels[firsts], labels[is_pair]])
     return pa.Table.from_arrays(list(columns.values()), list(columns)), groups, pa.concat_arrays(names)
 
 
