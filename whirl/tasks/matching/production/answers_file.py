@@ -49,7 +49,7 @@ class AnswersFile:
             content = _line(names, separator) + b"\n"
         else:
             lines = io.StringIO(content.decode("utf-8-sig", "replace"), newline="").readlines(_SAMPLE_SIZE)
-            separator, skip = layout_of(lines, ReadOptions(), f"{shown(self.path)}, line", [])
+            separator, skip, *_ = layout_of(lines, ReadOptions(), f"{shown(self.path)}, line", [])
             rows = private_csv.reader(lines[skip:], separator, strict=False)
             names = next((row for row in rows if "".join(row).strip()), [])
         cells = [answer.get(name) for name in names]
