@@ -66,8 +66,9 @@ def test_a_named_id_outlasts_a_change_to_its_row(tmp_path):
     assert pairs(answers, "obqe") == ["eq"]
 
 
-def test_cells_that_a_spreadsheet_rewrote(tmp_path):
-    line = "3.0,4,yes,'QUILLON TOOL HIRE,Quillon  Tools,Sheffield,Sheffield,08/04/2024,9-May-24\n"
+@pytest.mark.parametrize("since", ["08/04/2024,9-May-24", "2.02E+07,2024-05-09"])
+def test_cells_that_a_spreadsheet_rewrote(tmp_path, since):
+    line = f"3.0,4,yes,'QUILLON TOOL HIRE,Quillon\u00a0 Tools,Sheffield,Sheffield,{since}\n"
     assert pairs(read_answers(saved(tmp_path, HEADER + line), ids_in(export("wobqQ"))), "wobqQ") == ["Qq"]
 
 

@@ -40,11 +40,12 @@ def follow(ids: RowIds, rows: Ints, cells: Mapping[int, pa.Array], records: Ints
 
 
 def _old_codes(ids: RowIds, cells: Mapping[int, pa.Array]) -> dict[int, Ints]:
-    """A column of figures or dates is left out if most have changed: a spreadsheet rewrites those."""
+    """A column of figures or dates is left out if a spreadsheet has rewritten most, or rounded any."""
     codes, steady = {}, {}
     for at, texts in cells.items():
         codes[at] = places_of(comparable(texts), ids.cells(at).distinct)
         is_rewritten = (codes[at] < 0) & holds(texts, r"\d") & ~holds(texts, r"\pL{4}|[^\x00-\x{36f}\PL]")
-        if 2 * is_rewritten.sum() <= len(texts) - texts.null_count:
+        is_rounded = is_rewritten & holds(texts, r"^-?\d([.,]\d+)?[eE][-+]\d+$")
+        if 2 * is_rewritten.sum() <= len(texts) - texts.null_count and not is_rounded.any():
             steady[at] = codes[at]
     return steady or codes

@@ -249,7 +249,7 @@ def _plain(texts: pa.Array) -> pa.Array:
 
 def comparable(texts: pa.Array) -> pa.Array:
     """The same for a cell before and after a spreadsheet has had it. A blank is an empty text."""
-    cells = Column(texts.fill_null(arrow.scalar("")))
+    cells = Column(pc.utf8_normalize(texts.fill_null(arrow.scalar("")), "NFKD"))
     plain = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_lower(_plain(cells.distinct))), arrow.scalar(" "))
     plain = pc.replace_substring_regex(plain, r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2")
     return plain.take(arrow.from_numpy(cells.codes))
