@@ -64,7 +64,7 @@ def test_a_parameter_that_is_too_large_is_refused(value):
 @pytest.mark.parametrize(
     ("cells", "digits", "rounded"),
     [
-        (["1.26", str(ID)], 1, [1.3, float(ID)]),
+        (["1.26", str(ID)], 1, [Decimal("1.3"), ID]),
         ([str(ID + 5), str(-ID - 4), "15"], -1, [ID + 10, -ID, 20]),
         ([123456789012345649, -123456789012345650], -2, [123456789012345600, -123456789012345700]),
     ],

@@ -5,7 +5,7 @@ import operator
 from tests.oracle.choices import chosen
 from tests.oracle.functions import FUNCTIONS, TESTS, arithmetic, random
 from tests.oracle.scores import ALLOWANCE, rounded
-from tests.oracle.values import alike, as_number, as_text, cell
+from tests.oracle.values import alike, as_number, as_text, cell, exact
 from whirl.syntax.nodes import Call, Constant, Name, Operation, Parameter, children
 
 # Among the values of the variables: the number of the row that each relation literal has.
@@ -128,9 +128,9 @@ class Scope:
             left, right = as_number(left), as_number(right)
         left, right = alike(left, right)
         if sign == ">=" and self._is_score(left_node) and is_constant(right_node):
-            right -= ALLOWANCE
+            right -= exact(ALLOWANCE)
         if sign == "<=" and self._is_score(right_node) and is_constant(left_node):
-            left -= ALLOWANCE
+            left -= exact(ALLOWANCE)
         return _COMPARISONS[sign](left, right)
 
     def _is_score(self, node):

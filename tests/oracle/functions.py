@@ -3,17 +3,17 @@
 import operator
 import re
 from datetime import date, datetime, timedelta
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from math import asin, cos, dist, radians, sin
 
-from tests.oracle.values import as_date, as_number, as_text
+from tests.oracle.values import as_date, as_number, as_text, exact, is_short
 
 _ARITHMETIC = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": lambda left, right: left / right if right else None,
-    "%": lambda left, right: left % right if right else None,
+    "/": operator.truediv,
+    "%": operator.mod,
 }
 
 
@@ -24,12 +24,34 @@ def arithmetic(sign, left, right):
         return right + timedelta(days=left)
     if isinstance(left, date) or isinstance(right, date) or as_number(left) is None:
         return (as_date(left) - as_date(right)).days
-    return _ARITHMETIC[sign](as_number(left), as_number(right))
+    if sign in "/%" and not as_number(right):
+        return None
+    return computed(_ARITHMETIC[sign], [left, right], is_quotient=sign == "/")
+
+
+def computed(function, operands, is_quotient=False):
+    """With fractions, unless an operand is a floating-point result, or the result has to be one."""
+    numbers = [as_number(operand) for operand in operands]
+    result, floating = function(*map(exact, numbers)), function(*map(float, numbers))
+    if any(isinstance(number, float) and not is_short(number) for number in numbers):
+        return floating
+    if is_quotient:
+        return float(result)
+    if all(isinstance(number, int) for number in numbers):
+        return int(result)
+    with localcontext(prec=100):
+        written = Decimal(result.numerator) / result.denominator
+    if is_short(written):
+        return float(written)
+    is_amount = (result * 10**8).denominator == 1
+    return written if is_amount or any(isinstance(number, Decimal) for number in numbers) else floating
 
 
 def _round(value, digits=0):
-    written = Decimal(f"{as_number(value):.15g}")
-    return float(written.quantize(Decimal(10) ** -digits, ROUND_HALF_UP))
+    number = as_number(value)
+    written = Decimal(f"{number:.15g}" if isinstance(number, float) else number)
+    with localcontext(prec=100):
+        return as_number(written.quantize(Decimal(f"1e{-digits}"), ROUND_HALF_UP))
 
 
 def _substr(text, start, length=None):
@@ -88,7 +110,7 @@ FUNCTIONS = {
     "number": as_number,
     "text": as_text,
     "date": _date,
-    "abs": lambda value: abs(as_number(value)),
+    "abs": lambda value: computed(abs, [value]),
     "round": _round,
     "lower": lambda text: as_text(text).lower(),
     "trim": lambda text: as_text(text).strip(),

@@ -1,11 +1,12 @@
 """From a clause's kept derivations to the rows of its head, aggregated or not."""
 
 from collections import Counter
-from statistics import median
+from statistics import median_high, median_low
 
 from tests.oracle.expressions import is_call
+from tests.oracle.functions import arithmetic, computed
 from tests.oracle.tables import COMPUTED
-from tests.oracle.values import as_number, highest_first
+from tests.oracle.values import exact, highest_first
 from whirl.syntax.nodes import Name, children, walk
 
 AGGREGATES = ("count", "sum", "avg", "median", "min", "max", "count_distinct")
@@ -103,9 +104,10 @@ def _aggregate(scope, node, group):
     if not present:
         return None
     if node.function.name == "median":
-        return float(median(map(as_number, present)))
+        middle = [pick(map(exact, present)) for pick in (median_low, median_high)]
+        return float(sum(middle) / 2)
     if node.function.name in ("sum", "avg"):
-        total = sum(map(as_number, present))
-        return total if node.function.name == "sum" else total / len(present)
+        total = computed(lambda *numbers: sum(numbers), present)
+        return total if node.function.name == "sum" else arithmetic("/", total, len(present))
     choose = min if node.function.name == "min" else max
-    return choose(present, key=as_number if scope.orders_by_number(operand) else None)
+    return choose(present, key=exact if scope.orders_by_number(operand) else None)

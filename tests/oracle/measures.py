@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from tests.oracle.scores import ALMOST_ONE, rounded
-from tests.oracle.values import as_date, as_number, as_text
+from tests.oracle.values import as_date, as_text, exact
 from whirl.similarity.folding import normalise
 
 
@@ -52,7 +52,7 @@ def jaro(left, right):
 def near(left, right, distance):
     amount, _, unit = str(distance).replace("%", " %").partition(" ")
     if unit in ("", "%"):
-        a, b = (Fraction(str(as_number(value))) for value in (left, right))
+        a, b = exact(left), exact(right)
         gap, reach = abs(a - b), Fraction(amount) * (max(abs(a), abs(b)) / 100 if unit else 1)
     else:
         gap, reach = abs(as_date(left) - as_date(right)), timedelta(**{unit.rstrip("s") + "s": float(amount)})

@@ -1,7 +1,12 @@
-"""Cells: None (missing), text, numbers and dates, and how one kind is read as another."""
+"""Cells: None (missing), text, numbers and dates, and how one kind is read as another.
+
+A number is an int, a float, which stands for the decimal that it prints as, or a Decimal of over 15 digits.
+"""
 
 import re
 from datetime import date
+from decimal import Decimal
+from fractions import Fraction
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -14,12 +19,23 @@ def cell(value):
 
 def as_number(value):
     """The number that a value is or spells, else None."""
-    if not isinstance(value, str):
+    if not isinstance(value, str | Decimal):
         return value
-    text = value.strip()
+    text = str(value).strip()
     if not _NUMBER.fullmatch(text):
         return None
-    return int(text) if text.lstrip("+-").isdigit() else float(text)
+    if text.lstrip("+-").isdigit():
+        return int(text)
+    return float(text) if is_short(text) else Decimal(text)
+
+
+def is_short(number):
+    """Whether it has at most 15 significant digits."""
+    return len("".join(map(str, Decimal(str(number)).as_tuple().digits)).strip("0")) <= 15
+
+
+def exact(value):
+    return Fraction(str(as_number(value)))
 
 
 def as_text(value):
@@ -38,7 +54,7 @@ def alike(left, right):
         return as_date(left), as_date(right)
     if isinstance(left, str) and isinstance(right, str):
         return left, right
-    return as_number(left), as_number(right)
+    return exact(left), exact(right)
 
 
 def equal(left, right):
@@ -52,4 +68,4 @@ def highest_first(value):
     if value is None:
         return (1, 0)
     number = as_number(value)
-    return (0, -(number if isinstance(number, int | float) else as_date(value).toordinal()))
+    return (0, -(exact(number) if isinstance(number, int | float | Decimal) else as_date(value).toordinal()))

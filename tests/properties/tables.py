@@ -14,7 +14,11 @@ TYPES = {
     "code": pa.string(),
     "day": pa.string(),
     "chance": pa.float64(),
+    "written": pa.string(),
+    "double": pa.float64(),
+    "decimal": pa.decimal128(30, 4),
 }
+_COLUMNS = ("id", "name", "note", "key", "size", "code", "day", "chance")
 NAMES = ("A", "B", "C")
 WORDS = [
     *("red", "horse", "inc", "blue", "horses", "cat", "reed", "k7"),
@@ -49,13 +53,13 @@ def table(seed, size, variety, scores):
             "note": _text(rng, words, 3, gaps),
             "key": maybe("x", "x", "y", "z"),
             "size": maybe(-2, 0, 1, 1, 2, 3, 10),
-            "code": maybe("1", "2", "3", "10", "-2", "2.5"),
+            "code": maybe("1", "2", "3", "10", "-2", "2.5", "0.10", "2.6"),
             "day": maybe("2019-12-31", "2020-01-01", "2020-03-01"),
         }
         if rows and rng.random() < repeats:
             row = rng.choice(rows) | {label: row[label] for label in ("id", "size") if rng.random() < 0.6}
         rows.append(row | {"chance": rng.choice(scores or [1.0])})
-    return {label: [row[label] for row in rows] for label in TYPES if scores or label != "chance"}
+    return {label: [row[label] for row in rows] for label in _COLUMNS if scores or label != "chance"}
 
 
 @st.composite

@@ -9,7 +9,7 @@ from tests.properties.tables import databases
 # How to make each kind of value. `{text}` and the like stand for a smaller expression of that kind.
 LEAVES = {
     "integer": ["size", "id", "2", "0", "-3"],
-    "number": ["size", "number(code)", "2.5", "-0.25", "number(key)"],
+    "number": ["size", "number(code)", "2.5", "-0.35", "number(key)"],
     "text": ["name", "note", "key", '"Red "', "concat(key, size)"],
     "date": ['date(day, "%Y-%m-%d")', 'date(key, "%Y-%m-%d")', 'date("29/02/2020", "%d/%m/%Y")'],
     "filter": ["missing(name)", "key = note", "code > 2", "code = size", 'text(size) < "2"', "size != null"],

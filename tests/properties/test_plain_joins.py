@@ -21,7 +21,7 @@ FILTERS = {
     "band": [
         *(
             "abs(i - j) {} 4",
-            "abs(c - e) <= 0.5",
+            "abs(c - e) <= 0.1",
             "i - j {} c",
             "3 {} j - i + n",
             "i + j = 30",

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
+from whirl.columns.column import Column, concatenate
 from whirl.columns.relation import Relation, find_column
 from whirl.errors import WhirlError
 from whirl.executor.search.seeker import Kept
@@ -50,6 +51,10 @@ def _joined(old: pa.Array, new: pa.Array) -> pa.Array:
         old = pa.nulls(len(old), new.type)
     if arrow.TEXT in (old.type, new.type):
         return pa.concat_arrays([_as_text(old), _as_text(new)])
+    types = (old.type, new.type)
+    if sum(map(pa.types.is_floating, types)) == sum(map(pa.types.is_decimal, types)) == 1:
+        # Arrow's own cast would change the last digits of the decimals.
+        return concatenate([Column(old), Column(new)]).array
     with suppress(pa.ArrowException):
         schemas = [pa.schema([("cells", part.type)]) for part in (old, new)]
         kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type

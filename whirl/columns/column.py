@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
 from whirl.columns.memo import COLUMNS, Memo, lazy
-from whirl.columns.numbers import EXACT_IN_FLOAT, Numbers, read_numbers
+from whirl.columns.numbers import EXACT_IN_FLOAT, Number, Numbers, concatenated, read_numbers
 from whirl.columns.printing import printed
 from whirl.columns.times import read_moments
 
@@ -189,16 +189,15 @@ def _float_texts(floats: pa.Array) -> pa.Array:
     values = arrow.to_numpy(floats)
     is_whole = (np.abs(values) <= EXACT_IN_FLOAT) & (values == np.trunc(values)) & arrow.validity(floats)
     integers = arrow.from_numpy(np.where(is_whole, values, 0).astype(np.int64), is_whole)
-    return pc.coalesce(integers.cast(arrow.TEXT), arrow.keep(floats, ~is_whole).cast(arrow.TEXT))
+    return pc.coalesce(integers.cast(arrow.TEXT), printed(arrow.keep(floats, ~is_whole)))
 
 
-def column_of(values: Sequence[str | int | float | None]) -> Column:
+def column_of(values: Sequence[str | Number | None]) -> Column:
     """A column of constants: numbers if none of them is text."""
     present = [value for value in values if value is not None]
     if not present or any(isinstance(value, str) for value in present):
         return Column(arrow.from_strings([None if value is None else str(value) for value in values]))
-    cells = np.array([value or 0 for value in values], object)
-    return Column(Numbers(cells, np.array([value is not None for value in values])).to_arrow())
+    return Column(Numbers.of([value for value in values if not isinstance(value, str)]).to_arrow())
 
 
 def concatenate(columns: Sequence[Column]) -> Column:
@@ -217,7 +216,15 @@ def concatenate(columns: Sequence[Column]) -> Column:
 def cast(column: Column, kind: pa.DataType) -> pa.Array:
     if not column.present.any():
         return pa.nulls(len(column), kind)
-    return column.texts if kind == arrow.TEXT else column.array.cast(kind, safe=False)
+    if kind == arrow.TEXT:
+        return column.texts
+    # Arrow's own casts between floats and decimals change the last digits.
+    if column.kind == "number" and kind == pa.float64():
+        return arrow.from_numpy(column.numbers.floats(), column.present)
+    if column.kind == "number" and pa.types.is_decimal(kind) and not pa.types.is_decimal(column.type):
+        fits = np.abs(column.numbers.floats()) < 10.0 ** (kind.precision - kind.scale)
+        return arrow.keep(column.texts, fits).cast(kind, safe=False)
+    return column.array.cast(kind, safe=False)
 
 
 def _common_type(columns: Sequence[Column]) -> pa.DataType:
@@ -232,6 +239,8 @@ def _common_type(columns: Sequence[Column]) -> pa.DataType:
         numbers = [column.numbers for column in columns]
         if all(part.values.dtype == np.int64 for part in numbers):
             return pa.int64()
+        if any(map(pa.types.is_decimal, types)) and not all(part.are_integers for part in numbers):
+            return concatenated(*numbers).to_arrow().type
         if all(part.values.dtype == np.float64 or part.magnitude <= EXACT_IN_FLOAT for part in numbers):
             return pa.float64()
     return arrow.TEXT

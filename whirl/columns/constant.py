@@ -5,12 +5,13 @@ from functools import cached_property
 import pyarrow as pa
 
 from whirl.columns.column import Column, column_of
+from whirl.columns.numbers import Number
 
 
 class ConstantColumn(Column):
     """Its array is made only if it is read: a search for a text needs none."""
 
-    def __init__(self, value: str | int | float | None) -> None:
+    def __init__(self, value: str | Number | None) -> None:
         super().__init__(None)
         self.value = value
         del self.array

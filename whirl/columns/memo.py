@@ -36,7 +36,7 @@ class Maker(NamedTuple):
 
 
 # Of codes, sizes and distinct rows. Raise it with any change to those, or to how a cell reads as text.
-COLUMNS = Maker("columns", "1")
+COLUMNS = Maker("columns", "2")
 
 
 class Disk(Protocol):

@@ -30,7 +30,18 @@ def printed(cells: pa.Array) -> pa.Array:
         has_exponent = arrow.to_numpy(pc.match_substring(texts, "E"))
         digits = by_value(_where(texts, has_exponent), lambda text: f"{Decimal(text):f}")
         return _replaced(texts, has_exponent, digits)
+    if pa.types.is_floating(kind):
+        return _without_exponents(texts)
     return _without_empty_fraction(texts) if pa.types.is_time(kind) else texts
+
+
+def _without_exponents(floats: pa.Array) -> pa.Array:
+    """Arrow writes one from ten billion up. Only what has over 15 digits, and may be inexact, keeps it."""
+    if not pc.any(pc.match_substring(floats, "e+")).as_py():
+        return floats
+    is_amount = arrow.holds(floats, r"^-?\d(\.\d{1,14})?e\+1[0-4]$")
+    digits = _where(floats, is_amount).cast(pa.decimal128(20, 4)).cast(arrow.TEXT)
+    return _replaced(floats, is_amount, pc.ascii_rtrim(pc.ascii_rtrim(digits, "0"), "."))
 
 
 def duration_text(ticks: int, per_second: int) -> str:

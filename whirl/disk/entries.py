@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from decimal import Decimal
 
 from whirl.catalog.catalog import Definition
 from whirl.disk.folder import Folder
@@ -29,7 +30,11 @@ def entry_of(name: str, definition: Definition) -> Entry:
         entry["rules"] = [rule.span.text for rule in definition.rules]
         # The input's other parameters are none of the database's business.
         used = sorted(set(parameters_in(definition.rules)))
-        entry["parameters"] = {key: definition.constants.params[key] for key in used}
+        params = entry["parameters"] = {key: definition.constants.params[key] for key in used}
+        # JSON's numbers are read as floats, which would lose digits.
+        if decimals := {key: str(value) for key, value in params.items() if isinstance(value, Decimal)}:
+            entry["decimals"] = decimals
+            params.update({key: float(text) for key, text in decimals.items()})
     return entry
 
 
@@ -41,7 +46,8 @@ def definition_of(entry: Entry, folder: Folder) -> Definition:
         return relation
     statements = (parse(Source(text, f"<rule {n} of {name}>")) for n, text in enumerate(entry["rules"], 1))
     rules = tuple(rule for (rule,) in statements if isinstance(rule, nodes.Rule))
-    return View(name, tuple(entry["columns"]), rules, relation, Constants(entry["parameters"]))
+    decimals = {key: Decimal(text) for key, text in entry.get("decimals", {}).items()}
+    return View(name, tuple(entry["columns"]), rules, relation, Constants(entry["parameters"] | decimals))
 
 
 def parameters_in(node: object) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The values of a head that aggregates: one row for each group of derivations."""
 
+import decimal
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,11 +13,12 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Groups, Ints, gathered, group, sort_order
 from whirl.columns.column import Column
 from whirl.columns.keys import keys_of
-from whirl.columns.numbers import Numbers
+from whirl.columns.numbers import EXACT_IN_FLOAT, UNROUNDED, Numbers
 from whirl.expressions import arithmetic
 from whirl.expressions.comparisons import number_ranks, text_ranks
 from whirl.expressions.compiler import Compiler, stays_text
 from whirl.expressions.derivations import Derivations
+from whirl.expressions.fixed_point import MOST_PLACES, FixedPoint
 from whirl.expressions.readings import as_durations, as_moments, as_numbers, as_texts, spells_numbers
 from whirl.expressions.terms import Term, Whole
 from whirl.logical.functions import AGGREGATES, CONDITIONS
@@ -79,14 +81,27 @@ class Aggregation:
         counts = self._sizes if is_plain else self._totals(weights)
         if call.function == "median":
             return self._median(numbers, weights, counts)
-        values = numbers.values if numbers.are_integers else numbers.floats()
-        if values.dtype == np.int64 and numbers.magnitude * int(counts.sum()) >= 2**63:
-            values = values.astype(object)
-        with np.errstate(all="ignore"):
-            sums = Numbers(self._totals(values if is_plain else values * weights), counts > 0)
+        sums = Numbers(self._sums(numbers, None if is_plain else weights, int(counts.sum())), counts > 0)
         if call.function == "sum":
             return Column(sums.to_arrow())
         return arithmetic.calculate("/", sums, Numbers(counts, counts > 0))
+
+    def _sums(self, numbers: Numbers, weights: NDArray[Any] | None, count: int) -> NDArray[Any]:
+        def totals(values: NDArray[Any]) -> NDArray[Any]:
+            return self._totals(values if weights is None else values * weights.astype(values.dtype))
+
+        if numbers.are_integers:
+            return totals(numbers.objects() if numbers.magnitude * count >= 2**63 else numbers.values)
+        with np.errstate(all="ignore"), decimal.localcontext(UNROUNDED):
+            addends, places = FixedPoint.of(numbers), np.full(self.count, -MOST_PLACES)
+            np.maximum.at(places, self.groups.labels, addends.places)
+            units = addends.units_at(places[self.groups.labels])
+            # Then every sum on the way is exact too.
+            is_exact = totals(np.abs(units)) < EXACT_IN_FLOAT
+            sums = FixedPoint(np.where(is_exact, totals(units), np.nan), places)
+            if sums.needs_objects((numbers, addends)):
+                return totals(numbers.objects())
+            return sums.floats(totals(numbers.floats()))
 
     @cached_property
     def _sizes(self) -> Ints:
@@ -118,12 +133,14 @@ class Aggregation:
         order = sort_order([self.groups.labels, number_ranks(numbers)])
         ends, starts, valid = weights[order].cumsum(), counts.cumsum() - counts, counts > 0
         low, high = (
-            numbers.take(order[np.searchsorted(ends, np.where(valid, starts + middle, 0), "right")]).floats()
+            numbers.take(order[np.searchsorted(ends, np.where(valid, starts + middle, 0), "right")])
             for middle in ((counts - 1) // 2, counts // 2)
         )
-        # Halved first, since the sum of two large numbers may be no float.
-        with np.errstate(all="ignore"):
-            return Column(Numbers(np.where(low == high, low, low / 2 + high / 2), valid).to_arrow())
+        pairs = arithmetic.calculate("+", low, high).numbers
+        means = arithmetic.calculate("/", pairs, Numbers.of([2])).numbers
+        # The sum of two large numbers may be no float.
+        values = np.where(means.valid, means.values, low.floats() / 2 + high.floats() / 2)
+        return Column(Numbers(values, valid).to_arrow())
 
     def _extreme(self, operand: Expression, is_greatest: bool) -> Column:
         term, batch = self._compiler.value(operand), self._derivations

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.arrays import Mask
 from whirl.columns.column import Column, cast
-from whirl.columns.numbers import Numbers
+from whirl.columns.numbers import Numbers, comparable
 from whirl.columns.times import MICROSECONDS_PER_DAY
 from whirl.expressions.dates import dates
 from whirl.expressions.operands import Operand
@@ -47,10 +47,8 @@ def _either(holds: Mask, one: Column, other: Column) -> Column:
     if one.type != other.type:
         # Only numbers differ by now, as a computed one takes the type that its values need.
         first, second = one.numbers, other.numbers
-        values, valid = (
-            np.where(holds, first.values, second.values),
-            np.where(holds, first.valid, second.valid),
-        )
+        values = np.where(holds, *comparable(first, second))
+        valid = np.where(holds, first.valid, second.valid)
         return Column(Numbers(values, valid).to_arrow())
     (rows,) = np.broadcast_shapes(holds.shape, len(one), len(other))
     sides = (side.array if len(side) == rows else side.array[0] for side in (one, other))

@@ -12,7 +12,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, dense_ranks, find, ordinals, run_starts
 from whirl.columns.column import Column
 from whirl.columns.keys import shared_keys
-from whirl.columns.numbers import Numbers, comparable
+from whirl.columns.numbers import Numbers, comparable, concatenated
 from whirl.expressions.strings import broadcast
 
 Side = TypeVar("Side", Column, Numbers)
@@ -70,9 +70,7 @@ def shared_ranks(left: Side, right: Side) -> tuple[Ints, Ints]:
     if isinstance(left, Column):
         both = text_ranks(Column(pa.concat_arrays([left.texts, right.texts])))
     else:
-        both = number_ranks(
-            Numbers(np.concatenate(comparable(left, right)), np.concatenate([left.valid, right.valid]))
-        )
+        both = number_ranks(concatenated(left, right))
     return both[: len(left)], both[len(left) :]
 
 

@@ -28,9 +28,8 @@ def days_between(left: Numbers, right: Numbers) -> Column:
 def add_days(moments: Numbers, days: Numbers, direction: int, keeps_time: bool) -> Column:
     count = np.clip(days.floats() * direction, _FIRST_DAY - _END_DAY, _END_DAY - _FIRST_DAY)
     whole = np.floor(count)
-    shift = whole.astype(np.int64) * MICROSECONDS_PER_DAY + ((count - whole) * MICROSECONDS_PER_DAY).astype(
-        np.int64
-    )
+    rest = np.rint((count - whole) * MICROSECONDS_PER_DAY).astype(np.int64)
+    shift = whole.astype(np.int64) * MICROSECONDS_PER_DAY + rest
     return dates(Numbers(moments.values + shift, moments.valid & days.valid), keeps_time)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
 from whirl.columns.column import Column, concatenate
-from whirl.columns.numbers import Numbers
+from whirl.columns.numbers import Numbers, concatenated
 from whirl.expressions.derivations import Derivations
 from whirl.support import runtime
 from whirl.support.memory import require_room_for_text
@@ -58,5 +58,5 @@ def _joined(parts: list[Any]) -> Any:
     if isinstance(parts[0], Column):
         return concatenate(parts)
     if isinstance(parts[0], Numbers):
-        return Numbers(_joined([part.values for part in parts]), _joined([part.valid for part in parts]))
+        return concatenated(*parts)
     return np.concatenate(parts)

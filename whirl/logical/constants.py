@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from whirl.columns.numbers import Number, read_fraction
 from whirl.errors import WhirlError, quoted, suggestion
 from whirl.logical.plan import Value
 from whirl.support.memory import LONGEST_INTEGER
@@ -46,14 +47,18 @@ def _plain(name: str, value: object) -> Value:
     )
 
 
-def _number_of(name: str, value: Any) -> int | float | None:
-    """A whole decimal stays exact: that is how a result gives long ids."""
+def _number_of(name: str, value: Any) -> Number | None:
     if value != value:
         return None
     is_whole = isinstance(value, int) or (isinstance(value, Decimal) and value == value.to_integral_value())
     if not (-_TOO_LONG < value < _TOO_LONG if is_whole else math.isfinite(value)):
         raise WhirlError(f"the parameter `${name}` is too large", hint="for no limit, leave the test out")
-    return int(value) if is_whole else float(value)
+    if is_whole:
+        return int(value)
+    if isinstance(value, Decimal) and float(value):
+        return read_fraction(f"{value:f}")
+    # A single float stands for the decimal that it prints as.
+    return float(str(value) if isinstance(value, np.floating) else value)
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,7 @@ class Constants:
             raise WhirlError(f"{what} is a number from 0 to 1, not {self._given(node)}", node.span, hint)
         return float(value)
 
-    def _number(self, node: Given | nodes.Name) -> int | float | None:
+    def _number(self, node: Given | nodes.Name) -> Number | None:
         """Parameters from a command line are texts, so a text may spell the number."""
         value = None if isinstance(node, nodes.Name) else self.value(node)
         if not isinstance(value, str):

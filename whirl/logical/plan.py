@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal as Choice
 
+from whirl.columns.numbers import Number
 from whirl.errors import Span
 from whirl.similarity.protocols import Measure
 from whirl.similarity.transforms import Weight
@@ -20,7 +21,7 @@ DEFAULT_COUNT = 30
 # The function of a condition that also multiplies the score by its operand.
 FACTOR = "score"
 
-Value = str | int | float | None
+Value = str | Number | None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from whirl.errors import WhirlError, suggestion
 from whirl.logical.plan import (
@@ -131,7 +132,7 @@ class _Options:
             return node.name
         if (value := self._scope.constants.value(node)) is None:
             raise self.error(name, f"the option `{name}` needs a value, not null")
-        return value
+        return float(value) if isinstance(value, Decimal) else value
 
     def text(self, name: str) -> str:
         return self._scope.constants.text(self.node(name), f"`{name}`")

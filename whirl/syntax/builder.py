@@ -1,5 +1,6 @@
 """Turns each grammar rule into its node as the parser reduces it."""
 
+import decimal
 import math
 import re
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from typing import Any
 
 from lark import Token, Transformer, v_args
 
+from whirl.columns.numbers import UNROUNDED, Number, read_fraction
 from whirl.errors import Source, Span, WhirlError
 from whirl.support import runtime
 from whirl.support.memory import LONGEST_INTEGER
@@ -146,8 +148,9 @@ class Builder(Transformer[Token, Any]):
 
     def negative(self, sign: Token, operand: nodes.Expression) -> nodes.Expression:
         span = span_of(sign).through(operand.span)
-        if isinstance(operand, nodes.Constant) and isinstance(operand.value, int | float):
-            return nodes.Constant(span, -operand.value)
+        if isinstance(operand, nodes.Constant) and isinstance(operand.value, Number):
+            with decimal.localcontext(UNROUNDED):
+                return nodes.Constant(span, -operand.value)
         return nodes.Operation(span, "-", (nodes.Constant(span_of(sign), 0), operand))
 
     def scored_call(self, call: nodes.Expression, score: nodes.Name) -> nodes.Call:
@@ -222,7 +225,7 @@ class Builder(Transformer[Token, Any]):
     def number(self, token: Token) -> nodes.Constant:
         if len(token) > LONGEST_INTEGER or (not token.isdigit() and math.isinf(float(token))):
             raise WhirlError("this number is too large", span_of(token))
-        return nodes.Constant(span_of(token), int(token) if token.isdigit() else float(token))
+        return nodes.Constant(span_of(token), int(token) if token.isdigit() else read_fraction(token))
 
     def null(self, token: Token) -> nodes.Constant:
         return nodes.Constant(span_of(token), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 
 from whirl.errors import Span
 
@@ -17,7 +18,7 @@ class Name:
 @dataclass(frozen=True, slots=True)
 class Constant:
     span: Span
-    value: str | int | float | None
+    value: str | int | float | Decimal | None
 
 
 @dataclass(frozen=True, slots=True)
