@@ -10,6 +10,7 @@ from rapidfuzz.distance import OSA, JaroWinkler
 
 import whirl
 from tests.oracle.dense import best, rounded
+from tests.oracle.measures import jaro
 from tests.oracle.scores import ALLOWANCE
 from tests.properties.harness import assert_same_rows
 from tests.properties.test_medium_tables import FILTERS
@@ -67,6 +68,10 @@ def test_texts_of_any_length_and_script(measure, letters, condition):
     left = [with_typo(rng, name) for name in right[:15]] + names(rng, 10, letters, lengths)
     left += names(rng, 1, letters, [64]) + names(rng, 1, letters, [70]) + names(rng, 1, letters, [300])
     matrix = rounded(process.cdist(left, right, scorer=SCORERS[measure], dtype=np.float64))
+    if measure == "jaro":
+        # At exactly 0.7, RapidFuzz leaves the bonus to rounding.
+        for i, j in np.argwhere(np.isin(matrix, [0.73, 0.76, 0.79, 0.82])):
+            matrix[i, j] = jaro(left[i], right[j])
     check(rng, left, right, measure, matrix, condition)
 
 
@@ -164,3 +169,23 @@ def test_a_column_is_folded_as_each_text_is():
         assert [found.distinct[code].as_py() if code >= 0 else "" for code in found.codes.tolist()] == [
             " ".join(normalise(text or "").split()) for text in cells
         ]
+
+
+@pytest.mark.parametrize("tuning", [Tuning(), Tuning(batch_rows=4, chunk_probes=2)])
+@pytest.mark.parametrize("size", [1, 3, 6, 9, 12])
+@pytest.mark.parametrize("is_probe_long", [False, True])
+def test_a_jaro_score_of_exactly_seven_tenths_gets_no_bonus(size, is_probe_long, tuning):
+    """Probes of over 64 characters are scored in a matrix, and others by a kernel."""
+    short = "abcdefghijkl"[:size]
+    long = short + "z" * (9 * size)
+    probe, tied, better = (
+        (long, short, "y" + long[2 * size + 1 :]) if is_probe_long else (short, long, long[:-1])
+    )
+    db = whirl.Database(threads=1)
+    db._tuning = tuning
+    db.load("T", {"text": [tied, better, *names(random.Random(0), 30, "mnop")]})
+    found = dict(db.query("?- T(t), t ~[jaro] $q top all", {"q": probe}))
+    assert found == {tied: 0.7, better: pytest.approx(jaro(better, probe))}
+    for cut in ("top 1", ">= 0.7005"):
+        assert [row[0] for row in db.query(f"?- T(t), t ~[jaro] $q {cut}", {"q": probe})] == [better]
+    assert "beginning" not in str(db.query("?- T(t), t = $t, t ~[jaro] $q", {"q": probe, "t": tied}).why(0))

@@ -44,9 +44,9 @@ def jaro(left, right):
     if not (matches := len(partners)):
         return 0.0
     swaps = sum(b[j] != b[place] for j, place in zip(partners, sorted(partners), strict=True)) // 2
-    score = (matches / len(a) + matches / len(b) + (matches - swaps) / matches) / 3
+    score = (Fraction(matches, len(a)) + Fraction(matches, len(b)) + Fraction(matches - swaps, matches)) / 3
     prefix = max(length for length in range(min(4, len(a), len(b)) + 1) if a[:length] == b[:length])
-    return rounded(score + prefix * 0.1 * (1 - score) if score > 0.7 else score)
+    return rounded(float(score + prefix * (1 - score) / 10 if score > Fraction(7, 10) else score))
 
 
 def near(left, right, distance):

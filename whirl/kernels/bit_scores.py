@@ -15,7 +15,6 @@ WIDTH = 64
 ALPHABET = 2**16
 
 _ONE = np.uint64(1)
-_BONUS_FROM = 0.7
 
 
 class Utf8(NamedTuple):
@@ -78,10 +77,7 @@ def edit_score(pattern: Pattern, length: int, texts: Utf8, row: int, other_lengt
 
 
 @routine
-def jaro_scores(
-    pattern: Pattern, length: int, texts: Utf8, row: int, other_length: int
-) -> tuple[float, float]:
-    """The least and the most. They differ where rounding decides whether Winkler's bonus applies."""
+def jaro_score(pattern: Pattern, length: int, texts: Utf8, row: int, other_length: int) -> float:
     radius = max(max(length, other_length) // 2 - 1, 0)
     window = ~np.uint64(0) >> np.uint64(max(WIDTH - 1 - radius, 0))
     at, stop, taken, matches, prefix = texts.offsets[row], texts.offsets[row + 1], np.uint64(0), 0, 0
@@ -98,12 +94,14 @@ def jaro_scores(
         window = (window << _ONE) | np.uint64(place < radius)
         place += 1
     if not matches:
-        return 0.0, 0.0
+        return 0.0
     swaps = 0
     for match in range(matches):
         lowest = taken & (~taken + _ONE)
         swaps += int(pattern.matched[match] & lowest == 0)
         taken ^= lowest
-    jaro = (matches / length + matches / other_length + (matches - swaps // 2) / matches) / 3
-    raised = jaro + prefix * 0.1 * (1 - jaro)
-    return raised if jaro > _BONUS_FROM + 1e-9 else jaro, raised if jaro > _BONUS_FROM - 1e-9 else jaro
+    in_order, area = matches - swaps // 2, length * other_length
+    jaro = (matches / length + matches / other_length + in_order / matches) / 3
+    # Whether it is above 0.7, in whole numbers.
+    has_bonus = 10 * (matches * matches * (length + other_length) + in_order * area) > 21 * matches * area
+    return jaro + prefix * 0.1 * (1 - jaro) if has_bonus else jaro

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints, Mask
-from whirl.kernels.bit_scores import Bytes, Pattern, Utf8, edit_score, jaro_scores, set_pattern
+from whirl.kernels.bit_scores import Bytes, Pattern, Utf8, edit_score, jaro_score, set_pattern
 from whirl.kernels.compiler import kernel, routine
 from whirl.kernels.selection import PAIRS_SCORED, Entries, Heaps, Probes, floor_of, push
 
@@ -198,18 +198,18 @@ def _keep_best(
 def _aligned(
     letters: Letters, comparison: Comparison, pattern: Pattern, length: int, entry: int, heaps: Heaps
 ) -> tuple[float, float, float]:
-    """The least and the most that the entry is worth, and its highest possible score."""
+    """The least and the most that the entry is worth, and its score."""
     texts, row, other_length = comparison.texts, comparison.rows[entry], int(letters.lengths[entry])
     if comparison.is_jaro:
-        least, most = jaro_scores(pattern, length, texts, row, other_length)
+        score = jaro_score(pattern, length, texts, row, other_length)
     else:
-        least = most = edit_score(pattern, length, texts, row, other_length)
+        score = edit_score(pattern, length, texts, row, other_length)
     heaps.work[PAIRS_SCORED] += 1
     prior = letters.priors[entry]
     return (
-        least * prior if least * SLACK >= heaps.threshold and prior > LEAST_PRIOR else 0.0,
-        most * prior if most >= heaps.threshold * SLACK else 0.0,
-        most,
+        score * prior if score * SLACK >= heaps.threshold and prior > LEAST_PRIOR else 0.0,
+        score * prior if score >= heaps.threshold * SLACK else 0.0,
+        score,
     )
 
 

@@ -58,8 +58,8 @@ class Jaro(_Typos):
 
     def summary(self, left: str, right: str) -> str:
         jaro = JaroWinkler.similarity(left, right, prefix_weight=0)
-        bonus = JaroWinkler.similarity(left, right) - jaro
-        return f"Jaro {jaro:.6f}" + (f" + same beginning {bonus:.6f}" if bonus else "")
+        bonus = self.metric.of_pairs([left], [right])[0] - jaro
+        return f"Jaro {jaro:.6f}" + (f" + same beginning {bonus:.6f}" if round(bonus, 8) else "")
 
 
 @dataclass(eq=False)
