@@ -66,7 +66,7 @@ def _date(text, form="%Y-%m-%d"):
 
 
 def _extract(text, pattern, group=None):
-    found = re.search(pattern, as_text(text), re.ASCII)
+    found = re.search(pattern, as_text(text))
     return found and found[min(found.re.groups, 1) if group is None else group]
 
 

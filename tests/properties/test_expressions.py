@@ -41,7 +41,7 @@ BRANCHES = {
         *('replace({text}, "e", "ee")', 'replace({text}, "red", "")', 'replace({text}, " ", ".")'),
         *("if({filter}, {text}, {text})", "coalesce({text}, {text})", 'if({filter}, size, "none")'),
         *("digits({text})", 'extract({text}, "[a-z]+")', 'extract({text}, "(r|h)(e|o)?", 2)'),
-        'extract({text}, "^[^ (]+ (.)")',
+        *('extract({text}, "^[^ (]+ (.)")', r'extract({text}, "\w+")', r'extract({text}, "\W([^\W_]+)")'),
     ],
     "date": [
         "({date} + {integer})",

@@ -53,9 +53,8 @@ def truth_of(name: str, operands: Sequence[Operand]) -> Term[Mask]:
         return lift(lambda column: ~column.present, [operands[0].term])
     if name == "contains":
         return lift(patterns.contains, (operand.texts() for operand in operands), copies_text=False)
-    pattern = operands[1].constant("a pattern")
     try:
-        patterns.require_pattern(pattern)
+        pattern = patterns.for_every_script(operands[1].constant("a pattern"))
     except WhirlError as error:
         raise error.at(operands[1].span) from None
     return lift(partial(patterns.matches, pattern=pattern), [operands[0].term])

@@ -1,6 +1,8 @@
 """Looks for parts and regular expressions in texts. Arrow uses RE2, whose time is linear in the text."""
 
 import re
+import sys
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +21,15 @@ from whirl.support import runtime
 _PAIRS_IN_TASK = 2**16
 # Where a `(` can stand in a valid pattern: in quoted text, an escape, a class, or a group's opening.
 _PIECE = re.compile(
-    r"(?P<quoted>\\Q.*?(?:\\E|\Z))|\\.|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*\]"
+    r"(?P<quoted>\\Q.*?(?:\\E|\Z))|\\.|(?P<set>\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*\])"
     r"|(?P<opening>\((?:\?P?<[^>]*>|(?!\?)))",
     re.DOTALL,
 )
+_IN_SET = re.compile(r"\\.", re.DOTALL)
+# Each ends with a class, so that a dash after it starts no range.
+_CLASSES = {r"\w": r"\pL_\pN", r"\s": r"\t-\r\x1c-\x1f\x85\pZ"}
+# Where case is ignored, RE2 takes the mark U+0345 for the letter iota.
+_COMPLEMENTS = {r"\W": r"[^\w\u0345]+", r"\S": r"\S+"}
 
 
 def contains(column: Column, part: Column) -> Mask:
@@ -52,27 +59,55 @@ def cells_of(column: Column, pairs: int) -> PairTexts:
     return PairTexts(*arrow.bytes_of(column.base.array), rows)
 
 
-def require_pattern(pattern: str) -> None:
+def for_every_script(pattern: str) -> str:
+    r"""The pattern, checked, with the `\w` and `\s` of Python. RE2's own know only ASCII.
+
+    >>> for_every_script(r"\w[\w-]")
+    '[\\pL_\\pN][\\pL_\\pN-]'
+    """
+
+    def widened(piece: re.Match[str]) -> str:
+        if piece["set"]:
+            return _IN_SET.sub(lambda member: _members(member[0]), piece[0])
+        if piece[0].lower() in _CLASSES:
+            return f"[{'^' * piece[0].isupper()}{_CLASSES[piece[0].lower()]}]"
+        return piece[0]
+
+    _require_valid(pattern, pattern, "patterns are RE2's, which has no look-around and no back-references")
+    wide = _PIECE.sub(widened, pattern)
+    _require_valid(wide, pattern, r"repeat `\w` less often, or write `[[:word:]]`, which knows only ASCII")
+    return wide
+
+
+@cache
+def _members(escape: str) -> str:
+    """What it stands for between square brackets. There RE2 cannot negate several classes at once."""
+    if escape not in _COMPLEMENTS:
+        return _CLASSES.get(escape, escape)
+    runs = re.finditer(_COMPLEMENTS[escape], "".join(map(chr, range(sys.maxunicode + 1))))
+    return "".join(rf"\x{{{run.start():x}}}-\x{{{run.end() - 1:x}}}" for run in runs)
+
+
+def _require_valid(pattern: str, written: str, hint: str) -> None:
     try:
         pc.match_substring_regex(arrow.from_strings([""]), pattern)
     except pa.ArrowInvalid as error:
-        hint = "patterns are RE2's, which has no look-around and no back-references"
-        raise WhirlError(
-            f"{quoted(pattern)} is not a pattern: {str(error).partition(': ')[2]}", hint=hint
-        ) from None
+        reason = str(error).partition(": ")[2]
+        raise WhirlError(f"{quoted(written)} is not a pattern: {reason}", hint=hint) from None
 
 
 def matches(column: Column, pattern: str) -> Mask:
+    """`pattern` comes from `for_every_script`."""
     return arrow.holds(column.texts, pattern)
 
 
 def capturing(pattern: str, group: int | None) -> str:
     r"""The pattern with one group left, and named, as Arrow wants it. Group 0 is the whole match.
 
-    >>> capturing(r"(\w+)[(]-(\d+)", 2)
-    '(?:\\w+)[(]-(?P<part>\\d+)'
+    >>> capturing(r"(.+)[(]-(\d+)", 2)
+    '(?:.+)[(]-(?P<part>\\d+)'
     """
-    require_pattern(pattern)
+    pattern = for_every_script(pattern)
     pieces = list(_PIECE.finditer(pattern))
     if any(piece[0] == r"\C" for piece in pieces):
         raise WhirlError(r"`\C` could cut a character in two", hint="write `.` for any character")
