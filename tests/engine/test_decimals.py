@@ -17,7 +17,7 @@ DUE = {"invoice": list("ABC"), "amount": ["0.30", "3300.30", "10.80"]}
 SETTLED = "Sum(i, sum(a)) ?- Paid(invoice: i, amount: a). ?- Sum(i, total), Due(invoice: i, amount: total)."
 TOTALS = [("A", 0.3), ("B", 3300.3), ("C", 10.8)]
 LONG = Decimal("12345678901234567.89")
-TYPES = [pa.string(), pa.float64(), pa.float32(), pa.decimal128(12, 2), pa.decimal256(50, 20)]
+TYPES = [pa.string(), pa.float64(), pa.float32(), pa.decimal64(12, 2), pa.decimal256(50, 20)]
 
 
 def typed(table, kind):

@@ -81,4 +81,5 @@ def are_long(numbers: Numbers) -> bool:
 def _shifted(values: Floats, places: Ints) -> Floats:
     """`values * 10**places`, rounded once."""
     at = places + MOST_PLACES
-    return values * _FACTORS.take(at, mode="clip") / _DIVISORS.take(at, mode="clip")
+    shifted: Floats = values * _FACTORS.take(at, mode="clip") / _DIVISORS.take(at, mode="clip")
+    return shifted

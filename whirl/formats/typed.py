@@ -54,6 +54,9 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pa.types.is_floating(kind):
         numbers = column.cast(pa.float32()) if pa.types.is_float16(kind) else column
         return null_where(pc.is_nan(numbers), numbers)
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:
+        # Arrow cannot hash the narrow ones.
+        return column.cast(pa.decimal128(kind.precision, kind.scale))
     if any(is_kept(kind) for is_kept in _KEPT):
         return column
     return float_list_texts(column) if is_float_list(kind) else column_of(to_list(column))
