@@ -1,6 +1,6 @@
 """Numba, set up so that it and a host program's Numba leave each other alone.
 
-This file, `pipelines.py` and `machine_code.py` use Numba's internals, so pyproject.toml has an upper bound.
+This file and `machine_code.py` extend Numba's undocumented classes, so pyproject.toml bounds its version.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -12,7 +12,6 @@ from numba.core.registry import CPUDispatcher, cpu_target
 
 from whirl.kernels.intrinsics import INTRINSICS
 from whirl.kernels.machine_code import MachineCode
-from whirl.kernels.pipelines import Pipeline
 from whirl.support.signals import interrupt_held
 
 # Without Numba's runtime there is no reference counting, whose atomic operations would otherwise
@@ -24,7 +23,7 @@ class AlwaysCompiled(CPUDispatcher):  # type: ignore[misc]
     """`NUMBA_DISABLE_JIT` is for the host's functions: kernels use operations that Python does not have."""
 
     def __init__(self, function: Callable[..., Any], **options: object) -> None:
-        super().__init__(function, locals={}, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
+        super().__init__(function, locals={}, targetoptions=_OPTIONS | options)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Numba would compile a routine again for each constant that it is given."""

@@ -11,7 +11,7 @@ import xxhash
 # A test holds the kernels to this one way of importing each other.
 _IMPORT = re.compile(rb"from whirl\.kernels\.(\w+) import")
 # No kernel imports these, but they have a part in each.
-_BUILDERS = ("dispatchers", "intrinsics", "pipelines")
+_BUILDERS = ("dispatchers", "intrinsics")
 
 
 def origin_of(function: Callable[..., Any]) -> Hashable | None:

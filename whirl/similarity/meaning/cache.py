@@ -48,7 +48,7 @@ class VectorCache:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
-            connection = sqlite3.connect(self._path, _PATIENCE_SECONDS)
+            connection = sqlite3.connect(self._path, timeout=_PATIENCE_SECONDS)
         except sqlite3.OperationalError:  # The folder is read-only.
             connection = sqlite3.connect(":memory:")
         try:
