@@ -15,6 +15,8 @@ from whirl.shell.cli import main
 STORED = Path(__file__).with_name("stored") / "70baa81"
 # The matcher's scores, and the values that it picks for a merged row, may change. These may not.
 DECISIONS = {"id", "ref", "left.title", "right.title", "group", "ids", "previous_group", "next_group"}
+# Their topics came from a search of the background. They learn again, and only their labels must stay.
+RELEARNED = {"classify-auto-background", "classify-auto-meaning"}
 
 
 def commands(*names):
@@ -44,6 +46,9 @@ def now_and_then(arguments, output):
 @pytest.mark.parametrize(("arguments", "output"), list(commands("run", "classify")))
 def test_a_database_or_a_classifier_gives_the_same_rows(arguments, output):
     now, then = now_and_then(arguments, output)
+    if output.stem in RELEARNED:
+        assert now["predicted"] == then["predicted"]
+        return
     scores = [list(map(float, each.pop("score"))) for each in (now, then)]
     assert now == then
     assert scores[0] == pytest.approx(scores[1], abs=1e-3)
@@ -72,3 +77,12 @@ def test_a_classifier_opens_as_an_estimator(name):
     then = columns_of(Path(f"gave/classify-{name}.csv").read_text(encoding="utf-8"))
     classifier = whirl.WhirlClassifier.load(f"classifiers/{name}.model")
     assert tuple(classifier.predict(then["text"])) == then["predicted"]
+
+
+@pytest.mark.parametrize("name", ["auto-background", "auto-multi-label", "em"])
+def test_a_classifier_can_be_saved_again_without_its_texts(name):
+    whirl.WhirlClassifier.load(f"classifiers/{name}.model").save("again.model")
+    now, then = now_and_then(
+        ["classify", "--model=again.model", "inbox.csv"], Path(f"gave/classify-{name}.csv")
+    )
+    assert now["predicted"] == then["predicted"]

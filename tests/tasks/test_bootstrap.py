@@ -282,7 +282,9 @@ def test_a_pickle_names_no_private_class(method):
 def test_a_pickle_from_before_a_change_of_folding_still_knows_its_words():
     texts = ["football goal", "football referee", "goal by the referee", "bread boeuf", "a hot boeuf"]
     state = TitleWordClassifier({"sport": "football", "food": "bread"}).fit(texts).__getstate__()
-    state["_model"]["terms"] = [term.replace("oe", "œ") for term in state["_model"]["terms"]]
+    stored, terms = state["_model"], ["footbal", "bread", "bœuf"]
+    stored |= {"format": 2, "terms": terms, "frequencies": np.array([2, 1, 2]), "documents": len(texts)}
+    stored["learned"] = {"weights": np.array([[1.0, 0], [0, 1], [0, 1]])}
     restored = TitleWordClassifier({})
     restored.__setstate__(state)
     assert restored.predict(["bœuf"]).tolist() == ["food"]

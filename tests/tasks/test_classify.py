@@ -207,6 +207,7 @@ def test_auto_leaves_very_many_classes_to_a_program(monkeypatch):
         (TRAIN, ["--model", "m"], 2, "give only the file to label"),
         (TRAIN, ["--save-model", "train.csv"], 1, "would be overwritten"),
         (TRAIN, ["--save-model", "a.csv", "-o", "a.csv"], 2, "name the same file"),
+        (TRAIN, ["--include-texts"], 2, "needs --save-model"),
         (TRAIN, ["--save-model", "no/such"], 1, "there is no folder"),
         (TRAIN, ["--label", "text"], 1, "both the text and the label"),
         (TRAIN, ["--show-query"], 1, "`auto` is not a WHIRL program"),

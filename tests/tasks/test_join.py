@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import whirl
 from whirl.shell.cli import main
-from whirl.tasks import join as joining
+from whirl.tasks.matching import join as joining
 
 LEFT = """id,name,city,zip
 1,Quillon Steelworks,Sheffield,00417

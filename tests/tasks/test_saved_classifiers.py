@@ -1,17 +1,21 @@
 """`--save-model` and `--model`, and the same in Python."""
 
+import io
 import json
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import whirl
+from tests.tasks.test_classifier import LABELS, NEW, NOTES, TEXTS
 from tests.tasks.test_classify import BACKGROUND, cells, classify, files, invoke  # noqa: F401
 from whirl.tasks.classification.methods import METHODS
 from whirl.tasks.learning.model import Model
 
 EXAMPLE = Path(__file__).with_name("classifier-1.model")
+WITHOUT_TEXTS = ["auto", "nb", "svm", "tcfp", "em"]
 
 
 def apply(*arguments, model="m.model"):
@@ -19,22 +23,103 @@ def apply(*arguments, model="m.model"):
 
 
 def rewrite(change):
-    with zipfile.ZipFile("m.model") as file:
-        members = {name: file.read(name) for name in file.namelist()}
-    change(manifest := json.loads(members["manifest.json"]))
+    before = members()
+    change(manifest := json.loads(before["manifest.json"]))
     with zipfile.ZipFile("m.model", "w") as file:
-        for name, content in (members | {"manifest.json": json.dumps(manifest)}).items():
+        for name, content in (before | {"manifest.json": json.dumps(manifest)}).items():
             file.writestr(name, content)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_saved_model_gives_the_same_lines_without_learning(method, monkeypatch):
     options = ["--why", "--top", "2", "--calibrate", "--reject", "0.5"]
-    expected = classify("--method", method, "--save-model", "m.model", *BACKGROUND, *options)
+    expected = classify("--method", method, "--save-model=m.model", "--include-texts", *BACKGROUND, *options)
     monkeypatch.setattr(METHODS[method].model, "learn", None)
     monkeypatch.setattr(Model, "learn", None)
     done = apply(*options)
     assert (done.exit_code, done.stdout) == (0, expected.stdout)
+
+
+def members():
+    with zipfile.ZipFile("m.model") as file:
+        return {name: file.read(name) for name in file.namelist()}
+
+
+def arrays():
+    return [np.load(io.BytesIO(content)) for name, content in members().items() if name.endswith(".npy")]
+
+
+def assert_holds_no_word(texts):
+    content = b"".join(members().values())
+    assert not [word for text in texts for word in text.split() if word.encode() in content]
+
+
+@pytest.mark.parametrize("method", WITHOUT_TEXTS)
+def test_without_its_texts_a_model_gives_the_same_lines(method, monkeypatch):
+    options = ["--top", "2", "--calibrate", "--reject", "0.5"]
+    expected = classify("--method", method, "--save-model", "m.model", *BACKGROUND, *options)
+    # It cannot learn again, so it must serve in any later version as it is.
+    rewrite(lambda manifest: manifest["state"].update(version="0"))
+    monkeypatch.setattr(METHODS[method].model, "learn", None)
+    done = apply(*options)
+    assert (done.exit_code, done.stdout) == (0, expected.stdout)
+    assert cells(apply("--why"), "why")[-1] in ("dog", "words: dog")
+    assert len(cells(apply("--ask", "2"), "id")) == 2
+
+
+@pytest.mark.parametrize("method", WITHOUT_TEXTS)
+def test_by_default_a_model_has_no_word_and_no_vector_of_a_text(method):
+    classifier = whirl.WhirlClassifier(method, background=NOTES).fit(TEXTS, LABELS)
+    classifier.save("m.model")
+    assert_holds_no_word(TEXTS + NOTES)
+    assert not [
+        array.shape for array in arrays() if array.ndim > 1 and len(array) in (len(TEXTS), len(NOTES))
+    ]
+    assert np.array_equal(
+        whirl.WhirlClassifier.load("m.model").predict_proba(NEW), classifier.predict_proba(NEW)
+    )
+
+
+@pytest.mark.parametrize("method", ["auto", "paper"])
+def test_a_model_made_from_titles_has_no_word(method):
+    titles = {"a": NOTES[2].split()[0], "b": NOTES[0].split()[0]}
+    whirl.TitleWordClassifier(titles, method).fit(NOTES).save("m.model")
+    assert_holds_no_word(NOTES)
+
+
+@pytest.mark.parametrize("kind", ["nb", "tcfp", "titles"])
+def test_the_order_of_the_terms_does_not_spell_out_a_text(kind):
+    def saved(text):
+        texts = [text, "football goal", "football referee", "bread oven"]
+        if kind == "titles":
+            whirl.TitleWordClassifier(["football", "bread"], "paper").fit(texts).save("m.model")
+        else:
+            whirl.WhirlClassifier(kind).fit(texts, [1, 2, 2, 1]).save("m.model")
+        return [array.tolist() for array in arrays() if array.dtype.kind in "iu"]
+
+    assert saved("bread dog bites postman") == saved("bread postman bites dog")
+
+
+@pytest.mark.parametrize("method", sorted(set(METHODS) - set(WITHOUT_TEXTS)))
+def test_a_method_that_needs_its_texts_is_saved_only_when_told(method):
+    done = classify("--method", method, "--save-model", "m.model", *BACKGROUND)
+    assert (done.exit_code, done.stdout) == (1, "") and "--include-texts" in done.stderr
+    classifier = whirl.WhirlClassifier(method, background=NOTES).fit(TEXTS, LABELS)
+    with pytest.raises(whirl.WhirlError, match="include_texts=True"):
+        classifier.save("m.model")
+    assert not Path("m.model").exists()
+    classifier.save("m.model", include_texts=True)
+    assert TEXTS[0].encode() in members()["manifest.json"]
+
+
+def test_with_meaning_no_embedding_of_a_text_is_saved_unasked():
+    pytest.importorskip("onnxruntime")
+    done = classify("--meaning", "--save-model", "m.model", *BACKGROUND)
+    assert done.exit_code == 1 and "both meaning and a background" in done.stderr
+    expected = classify("--meaning", "--save-model", "m.model")
+    assert apply().stdout == expected.stdout and b"Russian" not in members()["manifest.json"]
+    rewrite(lambda manifest: manifest["state"].update(fingerprint="another"))
+    assert "has changed since it learned" in apply().stderr
 
 
 def test_the_model_knows_its_columns_and_its_bytes_repeat():
@@ -67,12 +152,20 @@ def test_a_function_cannot_be_saved():
     assert not Path("m.model").exists()
 
 
-def test_the_first_format_still_opens():
-    assert cells(apply(model=EXAMPLE), "predicted") == ["horse", "cat", "horse", "horse", "dog"]
+@pytest.mark.parametrize("name", ["classifier-1.model", "classifier-2.model"])
+def test_each_format_still_opens(name):
+    """The second holds no texts to learn from again."""
+    assert cells(apply(model=EXAMPLE.with_name(name)), "predicted") == [
+        "horse",
+        "cat",
+        "horse",
+        "horse",
+        "dog",
+    ]
 
 
 def test_a_model_of_another_version_learns_again():
-    expected = classify("--save-model", "m.model")
+    expected = classify("--save-model", "m.model", "--include-texts")
     rewrite(lambda manifest: manifest["state"].update(version="0", learned={}))
     done = apply()
     assert done.stdout == expected.stdout and "learned again" in done.stderr
@@ -81,7 +174,7 @@ def test_a_model_of_another_version_learns_again():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(version=2), "a later version"),
+        (lambda manifest: manifest.update(version=99), "a later version"),
         (lambda manifest: manifest["state"].update(method="forest"), "a later version"),
         (lambda manifest: manifest.update(format="other"), "is not a saved classifier"),
         (lambda manifest: manifest["state"].pop("labels"), "is damaged"),

@@ -96,6 +96,11 @@ _EXCLUDED = {
 @click.option(
     "--save-model", metavar="FILE", help="Keep the classifier in this file. TEST may then be left out."
 )
+@click.option(
+    "--include-texts",
+    is_flag=True,
+    help="Put the examples and the background in that file, for all to read. Some methods need them.",
+)
 @click.option("--model", metavar="FILE", help="Apply a saved classifier. TRAIN is then left out.")
 @show_query_option
 @output_options
@@ -122,6 +127,7 @@ def classify(
     why: bool,
     ask: int | None,
     save_model: str | None,
+    include_texts: bool,
     model: str | None,
     show_query: bool,
     format: str | None,
@@ -171,7 +177,7 @@ def classify(
                     return
                 classifier = Trained.on(examples, notes, method, k, meaning)
                 if save_model is not None:
-                    classifier.save(save_model)
+                    classifier.save(save_model, include_texts)
             wishes = Wishes(top, least, why, calibrate, precision, reject)
             job = Labeling(classifier, texts["Test"], wishes) if "Test" in texts else None
             questions = (
@@ -186,6 +192,7 @@ def classify(
             return
         if save_model is not None:
             classes = counted(len(classifier.classes), "label")
+            classes += ", with its texts," * include_texts
             click.echo(f"saved a classifier of {classes} in {printable(shown(save_model))}", err=True)
         if job is not None and questions is None:
             _sum_up(job)
@@ -198,6 +205,8 @@ def _check_usage(context: click.Context) -> None:
     for name, others in _EXCLUDED.items():
         if name in given and (other := next(filter(given.__contains__, others), None)):
             raise click.UsageError(f"{flags[other]} does not go with {flags[name]}")
+    if "include_texts" in given and "save_model" not in given:
+        raise click.UsageError("--include-texts needs --save-model")
     if "model" in given and "test" in given:
         raise click.UsageError("--model takes the place of TRAIN: give only the file to label")
     if not given & {"model", "test"}:

@@ -18,7 +18,6 @@ from whirl.support.blas import one_blas_thread
 from whirl.tasks.bootstrapping.auto import Auto
 from whirl.tasks.bootstrapping.documents import Documents
 from whirl.tasks.bootstrapping.ko_seo import Paper
-from whirl.tasks.bootstrapping.meaning import Meaning
 from whirl.tasks.bootstrapping.method import Method
 from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
 from whirl.tasks.bootstrapping.title_notices import title_notices
@@ -27,14 +26,16 @@ from whirl.tasks.bootstrapping.vocabularies import respelled
 from whirl.tasks.inputs import as_count
 from whirl.tasks.learning.arguments import as_texts
 from whirl.tasks.learning.evidence import telling_words
+from whirl.tasks.learning.hashing import HashedVocabulary
 from whirl.tasks.learning.matrices import WORDS
+from whirl.tasks.learning.meaning import Meaning
 from whirl.tasks.learning.model import Learned, Votes
 from whirl.tasks.learning.saved import save_model
 
 if TYPE_CHECKING:
     from whirl.similarity.meaning.encoders import Model
 
-_FORMAT = 2
+_FORMAT = 3
 _BATCH_ROWS = 2**13
 
 
@@ -43,7 +44,7 @@ class Bootstrapped:
     """`learned` and `sizes` are about the categories in `found` alone: those that the method could learn."""
 
     method: Method
-    vocabulary: Vocabulary
+    vocabulary: HashedVocabulary
     found: Mask
     learned: Learned
     sizes: Ints
@@ -88,16 +89,13 @@ class Bootstrapped:
         save_model(path, "titles", pa.array(labels), columns, self.plain())
 
     def plain(self) -> dict[str, Any]:
-        """Only built-in and NumPy values, with the terms spelled out, for any later version to read."""
-        vocabulary = self.vocabulary
+        """Only built-in and NumPy values, for any later version to read."""
         return {
             "format": _FORMAT,
             "method": self.method.name,
             "number_tokens": isinstance(self.method, Paper) and self.method.number_tokens,
             "meaning": self.meaning and self.meaning.plain(),
-            "terms": vocabulary.terms.to_pylist(),
-            "frequencies": vocabulary.frequencies,
-            "documents": vocabulary.documents,
+            **self.vocabulary.plain("words"),
             "found": self.found,
             "learned": self.learned,
             "sizes": self.sizes,
@@ -108,11 +106,15 @@ class Bootstrapped:
         """A function that embeds texts is not among the plain values, and so is given again."""
         if stored["format"] > _FORMAT:
             raise WhirlError("this classifier was saved by a later version of WHIRL", hint="upgrade WHIRL")
-        terms = arrow.from_strings(respelled(stored["terms"], WORDS))
-        vocabulary = Vocabulary(WORDS, terms, stored["frequencies"], stored["documents"])
+        if "terms" in stored:  # Before format 3, they were spelled out.
+            terms = arrow.from_strings(respelled(stored["terms"], WORDS))
+            spelled = Vocabulary(WORDS, terms, stored["frequencies"], stored["documents"])
+            vocabulary, learned = _hashed(spelled, stored["learned"])
+        else:
+            vocabulary, learned = HashedVocabulary.from_plain(dict(stored), "words"), stored["learned"]
         method = method_of(stored["method"], number_tokens=stored.get("number_tokens", False))
         meaning = stored.get("meaning") and Meaning.from_plain(stored["meaning"], function)
-        return cls(method, vocabulary, stored["found"], stored["learned"], stored["sizes"], meaning)
+        return cls(method, vocabulary, stored["found"], learned, stored["sizes"], meaning)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +168,20 @@ def bootstrap(
     mentions = ((documents.counts @ title_words.T) > 0).sum(axis=0).tolist()
     # By meaning, a title serves though no document holds it.
     weak = title_notices(titles, whole, method.title_options) if meaning is None else []
+    vocabulary, learned = _hashed(documents.vocabulary, learned)
     model = Bootstrapped(
-        method, documents.vocabulary, found, learned, sizes, None if meaning is None else Meaning.of(meaning)
+        method, vocabulary, found, learned, sizes, None if meaning is None else Meaning.of(meaning)
     )
     return model, Findings(keywords, mentions, [*titles.notices, *weak])
+
+
+def _hashed(spelled: Vocabulary, learned: Learned) -> tuple[HashedVocabulary, Learned]:
+    """The same model, with nothing left in the order in which the documents had their words."""
+    vocabulary = HashedVocabulary.of(spelled)
+    places = vocabulary.find(spelled.terms)
+    moved = {"weights": learned["weights"][np.argsort(places)]}
+    if "paired" in learned:
+        paired = places[learned["paired"]]
+        order = np.argsort(paired)
+        moved |= {"paired": paired[order], "gains": learned["gains"][np.ix_(order, order)]}
+    return vocabulary, learned | moved

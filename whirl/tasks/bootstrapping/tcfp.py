@@ -85,11 +85,11 @@ def vote_shares(weights: sparse.csr_array, learned: Learned) -> Floats:
 class Tcfp(LinearModel):
     name = "tcfp"
 
-    def learn(self) -> Learned:
-        return learn_projections(self.space.own.weights, self.training.labels, self.training.classes)
+    def fit(self, known: TermMatrix) -> Learned:
+        return learn_projections(known.weights, self.training.labels, self.training.classes)
 
     def features(self, terms: TermMatrix) -> sparse.csr_array:
         return boosted(terms.weights, self.learned["paired"], self.learned["gains"])
 
     def scores(self, texts: pa.Array) -> Floats:
-        return vote_shares(self.space.matrix(texts).weights, self.learned)
+        return vote_shares(self.vocabulary.matrix(texts).weights, self.learned)

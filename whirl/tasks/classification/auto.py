@@ -1,6 +1,6 @@
 """`auto`: a blend of experts, weighed by cross-validation on the training rows."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +14,14 @@ from whirl.tasks.classification.blending import blend
 from whirl.tasks.classification.experts import ByBackground, ByWording, Experts, Features
 from whirl.tasks.classification.meanings import ByMeaning
 from whirl.tasks.classification.rules import Direct, Disjunction
+from whirl.tasks.classification.wording import wording_of
 from whirl.tasks.learning.evidence import matched_examples, strongest, telling_words
 from whirl.tasks.learning.held_out import folds
 from whirl.tasks.learning.linear import softmax
 from whirl.tasks.learning.matches import Matcher
 from whirl.tasks.learning.model import Learned, Model, ScoringModel, Training, Votes
 from whirl.tasks.learning.progress import within
-from whirl.tasks.learning.topics import nearness, topics_of
+from whirl.tasks.learning.topics import nearness
 
 # The experts keep a weight for each term and class. The programs cost the same for any number of classes.
 _MOST_CLASSES = 1000
@@ -29,6 +30,7 @@ _MOST_CLASSES = 1000
 class Auto(ScoringModel):
     name = "auto"
     is_calibrated = True
+    by_text = frozenset({"places", "held_rows", "held_scores", "held_fits"})
 
     @classmethod
     def suited_to(cls, training: Training) -> type[Model]:
@@ -38,13 +40,14 @@ class Auto(ScoringModel):
             return cls
         return Disjunction if len(training.background) else Direct
 
+    @property
+    def needs_texts(self) -> bool:
+        return "neighbours" in self._usual
+
     def learn(self) -> Learned:
         training, members = self.training, self.training.members
         with one_blas_thread():
-            # The experts are made from this, and add what does not depend on the labels.
-            self.learned = (
-                {"places": training.background.derived(topics_of)} if len(training.background) else {}
-            )
+            self.learned = {}
             features = self._features(training.texts)
             rows, opinions, familiarity = self._held_out(features, members)
             self.learned["blend"] = self._blend(opinions, members[rows])
@@ -59,22 +62,26 @@ class Auto(ScoringModel):
         return np.concatenate([self._scores_and_fits(texts[batch])[1] for batch in self.batches(len(texts))])
 
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
-        weight, terms = self._weights, self._by_wording.wording.own.shape[1]
+        weight, wording = self._weights, partial(wording_of, learned=self.learned)
+        terms = len(self.learned["wording"]) - 1
         weights = sum(
             weight[name] * self.learned[name][:terms] for name in ("wording", "topics") if name in weight
         )
-        parts = {
-            "words": telling_words(texts, votes, self._by_wording.wording.matrix, np.asarray(weights)),
-            "example": matched_examples(self.training, votes, self._matcher.direct(texts), most=1),
-        }
-        if self._by_meaning:
-            parts["meaning"] = matched_examples(self.training, votes, self._by_meaning.nearest(texts), most=1)
-        if self._by_background and (weight["topics"] or weight.get("em")):
-            parts["background"] = self._telling_background(texts, votes, self._by_background)
+        parts = {"words": telling_words(texts, votes, wording, np.asarray(weights))}
+        if self.training.has_texts:
+            parts |= self._telling_texts(texts, votes)
         return [
             "; ".join(f"{title}: {part}" for title, part in zip(parts, line, strict=True) if part)
             for line in zip(*parts.values(), strict=True)
         ]
+
+    def _telling_texts(self, texts: pa.Array, votes: Votes) -> dict[str, list[str]]:
+        parts = {"example": matched_examples(self.training, votes, self._matcher.direct(texts), most=1)}
+        if self._by_meaning:
+            parts["meaning"] = matched_examples(self.training, votes, self._by_meaning.nearest(texts), most=1)
+        if self._by_background and (self._weights["topics"] or self._weights.get("em")):
+            parts["background"] = self._telling_background(texts, votes, self._by_background)
+        return parts
 
     def _held_out(self, features: Features, members: Mask) -> tuple[Ints, Floats, Floats]:
         """Training rows, with their opinions and familiarity when they were held out."""
@@ -98,11 +105,11 @@ class Auto(ScoringModel):
 
     @cached_property
     def _by_wording(self) -> ByWording:
-        return ByWording(self.training)
+        return ByWording(self.training, self.learned)
 
     @cached_property
     def _by_background(self) -> ByBackground | None:
-        return ByBackground(self.training, self.learned["places"]) if len(self.training.background) else None
+        return ByBackground(self.training, self.learned) if len(self.training.background) else None
 
     @cached_property
     def _by_meaning(self) -> ByMeaning | None:
@@ -153,8 +160,7 @@ class Auto(ScoringModel):
     def _telling_background(self, texts: pa.Array, votes: Votes, experts: ByBackground) -> list[str]:
         """The background text that does most for each vote, by its nearness and its leaning."""
         background, lines = self.training.background, [""] * len(votes.rows)
-        by_words, by_grams = nearness(texts, background)
-        near, leanings = (by_words + by_grams)[votes.rows].tocoo(), experts.leanings(self.learned)
+        near, leanings = nearness(texts, background)[votes.rows].tocoo(), experts.leanings(self.learned)
         kept = strongest(near.row, near.data * leanings[near.col, votes.labels[near.row]], 1)
         for vote, text in zip(near.row[kept].tolist(), near.col[kept].tolist(), strict=True):
             lines[vote] = quoted(background.texts[text].as_py())

@@ -39,6 +39,7 @@ def classify(
     ask: int | None = None,
     model: StrPath | None = None,
     save_model: StrPath | None = None,
+    include_texts: bool = False,
     threads: int | None = None,
 ) -> Result | None:
     """Each row of `test`, in order, with the label that the examples in `train` suggest.
@@ -59,6 +60,7 @@ def classify(
         ask: Give only so many rows: those most worth labeling next, with a column for the label.
         model: A saved classifier, in place of `train`.
         save_model: A file for the classifier. Without `test`, nothing is returned.
+        include_texts: Put the examples and the background in that file. Some methods need them.
         threads: By default, all cores.
     """
     if (train is None) == (model is None):
@@ -67,6 +69,8 @@ def classify(
         )
     if test is None and save_model is None:
         raise WhirlError("give `test`, or `save_model`")
+    if include_texts and save_model is None:
+        raise WhirlError("`include_texts` needs `save_model`")
     learning = [multi_label, background, save_model, meaning or None, None if method == "auto" else method]
     if not isinstance(more, list | tuple):
         more = [more]
@@ -95,7 +99,7 @@ def classify(
             examples = examples_in(texts, label, multi_label)
             classifier = Trained.on(examples, texts.get(BACKGROUND), method, as_count(k, "k"), meaning)
             if save_model is not None:
-                classifier.save(save_model)
+                classifier.save(save_model, include_texts)
         if test is None:
             return None
         job = Labeling(classifier, texts["Test"], wishes)

@@ -124,13 +124,16 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores
 
     @within_memory()
-    def save(self, path: StrPath) -> None:
-        """Write a file for `load` and for `whirl classify --model`. It holds the training texts."""
+    def save(self, path: StrPath, *, include_texts: bool = False) -> None:
+        """Write a file for `load` and for `whirl classify --model`.
+
+        It holds the examples and the background only with `include_texts`. Some methods need them.
+        """
         check_is_fitted(self)
         if not self._trained.is_multi_label:
             self._trained.classes = pa.array(self.classes_[self._positions].tolist())
         with running_on(self.threads):
-            self._trained.save(path)
+            self._trained.save(path, include_texts)
 
     @classmethod
     @within_memory()
@@ -141,10 +144,11 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(loaded, Trained):
             raise WhirlError(f"{shown(path)} was made from titles", hint="apply it with `whirl.classify`")
         training = loaded.model.training
+        background = training.background.texts.drop_null()
         self = cls(
             loaded.model.name,
             k=training.k,
-            background=training.background.texts if len(training.background) else None,
+            background=background if len(background) else None,
             threads=threads,
             meaning=training.meaning,
             calibrate=calibrate,
@@ -166,7 +170,7 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if "_trained" in state:
-            state["_model"] = state.pop("_trained").plain()
+            state["_model"] = state.pop("_trained").plain(include_texts=True)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -62,10 +62,8 @@ class Experiment:
     ) -> None:
         self.texts, self._labels, self._trials, self._k = texts, labels, trials, k
         self._meaning, self.names, self._sets = meaning, names, sets
-        used = np.unique(np.concatenate([rows for trial in trials for rows in trial]))
-        expected = texts.take(arrow.from_numpy(used))
         self._backgrounds = {
-            name: Corpus(part, expected) for name, part in [(None, background), *(parts or {}).items()]
+            name: Corpus(part) for name, part in [(None, background), *(parts or {}).items()]
         }
         self._no_background = Corpus(NO_TEXTS)
         self._outcomes: dict[tuple[Size, Contender], Outcome] = {}

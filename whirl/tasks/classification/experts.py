@@ -8,13 +8,13 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl.columns.arrays import Floats, Mask
-from whirl.tasks.classification.wording import Wording
-from whirl.tasks.learning.bayes import EM_ROUNDS, EM_SMOOTHING, joint_space, log_likelihoods
+from whirl.tasks.classification.wording import learn_wording, wording_of
+from whirl.tasks.learning.bayes import EM_ROUNDS, EM_SMOOTHING, joint_texts, log_likelihoods
+from whirl.tasks.learning.hashing import HashedVocabulary
 from whirl.tasks.learning.linear import softmax
 from whirl.tasks.learning.margins import fit_margins, margins
-from whirl.tasks.learning.matrices import TermSpace
 from whirl.tasks.learning.model import Learned, Training
-from whirl.tasks.learning.topics import Dense, described, nearness
+from whirl.tasks.learning.topics import Dense, described, topics_of
 
 # Matrices, sparse or dense, with a row for each text.
 Features = dict[str, Any]
@@ -27,7 +27,10 @@ _EM_SHARPNESS = 2.5
 
 
 class Experts(Protocol):
-    """Learners that share features. `usual` names each, with its weight before any row is held out."""
+    """Learners that share features. `usual` names each, with its weight before any row is held out.
+
+    They are made from a model's `learned`. Until that has a blend, they add what does not depend on labels.
+    """
 
     usual: dict[str, float]
 
@@ -42,16 +45,16 @@ class Experts(Protocol):
 class ByWording:
     """An SVM on all the wording, and one on the words alone, which suits long texts."""
 
-    def __init__(self, training: Training) -> None:
-        self.wording, self.words = Wording(training.texts, training.classes), TermSpace(training.texts)
-        self._texts = training.texts
+    def __init__(self, training: Training, learned: Learned) -> None:
+        if "blend" not in learned:
+            learned |= learn_wording(training.texts, training.classes)
+            learned |= HashedVocabulary.among(training.texts).plain("words")
+        self._fixed, self._words = learned, HashedVocabulary.from_plain(learned, "words")
         is_alone = not (len(training.background) or training.meaning)
         self.usual = {"wording": 3.0, "words": 0.7} if is_alone else {"wording": 0.8, "words": 0.2}
 
     def features(self, texts: pa.Array) -> Features:
-        if texts is self._texts:
-            return {"wording": self.wording.own, "words": self.words.own.weights}
-        return {"wording": self.wording.matrix(texts), "words": self.words.matrix(texts).weights}
+        return {"wording": wording_of(texts, self._fixed), "words": self._words.matrix(texts).weights}
 
     def learn(self, features: Features, members: Mask) -> Learned:
         costs = {"wording": _WORDING_COST, "words": _WORDS_COST}
@@ -66,15 +69,18 @@ class ByWording:
 class ByBackground:
     """An SVM on the wording and the topics; and where a text has one label, EM."""
 
-    def __init__(self, training: Training, places: Dense) -> None:
-        """`places` are the background texts' topics."""
-        self._training, self._places, self._joint = training, places, joint_space(training)
+    def __init__(self, training: Training, learned: Learned) -> None:
+        if "blend" not in learned:
+            learned["places"], by_term = training.background.derived(topics_of)
+            learned |= by_term | HashedVocabulary.among(joint_texts(training)).plain("joint")
+        self._training, self._fixed = training, learned
+        self._joint = HashedVocabulary.from_plain(learned, "joint")
         self.usual = {"topics": 2.0} | ({"em": 1.0} if training.sets is None else {})
         if training.meaning:
             self.usual = {name: weight / 3 for name, weight in self.usual.items()}
 
     def features(self, texts: pa.Array) -> Features:
-        topics = described(nearness(texts, self._training.background), self._places)
+        topics = described(texts, self._fixed)
         return {"topics": _TOPICS_SCALE * topics, "joint": self._joint.matrix(texts).weights}
 
     def learn(self, features: Features, members: Mask) -> Learned:
@@ -93,10 +99,10 @@ class ByBackground:
 
     def leanings(self, learned: Learned) -> Dense:
         """How much each background text speaks for each class, beside the average background text."""
-        width = self._places.shape[1]
+        places = self._fixed["places"]
+        width = places.shape[1]
         by_kind = learned["topics"][-1 - 2 * width : -1].reshape(2, width, -1)
-        leanings: Dense = self._places @ by_kind.sum(axis=0)
-        leanings -= leanings.mean(axis=0)
+        leanings: Dense = places @ by_kind.sum(axis=0)
         return leanings
 
     def _re_estimated(self, totals: Floats, learned: Learned) -> Dense:
@@ -110,7 +116,7 @@ class ByBackground:
 
     @cached_property
     def _unlabeled(self) -> sparse.csr_array:
-        return self._joint.own.weights[len(self._training.labels) :].astype(np.float32)
+        return self._joint.matrix(self._training.background.texts).weights.astype(np.float32)
 
 
 def _nothing(features: Features) -> Dense:

@@ -31,14 +31,13 @@ class ByMeaning:
     """
 
     def __init__(self, training: Training, learned: Learned) -> None:
-        """It adds to `learned` the vectors that every prediction needs, unless they are there."""
         self._training, self._fixed = training, learned
         self.usual = {"meaning": 0.4, "centroids": 3.0} if training.sets is None else {"meaning": 2.0}
         if training.names is not None and pc.any(pc.match_substring_regex(training.names, r"\pL")).as_py():
             self.usual["names"] = 4.0
         if len(training.background) and training.sets is None:
             self.usual |= {"meaning": 0.3, "centroids": 2.0, "neighbours": 2.0}
-        if "centre" not in learned:
+        if "blend" not in learned:
             learned["centre"] = self._examples.mean(axis=0)
             if "names" in self.usual:
                 learned["name_vectors"] = self._embedded(pc.replace_substring(training.names, "_", " "))

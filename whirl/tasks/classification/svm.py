@@ -5,14 +5,15 @@ import warnings
 import numpy as np
 
 from whirl.tasks.learning.linear import LinearModel
+from whirl.tasks.learning.matrices import TermMatrix
 from whirl.tasks.learning.model import Learned
 
 
 class LinearSvm(LinearModel):
     name = "svm"
 
-    def learn(self) -> Learned:
-        features, classes = self.space.own.weights, self.training.classes
+    def fit(self, known: TermMatrix) -> Learned:
+        features, classes = known.weights, self.training.classes
         if classes == 1 or not features.nnz:
             return {"weights": np.zeros((features.shape[1], classes)), "bias": np.zeros(classes)}
         from sklearn.svm import LinearSVC

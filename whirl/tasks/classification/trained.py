@@ -1,6 +1,5 @@
 """A trained classifier with its classes: what is applied, pickled and saved."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from whirl.similarity.tfidf.options import MAKER
 from whirl.tasks.classification.calibration import Calibration
 from whirl.tasks.classification.methods import METHODS, method_named
 from whirl.tasks.learning.corpus import Corpus
+from whirl.tasks.learning.meaning import Meaning
 from whirl.tasks.learning.model import Model, Training, Votes
 from whirl.tasks.learning.saved import as_damage, read_model, save_model
 from whirl.tasks.learning.tables import Labeled, Pooled, Texts, background_notices
@@ -25,8 +25,9 @@ from whirl.tasks.learning.tables import Labeled, Pooled, Texts, background_notic
 if TYPE_CHECKING:
     from whirl.tasks.bootstrapping.model import Bootstrapped
 
-# Raise it with any change to what a method keeps in `Model.learned`.
-_REVISION = 1
+# Raise it with any change to what a method keeps in `Model.learned`. A model that has its texts then learns
+# again. One that lacks them cannot, so what it holds must stay readable.
+_REVISION = 2
 
 
 @dataclass(eq=False)
@@ -74,25 +75,34 @@ class Trained:
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
         return self.model.why(texts, votes)
 
-    def save(self, path: StrPath) -> None:
+    def save(self, path: StrPath, include_texts: bool) -> None:
         meaning = self.model.training.meaning
         if callable(meaning):
             raise WhirlError(
                 "a classifier whose `meaning` is a function cannot be saved",
                 hint="give a model's name or folder instead",
             )
+        if self.model.needs_texts and not include_texts:
+            method = "`auto` with both meaning and a background" if meaning else f"`{self.model.name}`"
+            raise WhirlError(
+                f"{method} cannot work without the texts that it learned from, so it was not saved",
+                hint="put them in the file with `--include-texts`, in Python `include_texts=True`",
+            )
         self.calibration  # noqa: B018  So that applying the file never has to train.
-        state = self.plain()
+        state = self.plain(include_texts)
         if meaning:
-            name = _encoder(meaning).name
-            state["meaning"] = os.path.abspath(name) if os.path.isdir(name) else name
+            state["meaning"] = Meaning.of(meaning).model
         save_model(path, "examples", self.classes, self.columns, state)
 
-    def plain(self) -> dict[str, Any]:
+    def plain(self, include_texts: bool) -> dict[str, Any]:
         """Only built-in and NumPy values, so that any later version can read them."""
-        training, calibration = self.model.training, self.known_calibration
+        training, learned, calibration = self.model.training, self.model.learned, self.known_calibration
+        if not include_texts:
+            training = training.without_texts()
+            learned = {name: part for name, part in learned.items() if name not in self.model.by_text}
         return {
-            "version": _version(training.meaning),
+            "version": _version(),
+            "fingerprint": _fingerprint(training.meaning),
             "method": self.model.name,
             "texts": training.texts.to_pylist(),
             "labels": training.labels,
@@ -101,7 +111,7 @@ class Trained:
             "meaning": training.meaning,
             "names": None if training.names is None else training.names.to_pylist(),
             "sets": training.sets,
-            "learned": self.model.learned,
+            "learned": learned,
             "calibration": calibration and calibration._asdict(),
         }
 
@@ -114,8 +124,10 @@ class Trained:
         if (len(training.labels), training.classes) != (len(texts), len(classes)):
             raise ValueError("the labels do not go with the texts and the classes")
         method = METHODS[stored["method"]].model.suited_to(training)
-        if stored["version"] != _version(meaning):
-            # Another version may number its terms otherwise.
+        if not training.has_texts:
+            if meaning:
+                Meaning(meaning, stored["fingerprint"]).checked()
+        elif (stored["version"], stored.get("fingerprint")) != (_version(), _fingerprint(meaning)):
             notice = "another version of WHIRL or of its embeddings saved this model, so it learned again"
             return cls(method(training), classes, columns, notices=[f"{notice} from the texts that it holds"])
         calibration = stored["calibration"] and Calibration(**stored["calibration"])
@@ -157,12 +169,9 @@ def load(path: StrPath) -> Trained | Titled:
     return loaded
 
 
-def _version(meaning: object) -> str:
-    embeddings = f", {_encoder(meaning).fingerprint}" if meaning else ""
-    return f"{__version__}.{_REVISION}, folding {folding.REVISION}, terms {MAKER.version}{embeddings}"
+def _version() -> str:
+    return f"{__version__}.{_REVISION}, folding {folding.REVISION}, terms {MAKER.version}"
 
 
-def _encoder(meaning: Any) -> Any:
-    from whirl.similarity.meaning.encoders import encoder_of
-
-    return encoder_of(meaning)
+def _fingerprint(meaning: Any) -> str | None:
+    return Meaning.of(meaning).fingerprint if meaning else None

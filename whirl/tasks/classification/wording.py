@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats
 from whirl.kernels.vectors import Lists
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import tokenise
+from whirl.similarity.tfidf.weights import Vocabulary
+from whirl.tasks.learning.hashing import HashedVocabulary
 from whirl.tasks.learning.matrices import WORDS
+from whirl.tasks.learning.model import Learned
 
 # Of each kind, only the commonest terms get weights, of which each has one for every class.
 _MOST_TERMS, _MOST_WEIGHTS = 2**17, 2**24
@@ -55,44 +57,38 @@ def _pairs(texts: pa.Array) -> _Counts:
 
 
 # Each kind, with its share of a text's squared length.
-_KINDS: list[tuple[Callable[[pa.Array], _Counts], float]] = [
-    (partial(_terms, WORDS), 0.27),
-    (partial(_terms, TermOptions(gram=3)), 0.27),
-    (partial(_terms, TermOptions(gram=4)), 0.27),
-    (_pairs, 0.19),
-]
+_KINDS: dict[str, tuple[Callable[[pa.Array], _Counts], float]] = {
+    "stems": (partial(_terms, WORDS), 0.27),
+    "grams3": (partial(_terms, TermOptions(gram=3)), 0.27),
+    "grams4": (partial(_terms, TermOptions(gram=4)), 0.27),
+    "pairs": (_pairs, 0.19),
+}
 
 
-class Wording:
-    """TF-IDF with the statistics of some texts. `own` holds those texts.
+def learn_wording(texts: pa.Array, classes: int) -> Learned:
+    """The terms of each kind, and their statistics."""
+    learned: Learned = {}
+    for name, (count, _) in _KINDS.items():
+        matrix, terms = count(texts)
+        spelled = Vocabulary(WORDS, terms, np.bincount(matrix.indices, minlength=len(terms)), len(texts))
+        learned |= HashedVocabulary.of(spelled, min(_MOST_TERMS, _MOST_WEIGHTS // classes)).plain(name)
+    return learned
 
-    Unlike in `~`, a term that every text has keeps some weight, since "not" or "how" can decide a class.
+
+def wording_of(texts: pa.Array, learned: Learned) -> sparse.csr_array:
+    """TF-IDF. Unlike in `~`, a term that every text has keeps some weight, as "not" can decide a class.
+
     Unknown terms leave a row shorter than 1, as the terms that only a held-out row has do in effect.
     """
-
-    def __init__(self, texts: pa.Array, classes: int) -> None:
-        self._unknown_idf = np.log(len(texts) + 1) + 1
-        self._known: list[tuple[pa.Array, Floats]] = []
-        counted = [count(texts) for count, _ in _KINDS]
-        for matrix, terms in counted:
-            frequencies = np.bincount(matrix.indices, minlength=len(terms))
-            kept = np.argsort(-frequencies, kind="stable")[: min(_MOST_TERMS, _MOST_WEIGHTS // classes)]
-            self._known.append(
-                (terms.take(arrow.from_numpy(kept)), self._unknown_idf - np.log(frequencies[kept]))
-            )
-        self.own = self._weighed(counted)
-
-    def matrix(self, texts: pa.Array) -> sparse.csr_array:
-        return self._weighed([count(texts) for count, _ in _KINDS])
-
-    def _weighed(self, counted: list[_Counts]) -> sparse.csr_array:
-        parts = []
-        for (matrix, terms), (known, idf), (_, share) in zip(counted, self._known, _KINDS, strict=True):
-            columns = arrow.places_in(terms, known)[matrix.indices]
-            rows = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
-            values = (1 + np.log(matrix.data)) * np.append(idf, self._unknown_idf)[columns]
-            values *= np.sqrt(share / np.bincount(rows, values**2)[rows])
-            kept = columns >= 0
-            cells = values[kept].astype(np.float32), (rows[kept], columns[kept])
-            parts.append(sparse.csr_array(cells, (matrix.shape[0], len(known))))
-        return sparse.hstack(parts, "csr")
+    parts = []
+    for name, (count, share) in _KINDS.items():
+        (matrix, terms), known = count(texts), HashedVocabulary.from_plain(learned, name)
+        columns = known.find(terms)[matrix.indices]
+        rows = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
+        idf = 1 + np.append(known.idf, known.idf_of_unknown(""))
+        values = (1 + np.log(matrix.data)) * idf[columns]
+        values *= np.sqrt(share / np.bincount(rows, values**2)[rows])
+        kept = columns >= 0
+        cells = values[kept].astype(np.float32), (rows[kept], columns[kept])
+        parts.append(sparse.csr_array(cells, (matrix.shape[0], len(known.terms))))
+    return sparse.hstack(parts, "csr")

@@ -1,7 +1,5 @@
 """`nb` and `em`: multinomial naive Bayes, alone or re-estimated on unlabeled texts."""
 
-from functools import cached_property
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -10,7 +8,7 @@ from scipy import sparse
 from whirl.columns.arrays import Floats, Ints
 from whirl.support import runtime
 from whirl.tasks.learning.linear import LinearModel, Precision, one_hot, softmax
-from whirl.tasks.learning.matrices import TermMatrix, TermSpace
+from whirl.tasks.learning.matrices import TermMatrix
 from whirl.tasks.learning.model import Learned, Training
 
 # EM counts term weights, so that a long text cannot outvote many short ones. They are far below 1, so adding
@@ -26,21 +24,20 @@ class NaiveBayes(LinearModel):
     def features(self, terms: TermMatrix) -> sparse.csr_array:
         return terms.counts
 
-    def learn(self) -> Learned:
+    def fit(self, known: TermMatrix) -> Learned:
         training = self.training
-        totals = class_totals(self.space.own.counts, one_hot(training.labels, training.classes))
+        totals = class_totals(known.counts, one_hot(training.labels, training.classes))
         return _estimate(totals, training.sizes, smoothing=1)
 
 
 class ExpectationMaximisation(LinearModel):
     name = "em"
 
-    @cached_property
-    def space(self) -> TermSpace:
-        return joint_space(self.training)
+    def known_texts(self) -> pa.Array:
+        return joint_texts(self.training)
 
-    def learn(self) -> Learned:
-        training, weights, labeled = self.training, self.space.own.weights, len(self.training.labels)
+    def fit(self, known: TermMatrix) -> Learned:
+        training, weights, labeled = self.training, known.weights, len(self.training.labels)
         totals = class_totals(weights[:labeled], one_hot(training.labels, training.classes))
         smoothing = min(EM_SMOOTHING, _MOST_SMOOTHING / max(len(totals), 1))
         unlabeled, learned = weights[labeled:], _estimate(totals, training.sizes, smoothing)
@@ -52,9 +49,8 @@ class ExpectationMaximisation(LinearModel):
         return learned
 
 
-def joint_space(training: Training) -> TermSpace:
-    """Its own rows are the training texts, and then the background."""
-    return TermSpace(pa.concat_arrays([training.texts, training.background.texts]))
+def joint_texts(training: Training) -> pa.Array:
+    return pa.concat_arrays([training.texts, training.background.texts])
 
 
 def class_totals(features: sparse.csr_array, members: sparse.csr_array) -> Floats:

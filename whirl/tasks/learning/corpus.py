@@ -13,13 +13,10 @@ _Derived = TypeVar("_Derived")
 
 
 class Corpus:
-    """The models of an evaluation share one as their background, so it is weighed and indexed once.
+    """The models of an evaluation share one as their background, so it is weighed and indexed once."""
 
-    `expected`, if given, holds every text that they will ask about, so that each is searched for once too.
-    """
-
-    def __init__(self, texts: pa.Array, expected: pa.Array | None = None) -> None:
-        self.texts, self.expected = texts, expected
+    def __init__(self, texts: pa.Array) -> None:
+        self.texts = texts
         self._derived: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:

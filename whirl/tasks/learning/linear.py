@@ -1,5 +1,6 @@
 """Methods that add up a weight for each term."""
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import TypeVar
 
@@ -10,31 +11,46 @@ from scipy import sparse
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.tasks.learning.evidence import telling_words
-from whirl.tasks.learning.matrices import TermMatrix, TermSpace
-from whirl.tasks.learning.model import ScoringModel, Votes
+from whirl.tasks.learning.hashing import HashedVocabulary
+from whirl.tasks.learning.matrices import TermMatrix
+from whirl.tasks.learning.model import Learned, ScoringModel, Votes
 
 Precision = TypeVar("Precision", np.float32, np.float64)
 
 
 class LinearModel(ScoringModel):
-    """It learns `weights`, a row for each term of `space` and a column for each class, and `bias`."""
+    @property
+    def needs_texts(self) -> bool:
+        return False
+
+    def learn(self) -> Learned:
+        texts = self.known_texts()
+        vocabulary = HashedVocabulary.among(texts)
+        return vocabulary.plain("words") | self.fit(vocabulary.matrix(texts))
+
+    def known_texts(self) -> pa.Array:
+        return self.training.texts
+
+    @abstractmethod
+    def fit(self, known: TermMatrix) -> Learned:
+        """`weights`, with a row for each term and a column for each class, and `bias`."""
 
     @cached_property
-    def space(self) -> TermSpace:
-        return TermSpace(self.training.texts)
+    def vocabulary(self) -> HashedVocabulary:
+        return HashedVocabulary.from_plain(self.learned, "words")
 
     def features(self, terms: TermMatrix) -> sparse.csr_array:
         return terms.weights
 
     def scores(self, texts: pa.Array) -> Floats:
-        features = self.features(self.space.matrix(texts))
+        features = self.features(self.vocabulary.matrix(texts))
         scores = softmax(features @ self.learned["weights"] + self.learned["bias"])
         scores[np.diff(features.indptr) == 0] = 0
         return scores
 
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
         weights = self.learned["weights"]
-        return telling_words(texts, votes, lambda some: self.features(self.space.matrix(some)), weights)
+        return telling_words(texts, votes, lambda some: self.features(self.vocabulary.matrix(some)), weights)
 
 
 def softmax(logits: NDArray[Precision]) -> NDArray[Precision]:

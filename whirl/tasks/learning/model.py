@@ -56,6 +56,20 @@ class Training:
         texts, sets = self.texts.take(arrow.from_numpy(rows)), None if self.sets is None else self.sets[rows]
         return replace(self, texts=texts, labels=self.labels[rows], sets=sets)
 
+    @property
+    def has_texts(self) -> bool:
+        return bool(self.texts.null_count < len(self.texts))
+
+    def without_texts(self) -> "Training":
+        """Every text is missing, the background's too. Of the labels, only the classes' sizes are left."""
+        return replace(
+            self,
+            texts=pa.nulls(len(self.texts), arrow.TEXT),
+            labels=np.sort(self.labels),
+            background=Corpus(pa.nulls(len(self.background), arrow.TEXT)),
+            sets=None if self.sets is None else np.sort(self.sets, axis=0),
+        )
+
 
 class Votes(NamedTuple):
     """Labels for texts: in the texts' order, each text's best first. `sources` name the step that decided.
@@ -111,6 +125,8 @@ class Model(ABC):
     name: ClassVar[str]
     # Whether its scores are already probabilities that held-out rows bore out.
     is_calibrated: ClassVar[bool] = False
+    # The parts of `learned` that have a row for each text, and so are saved only with the texts.
+    by_text: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, training: Training, learned: Learned | None = None) -> None:
         self.training = training
@@ -121,8 +137,13 @@ class Model(ABC):
         """This method, or one that stands in for it on this training set."""
         return cls
 
+    @property
+    def needs_texts(self) -> bool:
+        """Whether it votes by the texts that it learned from, or by a vector for each."""
+        return True
+
     def learn(self) -> Learned:
-        """All that is costly to work out again, as plain arrays: a saved model holds these and the texts."""
+        """All that is costly to work out again, as plain arrays, which a saved model holds."""
         return {}
 
     @abstractmethod

@@ -16,7 +16,7 @@ from whirl.errors import WhirlError
 from whirl.formats.atomic import replacing, require_writable
 from whirl.formats.paths import StrPath, shown
 
-_FORMAT, _VERSION = "whirl classifier", 1
+_FORMAT, _VERSION = "whirl classifier", 2
 _MANIFEST, _CLASSES = "manifest.json", "classes.arrow"
 # In the manifest, {_ARRAY: name} stands for the array in the member of that name.
 _ARRAY = "$array"
