@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
+import whirl
 from whirl.shell.cli import main
 from whirl.tasks.classification import auto, labeling
 from whirl.tasks.classification.methods import METHODS
@@ -363,3 +364,38 @@ def test_questions_are_filled_in_and_fed_back():
     Path("round.csv").write_text("\n".join(map(",".join, [header, first, second])))
     assert cells(classify("--more", "round.csv", *options, "9"), "id") == ["5"]
     assert cells(classify("--more", "round.csv", "--text", "test=body"), "predicted")[1] == "bird"
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_questions_run_no_formula_and_read_back(saved):
+    labels = ["=1+10", "@SUM(1)", "'+1", "-5"]
+    texts = ["=red oak", "+blue pine", "green elm", "-grey ash"]
+    for name, header, rows in [
+        ("train.csv", ["=body", "@team"], zip(texts, labels, strict=True)),
+        ("test.csv", ["=body", "+note"], [(f"{text} tree", "=2") for text in texts]),
+    ]:
+        with open(name, "w", newline="") as file:
+            csv.writer(file).writerows([header, *rows])
+    columns = ["--text", "=body", "--label", "@team"]
+    whirl.WhirlClassifier().fit(texts, labels).save("m.model")
+    asked = invoke("classify", "--model=m.model" if saved else "train.csv", "test.csv", *columns, "--ask=4")
+    header, *rows = csv.reader(io.StringIO(asked.stdout))
+    assert header == ["'=body", "'+note", "predicted", "'@team", "score"]
+    assert sorted(row[:3] for row in rows) == [
+        ["'+blue pine tree", "'=2", "'@SUM(1)"],
+        ["'-grey ash tree", "'=2", "-5"],
+        ["'=red oak tree", "'=2", "'=1+10"],
+        ["green elm tree", "'=2", "'+1"],
+    ]
+    with open("round.csv", "w", newline="") as file:
+        csv.writer(file).writerows([header, *([*row[:3], row[2], row[4]] for row in rows)])
+    found = cells(classify(*columns, "--more", "round.csv", "--top", "9"), "predicted")
+    assert found[::4] == labels and set(found) == set(labels)
+    assert cells(invoke("classify", "round.csv", "test.csv", *columns), "predicted")[:2] == labels[:2]
+
+
+def test_bootstrap_reads_guarded_answers():
+    Path("round.csv").write_text("text,predicted,label,score\nrussian,'=a,'-b,0.5\n")
+    Path("titles.csv").write_text("label,title\n=a,dog\n-b,feline\n")
+    done = invoke("bootstrap", "test.csv", "--titles", "titles.csv", "--examples", "round.csv")
+    assert cells(done, "predicted")[0] == "-b" and "not among the categories" not in done.stderr

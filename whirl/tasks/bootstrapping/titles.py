@@ -19,7 +19,7 @@ from whirl.tasks.bootstrapping.algebra import row_shares
 from whirl.tasks.bootstrapping.names import worded
 from whirl.tasks.inputs import Input
 from whirl.tasks.learning.labels import refuse_collections, refuse_written_lists
-from whirl.tasks.learning.tables import Texts
+from whirl.tasks.learning.tables import Texts, labels_of
 
 Pairs = Iterable[tuple[Hashable, str | None]]
 
@@ -130,7 +130,7 @@ def read_examples(column: Texts) -> Pairs:
 
 
 def _labels(source: Input, name: str) -> list[Hashable]:
-    cells = source.table.column(source.find(name)).chunk(0)
+    cells = labels_of(source, name).cells
     labels = (cells if pa.types.is_integer(cells.type) else Column(cells).texts).to_pylist()
     refuse_written_lists(map(str, labels), f"the column `{name}` of {source.title}")
     return [label.strip() if isinstance(label, str) else label for label in labels]

@@ -7,7 +7,6 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Mask, rank_in_run
@@ -20,7 +19,7 @@ from whirl.tasks.classification.trained import Titled, Trained
 from whirl.tasks.learning.model import Votes
 from whirl.tasks.learning.progress import within
 from whirl.tasks.learning.tables import Texts
-from whirl.tasks.matching.production.sheets import FORMULA, guarded
+from whirl.tasks.matching.production.questions import as_no_formula
 from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import fresh_names
 
@@ -79,12 +78,12 @@ class Labeling:
         rows = arrow.from_numpy(worth_asking(self.classifier, self.test.texts, count))
         votes = self.classifier.vote(self.test.texts.take(rows), 1, self._is_calibrated)
         table = self.test.source.table.take(rows)
-        if as_csv:
-            table = pa.Table.from_arrays(list(map(_as_no_formula, table.columns)), table.column_names)
         guesses = self.classifier.classes.take(arrow.from_numpy(votes.labels, votes.scores > 0))
         table = table.append_column(fresh_names(["predicted"], [*table.column_names, label])[0], guesses)
         if not self.test.source.has(label):
             table = table.append_column(label, pa.nulls(len(rows), arrow.TEXT))
+        if as_csv:
+            table = _for_a_spreadsheet(table)
         short = f"only {counted(len(rows), 'text')} of {self.test.title} can be asked about"
         return Result.of(table, votes.scores, [*self.classifier.notices, *[short] * (len(rows) < count)])
 
@@ -155,12 +154,11 @@ class Labeling:
         return votes.take(is_best | is_sure), is_sure[is_best | is_sure]
 
 
-def _as_no_formula(column: pa.ChunkedArray) -> pa.Array:
-    """The questions are meant to be opened in a spreadsheet."""
-    cells = column.combine_chunks()
-    if cells.type != arrow.TEXT:
-        return cells
-    is_formula = pc.and_(
-        pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, r"[^-+0-9.,]")
-    )
-    return guarded(cells, arrow.to_numpy(is_formula) & arrow.validity(cells))
+def _for_a_spreadsheet(table: pa.Table) -> pa.Table:
+    columns = [
+        as_no_formula(cells.combine_chunks().cast(arrow.TEXT))
+        if cells.type in (pa.string(), arrow.TEXT)
+        else cells
+        for cells in table.columns
+    ]
+    return pa.Table.from_arrays(columns, as_no_formula(arrow.from_strings(table.column_names)).to_pylist())

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints
 from whirl.errors import WhirlError, quoted
+from whirl.tasks.matching.production.sheets import FORMULA
 
 _ITEM = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|-?[0-9.]+)"""
 _LIST = re.compile(rf"\[\s*{_ITEM}(?:[,\s]+{_ITEM})*\s*\]")
@@ -55,6 +56,17 @@ def _unquoted(item: str) -> str:
         return str(json.loads(item)) if item[0] == '"' else item.strip("'")
     except ValueError:
         return item[1:-1]
+
+
+def unguarded(cells: pa.Array, known: pa.Array | None = None) -> pa.Array:
+    """Without the apostrophe that `ask` puts before a formula. Those that are `known` have it by right."""
+    if cells.type != arrow.TEXT:
+        return cells
+    bare = pc.utf8_slice_codeunits(cells, 1)
+    is_guarded = arrow.holds(cells, "^'") & arrow.holds(bare, FORMULA)
+    if known is not None:
+        is_guarded &= ~arrow.to_numpy(pc.is_in(cells, known))
+    return pc.if_else(arrow.from_numpy(is_guarded), bare, cells)
 
 
 def as_separator(given: object) -> str:

@@ -17,7 +17,7 @@ from whirl.errors import WhirlError, counted, quoted
 from whirl.formats.options import ReadOptions
 from whirl.tasks.inputs import Input
 from whirl.tasks.learning.corpus import Corpus
-from whirl.tasks.learning.labels import refuse_written_lists, split_labels
+from whirl.tasks.learning.labels import refuse_written_lists, split_labels, unguarded
 from whirl.tasks.learning.model import Training
 from whirl.tasks.programs import call, fresh_names, labelled
 
@@ -44,9 +44,9 @@ class Texts:
         if source.relation not in chosen:
             if source.relation.startswith(BACKGROUND) or source.names in _UNNAMED:
                 names = list(filter(source.has, names)) or ([TEXT] if source.has(TEXT) else names)
-            elif source.relation.startswith(MORE) and not all(map(source.has, names)):
+            elif source.relation.startswith(MORE) and not all(map(source.has, _headings(source, names))):
                 names = chosen.get("Test", names)  # The answers to `ask` have the columns of that table.
-        first, *others = dict.fromkeys(map(source.find, names))
+        first, *others = dict.fromkeys(map(source.find, _headings(source, names)))
         return Joined(source, first, others) if others else Texts(source, first)
 
     def among(self, rows: pa.Table) -> Self:
@@ -106,7 +106,8 @@ class Pooled(Texts):
         """With each table's column `label`, if one is named."""
         names, columns = [TEXT], [[part.texts for part in parts]]
         if label is not None:
-            labels = [_labels_beside(part, label) for part in parts]
+            first = _labels_beside(parts[0], label)
+            labels = [first, *(_labels_beside(part, label, first.texts) for part in parts[1:])]
             is_one_type = len({each.cells.type for each in labels}) == 1
             columns.append([each.cells if is_one_type else each.texts for each in labels])
             names = [*fresh_names(names, [label]), label]
@@ -192,8 +193,21 @@ class Labeled:
         return notices
 
 
-def _labels_beside(texts: Texts, label: str) -> Texts:
-    labels = Texts(texts.source, texts.source.find(label))
+def _headings(source: Input, names: Sequence[str]) -> list[str]:
+    """In the questions of `ask`, an apostrophe guards a name that looks like a formula."""
+    return [f"'{name}" if f"'{name}" in source.names and not source.has(name) else name for name in names]
+
+
+def labels_of(source: Input, label: str, known: pa.Array | None = None) -> Texts:
+    """An answer to `ask` may have been copied from `predicted`, guard and all."""
+    labels = Texts(source, source.find(*_headings(source, [label])))
+    if not (source.relation.startswith(MORE) or source.has("predicted")):
+        return labels
+    return labels.among(source.table.set_column(labels.column, labels.name, unguarded(labels.cells, known)))
+
+
+def _labels_beside(texts: Texts, label: str, known: pa.Array | None = None) -> Texts:
+    labels = labels_of(texts.source, label, known)
     if labels.column in texts.columns:
         raise WhirlError(f"the column `{labels.name}` of {texts.title} cannot be both the text and the label")
     return labels
