@@ -209,7 +209,7 @@ def test_labels_keep_their_type_and_threads_share_a_classifier():
         ({"method": "em"}, ["a"], [1], "needs a background"),
         ({"k": 0}, ["a"], [1], "`k` is a whole number"),
         ({}, "a text", [1], "not a str"),
-        ({}, ["a"], None, "not a NoneType"),
+        ({}, ["a"], None, "requires y to be passed"),
         ({}, ["a", "b"], [1], "2 texts, but `y` has 1 label"),
         ({}, ["a", "b"], ["x", " "], "1 blank label, the first at position 1"),
         ({}, ["a", "b"], [np.nan, 1], "1 blank label"),

@@ -13,7 +13,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from whirl.columns.arrays import Floats
@@ -23,11 +22,12 @@ from whirl.support.memory import within_memory
 from whirl.tasks.bootstrapping.model import Bootstrapped, bootstrap, method_of
 from whirl.tasks.bootstrapping.titles import Pairs, Titles, read_examples
 from whirl.tasks.inputs import Input, warning_of
-from whirl.tasks.learning.arguments import as_texts, running_on
+from whirl.tasks.learning.arguments import running_on
+from whirl.tasks.learning.estimators import TextClassifier
 from whirl.tasks.learning.tables import Texts
 
 
-class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class TitleWordClassifier(TextClassifier):
     """Classifies texts with no labeled examples, from a title for each category.
 
     Args:
@@ -77,15 +77,14 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """`X` is a sequence of texts, or a table of one column. `y` is never read."""
         meaning = None if self.meaning is False else self.meaning
         method = method_of(self.method, meaning, self.stop_words, self.number_tokens, self.select)
-        titles, texts = _titles(self.titles).including(_examples(self.examples)), as_texts(X, "X")
+        titles, texts = _titles(self.titles).including(_examples(self.examples)), self._texts_to_learn(X)
         if len({isinstance(label, str) for label in titles.labels}) > 1:
             raise WhirlError("the labels of `titles` must be of one type")
-        if texts.null_count == len(texts):
-            raise WhirlError("`X` has no text to learn from")
         with running_on(self.threads):
             self._model, findings = bootstrap(texts, titles, method, meaning)
         self.classes_, self._categories = np.unique(np.asarray(titles.labels), return_index=True)
         self.keywords_ = dict(zip(titles.labels, findings.keywords, strict=True))
+        self._note_feature(X)
         for notice in findings.notices:
             warnings.warn(notice, stacklevel=2)
         return self
@@ -98,9 +97,9 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @within_memory()
     def predict_proba(self, X: Any) -> Floats:
         """Each text's scores, which add up to 1; or the categories' shares, where it has no known word."""
-        check_is_fitted(self)
+        texts = self._texts_to_label(X)
         with running_on(self.threads):
-            scores = self._model.completed(self._model.scores(as_texts(X, "X")))
+            scores = self._model.completed(self._model.scores(texts))
         # So that a tie goes to the earlier title, as in the command, and not to the earlier of `classes_`.
         scores[np.arange(len(scores)), scores.argmax(axis=1)] *= 1 + 1e-12
         shares: Floats = scores[:, self._categories] / scores.sum(axis=1, keepdims=True)
@@ -113,8 +112,7 @@ class TitleWordClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
-        tags.input_tags.two_d_array = tags.target_tags.required = False
+        tags.target_tags.required = False
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

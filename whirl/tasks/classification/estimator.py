@@ -5,13 +5,13 @@
 ['horse']
 """
 
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Mask, group, rank_in_run
@@ -23,8 +23,16 @@ from whirl.tasks.classification.calibration import LIKELY
 from whirl.tasks.classification.methods import method_named
 from whirl.tasks.classification.trained import Trained
 from whirl.tasks.inputs import as_count, warning_of
-from whirl.tasks.learning.arguments import as_column, as_texts, pooled, read_backgrounds, running_on
+from whirl.tasks.learning.arguments import (
+    ArgumentError,
+    as_column,
+    as_texts,
+    pooled,
+    read_backgrounds,
+    running_on,
+)
 from whirl.tasks.learning.corpus import Corpus
+from whirl.tasks.learning.estimators import TextClassifier
 from whirl.tasks.learning.labels import refuse_collections
 from whirl.tasks.learning.model import Training, Votes
 from whirl.tasks.learning.tables import NO_TEXTS, TEXT, Texts
@@ -32,7 +40,7 @@ from whirl.tasks.learning.tables import NO_TEXTS, TEXT, Texts
 _SETS_HINT = "for several labels a text, give the matrix of 0s and 1s that MultiLabelBinarizer makes"
 
 
-class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class WhirlClassifier(TextClassifier):
     """Classifies texts, with the help of unlabeled ones if there are any.
 
     Args:
@@ -72,7 +80,9 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         `y` has a label for each; or for any number of labels, a row of 0s and 1s.
         """
         method, k = method_named(self.method, self.background is not None), as_count(self.k, "k")
-        texts, sets = as_texts(X, "X"), _indicators(y)
+        if y is None:
+            raise ArgumentError("WhirlClassifier requires y to be passed, but the target y is None")
+        texts, sets = self._texts_to_learn(X), _indicators(y)
         if sets is None:
             classes, positions = _classes(y, len(texts))
             labels, firsts = group([positions], len(positions))
@@ -81,8 +91,6 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             _require_rows(len(texts), len(sets))
             classes = positions = np.arange(sets.shape[1])
             labels, names = np.zeros(len(sets), np.int64), list(getattr(y, "columns", classes.tolist()))
-        if texts.null_count == len(texts):
-            raise WhirlError("`X` has no text to learn from")
         background = Corpus(NO_TEXTS if method.background == "unused" else _background(self.background))
         spelled = arrow.from_strings(list(map(str, names)))
         with running_on(self.threads):
@@ -91,6 +99,7 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if self.calibrate:
                 self._trained.calibration  # noqa: B018  All the learning is done here.
         self.classes_, self._positions = classes, positions
+        self._note_feature(X)
         return self
 
     @within_memory()
@@ -158,12 +167,11 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.classes_, self._positions = labels, np.arange(len(labels))
         else:
             self.classes_, self._positions = np.unique(labels, return_inverse=True)
+        self.n_features_in_ = 1
         return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
-        tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = self.method == "auto"
         return tags
 
@@ -184,7 +192,7 @@ class WhirlClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _vote(self, X: Any, top: int) -> Votes:
         with running_on(self.threads):
-            return self._trained.vote(as_texts(X, "X"), top)
+            return self._trained.vote(self._texts_to_label(X), top)
 
 
 def _indicators(y: Any) -> Mask | None:
@@ -196,13 +204,13 @@ def _indicators(y: Any) -> Mask | None:
     if matrix.ndim != 2 or matrix.shape[1] < 2:
         return None
     if not ((matrix == 0) | (matrix == 1)).all():
-        raise WhirlError(f"`y` must be one column, but has the shape {matrix.shape}", hint=_SETS_HINT)
+        raise ArgumentError(f"`y` must be one column, but has the shape {matrix.shape}", hint=_SETS_HINT)
     return np.asarray(matrix == 1)
 
 
 def _require_rows(texts: int, labels: int) -> None:
     if texts != labels:
-        raise WhirlError(f"`X` has {counted(texts, 'text')}, but `y` has {counted(labels, 'label')}")
+        raise ArgumentError(f"`X` has {counted(texts, 'text')}, but `y` has {counted(labels, 'label')}")
 
 
 def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
@@ -211,14 +219,26 @@ def _classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     _require_rows(rows, len(labels))
     refuse_collections(labels if isinstance(labels, list) else np.asarray(labels), "`y`", _SETS_HINT)
     if len(blank := np.flatnonzero(~arrow.validity(as_texts(labels, "y")))):
-        raise WhirlError(
+        raise ArgumentError(
             f"`y` has {counted(len(blank), 'blank label')}, the first at position {blank[0]}",
             hint="leave those rows out, or give their texts as the background",
         )
     try:
-        return np.unique(np.asarray(labels), return_inverse=True)
+        classes, positions = np.unique(np.asarray(labels), return_inverse=True)
     except TypeError:
-        raise WhirlError("the labels of `y` must be of one type") from None
+        raise ArgumentError("the labels of `y` must be of one type") from None
+    if fractions := [each for each in classes.tolist() if _is_fraction(each)]:
+        raise ArgumentError(
+            f"Unknown label type: continuous. `y` holds {fractions[0]}, which is a measure and not a class",
+            hint="if such numbers do name classes, give them as text",
+        )
+    if len(getattr(y, "shape", ())) == 2:
+        column_or_1d(y, warn=True)
+    return classes, positions
+
+
+def _is_fraction(label: object) -> bool:
+    return isinstance(label, float | np.floating | Decimal) and not float(label).is_integer()
 
 
 def _background(source: Any) -> pa.Array:

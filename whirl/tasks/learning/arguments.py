@@ -15,16 +15,22 @@ from whirl.tasks.inputs import Input, as_count
 from whirl.tasks.learning.tables import BACKGROUND, TEXT, Pooled, Texts
 
 
+class ArgumentError(WhirlError, ValueError):
+    """scikit-learn's tools expect a `ValueError` for data that an estimator cannot take."""
+
+
 def running_on(threads: object) -> AbstractContextManager[None]:
     return Runtime(available_cores() if threads is None else as_count(threads, "threads")).active()
 
 
 def as_column(values: Any, name: str) -> Any:
     """A sequence as it is, or the only column of a table."""
+    if hasattr(values, "__array__") and not (isinstance(values, Iterable) or hasattr(values, "shape")):
+        values = np.asarray(values)
     if isinstance(values, str | bytes | Mapping | set) or not (
         isinstance(values, Iterable) or hasattr(values, "shape")
     ):
-        raise WhirlError(f"`{name}` is a list, an array or a Series, not a {type(values).__name__}")
+        raise ArgumentError(f"`{name}` is a list, an array or a Series, not a {type(values).__name__}")
     if not hasattr(values, "shape") and not isinstance(values, pa.Array | pa.ChunkedArray):
         values = list(values)
         if not (values and isinstance(values[0], list | tuple | np.ndarray)):
@@ -33,7 +39,7 @@ def as_column(values: Any, name: str) -> Any:
     if len(shape := getattr(values, "shape", (0,))) == 1:
         return values
     if shape[1:] != (1,) or hasattr(values, "tocsr"):
-        raise WhirlError(
+        raise ArgumentError(
             f"`{name}` must be one column, but has the shape {shape}",
             hint='pass a column as it is, such as frame["text"]; texts need no vectorizer',
         )

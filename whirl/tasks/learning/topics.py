@@ -36,7 +36,8 @@ class Topics(NamedTuple):
 
 def topics_of(background: Corpus) -> Topics:
     """A term's place is the sum of those of the texts that have it. Squared weights favour close ties."""
-    places, learned = _places(background), {}
+    places = _places(background)
+    learned: Learned = {}
     for name, options in _KINDS.items():
         vocabulary = HashedVocabulary.among(background.texts, options, _MOST_TERMS)
         sums = _squared(background.texts, vocabulary).T @ places
