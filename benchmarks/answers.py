@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 from labelled import f1, group_counts
 from train_matcher import COURSES, Lesson, tables_of, train
-
 from whirl.similarity.learned.laws import NO_LAWS, Laws
 from whirl.similarity.learned.matcher import Matcher
 from whirl.similarity.learned.merges import groups_at
 from whirl.similarity.learned.questions import questions
-from whirl.support.runtime import available_cores
 from whirl.tasks.matching.production.outcomes import Outcomes
+
+from whirl.support.runtime import available_cores
 
 ROUNDS, BATCH, FOLDS = 6, 10, 8
 

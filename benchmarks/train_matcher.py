@@ -20,10 +20,6 @@ import numpy as np
 import pandas as pd
 from invented import cases
 from labelled import Labelled, f1, group_counts, pair_counts, public_sets
-
-from whirl.columns.column import Column
-from whirl.columns.record import RecordColumn
-from whirl.kernels.trees import Forest
 from whirl.similarity.learned.assessment import Assessment
 from whirl.similarity.learned.evidence import Beliefs
 from whirl.similarity.learned.features import matrix_of, omissions_of
@@ -33,10 +29,14 @@ from whirl.similarity.learned.matcher import Matcher
 from whirl.similarity.learned.meanings import meanings_of
 from whirl.similarity.learned.merges import groups_at
 from whirl.similarity.learned.records import records_of
+from whirl.tasks.matching.schema import Schema
+
+from whirl.columns.column import Column
+from whirl.columns.record import RecordColumn
+from whirl.kernels.trees import Forest
 from whirl.similarity.meaning.hub import DEFAULT_MODEL
 from whirl.support.runtime import available_cores
 from whirl.tasks.inputs import Input
-from whirl.tasks.matching.schema import Schema
 
 
 class Course(NamedTuple):

@@ -8,19 +8,22 @@ from whirl.errors import WhirlError
 if TYPE_CHECKING:
     from whirl.database import Database
     from whirl.explanations.structure import Explanation
+    from whirl.linkage.api import dedupe, join
+    from whirl.linkage.kinds.base import Kind, Level
+    from whirl.linkage.kinds.registry import register_kind
     from whirl.result import Result
     from whirl.similarity.registry import register_encoder, register_measure
     from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
     from whirl.tasks.classification.classify import classify
     from whirl.tasks.classification.estimator import WhirlClassifier
     from whirl.tasks.evaluation.evaluate import evaluate
-    from whirl.tasks.matching.dedupe import dedupe
-    from whirl.tasks.matching.join import join
 
 __version__ = "0.2.0"
 __all__ = [
     "Database",
     "Explanation",
+    "Kind",
+    "Level",
     "Result",
     "TitleWordClassifier",
     "WhirlClassifier",
@@ -30,6 +33,7 @@ __all__ = [
     "evaluate",
     "join",
     "register_encoder",
+    "register_kind",
     "register_measure",
 ]
 
@@ -37,14 +41,17 @@ __all__ = [
 _HOMES = {
     "Database": "whirl.database",
     "Explanation": "whirl.explanations.structure",
+    "Kind": "whirl.linkage.kinds.base",
+    "Level": "whirl.linkage.kinds.base",
     "Result": "whirl.result",
     "TitleWordClassifier": "whirl.tasks.bootstrapping.estimator",
     "WhirlClassifier": "whirl.tasks.classification.estimator",
     "classify": "whirl.tasks.classification.classify",
-    "dedupe": "whirl.tasks.matching.dedupe",
+    "dedupe": "whirl.linkage.api",
     "evaluate": "whirl.tasks.evaluation.evaluate",
-    "join": "whirl.tasks.matching.join",
+    "join": "whirl.linkage.api",
     "register_encoder": "whirl.similarity.registry",
+    "register_kind": "whirl.linkage.kinds.registry",
     "register_measure": "whirl.similarity.registry",
 }
 

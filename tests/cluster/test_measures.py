@@ -7,6 +7,7 @@ import types
 
 import numpy as np
 import pytest
+from whirl.similarity.learned import candidates, comparing
 
 import whirl
 from tests.cluster.test_cluster import database, invoke
@@ -14,7 +15,6 @@ from tests.learned.people import table
 from tests.learned.test_tasks import COLUMNS, sides, written
 from whirl.cluster import spreading
 from whirl.similarity import registry
-from whirl.similarity.learned import candidates, comparing
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.near.index import LineIndex
 from whirl.similarity.scanning import ScanIndex

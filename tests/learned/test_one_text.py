@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from whirl.columns import arrow
 from whirl.similarity.learned.cleaning import clean
 from whirl.similarity.learned.kinds import KINDS
+
+from whirl.columns import arrow
 
 PIECES = """
     0 007 12 3rd 4b 2024 1.234,5 9999999 +44 00 e5 x ext # / - . , @ < > ( ) $ € & ' N/A unknown Dr Jr III

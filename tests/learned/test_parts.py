@@ -6,15 +6,15 @@ import random
 import numpy as np
 import pytest
 from rapidfuzz.distance import OSA
-
-from whirl.columns.arrow import from_strings
-from whirl.kernels.agreement import DISTANCE, SPELLED_ROWS, compare_spellings
 from whirl.similarity.learned import linkage
 from whirl.similarity.learned.candidates import Pairs
 from whirl.similarity.learned.cleaning import clean
 from whirl.similarity.learned.guessing import guess_kind
 from whirl.similarity.learned.kinds import KINDS
 from whirl.similarity.learned.records import spellings_of
+
+from whirl.columns.arrow import from_strings
+from whirl.kernels.agreement import DISTANCE, SPELLED_ROWS, compare_spellings
 
 
 @pytest.mark.parametrize(

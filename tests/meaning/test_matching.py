@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from whirl.similarity.learned import meanings
 
 import whirl
 from whirl.shell.cli import main
-from whirl.similarity.learned import meanings
 from whirl.similarity.meaning import approximate
 
 JOBS = {"job": ["physician", "attorney", "automobile mechanic", "bread baker"]}

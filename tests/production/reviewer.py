@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from whirl.formats.atomic import all_or_none
+from whirl.linkage.entities.ids import ids_of
+from whirl.linkage.review.questions import questions_of
+from whirl.linkage.review.terminal import review
 from whirl.shell.exits import exit_on_fault
 from whirl.shell.interrupts import exit_on_interrupt
 from whirl.tasks.inputs import Input
-from whirl.tasks.matching.production.ids import ids_of
-from whirl.tasks.matching.production.questions import questions_of
-from whirl.tasks.matching.production.review import review
 
 PAIRS = [(0, 1), (1, 2), (0, 2), (3, 4)]
 ROWS = {

@@ -1,5 +1,5 @@
+from whirl.linkage.entities.ids import ids_of
 from whirl.tasks.inputs import Input
-from whirl.tasks.matching.production.ids import ids_of
 
 
 def table(relation="Table", **columns):

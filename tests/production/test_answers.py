@@ -2,15 +2,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from whirl.similarity.learned.kinds import KINDS
 
 from tests.production.tables import ids_for, saved, table
 from whirl import WhirlError
 from whirl.formats.writing import write_file
-from whirl.similarity.learned.kinds import KINDS
-from whirl.tasks.matching.production.answers import read_answers
-from whirl.tasks.matching.production.ids import ids_of
-from whirl.tasks.matching.production.questions import questions_of, questions_table
-from whirl.tasks.matching.schema import Choice
+from whirl.linkage.entities.ids import ids_of
+from whirl.linkage.review.answers import read_answers
+from whirl.linkage.review.questions import questions_of, questions_table
+from whirl.linkage.schema.fields import FieldMapping
 
 IDS = ids_for(*"abcde")
 HEADER = "left_id,right_id,same\n"
@@ -87,7 +87,7 @@ def test_questions_stand_side_by_side():
     left = table("Left", id=["1"], note=["x"], first=["Ann"], last=["Lee"], age=[3])
     right = table("Right", id=["9"], name=["Anne Lee"], extra=[None], note=["y"])
     ids, pairs = ids_of(left, right, "id"), (np.array([0]), np.array([0]))
-    columns = [Choice([2, 3], [1], KINDS["name"])]
+    columns = [FieldMapping([2, 3], [1], KINDS["name"])]
     assert list(questions_table(ids, pairs, columns).to_pylist()[0].items()) == [
         *[("left_id", "1"), ("right_id", "9"), ("same", None)],
         *[("left.first", "Ann"), ("left.last", "Lee"), ("right.name", "Anne Lee")],

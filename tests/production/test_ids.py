@@ -4,7 +4,7 @@ import pytest
 
 from tests.production.tables import ids_for, table
 from whirl import WhirlError
-from whirl.tasks.matching.production.ids import RowIds, ids_of
+from whirl.linkage.entities.ids import RowIds, ids_of
 
 
 def test_the_named_column_then_a_key_then_row_numbers():

@@ -5,12 +5,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from whirl.similarity.learned.candidates import Pairs
+from whirl.similarity.learned.linkage import link
 
 import whirl
 from tests.learned.people import f1, groups_of, pairs_of, table
 from tests.production.invented import by_program, orders, said
-from whirl.similarity.learned.candidates import Pairs
-from whirl.similarity.learned.linkage import link
 
 COLUMNS = ["first_name", "surname", "dob", "city"]
 

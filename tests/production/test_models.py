@@ -6,12 +6,12 @@ import random
 from pathlib import Path
 
 import pytest
+from whirl.similarity.learned.model_text import saved_in
 
 import whirl
 from tests.learned.people import groups_of, table, typo
 from tests.learned.test_tasks import COLUMNS, run, sides, written
 from tests.production.invented import by_program, firm_answers, numbered, orders
-from whirl.similarity.learned.model_text import saved_in
 
 FORMAT_1 = Path(__file__).with_name("model-format-1.json")
 SHAPES = {"fields": COLUMNS, "list": ["company"], "texts": ["company", "address", "phone"]}

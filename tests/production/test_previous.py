@@ -5,8 +5,8 @@ import pytest
 import whirl
 from tests.production.tables import ids_for, saved, table
 from whirl import WhirlError
-from whirl.tasks.matching.production.ids import RowIds
-from whirl.tasks.matching.production.previous import read_previous
+from whirl.linkage.entities.ids import RowIds
+from whirl.linkage.entities.stable_ids import read_previous
 
 
 def carry(previous, groups):

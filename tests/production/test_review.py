@@ -9,11 +9,11 @@ from rich.cells import cell_len
 from tests.production.tables import ids_for, saved
 from tests.shell.conftest import Terminal
 from whirl import WhirlError
-from whirl.tasks.matching.production.answers import COLUMNS, read_answers
-from whirl.tasks.matching.production.answers_file import AnswersFile
-from whirl.tasks.matching.production.questions import Question
-from whirl.tasks.matching.production.review import require_reviewable
-from whirl.tasks.matching.production.side_by_side import drawn
+from whirl.linkage.review.answers import COLUMNS, read_answers
+from whirl.linkage.review.answers_file import AnswersFile
+from whirl.linkage.review.questions import Question
+from whirl.linkage.review.side_by_side import drawn
+from whirl.linkage.review.terminal import require_reviewable
 
 HEADER = "left_id,right_id,same\n"
 REVIEWER = str(Path(__file__).with_name("reviewer.py"))

@@ -6,8 +6,8 @@ import pytest
 
 from tests.production.tables import ids_for, table
 from whirl import WhirlError
-from whirl.tasks.matching.production.ids import RowIds
-from whirl.tasks.matching.production.truth import read_entities, read_pairs
+from whirl.linkage.entities.ids import RowIds
+from whirl.linkage.review.truth import read_entities, read_pairs
 
 
 def shares(found, true):

@@ -7,6 +7,8 @@ import pytest
 
 from tests.reports.samples import MARKUP, dedupe_report, pair
 from whirl.errors import WhirlError
+from whirl.linkage.entities.ids import ids_of
+from whirl.linkage.review.answers import read_answers
 from whirl.reports.differences import differences
 from whirl.reports.matching import (
     Answer,
@@ -20,8 +22,6 @@ from whirl.reports.matching import (
     write_matching_report,
 )
 from whirl.tasks.inputs import Input
-from whirl.tasks.matching.production.answers import read_answers
-from whirl.tasks.matching.production.ids import ids_of
 
 EARLIER = ["C20", "C21", "no"]
 

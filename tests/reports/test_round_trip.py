@@ -8,9 +8,9 @@ import pytest
 from tests.learned.people import table
 from tests.learned.test_tasks import run, written
 from tests.reports.test_matching_page import click, downloaded, figures
+from whirl.linkage.entities.ids import ids_of
+from whirl.linkage.review.answers import read_answers
 from whirl.tasks.inputs import Input
-from whirl.tasks.matching.production.answers import read_answers
-from whirl.tasks.matching.production.ids import ids_of
 
 
 @pytest.mark.parametrize("command", ["dedupe one.csv", "join left.csv right.csv"])

@@ -3,12 +3,12 @@
 import random
 
 import pytest
-
-import whirl
-from whirl.tasks.inputs import Input
 from whirl.tasks.matching import candidates
 from whirl.tasks.matching.criteria import Criteria
 from whirl.tasks.matching.join import Join
+
+import whirl
+from whirl.tasks.inputs import Input
 
 
 @pytest.mark.parametrize("options", [{}, {"top": 2}, {"one_to_one": True}, {"similarity": "words"}])

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
+from whirl.tasks.matching import criteria
 
 from whirl.formats import delimited
 from whirl.shell.cli import main
 from whirl.similarity.tfidf import inverted
 from whirl.tasks import join as joining
-from whirl.tasks.matching import criteria
 
 
 @pytest.fixture(autouse=True)

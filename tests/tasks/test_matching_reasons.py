@@ -5,10 +5,10 @@ import math
 import pickle
 
 import pytest
+from whirl.tasks.matching import join as joining
 
 import whirl
 from whirl.explanations.structure import TextMatch
-from whirl.tasks.matching import join as joining
 
 LEFT = {"name": ["Zzyzx", "Acme Corp", "Birch & Sons"], "city": ["Hull", None, "York"]}
 RIGHT = {"name": ["Birch and Sons", "Acme Ltd", "Acme Corp."], "city": ["Leeds", "York", "York"]}

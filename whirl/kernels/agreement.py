@@ -24,6 +24,7 @@ _PATTERN_BITS = 64
 # Beyond so many pairs of unmatched words, the texts are long, and only equal words count.
 _MOST_FUZZY_PAIRS = 300
 _NICKNAME, _INSIDE, _ACRONYM, _SHORTENED, _INITIAL, _LEAST_TYPO = 0.85, 0.9, 0.8, 0.7, 0.55, 0.6
+_SAME_SOUND = 0.9
 
 
 class Spellings(NamedTuple):
@@ -34,12 +35,16 @@ class Spellings(NamedTuple):
 
 
 class Lexicon(NamedTuple):
-    """The words of all fields. `nicknames` is sorted, and holds `word * len(weights) + nickname`."""
+    """The words of all fields. `nicknames` is sorted, and holds `word * len(weights) + nickname`.
+
+    Words with one number in `sounds`, other than -1, are spellings of one name.
+    """
 
     spellings: Spellings
     weights: NDArray[np.float32]
     flags: NDArray[np.uint8]
     nicknames: Ints
+    sounds: Ints
 
 
 class Scratch(NamedTuple):
@@ -112,12 +117,14 @@ def compare_spellings(
 
 @routine
 def _likeness(lexicon: Lexicon, word: int, other: int, masks: NDArray[np.uint64]) -> float:
-    """Of two different words: a nickname, an initial, a shortening or a typo. Numbers have none."""
+    """Of two different words: a nickname, a sound, an initial, a shortening or a typo. Numbers have none."""
     flags, other_flags = lexicon.flags[word], lexicon.flags[other]
     if (flags | other_flags) & NUMBER:
         return 0.0
     if flags & other_flags & NICKNAMED and _holds(lexicon.nicknames, word * len(lexicon.weights) + other):
         return _NICKNAME
+    if lexicon.sounds[word] == lexicon.sounds[other] >= 0:
+        return _SAME_SOUND
     short, long = _spelling(lexicon.spellings, word), _spelling(lexicon.spellings, other)
     if len(short) > len(long):
         short, long = long, short

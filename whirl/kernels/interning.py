@@ -90,3 +90,9 @@ def number_pieces(data: Bytes, offsets: Ints, expected: int) -> tuple[NDArray[np
         if count >= 0:
             return numbers, firsts[:count]
         slots *= _GROWTH
+
+
+@kernel
+def hash_pieces(data: Bytes, offsets: Ints, hashes: NDArray[np.uint64]) -> None:
+    for piece in range(len(hashes)):
+        hashes[piece] = _hash(data, offsets[piece], offsets[piece + 1])

@@ -1,4 +1,4 @@
-"""Kruskal's method, which never joins two foes, and keeps every group in one stretch of a line."""
+"""Kruskal's method, which obeys cannot-link constraints, and keeps every group in one stretch of a line."""
 
 from typing import NamedTuple
 
@@ -6,45 +6,47 @@ from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.compiler import kernel, routine
 
 
-class Foes(NamedTuple):
-    """Those of node n are `nodes[starts[n]:starts[n + 1]]`."""
+class CannotLink(NamedTuple):
+    """The nodes that must stay apart from node n are `nodes[starts[n]:starts[n + 1]]`."""
 
     starts: Ints
     nodes: Ints
 
 
 class Chains(NamedTuple):
-    """A group is a chain, known by its head. `nexts` is -1 at a tail, and `seams` scores each next link."""
+    """A group is a chain, known by its head. `nexts` is -1 at a tail, and `heights` scores each next link."""
 
     heads: Ints
     tails: Ints
     sizes: Ints
     nexts: Ints
-    seams: Floats
+    heights: Floats
 
 
 @routine
-def _are_foes(chains: Chains, foes: Foes, small: int, large: int) -> bool:
+def _must_stay_apart(chains: Chains, apart: CannotLink, small: int, large: int) -> bool:
     node = small
     while node >= 0:
-        for place in range(foes.starts[node], foes.starts[node + 1]):
-            if chains.heads[foes.nodes[place]] == large:
+        for place in range(apart.starts[node], apart.starts[node + 1]):
+            if chains.heads[apart.nodes[place]] == large:
                 return True
         node = chains.nexts[node]
     return False
 
 
 @kernel
-def line_up(ones: Ints, others: Ints, scores: Floats, foes: Foes, chains: Chains, places: Ints) -> None:
+def line_up(
+    ones: Ints, others: Ints, scores: Floats, apart: CannotLink, chains: Chains, places: Ints
+) -> None:
     """Join along the edges, which come best first, chains of one node each. Then fill in the `places`."""
-    heads, tails, sizes, nexts, seams = chains
+    heads, tails, sizes, nexts, heights = chains
     for edge in range(len(ones)):
         small, large = heads[ones[edge]], heads[others[edge]]
         if sizes[small] > sizes[large]:
             small, large = large, small
-        if small == large or _are_foes(chains, foes, small, large):
+        if small == large or _must_stay_apart(chains, apart, small, large):
             continue
-        nexts[tails[large]], seams[tails[large]] = small, scores[edge]
+        nexts[tails[large]], heights[tails[large]] = small, scores[edge]
         tails[large], sizes[large] = tails[small], sizes[large] + sizes[small]
         while small >= 0:
             heads[small], small = large, nexts[small]

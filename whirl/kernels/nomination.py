@@ -40,6 +40,7 @@ def _window(postings: Sparse, term: int, near: int, size: int) -> tuple[int, int
 def nominate(
     probes: Sparse,
     rows: Ints,
+    selves: Ints,
     postings: Sparse,
     budget: int,
     sums: NDArray[np.float32],
@@ -47,10 +48,11 @@ def nominate(
     best: NDArray[np.int32],
     scores: NDArray[np.float32],
 ) -> None:
-    """Fill a row of `best` and of `scores`, which start at zero, for each of `rows`. None finds itself.
+    """Fill a row of `best` and of `scores`, which start at zero, for each of `rows`.
 
-    Terms are numbered from rare to frequent, and are read in that order until the budget is spent. `sums`
-    has a zero for each record, before and after; `touched` has room for one more than the budget.
+    None finds itself: the record that it has in `selves`, or -1. Terms are read in order, from rare to
+    frequent, until the budget is spent. `sums` has a zero for each record, before and after;
+    `touched` has room for one more than the budget.
     """
     width = best.shape[1]
     for place in range(len(rows)):
@@ -59,7 +61,7 @@ def nominate(
             size = postings.starts[probes.columns[at] + 1] - postings.starts[probes.columns[at]]
             if size > left and count > width:
                 break
-            start, end = _window(postings, probes.columns[at], row, left)
+            start, end = _window(postings, probes.columns[at], selves[place], left)
             for posting in range(start, end):
                 record = postings.columns[posting]
                 touched[count] = record
@@ -68,7 +70,7 @@ def nominate(
             left -= end - start
         for record in touched[:count]:
             score, sums[record] = sums[record], 0
-            if score > scores[place, width - 1] and record != row:
+            if score > scores[place, width - 1] and record != selves[place]:
                 slot = width - 1
                 while slot and scores[place, slot - 1] < score:
                     scores[place, slot], best[place, slot] = scores[place, slot - 1], best[place, slot - 1]

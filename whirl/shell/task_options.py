@@ -14,7 +14,6 @@ from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN
 from whirl.shell.options import as_typed
 from whirl.shell.progress import ProgressBar
-from whirl.similarity.learned.kinds import COLUMN_KINDS
 
 if TYPE_CHECKING:
     from whirl.tasks.inputs import Input
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 FileOptions = Mapping[str, tuple[str, ...]]
 
-_FILE_OPTIONS = {
+FILE_OPTIONS = {
     "separator": ("CHAR", "A character, or comma, semicolon, tab, pipe, space, none. Default: detected."),
     "encoding": ("NAME", "Such as windows-1252. Default: UTF-8."),
     "skip": ("N", "Lines to pass over before the header."),
@@ -31,7 +30,7 @@ _FILE_OPTIONS = {
     "table": ("NAME", "A SQLite table or view."),
 }
 # An option and its value, as the readers' hints write them.
-OPTION_IN_HINT = re.compile(rf"\b({'|'.join(_FILE_OPTIONS)})=(\S*)")
+OPTION_IN_HINT = re.compile(rf"\b({'|'.join(FILE_OPTIONS)})=(\S*)")
 
 
 class Share(click.ParamType):  # type: ignore[type-arg]
@@ -49,26 +48,8 @@ class Share(click.ParamType):  # type: ignore[type-arg]
         return number
 
 
-def _texts(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+def typed_texts(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(as_typed, given))
-
-
-def _weights(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
-    weights = {}
-    for assignment in map(as_typed, given):
-        column, _, weight = assignment.rpartition("=")
-        if not column:
-            raise click.BadParameter(f"write COL=W, not `{printable(assignment)}`")
-        weights[column] = Share().convert(weight, option, context)
-    return weights
-
-
-def _kinds(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    assignments = [as_typed(text).rpartition("=") for text in given]
-    for column, _, kind in assignments:
-        if not column:
-            raise click.BadParameter(f"write COL=KIND, not `{printable(kind)}`")
-    return {column: kind for column, _, kind in assignments}
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -80,59 +61,6 @@ def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-def criteria_options(column: str) -> Callable[[_Command], _Command]:
-    """The fields of `Choices`. `column` is how the help writes one."""
-    columns: dict[str, Any] = {"metavar": column, "multiple": True, "callback": _texts}
-    return together(
-        click.option(
-            "--on",
-            help="A column to compare by formula. Repeat it for further evidence. Default: learn from all.",
-            **columns,
-        ),
-        click.option(
-            "--learn", is_flag=True, help="Learn what the --on columns are worth, in place of the formula."
-        ),
-        click.option(
-            "--kind",
-            "kinds",
-            metavar="COL=KIND",
-            multiple=True,
-            callback=_kinds,
-            help=f"What a column holds, if the guess is wrong: {', '.join(COLUMN_KINDS)}.",
-        ),
-        click.option(
-            "--ignore",
-            metavar="COL",
-            multiple=True,
-            callback=_texts,
-            help="A column that is no evidence. Repeatable.",
-        ),
-        click.option(
-            "--id",
-            metavar="COL",
-            callback=lambda context, option, text: text and as_typed(text),
-            help="The column that names the rows. It is no evidence. Default: recognised.",
-        ),
-        click.option(
-            "--weight",
-            "weights",
-            metavar="COL=W",
-            multiple=True,
-            callback=_weights,
-            help="How much an --on column counts, from 0 to 1. Default: the further columns share 0.3.",
-        ),
-        click.option("--exact", help="A column that must be equal. Repeatable.", **columns),
-        click.option(
-            "--similarity",
-            metavar="[COL:]OPTIONS",
-            multiple=True,
-            callback=_texts,
-            help="mixed (the default), words, chars, sound, edit, jaro, near=5, near=2% or near=7days; "
-            'also stem=german, stop="inc ltd", synonyms=FILE. Repeat it for single columns: price:near=5.',
-        ),
-    )
-
-
 show_query_option = click.option(
     "--show-query", is_flag=True, help="Print the WHIRL program that does this job, and stop."
 )
@@ -140,8 +68,8 @@ show_query_option = click.option(
 # The options of `load`. A command takes them as `**file_options`, and hands them to `read_inputs`.
 file_options = together(
     *(
-        click.option(f"--{name}", metavar=metavar, multiple=True, callback=_texts, help=text)
-        for name, (metavar, text) in _FILE_OPTIONS.items()
+        click.option(f"--{name}", metavar=metavar, multiple=True, callback=typed_texts, help=text)
+        for name, (metavar, text) in FILE_OPTIONS.items()
     )
 )
 
@@ -222,8 +150,8 @@ def _by_file(
         takers = [relation for relation in files if name in reader_for(paths[relation]).options]
         for value in values:
             file, equals, rest = value.partition("=")
-            if equals and file in relations and len(paths) > 1:
-                own[relations[file]][name] = value = rest
+            if equals and file.lower() in relations and len(paths) > 1:
+                own[relations[file.lower()]][name] = value = rest
             else:
                 for relation in takers or paths:
                     shared[relation][name] = value

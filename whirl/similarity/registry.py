@@ -15,15 +15,15 @@ SHARED_OPTIONS = ("weight",)
 
 # Imported on first use, so that a query pays only for the measures that it names.
 _BUILT_IN = {
-    "words": "tfidf.measure:Words",
-    "chars": "tfidf.measure:Chars",
-    "mixed": "tfidf.measure:Mixed",
-    "sound": "tfidf.measure:Sound",
-    "edit": "typos.measure:Edit",
-    "jaro": "typos.measure:Jaro",
-    "near": "near.measure:Near",
-    "meaning": "meaning.measure:Meaning",
-    "learned": "learned.measure:Learned",
+    "words": "similarity.tfidf.measure:Words",
+    "chars": "similarity.tfidf.measure:Chars",
+    "mixed": "similarity.tfidf.measure:Mixed",
+    "sound": "similarity.tfidf.measure:Sound",
+    "edit": "similarity.typos.measure:Edit",
+    "jaro": "similarity.typos.measure:Jaro",
+    "near": "similarity.near.measure:Near",
+    "meaning": "similarity.meaning.measure:Meaning",
+    "learned": "linkage.measure:Learned",
 }
 # A bare word after one of these is never a relation, even if one has that name.
 PLAIN_OPTIONS = ("chars", "stem", "stop", "idf", *SHARED_OPTIONS)
@@ -42,7 +42,7 @@ def measure_named(name: str) -> type[Measure]:
         return _registered[name]
     module, _, title = _BUILT_IN[name].partition(":")
     with interrupt_held():
-        found: type[Measure] = getattr(import_module(f"{__package__}.{module}"), title)
+        found: type[Measure] = getattr(import_module(f"whirl.{module}"), title)
     return found
 
 

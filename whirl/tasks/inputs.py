@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Self, TypeVar
 
 import pyarrow as pa
@@ -146,6 +146,12 @@ def as_count(value: object, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise WhirlError(f"`{name}` is a whole number from 1 up, not {value!r}")
     return int(value)
+
+
+def as_share(value: object, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise WhirlError(f"{what} is a number from 0 to 1, not {value!r}")
+    return abs(float(value))
 
 
 def _in_one_piece(table: pa.Table) -> pa.Table:

@@ -9,7 +9,7 @@ from whirl.similarity.folding import normalise, separate
 
 POINT, SLASH, BREAK = ".", "/", "~"
 # Normalised text has no capitals, so these carry the marks through `separate`, as letters.
-_POINT, _SLASH, _BREAK = "P", "S", "B"
+POINT_LETTER, _SLASH, _BREAK = "P", "S", "B"
 
 _END = "(?![0-9]|[.,][0-9])"
 _BARE_POINT = re.compile(rf"\.(?<![^\s(].)(?=[0-9]+{_END})")
@@ -40,8 +40,12 @@ def fold_keeping_numbers(text: str) -> str:
     >>> fold_keeping_numbers("2,5mg 2–6 ½ 1,500 555-0123")
     '2.5mg 2~6 1/2 1 500 555 0123'
     """
-    text = _DECIMAL_POINT.sub(_POINT, _BARE_POINT.sub("0.", normalise(text)))
-    parts = _SHORT_NUMBERS.split(text)
+    parts = _SHORT_NUMBERS.split(with_decimal_points(normalise(text)))
     if len(parts) > 1:
         parts[1::2] = re.sub(_MARK, _BREAK, _ONLY_SLASH.sub(_SLASH, "\n".join(parts[1::2]))).split("\n")
-    return separate("".join(parts)).replace(_POINT, POINT).replace(_SLASH, SLASH).replace(_BREAK, BREAK)
+    return separate("".join(parts)).replace(POINT_LETTER, POINT).replace(_SLASH, SLASH).replace(_BREAK, BREAK)
+
+
+def with_decimal_points(text: str) -> str:
+    """Normalised text, with `POINT_LETTER` for each mark that is a decimal point."""
+    return _DECIMAL_POINT.sub(POINT_LETTER, _BARE_POINT.sub("0.", text))

@@ -55,7 +55,7 @@ def terms_of(text: str, options: TermOptions) -> list[str]:
 
 
 def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
-    rows, words = split_words(texts, tie_codes=options.mixed)
+    rows, words = split_words(texts, fold_keeping_numbers if options.mixed else fold, options.mixed)
     if options.synonyms:
         rows, words = _thesaurus(options).replaced_in_column(rows, words)
     if options.stop:
@@ -68,16 +68,16 @@ def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
     return Tokens(rows, Lists(np.arange(len(words) + 1), numbers), stems)
 
 
-def split_words(texts: pa.Array, tie_codes: bool = False) -> tuple[Lists, pa.Array]:
+def split_words(
+    texts: pa.Array, folding: Callable[[str], str] = fold, tie_codes: bool = False
+) -> tuple[Lists, pa.Array]:
     """Each text's folded words, in order, as positions in an array of the distinct words."""
     rows, chunks = split_at_spaces(texts)
     # ASCII folds many times faster, so the two kinds of chunk are folded apart.
     is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
     parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
     kinds = [chunks.take(arrow.from_numpy(part)) for part in parts]
-    folded = pa.concat_arrays(
-        [_fold_all(kind, fold_keeping_numbers if tie_codes else fold) for kind in kinds]
-    )
+    folded = pa.concat_arrays([_fold_all(kind, folding) for kind in kinds])
     if tie_codes:
         folded = mixed.tie_codes(pa.concat_arrays(kinds), folded)
     chunk_words, words = split_at_spaces(folded)

@@ -10,11 +10,10 @@ from whirl.result import Result
 from whirl.support.memory import within_memory
 from whirl.tasks.classification.labeling import Labeling, Wishes
 from whirl.tasks.classification.trained import Titled, Trained, load
-from whirl.tasks.inputs import as_count, noting
+from whirl.tasks.inputs import as_count, as_share, noting
 from whirl.tasks.learning.arguments import read_tables, running_on
 from whirl.tasks.learning.labels import as_separator
 from whirl.tasks.learning.tables import BACKGROUND, LABEL, MORE, TEXT, Labeled, Pooled, Texts
-from whirl.tasks.matching.criteria import share
 
 
 @within_memory()
@@ -78,7 +77,7 @@ def classify(
         raise WhirlError("`model` has learned already, so it takes no options for learning or saving")
     shares = {"min": min, "precision": precision, "reject": reject}
     least, precision, reject = (
-        None if value is None else share(value, f"`{name}`") for name, value in shares.items()
+        None if value is None else as_share(value, f"`{name}`") for name, value in shares.items()
     )
     wishes = Wishes(None if top is None else as_count(top, "top"), least, why, calibrate, precision, reject)
     if ask is not None and wishes != Wishes(calibrate=calibrate):

@@ -19,9 +19,9 @@ from whirl.tasks.classification.trained import Titled, Trained
 from whirl.tasks.learning.model import Votes
 from whirl.tasks.learning.progress import within
 from whirl.tasks.learning.tables import Texts
-from whirl.tasks.matching.production.questions import as_no_formula
-from whirl.tasks.matching.tally import Tally
 from whirl.tasks.programs import fresh_names
+from whirl.tasks.sheets import as_no_formula
+from whirl.tasks.tally import Tally
 
 REJECTED = "rejected"
 _BATCH_ROWS, _BATCH_CELLS = 2**15, 2**22

@@ -1,0 +1,1 @@
+"""Record linkage: schema, blocking, comparison, scoring and clustering, and the tasks that stand on them."""

@@ -1,0 +1,1 @@
+"""Finds the pairs of records that are worth comparing."""

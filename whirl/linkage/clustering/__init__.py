@@ -1,0 +1,1 @@
+"""From match probabilities to entities, under must-link and cannot-link constraints."""

@@ -1,0 +1,75 @@
+"""Free text, such as a title or a product; and the few values of a category."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import pyarrow as pa
+
+from whirl.columns.arrays import Mask
+from whirl.kernels.agreement import MARK, NUMBER, WEAK
+from whirl.linkage.kinds import wordlists
+from whirl.linkage.kinds.base import POSSIBLE, Sample
+from whirl.linkage.kinds.patterns import bits_of
+from whirl.linkage.kinds.quantities import MINUS_LETTER, UNITS, with_quantities, with_units_attached
+from whirl.linkage.kinds.values import Normalized, ValuePairs
+from whirl.linkage.kinds.words import Words
+from whirl.similarity.tfidf.numbers import POINT_LETTER
+
+_ERRATUM = r"(errat(um|a)|corrigend(um|a)|(author |publisher )?correction|retraction)"
+# What makes a thing another version of the one that it names. A text's tag has a bit for each.
+_VERSIONS = (
+    rf"^\W*{_ERRATUM}( not(e|ice))?( to| for|\s*[:\[(–—-])|[\[(]{_ERRATUM}[\])]",
+    r"^\W*((authors?\W{0,2} )?(reply|response) to|comments? on) ",
+    *(
+        rf"([\[(]| [-–—] ){word}\b[^()]*[\])]?\s*$"
+        for word in ("(live|en vivo|ao vivo)", "(acoustic|unplugged)", "(instrumental|karaoke)", "demo")
+    ),
+    r"([\[(]| [-–—] )[^()]*\bremix[\])]?\s*$",
+    r"(\d|\b[a-z])(\+( |$)| plus\b)",
+    r"\b[a-z]\+\+",
+    r"\b[a-z]#( |$)",
+)
+
+
+class Text(Words):
+    name, role = "text", "what"
+    chance, constancy = 0.0002, 0.45
+    short_forms: ClassVar[Mapping[str, str]] = wordlists.NUMBER_WORDS | wordlists.LEGAL_FORMS
+    has_nicknames = True
+
+    def detect(self, header: str, sample: Sample) -> float:
+        return POSSIBLE if sample.is_words else 0
+
+    def word_flags(self) -> Mapping[str, int]:
+        units = dict.fromkeys((unit for unit in UNITS if len(unit) > 1), NUMBER | MARK)
+        return {**super().word_flags(), **dict.fromkeys(wordlists.LEGAL_FORMS.values(), WEAK), **units}
+
+    def protected(self, text: str) -> str:
+        return with_quantities(text)
+
+    def restored(self, words: str) -> str:
+        return words.replace(POINT_LETTER, ".").replace(MINUS_LETTER, "-")
+
+    def normalize(self, texts: pa.Array) -> Normalized:
+        return Normalized(super().normalize(with_units_attached(texts)).texts, bits_of(texts, _VERSIONS))
+
+    def contradicts(self, pairs: ValuePairs) -> Mask:
+        """A title that names no version is the original."""
+        return pairs.tags_differ
+
+
+class Category(Text):
+    name, identifies = "category", False
+    header = (
+        r"gender|\bsex[eo]?\b|status|\b(typ|type|tipo)\b|[ck]ategor|genre|language|currency|colou?r"
+        r"|geschlecht|geslacht|sprache|wahrung|\bпол\b|性別|性别"
+    )
+    chance, constancy = 0.3, 0.8
+    has_nicknames = False
+
+    def detect(self, header: str, sample: Sample) -> float:
+        is_few = len(set(map(tuple, sample.words))) * 12 < len(sample) and sample.mean_words < 4
+        return max(Words.detect(self, header, sample), 2.5 * POSSIBLE * (is_few and sample.is_words))
+
+    def word_flags(self) -> Mapping[str, int]:
+        return Words.word_flags(self)

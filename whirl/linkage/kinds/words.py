@@ -1,0 +1,151 @@
+"""What all the kinds that are compared word by word have in common."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask
+from whirl.kernels.agreement import MARK, WEAK
+from whirl.linkage.kinds import wordlists
+from whirl.linkage.kinds.base import NAMED, Kind, Level, Sample
+from whirl.linkage.kinds.patterns import LETTER, UNSPACED, joined, replaced
+from whirl.linkage.kinds.scripts import romanized, without_lookalikes
+from whirl.linkage.kinds.values import Alignment, Normalized, ValuePairs, Values
+from whirl.similarity.folding import normalise, separate
+from whirl.similarity.tfidf.terms import split_words
+
+# Numbers lose their ordinal endings, stand apart from letters, and lose their leading zeros.
+_NUMBER_STEPS = [
+    (r"^(\d+)(st|nd|rd|th)$", r"\1"),
+    (rf"({LETTER})(\d)", r"\1 \2"),
+    (rf"(\d)({LETTER})", r"\1 \2"),
+    (r"(^| )0+(\d)", r"\1\2"),
+]
+_GRADES = {"nearly_equal": 0.87, "very_alike": 0.75, "alike": 0.6, "partly_alike": 0.45, "barely_alike": 0.25}
+# In a longer text, one word does not tell things apart.
+_SHORT_MASS = 20
+_SOME = 0.1
+
+
+class Words(Kind):
+    splits, different = "words", 0.12
+    levels = (
+        Level("barely_alike", "barely alike", 0.3, 0.06, 100),
+        Level("partly_alike", "partly alike", 0.5, 0.1, 20),
+        Level("alike", "alike", 0.65, 0.15, 4),
+        Level("very_alike", "very alike", 0.8, 0.22, 1),
+        Level("nearly_equal", "nearly equal", 0.92, 0.2, 0.5),
+        Level("contained", "one within the other", 0.75, 0.1, 3),
+        Level("moved", "in another column", 0.85, 0.03, 0.3),
+        Level("conflict", "alike, but for a number or a name", 0.15, 0.02, 0, conflict=True),
+    )
+    # The short form of each word or phrase that has one.
+    short_forms: ClassVar[Mapping[str, str]] = {}
+    has_nicknames = False
+    # Whether words that sound alike are spellings of one, and whether even Han is romanised.
+    by_sound = romanizes_all = False
+
+    def detect(self, header: str, sample: Sample) -> float:
+        return NAMED if self.is_named(header) and sample.is_words and sample.mean_words < 12 else 0
+
+    def adapted(self, column: Sample, field: Sample) -> Self:
+        """Where some values are in Latin letters and some are not, both are romanisations."""
+        is_foreign = r"(^|[^A-Za-z])[\x{370}-\x{1dff}\x{3040}-\x{d7af}]{2}"
+        if min(foreign := field.share(is_foreign), 1 - foreign) < _SOME:
+            return self
+        return self.having(by_sound=True, romanizes_all=_SOME < field.share(UNSPACED) < 1 - 2 * _SOME)
+
+    def word_flags(self) -> Mapping[str, int]:
+        """The words that say little, and those that tell a thing from its neighbour."""
+        return dict.fromkeys(wordlists.GENERATIONS.values(), MARK) | dict.fromkeys(wordlists.STOP_WORDS, WEAK)
+
+    def folded(self, text: str) -> str:
+        """The words of a text that has a line for each run of characters without a space."""
+        text = self.restored(separate(self.protected(normalise(without_lookalikes(text)))))
+        return plain_letters(romanized(text, self.romanizes_all))
+
+    def protected(self, text: str) -> str:
+        """Normalised text, with the signs that count written as capitals, which pass for letters."""
+        return text
+
+    def restored(self, words: str) -> str:
+        return words
+
+    def normalize(self, texts: pa.Array) -> Normalized:
+        (rows, words), forms = split_words(texts, folding=self.folded), _short_forms_of(type(self))  # type: ignore[arg-type]
+        short = forms.of_words(words)
+        for step in _NUMBER_STEPS:
+            short = replaced(short, *step)
+        texts = joined(short.take(arrow.from_numpy(rows.values.astype(np.int64))), rows.offsets)
+        return Normalized(pc.ascii_trim_whitespace(forms.of_phrases(texts, words)))
+
+    def blocking_keys(self, values: Values, is_broad: bool) -> list[Ints]:
+        """The first word, and the first two."""
+        assert values.words is not None
+        offsets, words = values.words
+        firsts = words[offsets[:-1]].astype(np.int64)
+        if not is_broad or len(words) <= 2 * len(firsts):
+            return [firsts]
+        return [firsts, firsts << 32 | words[np.minimum(offsets[:-1] + 1, offsets[1:] - 1)]]
+
+    def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
+        aligned = pairs.alignment
+        assert aligned is not None
+        mass, edit = aligned.mass.clip(1e-6), aligned.edit_similarity
+        shared = aligned.found.sum(0) / mass.sum(0)
+        likeness, is_short = np.maximum(shared, 2 * edit - 1.05), mass.sum(0) < _SHORT_MASS
+        is_close = (likeness >= _GRADES["partly_alike"]) & is_short
+        is_contradicted = self.contradicts(pairs) & is_close
+        is_equal = pairs.same_text | (shared > 0.999) | ((edit == 1) & (shared > 0.89) & is_short)
+        return {
+            "equal": is_equal & ~is_contradicted,
+            "conflict": is_contradicted | (self.both_differ(aligned) & is_close),
+            "moved": (likeness < _GRADES["alike"]) & (aligned.found_in_any_field.sum(0) / mass.sum(0) > 0.9),
+            "contained": (likeness < _GRADES["very_alike"]) & ((aligned.found / mass).max(0) > 0.95),
+            **{id: likeness >= least for id, least in _GRADES.items()},
+        }
+
+    def both_differ(self, aligned: Alignment) -> Mask:
+        """Whether each text has a telling word that the other lacks."""
+        return np.asarray(aligned.marks_lost.min(0) > 0)
+
+    def contradicts(self, pairs: ValuePairs) -> Mask:
+        """Whether they differ in something that their words do not show."""
+        return pairs.both_tagged & pairs.tags_differ
+
+
+def plain_letters(text: str) -> str:
+    """Folding has made `Müller` into `muller`. This makes `mueller` the same."""
+    return re.sub("(?<=[aou])e+", "", text)
+
+
+class _ShortForms:
+    """A kind's table of them, folded as its values are."""
+
+    def __init__(self, kind: Words) -> None:
+        self._forms = {" ".join(kind.folded(long).split()): short for long, short in kind.short_forms.items()}
+        self._phrases = sorted((long.split() for long in self._forms if " " in long), key=len, reverse=True)
+        self._longs, self._shorts = map(arrow.from_strings, (list(self._forms), list(self._forms.values())))
+        self._in_phrases = arrow.from_strings([word for phrase in self._phrases for word in phrase])
+
+    def of_words(self, words: pa.Array) -> pa.Array:
+        return pc.coalesce(self._shorts.take(pc.index_in(words, self._longs)), words)
+
+    def of_phrases(self, texts: pa.Array, words: pa.Array) -> pa.Array:
+        """The texts had these `words`, which have been shortened one by one."""
+        present = set(words.filter(pc.is_in(words, self._in_phrases)).to_pylist())
+        for phrase in filter(present.issuperset, self._phrases):
+            written = " ".join(self._forms.get(word, word) for word in phrase)
+            texts = replaced(texts, f"(^| ){written}( |$)", rf"\1{self._forms[' '.join(phrase)]}\2")
+        return texts
+
+
+@cache
+def _short_forms_of(kind: type[Words]) -> _ShortForms:
+    return _ShortForms(kind())

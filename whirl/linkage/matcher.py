@@ -1,0 +1,168 @@
+"""Runs the stages on a stacked table, and holds what they found: the probability of every pair of rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from whirl.columns.arrays import Floats, Ints, find
+from whirl.kernels.scores import round_scores
+from whirl.linkage.blocking.candidates import Blocker
+from whirl.linkage.clustering.constraints import NO_LABELS, Constraints, Labels, Nodes
+from whirl.linkage.clustering.dendrogram import Dendrogram, cluster
+from whirl.linkage.kinds.base import EQUAL
+from whirl.linkage.records import Records, Stack, normalize
+from whirl.linkage.scoring.correction import Posterior, posterior
+from whirl.linkage.scoring.model import Model
+from whirl.linkage.scoring.scorer import Scorer
+from whirl.linkage.scoring.scores import Scores
+from whirl.linkage.scoring.training import Trained, Trainer
+from whirl.linkage.tables import Matches, Pairs, distinct_keys
+
+# Beside labels, only a "yes" scores 1.
+_SUREST = 0.999999
+
+
+def fit(stack: Stack, model: Model | None = None, meaning: str | None = None) -> "Matcher":
+    """With a `model`, only the rarity of values is learned from these rows. `meaning` names an encoder."""
+    trained = train(stack, model, meaning)
+    return Matcher(trained.model, trained.scorer, trained.scores(), is_learning=model is None)
+
+
+def train(stack: Stack, model: Model | None = None, meaning: str | None = None) -> Trained:
+    records = normalize(stack, None if model is None else model.probing)
+    trainer, embedder, meanings = Trainer(records, model), None, None
+    blocker = Blocker(records)
+    candidates, neighbours = blocker.candidates(), blocker.neighbours() if trainer.shape == "lists" else None
+    del blocker
+    if meaning is not None or (model is not None and model.meaning is not None):
+        from whirl.linkage.scoring.meaning import embedder_for, meanings_of
+
+        embedder = embedder_for(meaning, model)
+        if trainer.shape != "fields":
+            meanings = meanings_of(embedder.name, records, stack.columns, trainer.comparer.main)
+    if meanings is not None:
+        keys = np.append(candidates.keys(len(records)), meanings.candidates)
+        candidates = Pairs.of(distinct_keys(keys), len(records))
+    trained = trainer.train(
+        trainer.comparer.compare(candidates, trainer.shape != "fields", "comparing"), neighbours
+    )
+    trained.scorer.meanings = meanings
+    return replace(trained, model=replace(trained.model, meaning=embedder))
+
+
+@dataclass(eq=False)
+class Matcher:
+    """The `scores` were reached without labels. The `model` may correct them, and `labels` overrule both."""
+
+    model: Model
+    scorer: Scorer
+    scores: Scores
+    is_learning: bool
+    labels: Labels = NO_LABELS
+
+    def with_labels(self, labels: Labels) -> "Matcher":
+        """It obeys them; and learns from them, unless its model was given."""
+        if not len(labels.same):
+            return self
+        obedient = replace(self, labels=labels)
+        if self.is_learning:
+            obedient.model = replace(self.model, correction=obedient.posterior.coefficients)
+        return obedient
+
+    @property
+    def records(self) -> Records:
+        return self.scores.records
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        return Nodes.of(self.records, self.labels)
+
+    @property
+    def matches(self) -> Matches:
+        """Of nodes."""
+        return Matches(Pairs.of(self._known[0], len(self.nodes)), self._known[1])
+
+    def score(self, left: Ints, right: Ints) -> Floats:
+        """Of rows. Within one table, it is the score of their groups."""
+        ones, others = self.nodes.pairs(left, right)
+        scores, known = np.zeros(len(left)), np.flatnonzero((ones >= 0) & (others >= 0))
+        ones, others = ones[known], others[known]
+        if self.records.link_only:
+            scores[known] = self.alone(Pairs(ones, others))
+        else:
+            copies = np.where(left[known] == right[known], 1.0, self.copies[ones])
+            scores[known] = np.where(ones == others, copies, self.dendrogram.score(ones, others))
+        return round_scores(scores)
+
+    def alone(self, pairs: Pairs) -> Floats:
+        """The probability of each pair of nodes, before any are grouped."""
+        keys, probabilities = self._known
+        places = find(keys, pairs.keys(len(self.nodes)))
+        return np.where(places < 0, 0, probabilities[places] if len(keys) else 0)
+
+    def groups(self, threshold: float) -> Ints:
+        """Of one table: a label for each row."""
+        of_rows = self.nodes.of_rows[0]
+        is_grouped = np.append(self.copies >= threshold, False)[of_rows]
+        labels = np.append(self.dendrogram.groups(threshold), 0)[of_rows]
+        return np.where(is_grouped, labels, len(self.nodes) + np.arange(len(of_rows)))
+
+    @cached_property
+    def dendrogram(self) -> Dendrogram:
+        (pairs, probabilities), exclusive = self.matches, self.records.exclusive
+        if not len(self.labels.same):
+            return cluster(self.matches, len(self.nodes), exclusive)
+        evidence = Matches(pairs, np.where(self.constraints.about(pairs) < 0, -np.inf, probabilities))
+        exclusive = None if exclusive is None else np.append(exclusive, 0)[self.nodes.records]
+        return cluster(evidence, len(self.nodes), exclusive).constrained(
+            self.constraints.pairs, self.labels.same
+        )
+
+    @cached_property
+    def copies(self) -> Floats:
+        """For each node, that two rows which have it are one thing."""
+        return np.asarray(
+            np.maximum(np.append(self._sameness, 0)[self.nodes.records], self.dendrogram.closest)
+        )
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """What the labels teach. Those about blank rows or copies teach nothing."""
+        records, labels = self.records, self.labels
+        pairs = Pairs(records.of_rows[0][labels.left], records.of_rows[1][labels.right])
+        useful = np.flatnonzero((np.minimum(*pairs) >= 0) & (pairs.ones != pairs.others))
+        examples = self.scores.examples(self.scorer.comparer.compare(Pairs(*np.sort(pairs.take(useful), 0))))
+        kinds = [field.kind for field in records.fields]
+        return posterior(kinds, examples, labels.same[useful], self.scores.anchors)
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        pairs = self.nodes.pairs(self.labels.left, self.labels.right)
+        return Constraints(pairs, self.labels.same, len(self.nodes), self.records.link_only)
+
+    @cached_property
+    def _sameness(self) -> Floats:
+        """Copies of a record are surely one thing, unless it is mostly blank."""
+        records = self.records
+        own, usual = np.zeros(len(records)), 0.0
+        for weights in self.scorer.weights.fields:
+            is_given, weight = weights.field.codes >= 0, max(weights.of_levels[EQUAL], 0.1)
+            own, usual = own + weight * is_given, usual + weight * is_given.sum() / max(len(records), 1)
+        return np.asarray(expit(np.maximum(own - np.log(records.size), 20 * (own / max(usual, 1e-9) - 0.6))))
+
+    @cached_property
+    def _known(self) -> tuple[Ints, Floats]:
+        """Pairs of nodes by their keys, ascending, and their probabilities."""
+        matches, count = self.scores.matches(self.model.correction), len(self.nodes)
+        if len(self.labels.same):
+            matches = self.nodes.spread(matches, self._sameness * (not self.records.link_only))
+        keys, probabilities = matches.pairs.keys(count), matches.probabilities
+        if len(self.labels.same):
+            answered, firsts = np.unique(self.constraints.pairs.keys(count), return_index=True)
+            free = ~np.isin(keys, answered)
+            keys = np.append(keys[free], answered)
+            probabilities = np.append(probabilities[free].clip(max=_SUREST), self.labels.same[firsts])
+        order = np.argsort(keys)
+        return keys[order], probabilities[order]

@@ -1,0 +1,89 @@
+"""Turns the matches into what `--merge` and `--previous` ask for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, group
+from whirl.errors import WhirlError
+from whirl.explanations.structure import Derivation
+from whirl.linkage.entities.ids import BothIds
+from whirl.linkage.entities.joined_rows import stacked
+from whirl.linkage.entities.preferences import Rules
+from whirl.linkage.entities.stable_ids import Changes, read_previous
+from whirl.linkage.entities.survivorship import merged
+from whirl.linkage.result import Matched
+from whirl.linkage.schema.fields import FieldMapping
+from whirl.linkage.settings import Settings
+from whirl.tasks.programs import fresh_names
+
+
+class Output:
+    """Making one checks the rules, and reads the previous file. A dedupe leaves its group ids in `names`."""
+
+    names: pa.Array | None = None
+    changes: Changes | None = None
+
+    def __init__(self, settings: Settings, ids: BothIds, fields: Sequence[FieldMapping]) -> None:
+        self._ids, self._choices = ids, fields
+        self._rules = Rules.of(settings.prefer, ids, fields) if settings.is_merging else None
+        self._previous, self.notices = None, list[str]()
+        if settings.previous is not None:
+            is_join = ids[0] is not ids[1]
+            if is_join and not settings.is_merging:
+                raise WhirlError(
+                    "`previous` keeps the ids of groups, which a join has only when it is merged",
+                    hint="add --merge (in Python, `merge=True`)",
+                )
+            self._previous = read_previous(settings.previous, ids[0], is_join)
+            self.notices += self._previous.notices
+
+    def of_groups(self, result: Matched, groups: Ints) -> Matched:
+        """`groups` count from 0."""
+        rows, self.names = self._ids[0], arrow.from_numpy(groups + 1)
+        if self._previous is not None:
+            self.names, self.changes = self._previous.carry_over(groups)
+        if self._rules is not None:
+            table, notices = merged(rows.table.table, groups, rows.listed, self._rules, self.names)
+            self.notices += notices
+            return _as_merged(result, self._with_changes(table), groups)
+        if self.changes is None:
+            return result
+        table, place = result._table, rows.table.table.num_columns
+        table = self._with_changes(table.set_column(place, table.column_names[place], self.names))
+        return Matched(table, result._scores, result.notices, result.query, result._sides, result._reasons)
+
+    def of_pairs(self, result: Matched, pairs: tuple[Ints, Ints], keep_unmatched: bool) -> Matched:
+        if self._rules is None:
+            return result
+        is_shown = (pairs[1] >= 0) | keep_unmatched
+        left, right = pairs[0][is_shown], pairs[1][is_shown]
+        table, groups, ids = stacked(self._ids, self._choices, (left, right))
+        owners, firsts = group([left], len(left))
+        names = arrow.from_numpy(np.arange(len(firsts)) + 1)
+        if self._previous is not None:
+            names, self.changes = self._previous.carry_over(np.arange(len(firsts)), left[firsts])
+        table, notices = merged(table, groups, ids, self._rules, names.take(arrow.from_numpy(groups)))
+        self.notices += notices
+        return _as_merged(result, self._with_changes(table), owners)
+
+    def _with_changes(self, table: pa.Table) -> pa.Table:
+        added = {} if self.changes is None else self.changes.columns(self._rules is not None)
+        names = table.column_names + fresh_names(added, table.column_names)
+        return pa.Table.from_arrays([*table.columns, *added.values()], names)
+
+
+def _as_merged(result: Matched, table: pa.Table, owners: Ints) -> Matched:
+    """A merged row has the score, and the reasons, of the weakest line that it came from."""
+    scores = result._scores
+    order = np.argsort(scores, kind="stable")
+    firsts = order[group([owners[order]], len(order)).firsts]
+    weakest = np.empty(len(table), np.int64)
+    weakest[owners[firsts]] = firsts
+
+    def reasons(row: int) -> list[Derivation]:
+        return result._reasons(int(weakest[row]))
+
+    return Matched(table, scores[weakest], result.notices, result.query, [], reasons)

@@ -1,0 +1,255 @@
+"""One run of `dedupe` or `join`: from the sources, through a scorer's program, to the result and its files."""
+
+import os
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints
+from whirl.errors import WhirlError, counted
+from whirl.formats.atomic import all_or_none, require_writable
+from whirl.formats.overwriting import refuse_to_overwrite
+from whirl.formats.paths import StrPath, shown
+from whirl.linkage.clustering.constraints import NO_LABELS
+from whirl.linkage.entities.ids import BothIds, ids_of
+from whirl.linkage.explanation import summary_of
+from whirl.linkage.lookup import Lookup
+from whirl.linkage.matcher import Matcher
+from whirl.linkage.output import Output
+from whirl.linkage.programs.formula import Formula
+from whirl.linkage.programs.groups import Groups
+from whirl.linkage.programs.learned import Learned
+from whirl.linkage.programs.partners import Partners
+from whirl.linkage.result import Matched, Reasons
+from whirl.linkage.review.active_learning import questions
+from whirl.linkage.review.answers import Answers, read_answers
+from whirl.linkage.review.answers_file import AnswersFile
+from whirl.linkage.review.outcomes import Outcomes
+from whirl.linkage.review.questions import Question, questions_of, questions_table
+from whirl.linkage.review.report import Reporter
+from whirl.linkage.review.truth import Quality, TrueEntities, TruePairs, read_entities, read_pairs
+from whirl.linkage.schema.fields import AFRESH, Schema
+from whirl.linkage.schema.sources import Stacked
+from whirl.linkage.scoring.model import Saved, read_model, write_model
+from whirl.linkage.settings import Settings, listed
+from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
+from whirl.reports.page import check_page
+from whirl.support.runtime import Progress, Runtime, available_cores
+from whirl.tasks.inputs import Input
+
+_QUESTIONS_AT_ONCE = 10
+
+
+class Pipeline:
+    """Making one reads and checks every file, so that a fault shows before the long work.
+
+    For `dedupe`, `right` is `left`. The caller writes the result to `output`, if anywhere.
+    """
+
+    def __init__(
+        self,
+        left: Input,
+        right: Input,
+        settings: Settings,
+        progress: Progress | None = None,
+        output: StrPath | None = None,
+    ) -> None:
+        self.settings, self._progress = settings, progress
+        _require_room(left, right, settings, output)
+        self.scorer = _scorer(left, right, settings, progress)
+        self.schema = self.scorer.schema
+        self.task = Partners(self.scorer) if settings.link_only else Groups(self.scorer)
+        self.notices = [
+            str(notice) for table in self.scorer.inputs[1 + settings.link_only :] for notice in table.notices
+        ]
+        self._truth: TrueEntities | TruePairs | None = None
+        self._output: Output | None = None
+        self._report: MatchingReport | None = None
+        self._answers: Answers | None = None
+        if settings.keeps_ids or settings.is_merging or settings.id is not None:
+            self._read_files()
+
+    def run(self) -> Matched:
+        self.review()
+        result = self.result()
+        self.save()
+        return result
+
+    def fit(self) -> None:
+        """The long part of a review, which draws no progress."""
+        if self.settings.review:
+            self._learned.obey(NO_LABELS)
+            self._learned.fitted()
+
+    def review(self) -> None:
+        if not self.settings.review:
+            return
+        from whirl.linkage.review.terminal import review
+
+        self.fit()
+        unlabelled, (*others, path) = self._learned.fitted().matcher, self.settings.answer_sources
+
+        def next_questions(answers: Answers) -> list[Question]:
+            matcher = unlabelled.with_labels(answers.labels)
+            rows = questions(matcher, _QUESTIONS_AT_ONCE, answers.unsure)
+            return questions_of(self._ids, rows, matcher.score(*rows), self.schema.fields)
+
+        with Runtime(self.settings.threads or available_cores()).active():
+            self._obey(review(path, next_questions, self._ids, others, self.settings.one_to_one))
+
+    def result(self, guard: bool = False) -> Matched:
+        """With `guard`, questions are made safe for a CSV file."""
+        task, output, truth = self.task, self._output, self._truth
+        result = task.result()
+        if output is not None and isinstance(task, Groups):
+            result = output.of_groups(result, task.groups)
+            result.quality = truth.quality(task.groups) if isinstance(truth, TrueEntities) else None
+        elif output is not None and isinstance(task, Partners):
+            result = output.of_pairs(result, task.rows, self.settings.keep_unmatched)
+            result.quality = truth.quality(*task.rows) if isinstance(truth, TruePairs) else None
+        if output is not None and self._answers is not None:
+            result.changes, self.notices = (
+                output.changes,
+                [*self.notices, *self._answers.notices, *output.notices],
+            )
+        result.notices = [*result.notices, *self.notices]
+        if not isinstance(self.scorer, Learned):
+            return result
+        with Runtime(self.settings.threads or available_cores(), self._progress).active():
+            return self._with_probabilities(result, guard)
+
+    def save(self) -> None:
+        with all_or_none():
+            if self.settings.save_model is not None:
+                model = self._learned.fitted().matcher.model
+                write_model(Saved(self.schema.saved, model), self.settings.save_model)
+            if self._report is not None and self.settings.report is not None:
+                write_matching_report(self._report, self.settings.report)
+
+    @cached_property
+    def _ids(self) -> BothIds:
+        return ids_of(self.schema.left, self.schema.right, self.settings.id, self.schema.source)
+
+    @property
+    def _learned(self) -> Learned:
+        assert isinstance(self.scorer, Learned)
+        return self.scorer
+
+    def _read_files(self) -> None:
+        settings, given = self.settings, self.settings.answer_sources
+        for ids in self._ids if settings.keeps_ids else ():
+            ids.refuse_flawed_key(listed(settings.ignore))
+        if settings.truth is not None:
+            is_join = settings.link_only
+            self._truth = (
+                read_pairs(settings.truth, self._ids)
+                if is_join
+                else read_entities(settings.truth, self._ids[0])
+            )
+        self._output = Output(settings, self._ids, self.schema.fields)
+        if settings.review:
+            from whirl.linkage.review.terminal import require_reviewable
+
+            require_reviewable(given[-1], self._ids)
+            given = given[:-1] if AnswersFile(given[-1]).is_new else given
+        self._obey(read_answers(given, self._ids, settings.one_to_one))
+
+    def _obey(self, answers: Answers) -> None:
+        self._answers = answers
+        if len(answers):
+            self._learned.obey(answers.labels)
+
+    def _with_probabilities(self, result: Matched, guard: bool) -> Matched:
+        """All that needs the learned matcher."""
+        space, settings, quality, task = self._learned.fitted(), self.settings, result.quality, self.task
+        matcher, least = space.matcher, settings.threshold
+        outcomes = (
+            Outcomes.of_pairs(task.offered.scores)
+            if isinstance(task, Partners)
+            else Outcomes.of_groups(matcher)
+        )
+        qualities = (
+            [] if quality is None else outcomes.qualities(THRESHOLDS, lambda at: self._quality(matcher, at))
+        )
+        if quality is not None:
+            # Of equally good thresholds, the nearest to the one that was used.
+            best = max(
+                range(1, len(qualities)), key=lambda at: (qualities[at].f1, -abs(THRESHOLDS[at] - least))
+            )
+            quality = replace(quality, best_threshold=THRESHOLDS[best], best_f1=qualities[best].f1)
+        groups = names = None
+        if isinstance(task, Groups):
+            groups, names = (
+                task.groups,
+                self._output.names if self._output else arrow.from_numpy(task.groups + 1),
+            )
+        if settings.report is not None and self._answers is not None:
+            reporter = Reporter(matcher, self.schema, self._ids, self._answers, groups, names)
+            self._report = reporter.report(task.headline, least, outcomes, qualities)
+        if settings.ask is not None and self._answers is not None:
+            result = self._asked(
+                result, matcher, *questions(matcher, settings.ask, self._answers.unsure), guard
+            )
+        result.summary, result.quality, result.expected = (
+            summary_of(matcher, self.schema),
+            quality,
+            outcomes.expected(least),
+        )
+        result._finder = Lookup(space, self.schema, least, names)
+        return result
+
+    def _quality(self, matcher: Matcher, threshold: float) -> Quality:
+        if isinstance(self._truth, TrueEntities):
+            return self._truth.quality(matcher.groups(threshold))
+        assert isinstance(self.task, Partners) and self._truth is not None
+        offered = self.task.offered
+        return self._truth.quality(offered.left, np.where(offered.scores >= threshold, offered.right, -1))
+
+    def _asked(self, result: Matched, matcher: Matcher, left: Ints, right: Ints, guard: bool) -> Matched:
+        table, notices = (
+            questions_table(self._ids, (left, right), self.schema.fields, guard),
+            list(result.notices),
+        )
+        if len(left) != self.settings.ask:
+            notices.append(f"there is nothing more to ask than {counted(len(left), 'pair')}")
+        assert isinstance(result._reasons, Reasons)
+        reasons = replace(
+            result._reasons, left=left, right=right, otherwise="the matcher sees no chance of a match"
+        )
+        return Matched(
+            table, matcher.score(left, right), notices, result.query, [(0, ""), (1, ""), (2, "")], reasons
+        )
+
+
+def _scorer(left: Input, right: Input, settings: Settings, progress: Progress | None) -> Formula | Learned:
+    if not settings.is_learned:
+        return Formula(Schema.as_named(left, right, settings), settings, progress)
+    if settings.model is None:
+        return Learned(Schema.of(left, right, settings), settings, progress, None)
+    fields, model = read_model(settings.model)
+    if (model.probing is not None) != settings.link_only:
+        raise WhirlError(f"the model was made by {'dedupe' if settings.link_only else 'join'}", hint=AFRESH)
+    return Learned(Schema.of(left, right, settings, fields), settings, progress, model)
+
+
+def _require_room(left: Input, right: Input, settings: Settings, output: StrPath | None) -> None:
+    """No file that is written may be one that is read, or another that is written."""
+
+    def real(path: StrPath) -> str:
+        return os.path.realpath(os.path.expanduser(path))
+
+    tables = [table for table, _ in left.parts.values()] if isinstance(left, Stacked) else [left, right]
+    kept = [*(table.path for table in tables if table.path), *settings.files_read]
+    # A model may be saved over the one that it came from.
+    model = [] if settings.model is None else [settings.model]
+    for path, also in ((output, model), (settings.report, model), (settings.save_model, [])):
+        if path is not None:
+            require_writable(os.path.expanduser(path))
+            refuse_to_overwrite(path, [*kept, *also])
+            if real(path) in map(real, kept):
+                raise WhirlError(f"{shown(path)} is named for two things", hint="give each its own file")
+            kept.append(path)
+    if settings.report is not None:
+        check_page(settings.report)

@@ -1,0 +1,146 @@
+"""The formula: a product of one similarity for each column, with fixed weights."""
+
+import numpy as np
+import pyarrow as pa
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Floats, Ints, group
+from whirl.database import Database
+from whirl.errors import WhirlError, counted, quoted
+from whirl.linkage.programs.scorer import Scorer
+from whirl.linkage.programs.similarities import Measures, by_column, operand_kind, takes_statistics
+from whirl.linkage.schema.arguments import Pairing, require_kind
+from whirl.linkage.schema.fields import Schema
+from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings
+from whirl.support.runtime import Progress
+from whirl.syntax.quoting import quote
+from whirl.tasks.inputs import as_share
+from whirl.tasks.programs import answers, call, key_of, rule
+
+# However many further columns there are, blanks in all of them leave about 0.85 of a score, and
+# disagreement about 0.7. So the default threshold of `dedupe` forgives the first, and not the second.
+_SHARED_WEIGHT = 0.3
+# Beside meaning, the first column's terms have this weight, so that texts which share none can match.
+_TERMS_WEIGHT = 0.8
+# Unrelated dates and addresses still share a few common terms.
+_ALIKE = 0.2
+
+
+class Formula(Scorer):
+    """A weight of None makes a column necessary: rows with no term in common there are no match."""
+
+    unscored = "its text shares no term with the representative of its group"
+
+    def __init__(self, schema: Schema, settings: Settings, progress: Progress | None = None) -> None:
+        super().__init__(schema, settings, progress)
+        if not schema.fields:
+            raise WhirlError("`on` names no column", hint="give the column whose texts are to be compared")
+        left, right = schema.left, schema.right
+        self._first, *further = (Pairing(*field.left, *field.right) for field in schema.fields)
+        self.weights: dict[Pairing, float | None] = {self._first: None}
+        self.weights |= {pairing: round(_SHARED_WEIGHT / len(further), 4) for pairing in further}
+        for name, weight in (settings.weights or {}).items():
+            self.weights |= dict.fromkeys(self._named(name, "a weight"), as_share(weight, "a weight"))
+        measures, shared, own = Measures(), DEFAULT_SIMILARITY, dict[Pairing, str]()
+        given = () if settings.similarity is None else settings.similarity
+        for column, options in by_column(given, lambda name: left.has(name) or right.has(name)):
+            if column is None:
+                shared = measures.checked(options)
+            else:
+                own |= dict.fromkeys(self._named(column, "a similarity"), measures.checked(options))
+        self._options = dict.fromkeys(self.weights, shared) | own
+        for pairing, options in self._options.items():
+            if kind := operand_kind(options):
+                require_kind(left, pairing.left, kind)
+                require_kind(right, pairing.right, kind)
+        self.inputs += measures.synonyms.values()
+        if further:
+            self.factors = [field.name for field in schema.fields] + (["meaning"] if self.meaning else [])
+
+    def similarities(self) -> list[str]:
+        """One for each compared column, and then any by meaning."""
+        (_, weight), *further = self.weights.items()
+        by_terms, *by_meaning = self.to_representative(weight)
+        return [by_terms, *(self._similar(*each) for each in further), *by_meaning]
+
+    def to_representative(self, weight: float | None = None) -> list[str]:
+        if self.meaning is None:
+            return [self._similar(self._first, weight)]
+        options = f"meaning, model={quote(self.meaning)}" + ("" if weight is None else f", weight={weight}")
+        lesser = round(_TERMS_WEIGHT * (1 if weight is None else weight), 4)
+        one, other = self._cells(self._first)
+        return [self._similar(self._first, lesser), f"{one} ~[{options}] {other}"]
+
+    def links(self) -> list[str]:
+        least, (first, *further) = self.settings.threshold, self.similarities()
+        firsts = call("First", ["j", *self.sides[1].variables(self.columns(1))])
+        rows = [self.row(0), firsts, "j < i", *self.equalities()]
+        body = [*rows, f"{first} >= {least}", *further]
+        if list(self.weights.values()) == [None] and not further:
+            return [rule("Link(i, j)", body)]
+        cells = list(map(self._cells, self.weights))
+        if self.weights[self._first] is None:
+            filled = f"{self._similar(self._first)} > 0"
+        else:
+            filled = f"not ({' ∧ '.join(f'missing({one})' for one, _ in cells)})"
+        return [
+            rule("Match(i, j)", body, f"top all min {least}" if further else ""),
+            "# Identical rows match, even if blanks hold their score down.",
+            rule(
+                "Match(i, j)", [*rows, *(f"{key_of(one)} = {key_of(other)}" for one, other in cells), filled]
+            ),
+            "Link(i, j) ?- Match(i, j).",
+        ]
+
+    def doubts(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
+        """Links chain; and a column with a weight is only evidence, so rows are linked in spite of it."""
+        table, half, notices = self.schema.left, self.settings.threshold / 2, []
+        if strays := int((scores[table.column(self._first.left).present] < half).sum()):
+            notices.append(
+                f"chains of links put {counted(strays, 'row')} in a group whose representative scores under "
+                f"{half:g}; a higher `min`, or more columns, will break them"
+            )
+        for pairing, weight in self.weights.items():
+            if weight and len(found := self._disagreeing(database, pairing, groups)):
+                notices.append(
+                    f"the rows of {counted(len(found), 'group')} wholly disagree on "
+                    f"{quoted(table.names[pairing.left])}, first those of group {found[0] + 1}; "
+                    "a higher weight or `min` will part them"
+                )
+        return notices
+
+    def _disagreeing(self, database: Database, pairing: Pairing, groups: Ints) -> Ints:
+        """The groups in which a cell is unlike the first that is filled."""
+        cells = self.schema.left.column(pairing.left)
+        rows = np.flatnonzero(cells.present & (np.bincount(groups)[groups] > 1))
+        labels, firsts = group([groups[rows]], len(rows))
+        samples = rows[firsts[labels]]
+        differs = cells.codes[rows] != cells.codes[samples]
+        rows, samples = rows[differs], samples[differs]
+        if len(rows):
+            numbers = [arrow.from_numpy(rows + 1), arrow.from_numpy(samples + 1)]
+            database.load("Compared", pa.Table.from_arrays(numbers, ["i", "j"]))
+            literals = [side.literal("Table", [pairing.left]) for side in self.sides]
+            body = ["Compared(i, j)", *literals, f"{self._similar(pairing)} >= {_ALIKE}"]
+            rows = np.setdiff1d(rows, answers(database, rule("Alike(i)", body))[0].rows)
+        return np.unique(groups[rows])
+
+    def _similar(self, pairing: Pairing, weight: float | None = None) -> str:
+        """Any statistics come from the right."""
+        (one, other), options = self._cells(pairing), [self._options[pairing]]
+        options += [f"idf={other}"] if takes_statistics(options[0]) else []
+        options += [] if weight is None else [f"weight={weight}"]
+        return f"{one} ~[{', '.join(options)}] {other}"
+
+    def _cells(self, pairing: Pairing) -> tuple[str, str]:
+        return self.sides[0].variable(pairing.left), self.sides[1].variable(pairing.right)
+
+    def _named(self, name: str, what: str) -> list[Pairing]:
+        """The compared columns of that name in the left table, or else in the right."""
+        for side, table in enumerate((self.schema.left, self.schema.right)):
+            found = [each for each in self.weights if table.has(str(name)) and each[side] == table.find(name)]
+            if found:
+                return found
+        compared = ", ".join(field.name for field in self.schema.fields)
+        hint = f"the compared columns are {compared}"
+        raise WhirlError(f"{quoted(str(name))} has {what}, but is not compared", hint=hint)

@@ -1,0 +1,93 @@
+"""The program of `dedupe`: every row with its group, and the group's representative."""
+
+import numpy as np
+import pyarrow as pa
+
+from whirl.columns import arrow
+from whirl.errors import counted
+from whirl.linkage.programs.scorer import ANSWER, Scorer, cell
+from whirl.linkage.result import Matched, Reasons, Sides
+from whirl.linkage.schema.sources import cells_of
+from whirl.tasks.programs import answers, call, fresh_names, labelled, positions, rule
+from whirl.tasks.tally import Tally
+
+_MEMBER = "Member(i, group, size, j)"
+
+
+class Groups:
+    """`result` leaves each row's group in `groups`, from 0, and in `tally` the duplicates' scores."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer, self._table, self._naming = scorer, scorer.schema.left, scorer.naming.left
+        self._names = self._table.names + fresh_names(
+            ("group", "group_size", "representative"), self._table.names
+        )
+        self.groups, self.tally = np.empty(0, np.int64), Tally()
+
+    @property
+    def program(self) -> str:
+        """A whole program that gives the same groups and scores, best first."""
+        scorer, (one, other) = self._scorer, self._scorer.sides
+        names = fresh_names(["row"], self._names) + self._names
+        variables = ["i", *one.variables(range(len(one.names))), "group", "size", cell(other, self._naming)]
+        head = call("Deduped", labelled(dict(zip(names, variables, strict=True))))
+        body = [_MEMBER, one.literal("Table"), scorer.row(1), *scorer.to_representative()]
+        rules = f"{self._rules}\n\n{rule(head, body, 'top all')}\n"
+        return f"{scorer.statements(rules)}\n\n{rules}"
+
+    def result(self) -> Matched:
+        scorer, table, database = self._scorer, self._table.table, self._scorer.database()
+        body, rows = [scorer.row(0), scorer.row(1), *scorer.to_representative()], np.arange(len(table))
+        scoring = rule("Scored(i)", [_MEMBER, *body], "top all")
+        members, scored = answers(database, f"{self._rules}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i).")
+        order = np.empty(len(table), np.int64)
+        order[members.rows] = rows
+        groups, sizes, chosen = (column.take(arrow.from_numpy(order)) for column in members.columns)
+        self.groups, representatives = positions(groups), positions(chosen)
+        # The program has no row for a score of 0. A text that does not even resemble itself gets a blank.
+        scores = np.where(representatives != rows, 0.0, np.nan)
+        scores[scored.rows] = scored.scores
+        self.tally.add(scores[representatives != rows])
+        columns = [*table.columns, groups, sizes, cells_of(self._table, self._naming, representatives).array]
+        group, size, representative = range(table.num_columns, len(columns))
+        sides: list[Sides] = [(self._naming[0], representative), (group, ""), (size, "")]
+        reasons = Reasons(scorer.database, body, rows, representatives, scorer.unscored)
+        notices = scorer.doubts(database, self.groups, scores)
+        return Matched(
+            pa.Table.from_arrays(columns, self._names), scores, notices, self.program, sides, reasons
+        )
+
+    @property
+    def headline(self) -> str:
+        sizes = np.bincount(self.groups)
+        headline = f"{counted(len(self.groups), 'row')} in {counted(len(sizes), 'group')}: "
+        headline += counted(self.tally.total, "duplicate")
+        if len(shared := sizes[sizes > 1]):
+            headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
+        return headline
+
+    @property
+    def _rules(self) -> str:
+        """They define `Member`. A link to a first copy joins the same groups as one to a later copy."""
+        scorer, one = self._scorer, self._scorer.sides[0]
+        first = f"{call('First', ['j: min(i)', *one.variables(scorer.columns(0))])} ?- {scorer.row(0)}"
+        firsts = [f"{first}."]
+        if scorer.has_labels:
+            answered = [f"Answered(i) ?- {ANSWER}(i, _, _).", f"Answered(j) ?- {ANSWER}(_, j, _)."]
+            firsts = [*answered, f"{first} ∧ not Answered(i)."]
+        spelling = f"Spelling(root, name: {cell(one, self._naming)}, j: min(i), uses: count())"
+        return "\n".join(
+            [
+                "# Rows are compared with the first of each set of copies, so that n copies take n links.",
+                *firsts,
+                "Link(i, i) ?- Table(@row: i).",
+                *scorer.links(),
+                "",
+                "# Groups are numbered as they appear. Each is represented by its commonest text.",
+                "Grouped(i, root) ?- components(Link, i, root).",
+                "Size(root, size: count()) ?- Grouped(_, root).",
+                rule(spelling, ["Grouped(i, root)", one.literal("Table", self._naming)]),
+                "Chosen(root, j) ?- Spelling(root, name, j, uses) top 1 per root by if(missing(name), 0, uses).",
+                f"{_MEMBER} ?- Grouped(i, root) ∧ Size(@row: group, root, size) ∧ Chosen(root, j).",
+            ]
+        )

@@ -1,0 +1,256 @@
+"""The rows of all sources in one table, as the later stages see them: normalised, with copies counted once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask, group, offsets_of, sort_order
+from whirl.columns.column import Column
+from whirl.errors import WhirlError
+from whirl.kernels.vectors import Lists
+from whirl.linkage.kinds.base import Kind, Sample
+from whirl.linkage.kinds.patterns import holds
+from whirl.linkage.kinds.placeholders import fillers_of, is_placeholder
+from whirl.linkage.kinds.scripts import repaired
+from whirl.linkage.kinds.values import Normalized, Values
+from whirl.linkage.tables import distinct_keys, printed
+from whirl.similarity.tfidf.terms import split_at_spaces
+from whirl.support import runtime
+
+# A table is taken to be part of one with so many more records, of which only the usual is known.
+IMAGINED_RECORDS = 200
+_MOST_UNIQUE = 63
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The sources' rows, one under another. Each field has a name, a kind and a column.
+
+    `sources` numbers each row's source from 0; those that are `unique` hold no duplicates of their own.
+    Rows match only if they are equal in the `exact` columns. With `link_only` there are two sources, the
+    left and then the right, and only rows of different ones are compared.
+    """
+
+    names: Sequence[str]
+    kinds: Sequence[Kind]
+    columns: Sequence[Column]
+    sources: Ints
+    exact: Sequence[Column] = ()
+    unique: Sequence[int] = ()
+    link_only: bool = False
+
+
+class Cells(NamedTuple):
+    """Normalised cells. Each has a place among the `texts`, which may repeat or be null, or -1; and a tag."""
+
+    texts: pa.Array
+    places: Ints
+    tags: Ints
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Cells"]) -> "Cells":
+        if len(parts) == 1:
+            return parts[0]
+        starts = offsets_of(np.array([len(part.texts) for part in parts]))
+        places = [
+            np.where(part.places < 0, -1, part.places + at) for part, at in zip(parts, starts, strict=False)
+        ]
+        texts = pa.concat_arrays([part.texts for part in parts])
+        return cls(texts, np.concatenate(places), np.concatenate([part.tags for part in parts]))
+
+
+class Normalizer(NamedTuple):
+    """Reads one source's column: by its own conventions, and without the `fillers` that it has for blanks."""
+
+    kind: Kind
+    fillers: pa.Array
+
+    def __call__(self, column: Column) -> Cells:
+        is_given = ~is_placeholder(column.distinct)
+        if len(self.fillers):
+            is_given &= ~arrow.to_numpy(pc.is_in(column.distinct, self.fillers))
+        given = column.distinct if is_given.all() else column.distinct.filter(arrow.from_numpy(is_given))
+        found = self.kind.normalize(repaired(given))
+        texts, tags = found if isinstance(found, Normalized) else (found.cast(arrow.TEXT), None)
+        places = np.append(np.where(is_given, np.cumsum(is_given) - 1, -1), -1)[column.codes]
+        texts = arrow.keep(texts, arrow.to_numpy(pc.binary_length(texts)) > 0)
+        if tags is None or not tags.any():
+            return Cells(texts, places, np.broadcast_to(np.int64(0), len(places)))
+        return Cells(texts, places, np.append(tags, 0)[places])
+
+
+@dataclass(eq=False)
+class Field:
+    """Record r has the value `codes[r]`, or -1, and the tag `tags[r]`."""
+
+    name: str
+    kind: Kind
+    codes: Ints
+    tags: Ints
+    values: Values
+
+    @classmethod
+    def of(cls, name: str, kind: Kind, cells: Cells) -> "Field":
+        texts = Column(cells.texts)
+        values = Values(texts.distinct, kind.numbers(texts.distinct))
+        if kind.splits == "values" and holds(values.texts, " ").any():
+            values.words, values.vocabulary = split_at_spaces(values.texts)
+        return cls(name, kind, np.append(texts.codes, -1)[cells.places], cells.tags, values)
+
+    @property
+    def has_words(self) -> bool:
+        return self.kind.splits == "words"
+
+    def cells_at(self, records: Ints) -> Cells:
+        codes = self.codes[records]
+        texts = self.values.texts.take(arrow.from_numpy(codes, codes >= 0))
+        return Cells(texts, np.arange(len(codes)), self.tags[records])
+
+    def word_matrix(self) -> csr_array:
+        """A row for each record, with 1 for each of its words."""
+        assert self.values.words is not None and self.values.vocabulary is not None
+        offsets, words = self.values.words
+        # The last row is empty, for the code -1.
+        starts = np.append(offsets, len(words)).astype(np.int32)
+        shape = len(offsets), len(self.values.vocabulary)
+        matrix = csr_array((np.ones(len(words), np.float32), words.astype(np.int32), starts), shape)
+        matrix.sum_duplicates()
+        matrix.data[:] = 1
+        return matrix[self.codes]
+
+
+@dataclass(eq=False)
+class Records:
+    """The first records are `probes`, which look for partners among the `targets`. Within one table, all are both.
+
+    Row r of the left or the right is the record `of_rows[side][r]`, or -1 if it is blank. Of two sources,
+    the side `probing` has the probes. Records match only within their `blocks`. `exclusive` has a bit for
+    each unique source. `size` is how many records a probe could match. `normalizers` read the first source.
+    """
+
+    fields: list[Field]
+    probes: int
+    probing: int | None
+    size: int
+    of_rows: tuple[Ints, Ints] = (np.empty(0, np.int64), np.empty(0, np.int64))
+    blocks: Ints | None = None
+    exclusive: Ints | None = None
+    normalizers: Sequence[Normalizer] = ()
+    words: pa.Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        """All fields share one vocabulary, so that a word is known again in another column."""
+        wordy = [field.values for field in self.fields if field.has_words]
+        texts = pa.concat_arrays([arrow.from_strings([]), *(values.texts for values in wordy)])
+        lists, self.words = split_at_spaces(texts)
+        start = 0
+        for values in wordy:
+            offsets = lists.offsets[start : start + len(values) + 1]
+            values.words = Lists(offsets - offsets[0], lists.values[offsets[0] : offsets[-1]].copy())
+            values.vocabulary = self.words
+            start += len(values)
+
+    def __len__(self) -> int:
+        return len(self.fields[0].codes)
+
+    @property
+    def link_only(self) -> bool:
+        return self.probing is not None
+
+    @property
+    def targets(self) -> range:
+        return range(self.probes if self.link_only else 0, len(self))
+
+    @cached_property
+    def bags(self) -> Lists:
+        """Each record's words, of all its fields, in ascending order."""
+        found = (field.values.words_of(field.codes) for field in self.fields if field.has_words)
+        keys = np.concatenate([np.empty(0, np.int64), *(records << 32 | words for records, words in found)])
+        keys = distinct_keys(keys)
+        return Lists(offsets_of(np.bincount(keys >> 32, minlength=len(self))), keys.astype(np.uint32))
+
+    def to_arrow(self) -> pa.Table:
+        records = np.arange(len(self))
+        columns = [arrow.from_numpy(records), *(field.cells_at(records).texts for field in self.fields)]
+        return pa.Table.from_arrays(columns, ["record", *(field.name for field in self.fields)])
+
+    def __str__(self) -> str:
+        return printed(self.to_arrow())
+
+
+def normalize(stack: Stack, probing: int | None = None) -> Records:
+    """Of two sources the smaller is `probing`, unless one is named."""
+    run, sources = runtime.current(), stack.sources
+    run.report("cleaning")
+    _ = split_at_spaces(arrow.from_strings(["a"]))  # loads the kernels on this thread
+    sizes = np.bincount(sources, minlength=1 + stack.link_only)
+    by_source = np.split(sort_order([sources]), np.cumsum(sizes)[:-1])
+    read = list(run.map(lambda at: _field(stack, at, by_source), range(len(stack.names))))
+    fields, keys = [field for field, _ in read], [Column(column.texts).codes for column in stack.exact]
+    is_usable = np.any([field.codes >= 0 for field in fields], 0) & np.all([key >= 0 for key in keys], 0)
+    rows, exclusive = np.flatnonzero(is_usable), _bits(stack)
+    if stack.link_only:
+        probing = int(sizes.argmin()) if probing is None else probing
+        rows = rows[sort_order([(sources[rows] != probing).astype(np.int64)])]
+    # Equal rows are one record, unless they are known to be different things, or are to be compared.
+    apart = sources if stack.link_only else np.where(exclusive > 0, np.arange(len(sources)), -1)
+    tags = [field.tags for field in fields if field.tags.any()]
+    copies = group(
+        [each[rows] for each in (apart, *keys, *tags, *(field.codes for field in fields))], len(rows)
+    )
+    firsts, of_rows = rows[copies.firsts], np.full(len(sources), -1)
+    of_rows[rows] = copies.labels
+    for each in fields:
+        each.codes, each.tags = each.codes[firsts], _taken(each.tags, firsts)
+    probes = int((sources[firsts] == probing).sum()) if stack.link_only else len(firsts)
+    return Records(
+        fields,
+        probes,
+        probing if stack.link_only else None,
+        len(firsts) - probes * stack.link_only + IMAGINED_RECORDS,
+        (of_rows[: sizes[0]], of_rows[sizes[0] :]) if stack.link_only else (of_rows, of_rows),
+        group([key[firsts] for key in keys], len(firsts)).labels if keys else None,
+        exclusive[firsts] if stack.unique else None,
+        [normalizer for _, normalizer in read],
+    )
+
+
+def _field(stack: Stack, place: int, by_source: Sequence[Ints]) -> tuple[Field, Normalizer]:
+    """Each source is read by itself, since each may spell its dates, or its blanks, in its own way."""
+    column, kind = stack.columns[place], stack.kinds[place]
+    if len(by_source) > 1:
+        columns = [Column(column.take(rows).texts) for rows in by_source]
+    else:
+        columns = [column if column.rows is None and column.kind == "text" else Column(column.texts)]
+    samples = [Sample(own.distinct) for own in columns]
+    pooled = Sample(pa.concat_arrays([sample.texts for sample in samples]))
+    normalizers = [
+        Normalizer(kind.adapted(sample, pooled), fillers_of(own))
+        for own, sample in zip(columns, samples, strict=True)
+    ]
+    cells = Cells.stacked([normalizer(own) for normalizer, own in zip(normalizers, columns, strict=True)])
+    if len(by_source) > 1:
+        order = sort_order([np.concatenate(by_source)])
+        cells = Cells(cells.texts, cells.places[order], cells.tags[order])
+    return Field.of(stack.names[place], normalizers[0].kind, cells), normalizers[0]
+
+
+def _bits(stack: Stack) -> Ints:
+    """For each row, the bit of its source if that is unique."""
+    if len(stack.unique) > _MOST_UNIQUE:
+        raise WhirlError(f"at most {_MOST_UNIQUE} sources can be `unique`")
+    bits = np.zeros(stack.sources.max(initial=0) + 1, np.int64)
+    bits[list(stack.unique)] = 1 << np.arange(len(stack.unique))
+    return bits[stack.sources]
+
+
+def _taken(tags: Ints, places: Ints | Mask) -> Ints:
+    """Most fields have no tags, and those take no memory."""
+    return tags[places] if tags.any() else tags[: len(places)]

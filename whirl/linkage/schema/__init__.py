@@ -1,0 +1,1 @@
+"""Which columns of which sources are one field, and of what kind."""

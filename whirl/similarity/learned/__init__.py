@@ -1,1 +1,0 @@
-"""`~[learned]`: the probability that two records are the same, learned from the tables without labels."""

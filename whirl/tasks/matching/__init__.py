@@ -1,1 +1,0 @@
-"""Joins two tables, and groups the duplicates in one."""
