@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from whirl.errors import WhirlError
+from whirl.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from whirl.database import Database
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from whirl.tasks.classification.estimator import WhirlClassifier
     from whirl.tasks.evaluation.evaluate import evaluate
 
-__version__ = "0.2.0"
 __all__ = [
     "Database",
     "Explanation",

@@ -39,7 +39,7 @@ UNKNOWN = -1.0
 
 @dataclass(frozen=True, eq=False)
 class Comparisons:
-    """Comparison vectors. `levels` has a row for each field, and `tokens` for each of TOKEN_FEATURES, or none."""
+    """Comparison vectors. `levels` has a row for each field, and `tokens`, if any, for each token feature."""
 
     fields: list[Field]
     pairs: Pairs
@@ -77,7 +77,7 @@ class Comparisons:
 
 
 class Comparer:
-    """`main` is the place of the field that names the thing. Words weigh by the `lexicon`, or by the records."""
+    """`main` is the place of the field that names the thing. A `lexicon` overrides the word weights."""
 
     def __init__(
         self, records: Records, main: int | None = None, lexicon: agreement.Lexicon | None = None
@@ -131,7 +131,7 @@ class Comparer:
         return np.append(np.diff(sums[offsets]), 0).astype(np.float32)[field.codes]
 
     def _prominence(self, field: Field) -> float:
-        """The main field is mostly filled and varied, comes early, and is neither a place nor a description."""
+        """The main field is mostly filled, varied and early, and is neither a place nor a description."""
         is_filled = field.codes >= 0
         usual = float(self._mass_in(field)[is_filled].mean()) if is_filled.any() else 0.0
         variety = min(len(field.values) / max(is_filled.sum(), 1), 0.3)

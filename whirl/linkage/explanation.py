@@ -1,4 +1,4 @@
-"""Says what a matcher has learned, and why a pair has its score. Weights are in bits: each doubles the odds."""
+"""What a matcher has learned, and why a pair has its score. Weights are in bits: each doubles the odds."""
 
 import math
 from typing import NamedTuple
@@ -91,7 +91,8 @@ def caveat_of(matcher: Matcher, schema: Schema) -> str | None:
     """The weights are from before the answers, so they mislead if those have overturned them."""
     if (place := overturned_by(matcher.model.correction)) is None:
         return None
-    return f"the answers have shown that {schema.fields[place].name} counts for more than this, and the rest for less"
+    name = schema.fields[place].name
+    return f"the answers have shown that {name} counts for more than this, and the rest for less"
 
 
 def _on_model_of_meaning(matcher: Matcher, schema: Schema) -> str | None:

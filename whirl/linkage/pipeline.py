@@ -1,4 +1,4 @@
-"""One run of `dedupe` or `join`: from the sources, through a scorer's program, to the result and its files."""
+"""One run of `dedupe` or `join`: from the sources, through a scorer's program, to the result and files."""
 
 import os
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The rows of all sources in one table, as the later stages see them: normalised, with copies counted once."""
+"""The rows of all sources as the later stages see them: normalised, with copies counted once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -128,7 +128,7 @@ class Field:
 
 @dataclass(eq=False)
 class Records:
-    """The first records are `probes`, which look for partners among the `targets`. Within one table, all are both.
+    """The first records are `probes`, which seek partners among the `targets`. In one table, all are both.
 
     Row r of the left or the right is the record `of_rows[side][r]`, or -1 if it is blank. Of two sources,
     the side `probing` has the probes. Records match only within their `blocks`. `exclusive` has a bit for

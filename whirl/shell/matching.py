@@ -59,7 +59,7 @@ def comparison_options(column: str) -> Callable[[Command], Command]:
     return together(
         click.option(
             "--on",
-            help="A column to compare. One alone is scored by formula; repeat it to learn from several. Default: all.",
+            help="A column to compare: one by formula, several by learning. Repeatable. Default: all.",
             **columns,
         ),
         click.option("--learn", is_flag=True, help="Learn, even from one --on column."),
@@ -90,7 +90,8 @@ def comparison_options(column: str) -> Callable[[Command], Command]:
             metavar="COL=W",
             multiple=True,
             callback=_weights,
-            help="Use the formula, with this weight for an --on column, from 0 to 1. Default: the further columns share 0.3.",
+            help="Use the formula, with this weight for an --on column, from 0 to 1. "
+            "Default: the further columns share 0.3.",
         ),
         click.option("--exact", help="A column that must be equal. Repeatable.", **columns),
         click.option(
@@ -98,7 +99,8 @@ def comparison_options(column: str) -> Callable[[Command], Command]:
             metavar="[COL:]OPTIONS",
             multiple=True,
             callback=typed_texts,
-            help="Use the formula, with mixed (the default), words, chars, sound, edit, jaro, near=5, near=2% or near=7days; "
+            help="Use the formula, with mixed (the default), words, chars, sound, edit, jaro, "
+            "near=5, near=2% or near=7days; "
             'also stem=german, stop="inc ltd", synonyms=FILE. Repeat it for single columns: price:near=5.',
         ),
     )

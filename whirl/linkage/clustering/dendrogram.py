@@ -79,7 +79,7 @@ class Dendrogram:
         lined[self.places] = sizes
         before, gaps = offsets_of(lined).astype(np.float64), np.flatnonzero(self.heights[0])
         scores, first, last = self.heights[0][gaps], gaps, gaps + 1
-        # Each side reaches as far as the next lower merge. Of equal ones, the earlier is taken to be the lower.
+        # Each side reaches as far as the next lower merge. Of equal ones, the earlier counts as lower.
         for level in reversed(range(len(self.heights))):
             step, least = 2**level, self.heights[level]
             first = first - step * ((first >= step) & (least[(first - step).clip(0)] > scores))

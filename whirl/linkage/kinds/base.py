@@ -138,7 +138,7 @@ class Kind:
         return [np.arange(len(values))]
 
     def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
-        """For the ids of some levels, the pairs that qualify. The first counts; with none, it is "different"."""
+        """The pairs that qualify, by level id. The first level counts; with none, a pair is "different"."""
         distance, prefix, suffix, shorter = pairs.edits
         return {
             "equal": pairs.same_text,

@@ -1,4 +1,4 @@
-"""Identifiers with check digits. A typo makes one invalid, so two that are valid and differ are two things."""
+"""Identifiers with check digits. A typo makes one invalid, so two valid ones are two things."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -21,7 +21,7 @@ class Identifier(Kind):
     form: str
 
     def read(self, text: str) -> tuple[str | None, bool]:
-        """Its one spelling, and whether it is valid. By default as python-stdnum's module of its name says."""
+        """Its one spelling, and whether it is valid. By default, by python-stdnum's module of its name."""
         library = import_module(f"stdnum.{self.name}")
         return library.compact(text).lower(), library.is_valid(text)
 

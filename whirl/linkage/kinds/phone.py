@@ -45,7 +45,7 @@ class Phone(Several):
         return self.having(region=region_code_for_country_code(codes.most_common(1)[0][0])) if codes else self
 
     def normalize_each(self, texts: pa.Array) -> pa.Array:
-        """The first digits and the length decide what precedes the national number, so one of each is parsed."""
+        """The first digits and the length decide the prefix, so one number of each shape is parsed."""
         digits = _digits(texts)
         international, national = (pc.utf8_slice_codeunits(digits, 0, length) for length in (5, 2))
         heads = pc.if_else(pc.starts_with(digits, "+"), international, national)

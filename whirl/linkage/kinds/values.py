@@ -70,7 +70,7 @@ class Alignment(NamedTuple):
 
 
 class Edits(NamedTuple):
-    """For each pair: the edit distance, the lengths of the shared prefix and suffix, and the shorter length."""
+    """For each pair: its edit distance, and the lengths of its shared prefix, suffix and shorter text."""
 
     distance: NDArray[np.int16]
     prefix: NDArray[np.int16]

@@ -87,7 +87,8 @@ class Groups:
                 "Grouped(i, root) ?- components(Link, i, root).",
                 "Size(root, size: count()) ?- Grouped(_, root).",
                 rule(spelling, ["Grouped(i, root)", one.literal("Table", self._naming)]),
-                "Chosen(root, j) ?- Spelling(root, name, j, uses) top 1 per root by if(missing(name), 0, uses).",
+                "Chosen(root, j) ?- Spelling(root, name, j, uses) "
+                "top 1 per root by if(missing(name), 0, uses).",
                 f"{_MEMBER} ?- Grouped(i, root) ∧ Size(@row: group, root, size) ∧ Chosen(root, j).",
             ]
         )

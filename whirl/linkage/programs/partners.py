@@ -125,7 +125,7 @@ class Partners:
         return min(int(self._settings.top or usual), max(len(self._right.table), 1))
 
     def _lines(self) -> Iterator[Lines]:
-        """A pair's score by the formula does not depend on the other left rows, so those can come in batches."""
+        """The formula scores a pair regardless of the other left rows, so those can come in batches."""
         if isinstance(self._scorer, Formula):
             yield from self._in_batches(self._scorer)
             return

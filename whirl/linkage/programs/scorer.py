@@ -15,7 +15,7 @@ ANSWER = "Answer"
 
 
 class Scorer(ABC):
-    """It writes its part of a program. There `i` and `a1`, … are the left row, and `j` and `b1`, … the right."""
+    """Writes its part of a program, where `i`, `a1`, … are the left row, and `j`, `b1`, … the right."""
 
     # Why a row of a group has no score.
     unscored: str
@@ -41,7 +41,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def links(self) -> list[str]:
-        """Rules for `Link(i, j)`, whose components are the groups. `First` has the first of each set of copies."""
+        """Rules for `Link(i, j)`, whose components are the groups. `First` has each row but later copies."""
 
     def to_representative(self) -> list[str]:
         """The literals that score a row against its group's representative."""

@@ -79,7 +79,7 @@ class Search:
 
     @cached_property
     def copies(self) -> Groups:
-        """The sets of right rows that no left row can tell apart. Each is one candidate, so n take n pairs."""
+        """Sets of right rows that no left row tells apart. Each is one candidate, so n take n pairs."""
         keys = [Column(self._right.column(place).texts).codes for place in set(self._formula.columns(1))]
         scores = [] if self._right.stored is None else [self._right.stored.scores.view(np.int64)]
         return group([*keys, *scores], self._right.count)

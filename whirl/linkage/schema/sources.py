@@ -22,7 +22,8 @@ from whirl.tasks.inputs import Input
 from whirl.tasks.programs import Side, call, fresh_names
 
 _HEADER = (
-    r"^((data|record|src|source|origin\w*) ?)?(source|src|system|data ?set|database|db|file|feed|quelle|fuente"
+    r"^((data|record|src|source|origin\w*) ?)?(source|src|system|data ?set|database|db|file|feed"
+    r"|quelle|fuente"
     r"|fonte|bron|herkunft|sistema|systeme|источник)( ?(name|id|code))?$"
 )
 _MOST_SOURCES, _GLANCE = 50, 2000

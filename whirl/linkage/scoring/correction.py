@@ -81,7 +81,7 @@ def traits_of(comparisons: Comparisons, logs: NDArray[np.floating]) -> Traits:
 
 
 def posterior(kinds: Sequence[Kind], traits: Traits, same: Mask, anchors: Traits) -> Posterior:
-    """The `anchors` are pairs that were clear without answers. A hypothesis near the odds must keep them so."""
+    """`anchors` are pairs that were clear without answers. A hypothesis near the odds must keep them so."""
     signed = (traits * np.where(same, 1, -1)[:, None]).astype(np.float64)
     clear = (anchors * np.sign(anchors[:, [ODDS]])).astype(np.float64)
     near = [

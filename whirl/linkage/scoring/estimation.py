@@ -115,7 +115,7 @@ class Estimator:
         return weights
 
     def _lower(self, ceilings: Floats, fields: list[FieldWeights], estimate: Estimate) -> None:
-        """From how often different things that agree in one field agree in another: a postcode, and its town."""
+        """From how often different things that share one field share another: a postcode, and its town."""
         order = np.argsort([weights.u[EQUAL] for weights in fields], kind="stable").tolist()
         for rank, strong in enumerate(order):
             levels, doubts = self._agreeing[strong].levels, 1 - estimate.about(self._agreeing[strong].pairs)

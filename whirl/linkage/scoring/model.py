@@ -1,4 +1,4 @@
-"""What a matcher has learned that holds for other rows too, and its JSON. docs/production.md has the format."""
+"""What a matcher has learned that holds for other rows too, and its JSON: see docs/production.md."""
 
 import json
 import math
@@ -63,7 +63,7 @@ class Model:
 
 
 class SavedField(NamedTuple):
-    """The names of its columns in either table, and of its kind. Those of the kind `exact` are no evidence."""
+    """The names of its columns in either table, and of its kind. The kind `exact` is no evidence."""
 
     left: list[str]
     right: list[str]

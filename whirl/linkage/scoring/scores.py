@@ -22,7 +22,7 @@ _ANCHORS, _SAMPLE, _CLEAR = 30, 50_000, 3.0
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """The pairs at the places `open` may match. `shifts` are what meaning has added to the log-odds of those."""
+    """The pairs at the places `open` may match. Meaning has added `shifts` to their log-odds."""
 
     records: Records
     weights: Weights
@@ -45,7 +45,7 @@ class Scores:
     def examples(self, comparisons: Comparisons) -> Traits:
         """Any pairs, candidates or not, as a correction learns from them.
 
-        Within one table they have their groups' odds. A mean of honest odds for single pairs is too low, since
+        In one table they have their groups' odds. A mean of honest odds for single pairs is too low, since
         a group knows more than any of its pairs, so a correction that made those honest would split groups.
         """
         keys, order = self._sorted

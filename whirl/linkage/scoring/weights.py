@@ -1,4 +1,4 @@
-"""Match weights, after Fellegi and Sunter: the log of how much likelier a level is in a match than by chance."""
+"""Match weights, after Fellegi and Sunter: the log of a level's rate in matches over its rate by chance."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from whirl import __version__
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats
 from whirl.errors import WhirlError
 from whirl.formats.paths import StrPath, shown
 from whirl.similarity import folding
 from whirl.similarity.tfidf.options import MAKER
+from whirl.support.version import __version__
 from whirl.tasks.classification.calibration import Calibration
 from whirl.tasks.classification.methods import METHODS, method_named
 from whirl.tasks.learning.corpus import Corpus
