@@ -38,7 +38,8 @@ class PersonalName(Words):
 class Name(PersonalName):
     name, identifies = "name", True
     header = (
-        r"full ?name|person|contact|customer|patient|author|employee|member|kunde|cliente?\b|фио|氏名|姓名"
+        r"full ?name|person|contact|customer|patient|author|employee|member|kunde|cliente?\b"
+        r"|nom(bre|e)? complet|фио|氏名|姓名"
     )
     chance, constancy, most_different = 0.0001, 0.6, 0.05
 

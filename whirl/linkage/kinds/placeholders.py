@@ -34,6 +34,6 @@ def fillers_of(column: Column) -> pa.Array:
         lengths = [arrow.to_numpy(pc.utf8_length(texts)) for texts in (common, others)]
         are_numbers = holds(others, r"^[-+]?\d*[.,]\d+$|^[-+]?\d{1,3}$").any()
         is_filler |= holds(common, _FILLER) & (lengths[0] < np.median(lengths[1])) & ~are_numbers
-        if holds(others, r"^\S*\d\S*$").mean() >= _NEARLY_ALL:
+        if holds(others, r"^(\S*\d\S* )*\S*\d\S*$").mean() >= _NEARLY_ALL:
             is_filler |= ~holds(common, r"\d")
     return common.filter(arrow.from_numpy(is_filler))

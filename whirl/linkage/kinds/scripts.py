@@ -16,7 +16,6 @@ _TO_LATIN = str.maketrans(_CYRILLIC + "ΑΒΕΗΙΚΜΝΟΡΤΧΥΖον", _AS_LA
 _TO_CYRILLIC = str.maketrans(_AS_LATIN, _CYRILLIC)
 _OTHER = "[\u0370-\u052f]"
 _MIXED_WORD = re.compile(rf"\b(?=\w*[A-Za-z])(?=\w*{_OTHER})\w+")
-_ANY_SCRIPT = re.compile(r"[^\x00-\x7f]+")
 _SPACED_SCRIPT = re.compile(rf"[^\x00-\x7f{UNSPACED[1:]}+")
 # What romanisations disagree on. A last a or o stays, since it often tells a woman's name from a man's.
 _SOUND_STEPS = (
@@ -29,7 +28,7 @@ _SOUND_STEPS = (
     ("[kg]h", "h"),
     ("ck|[cq]", "k"),
     ("t[sz]|z", "s"),
-    ("(?<=[^aeiouy])e$", ""),
+    ("(?<=[^aeiouy])e(?=r?$)", ""),
     ("[aeiouy]*a$", "A"),
     ("[aeiouy]*o$", "O"),
     ("[aeiouy]+(j$)?", "V"),
@@ -57,14 +56,23 @@ def without_lookalikes(text: str) -> str:
     return _MIXED_WORD.sub(unmixed, text) if re.search(_OTHER, text) else text
 
 
-def romanized(words: str, with_unspaced: bool) -> str:
+def in_syllables(text: str) -> str:
     """Han has many words of one sound, so it is romanised only where it must meet Latin letters."""
+    from anyascii import anyascii
+
+    def spaced(found: re.Match[str]) -> str:
+        return f" {re.sub('(?=[A-Z])', ' ', anyascii(found[0])).lower()} "
+
+    return re.sub(f"{UNSPACED}+", spaced, text)
+
+
+def romanized(words: str) -> str:
+    """In all the scripts that have spaces."""
     if words.isascii():
         return words
     from anyascii import anyascii
 
-    script = _ANY_SCRIPT if with_unspaced else _SPACED_SCRIPT
-    return script.sub(lambda found: re.sub("[^a-z0-9]", "", anyascii(found[0]).lower()) or found[0], words)
+    return _SPACED_SCRIPT.sub(lambda found: re.sub("[^a-z0-9]", "", anyascii(found[0]).lower()) or found[0], words)
 
 
 def sounds_of(words: list[str]) -> list[str]:

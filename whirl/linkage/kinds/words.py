@@ -15,7 +15,7 @@ from whirl.kernels.agreement import MARK, WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import NAMED, Kind, Level, Sample
 from whirl.linkage.kinds.patterns import LETTER, UNSPACED, joined, replaced
-from whirl.linkage.kinds.scripts import romanized, without_lookalikes
+from whirl.linkage.kinds.scripts import in_syllables, romanized, without_lookalikes
 from whirl.linkage.kinds.values import Alignment, Normalized, ValuePairs, Values
 from whirl.similarity.folding import normalise, separate
 from whirl.similarity.tfidf.terms import split_words
@@ -28,7 +28,6 @@ _NUMBER_STEPS = [
     (r"(^| )0+(\d)", r"\1\2"),
 ]
 _GRADES = {"nearly_equal": 0.87, "very_alike": 0.75, "alike": 0.6, "partly_alike": 0.45, "barely_alike": 0.25}
-# In a longer text, one word does not tell things apart.
 _SHORT_MASS = 20
 _SOME = 0.1
 
@@ -67,8 +66,9 @@ class Words(Kind):
 
     def folded(self, text: str) -> str:
         """The words of a text that has a line for each run of characters without a space."""
-        text = self.restored(separate(self.protected(normalise(without_lookalikes(text)))))
-        return plain_letters(romanized(text, self.romanizes_all))
+        text = self.protected(normalise(without_lookalikes(text)))
+        text = separate(in_syllables(text) if self.romanizes_all else text)
+        return plain_letters(romanized(self.restored(text)))
 
     def protected(self, text: str) -> str:
         """Normalised text, with the signs that count written as capitals, which pass for letters."""
@@ -99,15 +99,15 @@ class Words(Kind):
         assert aligned is not None
         mass, edit = aligned.mass.clip(1e-6), aligned.edit_similarity
         shared = aligned.found.sum(0) / mass.sum(0)
-        likeness, is_short = np.maximum(shared, 2 * edit - 1.05), mass.sum(0) < _SHORT_MASS
-        is_close = (likeness >= _GRADES["partly_alike"]) & is_short
-        is_contradicted = self.contradicts(pairs) & is_close
+        likeness, is_short = np.maximum(shared, 2 * edit - 1.05), are_short(aligned)
+        is_close, is_within = likeness >= _GRADES["partly_alike"], (aligned.found / mass).max(0) > 0.95
+        is_contradicted = self.contradicts(pairs) & (is_close | is_within)
         is_equal = pairs.same_text | (shared > 0.999) | ((edit == 1) & (shared > 0.89) & is_short)
         return {
             "equal": is_equal & ~is_contradicted,
-            "conflict": is_contradicted | (self.both_differ(aligned) & is_close),
+            "conflict": is_contradicted | (self.both_differ(aligned) & is_close & is_short),
             "moved": (likeness < _GRADES["alike"]) & (aligned.found_in_any_field.sum(0) / mass.sum(0) > 0.9),
-            "contained": (likeness < _GRADES["very_alike"]) & ((aligned.found / mass).max(0) > 0.95),
+            "contained": (likeness < _GRADES["very_alike"]) & is_within,
             **{id: likeness >= least for id, least in _GRADES.items()},
         }
 
@@ -118,6 +118,11 @@ class Words(Kind):
     def contradicts(self, pairs: ValuePairs) -> Mask:
         """Whether they differ in something that their words do not show."""
         return pairs.both_tagged & pairs.tags_differ
+
+
+def are_short(aligned: Alignment) -> Mask:
+    """In longer texts, one word does not tell things apart."""
+    return np.asarray(aligned.mass.sum(0) < _SHORT_MASS)
 
 
 def plain_letters(text: str) -> str:
