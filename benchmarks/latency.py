@@ -21,7 +21,7 @@ from processes import run_once
 
 SEARCH = "?- C(@row: i, name: n) ∧ n ~ $q top 10"
 PROBES, ROUNDS, APPENDS = 500, 5, 25
-ON = ["--on=first_name", "--on=surname", "--on=dob", "--on=city"]
+ON = ["--on=first_name", "--on=surname", "--on=dob", "--on=city", "--similarity=mixed"]
 WEIGHTS = {"": [], ", `--weight first_name=0.5`": ["--weight", "first_name=0.5"]}
 
 

@@ -7,13 +7,14 @@ import types
 
 import numpy as np
 import pytest
-from whirl.similarity.learned import candidates, comparing
 
 import whirl
 from tests.cluster.test_cluster import database, invoke
-from tests.learned.people import table
-from tests.learned.test_tasks import COLUMNS, sides, written
+from tests.linkage.people import table
+from tests.linkage.running import COLUMNS, sides, written
 from whirl.cluster import spreading
+from whirl.linkage import comparison
+from whirl.linkage.blocking import candidates
 from whirl.similarity import registry
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.near.index import LineIndex
@@ -83,7 +84,7 @@ def test_the_learned_matcher(client, command, columns, tmp_path, monkeypatch):
     arguments = [command, *files, *["--ignore", "thing"] * (command == "join")]
     expected, sent, spread = invoke(*arguments), set(), spreading.Cluster.map
     monkeypatch.setattr(candidates, "_ROWS_PER_TASK", 100)
-    monkeypatch.setattr(comparing, "_PAIRS_PER_TASK", 2000)
+    monkeypatch.setattr(comparison, "_PAIRS_PER_TASK", 2000)
     monkeypatch.setattr(
         spreading.Cluster, "map", lambda *given: sent.add(given[1].func.__name__) or spread(*given)
     )

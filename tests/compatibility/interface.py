@@ -20,7 +20,7 @@ _RETURNED = (
     "whirl.explanations.structure:RowMatch",
     "whirl.explanations.structure:TextMatch",
     "whirl.result:Outputs",
-    "whirl.tasks.matching.matched:Matched",
+    "whirl.linkage.result:Matched",
 )
 _PROTOCOLS = ("__arrow_c_stream__", "__getitem__", "__iter__", "__len__", "_repr_html_")
 _NOT_IN_MANUAL = ("at", "end", "excerpt", "in_one_line", "of", "place", "source", "start", "through")

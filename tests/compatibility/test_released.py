@@ -30,7 +30,8 @@ def broken_promises(then, now):
             broken.append(f"{name} is now required")
         for fact, was in then.get(name, {}).items():
             kept = set(was) <= set(facts.get(fact, was)) if fact == "choices" else facts.get(fact) == was
-            if not kept and fact != "required":
+            takes_any_number = fact == "values" and facts.get(fact) == -1
+            if not kept and not takes_any_number and fact != "required":
                 broken.append(f"the {fact} of {name} was {was}, and is {facts.get(fact)}")
     return broken
 

@@ -80,7 +80,7 @@ def test_run_keeps_what_it_defines_unless_told_not_to():
     [
         "join invoices.csv {} --on payee=name --top 2 --keep-unmatched",
         "join invoices.csv {} --on payee=name --one-to-one",
-        "join suppliers.csv {} --on name --on id --exact city",
+        "join suppliers.csv {} --on name --on id --exact city --similarity mixed",
         "dedupe {} --on name --min 0.1",
     ],
 )

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from whirl.similarity.learned import meanings
 
 import whirl
+from whirl.linkage.scoring import meaning
 from whirl.shell.cli import main
 from whirl.similarity.meaning import approximate
 
@@ -43,7 +43,7 @@ def test_the_formula_matches_texts_that_share_no_term():
 
 def test_with_several_columns_meaning_has_a_score_of_its_own():
     left, right = JOBS | {"town": ["York"] * 4}, TRADES | {"town": ["Hull"] * 5}
-    found = whirl.join(left, right, on=["job=trade", "town"], meaning=sense)
+    found = whirl.join(left, right, on=["job=trade", "town"], similarity="mixed", meaning=sense)
     assert list(found.columns[-4:]) == ["job_score", "town_score", "meaning_score", "score"]
     assert [row[-1] for row in found] == pytest.approx([np.prod(row[-4:-1]) for row in found])
 
@@ -114,7 +114,7 @@ def test_a_saved_model_records_the_files_of_its_meaning(tmp_path, model_folder):
 def test_a_large_table_finds_its_nominees_approximately(monkeypatch):
     left = {"name": JOBS["job"] + FIRMS}
     right = {"name": TRADES["trade"] + FIRMS + [f"w{number}x" for number in range(1600)]}
-    monkeypatch.setattr(meanings, "_MOST_EXACT", 1000)
+    monkeypatch.setattr(meaning, "_MOST_EXACT", 1000)
     monkeypatch.setattr(approximate, "LEAST_VECTORS", 1000)
     built, build = [], approximate._built
     monkeypatch.setattr(approximate, "_built", lambda vectors: built.append(len(vectors)) or build(vectors))

@@ -200,7 +200,7 @@ def test_ids_download_exactly_and_never_as_formulas(show, tmp_path):
     page.keyboard.type("j" + "y" * len(ids))
     assert [row[0] for row in downloaded(page, tmp_path)] == plain + [f"'{id}" for id in formulas]
     table = Input.read("Table", {"id": [*ids, "r"]})
-    answers = read_answers(tmp_path / "answers.csv", ids_of(table, table, "id"))
+    answers = read_answers([tmp_path / "answers.csv"], ids_of(table, table, "id"))
     assert answers.left.tolist() == list(range(len(ids)))
 
 

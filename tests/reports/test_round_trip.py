@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from tests.learned.people import table
-from tests.learned.test_tasks import run, written
+from tests.linkage.people import table
+from tests.linkage.running import run, written
 from tests.reports.test_matching_page import click, downloaded, figures
 from whirl.linkage.entities.ids import ids_of
 from whirl.linkage.review.answers import read_answers
@@ -65,6 +65,6 @@ def test_answers_on_the_page_follow_numbered_rows(visit, tmp_path, monkeypatch):
     click(page, 0, "No")
     [[left, right, *_]] = downloaded(page, tmp_path)
     june = Input.read("Table", people[::-1])
-    answers = read_answers("answers.csv", ids_of(june, june, None))
+    answers = read_answers(["answers.csv"], ids_of(june, june, None))
     found = [people[::-1][row] for row in (*answers.left, *answers.right)]
     assert sorted(found, key=str) == sorted((people[int(id) - 1] for id in (left, right)), key=str)

@@ -80,7 +80,7 @@ def test_a_program_is_not_written_to_the_output_file():
 
 
 def test_a_stray_argument_is_spelled_out():
-    assert r"(\x1b]0;title\x07\x9b)" in whirl(f"dedupe clean.csv '{TITLE_SETTER}' --on text").stderr
+    assert r"(\x1b]0;title\x07\x9b)" in whirl(f"join clean.csv clean.csv '{TITLE_SETTER}' --on text").stderr
 
 
 @pytest.mark.parametrize("name", ["run", "join"])

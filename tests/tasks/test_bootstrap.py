@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 
 import whirl
-from tests.tasks.test_join import invoke, rows
+from tests.linkage.programs.test_join import invoke, rows
 from whirl import TitleWordClassifier, WhirlError
 from whirl.columns.arrow import from_strings
 from whirl.support.runtime import Runtime

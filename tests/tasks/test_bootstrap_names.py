@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import clone
 
 import whirl
-from tests.tasks.test_join import invoke, rows
+from tests.linkage.programs.test_join import invoke, rows
 from whirl import TitleWordClassifier, WhirlError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

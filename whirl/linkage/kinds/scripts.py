@@ -72,7 +72,9 @@ def romanized(words: str) -> str:
         return words
     from anyascii import anyascii
 
-    return _SPACED_SCRIPT.sub(lambda found: re.sub("[^a-z0-9]", "", anyascii(found[0]).lower()) or found[0], words)
+    return _SPACED_SCRIPT.sub(
+        lambda found: re.sub("[^a-z0-9]", "", anyascii(found[0]).lower()) or found[0], words
+    )
 
 
 def sounds_of(words: list[str]) -> list[str]:

@@ -64,7 +64,9 @@ class Text(Words):
         return words.replace(POINT_LETTER, ".").replace(MINUS_LETTER, "-")
 
     def normalize(self, texts: pa.Array) -> Normalized:
-        return Normalized(super().normalize(with_units_attached(texts)).texts, bits_of(texts, _VERSIONS + _SIGNS))
+        return Normalized(
+            super().normalize(with_units_attached(texts)).texts, bits_of(texts, _VERSIONS + _SIGNS)
+        )
 
     def contradicts(self, pairs: ValuePairs) -> Mask:
         """A title that names no version is the original."""

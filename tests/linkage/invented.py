@@ -3,7 +3,7 @@
 import random
 
 import whirl
-from tests.learned.people import things, word
+from tests.linkage.people import things, word
 
 
 def said(answers, left="p", right="p"):

@@ -4,7 +4,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from tests.production.tables import ids_for, table
+from tests.linkage.tables import ids_for, table
 from whirl import WhirlError
 from whirl.linkage.entities.ids import RowIds
 from whirl.linkage.review.truth import read_entities, read_pairs
@@ -42,7 +42,7 @@ def test_pairs_against_counting_by_sets(seed):
 
 
 def test_the_text():
-    ids = RowIds.of(table(ref=list("abcde")), "ref")
+    ids = RowIds.of(table(ref=list("abcde")), 0)
     truth = read_entities({"ref": list("abcdae"), "entity": ["x", "x ", "x", "y", "x", None]}, ids)
     assert str(replace(truth.quality(np.array([1, 1, 2, 3, 3])), best_threshold=0.25, best_f1=1.0)) == (
         "        precision  recall      F1\n"

@@ -1,20 +1,18 @@
-"""Saved models, and looking new records up."""
+"""Saved models."""
 
 import json
-import pickle
-import random
 from pathlib import Path
 
 import pytest
-from whirl.similarity.learned.model_text import saved_in
 
 import whirl
-from tests.learned.people import groups_of, table, typo
-from tests.learned.test_tasks import COLUMNS, run, sides, written
-from tests.production.invented import by_program, firm_answers, numbered, orders
+from tests.linkage.invented import by_program, firm_answers, numbered, orders
+from tests.linkage.people import groups_of, table
+from tests.linkage.running import COLUMNS, SHAPES, run, sides, written
+from whirl.linkage.scoring.model import saved_in, text_of
 
+RELEASED = Path(__file__).parents[1] / "compatibility" / "stored" / "70baa81"
 FORMAT_1 = Path(__file__).with_name("model-format-1.json")
-SHAPES = {"fields": COLUMNS, "list": ["company"], "texts": ["company", "address", "phone"]}
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -66,7 +64,7 @@ def changed(**changes):
         ("\x80\x04", "is damaged, or is no model"),
         (FORMAT_1.read_text()[:900], "is damaged, or is no model of the matcher: .* line"),
         ("[1]", "is no model of the matcher"),
-        (changed(version=2), "version 2, newer than"),
+        (changed(version=3), "version 3, newer than"),
         (changed(rounds=[]), "`rounds` is not of the right length"),
         (changed(main=7), "`main` is not one of 0, 1"),
         (
@@ -119,55 +117,79 @@ def test_options_may_repeat_what_a_model_has_but_not_contradict_it():
         whirl.join(rows, rows[:5], model=FORMAT_1)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_a_new_record_finds_its_row_and_a_stranger_finds_none(shape):
-    rows, draw = numbered(table(SHAPES[shape], 330, duplicates=0)[0]), random.Random(0)
-    result, first = (
-        whirl.dedupe(rows[:300] + [row | {"id": f"q{at}"} for at, row in enumerate(rows[50:90])]),
-        SHAPES[shape][0],
-    )
-    found = [result.lookup(row | {first: typo(draw, row[first])}) for row in rows[:30]]
-    assert (
-        sum([line[0] for line in each] == [row["id"]] for each, row in zip(found, rows, strict=False)) >= 27
-    )
-    assert sum(len(result.lookup(row)) for row in rows[300:]) <= 1
-    assert [(line[0], line[-2]) for line in result.lookup(rows[50], top=5)] == [("p50", 51), ("q0", 51)]
-    assert not len(result.lookup({}))
-
-
-@pytest.mark.parametrize("size", [40, None])
-def test_a_lookup_agrees_with_the_join(size):
-    left, right = sides()
-    result = whirl.join(left, right[:size], ignore="thing", keep_unmatched=True)
-    looked = [next(iter(result.lookup(row)), [None])[0] for row in left]
-    assert looked == result.to_arrow()["right.id"].to_pylist()
-
-
-def test_a_lookup_reads_dates_as_the_table_has_them_and_keeps_to_exact_columns():
-    rows = numbered(table(["first_name", "surname", "dob", "city"], 200, 0)[0])
-    for row in rows:
-        year, month, day = row["dob"].split("-")
-        row["dob"] = f"{month}/{day}/{year}"
-    row = next(row for row in rows if row["dob"][:2] < row["dob"][3:5] <= "12")
-    result, (month, day, year) = whirl.dedupe(rows, exact="city"), row["dob"].split("/")
-    assert list(result.lookup(row)) == list(result.lookup(row | {"dob": f"{year}-{month}-{day}"})) != []
-    assert not len(result.lookup(row | {"city": "Elsewhere"}))
-
-
-def test_a_lookup_names_its_faults():
-    rows = numbered(table(["name", "city"], 20)[0])
-    result = whirl.dedupe(rows)
-    for lookup, message in (
-        (lambda: result.lookup({"nmae": "x"}), "nmae"),
-        (lambda: result.lookup("Ann"), "a record is a dict"),
-        (lambda: whirl.dedupe(rows, "name").lookup(rows[0]), "only the learned matcher"),
-        (lambda: pickle.loads(pickle.dumps(result)).lookup(rows[0]), "not after pickling"),
-    ):
-        with pytest.raises(whirl.WhirlError, match=message):
-            lookup()
-
-
 def test_the_shell_saves_a_model_and_uses_it(tmp_path):
     source, model = written(tmp_path / "people.csv", table(COLUMNS, 100)[0]), tmp_path / "m.json"
     first = run("dedupe", source, "--save-model", model)
     assert first.exit_code == 0 and run("dedupe", source, "--model", model).stdout == first.stdout
+
+
+# Each label of version 1, and its level's id.
+WORDS = {
+    "barely alike": "barely_alike",
+    "partly alike": "partly_alike",
+    "alike": "alike",
+    "very alike": "very_alike",
+    "nearly equal": "nearly_equal",
+    "one within the other": "contained",
+    "in another column": "moved",
+    "alike, but for a number or a name": "conflict",
+}
+SPELLING = {
+    "the same beginning": "same_beginning",
+    "two typos": "two_typos",
+    "one typo": "one_typo",
+    "one within the other": "contained",
+}
+DATES = {
+    "two typos": "two_typos",
+    "one typo": "one_typo",
+    "day and month swapped": "day_and_month_swapped",
+} | {
+    f"{span} {way}{typo}": f"{span.replace(' ', '_')}_{way}{suffix}"
+    for span in ("3 days", "10 days", "a month")
+    for way in ("before", "after")
+    for typo, suffix in (("", ""), (", or one typo", "_or_one_typo"))
+}
+VERSION_1 = {
+    **dict.fromkeys(
+        ["given_name", "surname", "name", "company", "address", "place", "category", "text"], WORDS
+    ),
+    # These had the level of neighbours too, but no pair was ever given it.
+    **dict.fromkeys(["postcode", "phone", "email", "number"], SPELLING | {"neighbouring numbers": None}),
+    "code": SPELLING | {"neighbouring numbers": "neighbours"},
+    **dict.fromkeys(["date", "birth_date"], DATES),
+    "amount": {
+        f"within {share}%": f"within_{share.replace('.', '_')}_percent"
+        for share in ("0.3", "1.0", "3.0", "10.0", "30.0")
+    },
+    "coordinates": {f"within {metres:,} m": f"within_{metres}_m" for metres in (22, 111, 555, 2220, 11100)},
+}
+
+
+def assert_migrated(old):
+    new = json.loads(text_of(saved_in(json.dumps(old), "it")))
+    kinds = [column["kind"] for column in old["columns"] if column["kind"] != "exact"]
+    assert (old["version"], new["version"], new["columns"]) == (1, 2, old["columns"])
+    for then, now in zip(old["rounds"], new["rounds"], strict=True):
+        for kind, labels, levels in zip(kinds, then["levels"], now["levels"], strict=True):
+            ids = {name: name for name in ("blank", "equal", "different")} | VERSION_1[kind]
+            assert labels.keys() == ids.keys()
+            assert {label: levels[id] if id else labels[label] for label, id in ids.items()} == labels
+
+
+@pytest.mark.parametrize("kind", VERSION_1)
+def test_every_level_of_version_1_keeps_its_shares(kind):
+    labels = ["blank", "equal", "different", *VERSION_1[kind]]
+    levels = {label: [at / 97, at / 89] for at, label in enumerate(labels, 1)}
+    old = changed(
+        columns=[{"left": ["c1"], "right": ["c1"], "kind": kind}],
+        main=0 if VERSION_1[kind] is WORDS else None,
+        correction=None,
+        rounds=[{"partners": 0.5, "levels": [levels], "ceilings": []}],
+    )
+    assert_migrated(json.loads(old))
+
+
+@pytest.mark.parametrize("path", [FORMAT_1, *sorted(RELEASED.glob("*.json"))], ids=lambda path: path.stem)
+def test_the_levels_of_a_released_model_keep_their_shares(path):
+    assert_migrated(json.loads(path.read_text()))

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 import whirl
-from tests.production.tables import ids_for, saved, table
+from tests.linkage.tables import ids_for, saved, table
 from whirl import WhirlError
 from whirl.linkage.entities.ids import RowIds
 from whirl.linkage.entities.stable_ids import read_previous
@@ -63,7 +63,7 @@ def test_what_dedupe_wrote_merged_or_not(tmp_path):
         "group": list("xxy"),
         "ids": list("pqr"),
     }
-    ids = RowIds.of(table(**columns), "id")
+    ids = RowIds.of(table(**columns), 0)
     for previous in (
         whirl.dedupe(columns, on="name").to_arrow(),
         whirl.dedupe(columns, on="name", merge=True).to_arrow(),

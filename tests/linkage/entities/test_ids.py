@@ -2,14 +2,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.production.tables import ids_for, table
+from tests.linkage.tables import ids_for, table
 from whirl import WhirlError
 from whirl.linkage.entities.ids import RowIds, ids_of
 
 
 def test_the_named_column_then_a_key_then_row_numbers():
     rows = table(n=["1", "2", "3"], name=["a b", "a b", "c"], customer_id=["17", "95", "43"])
-    assert RowIds.of(rows, "N").column == 0
+    assert ids_of(rows, rows, "N")[0].column == 0
     assert RowIds.of(rows).texts.to_pylist() == ["17", "95", "43"]
     plain = RowIds.of(table(name=["a b", "a b"]))
     assert (plain.column, plain.texts.to_pylist()) == (None, ["1", "2"])

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import whirl
-from tests.production.tables import saved
+from tests.linkage.tables import saved
 from whirl import WhirlError
 from whirl.linkage.entities.ids import ids_of
 from whirl.linkage.review.answers import read_answers
@@ -50,55 +50,55 @@ def pairs(answers, letters):
     ("serial", "name"), [(None, None), ("No.", None), ("id", None), ("index", None), ("Nr", "Nr")]
 )
 def test_an_answer_follows_its_rows(tmp_path, letters, serial, name):
-    answers = read_answers(saved(tmp_path, HEADER + QUILLONS), ids_in(export(letters, serial), name))
+    answers = read_answers([saved(tmp_path, HEADER + QUILLONS)], ids_in(export(letters, serial), name))
     assert pairs(answers, letters) == ["Qq"] and not answers.notices
 
 
 @pytest.mark.parametrize("letters", ["obqw", "obqe", "obq", "obQw"])
 @pytest.mark.parametrize("serial", [None, "id"])
 def test_an_answer_goes_with_its_row(tmp_path, letters, serial):
-    answers = read_answers(saved(tmp_path, HEADER + QUILLONS), ids_in(export(letters, serial)))
+    answers = read_answers([saved(tmp_path, HEADER + QUILLONS)], ids_in(export(letters, serial)))
     assert not len(answers) and "skipped 1 answer (row 1)" in answers.notices[0]
 
 
 def test_a_named_id_outlasts_a_change_to_its_row(tmp_path):
-    answers = read_answers(saved(tmp_path, HEADER + QUILLONS), ids_in(export("obqe", "id"), "id"))
+    answers = read_answers([saved(tmp_path, HEADER + QUILLONS)], ids_in(export("obqe", "id"), "id"))
     assert pairs(answers, "obqe") == ["eq"]
 
 
 @pytest.mark.parametrize("since", ["08/04/2024,9-May-24", "2.02E+07,2024-05-09"])
 def test_cells_that_a_spreadsheet_rewrote(tmp_path, since):
     line = f"3.0,4,yes,'QUILLON TOOL HIRE,Quillon\u00a0 Tools,Sheffield,Sheffield,{since}\n"
-    assert pairs(read_answers(saved(tmp_path, HEADER + line), ids_in(export("wobqQ"))), "wobqQ") == ["Qq"]
+    assert pairs(read_answers([saved(tmp_path, HEADER + line)], ids_in(export("wobqQ"))), "wobqQ") == ["Qq"]
 
 
 def test_each_table_of_a_join_is_followed(tmp_path):
     ids = ids_in(export("qob"))[0], ids_in(export("wQ", "No."))[0]
-    answers = read_answers(saved(tmp_path, HEADER + QUILLONS), ids)
+    answers = read_answers([saved(tmp_path, HEADER + QUILLONS)], ids)
     assert (answers.left.tolist(), answers.right.tolist()) == ([0], [1])
 
 
 def test_answers_about_another_table_are_a_mistake(tmp_path):
     with pytest.raises(WhirlError, match="no answer in"):
-        read_answers(saved(tmp_path, HEADER + QUILLONS), ids_in(export("obOw")))
+        read_answers([saved(tmp_path, HEADER + QUILLONS)], ids_in(export("obOw")))
 
 
 def test_bare_numbers_hold_until_the_table_is_saved_again(tmp_path):
     rows = saved(tmp_path, "No.,firm\n1,Oxbow Glass\n2,Tern Shipping\n", "rows.csv")
     bare = saved(tmp_path, "left_id,right_id,same\n1,2,yes\n")
-    answers = read_answers(bare, ids_in(rows))
+    answers = read_answers([bare], ids_in(rows))
     assert len(answers) == 1 and "by number alone" in answers.notices[0]
     with pytest.raises(WhirlError, match="no columns for the cells"):
         require_reviewable(bare, ids_in(rows))
     os.utime(bare, (0, 0))
     with pytest.raises(WhirlError, match="was saved later"):
-        read_answers(bare, ids_in(rows))
-    assert len(read_answers(bare, ids_in(rows, "No."))) == 1
+        read_answers([bare], ids_in(rows))
+    assert len(read_answers([bare], ids_in(rows, "No."))) == 1
 
 
 def test_a_bare_line_is_refused_once_the_others_have_moved(tmp_path):
     with pytest.raises(WhirlError, match="has been renumbered"):
-        read_answers(saved(tmp_path, HEADER + QUILLONS + "1,2,no,,,,,,\n"), ids_in(export("wobqQ")))
+        read_answers([saved(tmp_path, HEADER + QUILLONS + "1,2,no,,,,,,\n")], ids_in(export("wobqQ")))
 
 
 def groups(rows, previous, **more):

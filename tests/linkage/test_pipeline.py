@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import whirl
-from tests.learned.people import f1, groups_of, pairs_of, table
-from tests.learned.test_tasks import COLUMNS, run, sides, written
-from tests.production.invented import firm_answers, numbered, orders, said
+from tests.linkage.invented import firm_answers, numbered, orders, said
+from tests.linkage.people import f1, groups_of, pairs_of, table
+from tests.linkage.running import COLUMNS, run, sides, written
 
 
 @pytest.fixture
@@ -143,7 +143,7 @@ def test_the_report_shows_doubtful_pairs_and_what_its_worths_leave_out(tmp_path)
     whirl.dedupe(rows, answers=firm_answers(entities), report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert sum(row["goods"].split()[0] in page for row in rows) > 100 and "500 rows in" in page
-    assert page.count("%*</td>") == 3 and "* Assumed" in page and "firm counts for more than this" in page
+    assert page.count("%*</td>") == 2 and "* Assumed" in page and "firm counts for more than this" in page
 
 
 def test_the_report_shows_a_group_that_barely_holds_together(tmp_path):

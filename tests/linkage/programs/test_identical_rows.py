@@ -3,11 +3,11 @@
 import random
 
 import pytest
-from whirl.tasks.matching import candidates
-from whirl.tasks.matching.criteria import Criteria
-from whirl.tasks.matching.join import Join
 
 import whirl
+from whirl.linkage.pipeline import Pipeline
+from whirl.linkage.programs.ties import Search
+from whirl.linkage.settings import Settings
 from whirl.tasks.inputs import Input
 
 
@@ -34,7 +34,7 @@ def test_an_identical_text_wins_a_tie(texts, options):
 )
 def test_ties_among_several_columns(left, right):
     one, other = ([dict(zip("abc", row, strict=True)) for row in rows] for rows in ([left], right))
-    assert list(whirl.join(one, other, on=list("abc"))[0][3:6]) == right[-1]
+    assert list(whirl.join(one, other, on=list("abc"), similarity="mixed")[0][3:6]) == right[-1]
 
 
 def test_an_identical_left_row_gets_the_only_partner():
@@ -76,16 +76,18 @@ def test_the_shown_query_gives_the_same_pairs(seed):
         stored = Input.of("Right", db._relation("Right"))
     on = ["name", "city", "kind"][: generator.randint(1, 3)]
     exact, weights = generator.choice([[], [], ["kind"]]), generator.choice([None, None, {"name": 0.3}])
-    criteria = Criteria.of(Input.read("Left", left), stored, on, exact, weights)
     top, least = generator.choice([None, 1, 2, 5]), generator.choice([0, 0.7])
-    found = Join(criteria, top, least, one_to_one=seed % 3 == 0).result()
+    settings = Settings(
+        True, on, exact, weights=weights, similarity="mixed", top=top, min=least, one_to_one=seed % 3 == 0
+    )
+    found = Pipeline(Input.read("Left", left), stored, settings).run()
     assert [row[2:] for row in sorted(db.query(found.query), key=lambda row: row[0])] == list(found)
 
 
 def test_a_join_searches_again_only_where_an_identical_row_may_have_lost(monkeypatch):
-    searched, search = [], candidates.Candidates._search
+    searched, search = [], Search._search
     monkeypatch.setattr(
-        candidates.Candidates,
+        Search,
         "_search",
         lambda self, left, tiers: searched.append(len(left)) or search(self, left, tiers),
     )
@@ -105,6 +107,6 @@ def test_a_join_searches_again_only_where_an_identical_row_may_have_lost(monkeyp
     ],
 )
 def test_identical_rows_with_a_blank_are_one_group(names, cities, options, groups):
-    found = whirl.dedupe({"name": names, "city": cities}, on=["name", "city"], **options)
+    found = whirl.dedupe({"name": names, "city": cities}, on=["name", "city"], similarity="mixed", **options)
     assert [row[2] for row in found] == groups
     assert not any("chains" in notice for notice in found.notices)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import whirl
-from tests.tasks.test_join import invoke, names, rows
+from tests.linkage.programs.test_join import invoke, names, rows
 
 FIRMS = """name,city,zip
 Larkfield Paper Mill,Leeds,1
@@ -55,7 +55,7 @@ def test_every_row_in_order_with_its_group():
         (["--min", "1"], "12343526"),
         (["--exact", "zip"], "12131456"),
         (["--exact", "city"], "12134567"),
-        (["--on", "city"], "12131456"),
+        (["--on", "city", "--similarity", "mixed"], "12131456"),
         (["--on", "city", "--weight", "city=0.1"], "12131425"),
         (["--similarity", "words", "--min", "1"], "12131425"),
     ],
@@ -70,6 +70,7 @@ def test_groups_are_the_components_of_all_pairs(seed):
     table = {"name": names(seed, 40), "id": range(40)}
     table |= {column: generator.choices(["x", "y", None], k=40) for column in ("city", "zip")}
     options = {"on": ["name", "city"][: 1 + seed % 2], "exact": ["zip"][: seed % 3], "min": 0.75}
+    options["similarity"] = "mixed"
     roots = list(range(40))
     for row in whirl.join(table, table, top=40, **options):
         low, high = sorted([roots[row[1]], roots[row[5]]])
@@ -96,10 +97,12 @@ def test_copies_take_one_link_each():
 
 def test_copies_stay_together_however_many_further_columns_are_blank():
     table = {"name": ["Acme"] * 2} | {column: [None] * 2 for column in "abcde"}
-    assert [row[-3] for row in whirl.dedupe(table, on=list(table))] == [2, 2]
+    assert [row[-3] for row in whirl.dedupe(table, on=list(table), similarity="mixed")] == [2, 2]
 
 
-@pytest.mark.parametrize("arguments", [[], ["--on", "city", "--exact", "zip", "--min", "0.7"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["--on", "city", "--similarity", "mixed", "--exact", "zip", "--min", "0.7"]]
+)
 def test_the_shown_query_gives_the_same_lines(arguments):
     done = invoke("run", "-", input=run(*arguments, "--show-query").stdout)
     found = sorted(rows(done), key=lambda row: int(row.pop("row")))

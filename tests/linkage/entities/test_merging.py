@@ -4,14 +4,14 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
-from whirl.similarity.learned.kinds import KINDS
 
-from tests.production.tables import table
+from tests.linkage.tables import table
 from whirl import WhirlError
 from whirl.linkage.entities.ids import ids_of, parted
 from whirl.linkage.entities.joined_rows import stacked
 from whirl.linkage.entities.preferences import Rules
 from whirl.linkage.entities.survivorship import merged
+from whirl.linkage.kinds.registry import kind_named
 from whirl.linkage.schema.fields import FieldMapping
 
 
@@ -194,7 +194,7 @@ def test_row_numbers_do_not_pass_for_ids():
 def join(prefer=None, at=("1/13/2024", "3/1/2024", None)):
     left = table("Left", id=["1", "2", "3"], name=["Al", "Bo", "Ann"], at=["2/2/2024", None, "13/1/2024"])
     right = table("Right", id=[7, 8, 9], first=["Anne", "A", "Cy"], last=["Lee", None, "X"], At=list(at))
-    ids, choices = ids_of(left, right, "id"), [FieldMapping([1], [1, 2], KINDS["name"])]
+    ids, choices = ids_of(left, right, "id"), [FieldMapping([1], [1, 2], kind_named("name"))]
     rows, groups, names = stacked(ids, choices, (np.array([0, 0, 1, 2]), np.array([0, 1, -1, 0])))
     return merged(rows, groups, names, Rules.of(prefer, ids, choices), pa.array(groups)).table.to_pylist()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from tests.learned.test_tasks import run
+from tests.linkage.running import run
 from whirl.formats.writing import write_file
 
 FILES = {

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
-from whirl.tasks.matching import criteria
 
 from whirl.formats import delimited
+from whirl.linkage.programs import partners
+from whirl.linkage.schema import arguments as checks
 from whirl.shell.cli import main
 from whirl.similarity.tfidf import inverted
-from whirl.tasks import join as joining
 
 
 @pytest.fixture(autouse=True)
@@ -36,15 +36,17 @@ def run(*arguments):
 
 
 def in_small_batches(monkeypatch):
-    monkeypatch.setattr(joining, "_BATCH_ROWS", 20)
-    monkeypatch.setattr(criteria, "_CHECKED_ROWS", 20)
+    monkeypatch.setattr(partners, "_BATCH_ROWS", 20)
+    monkeypatch.setattr(checks, "_CHECKED_ROWS", 20)
     monkeypatch.setattr(delimited, "_BATCH_ROWS", 3)
     monkeypatch.setattr(delimited, "_CHUNK_BYTES", 1)
     monkeypatch.delattr(delimited, "read")
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["--exact", "town"], ["--exact", "size"], ["--on", "town"]], ids=str
+    "arguments",
+    [[], ["--exact", "town"], ["--exact", "size"], ["--on", "town", "--similarity", "mixed"]],
+    ids=str,
 )
 def test_one_index_serves_every_batch(arguments, monkeypatch):
     whole, built, build = run(*arguments), [], inverted.build_index

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.learned.test_tasks import written
-from tests.production.invented import orders
+from tests.linkage.invented import orders
+from tests.linkage.running import written
 from tests.shell.conftest import Terminal
 
 
@@ -19,7 +19,7 @@ def start(tmp_path, monkeypatch):
     opened = []
 
     def start(command):
-        own = {"TERM": "xterm", "PYTHONUTF8": "1", "PYTHONPATH": str(Path(__file__).parents[2])}
+        own = {"TERM": "xterm", "PYTHONUTF8": "1", "PYTHONPATH": str(Path(__file__).parents[3])}
         arguments = ["-m", "whirl", *command.split(), "--review", "--answers", "answers.csv", "-o", "out.csv"]
         opened.append(Terminal(arguments, 120, 30, os.environ | own))
         opened[-1].until("q quit")

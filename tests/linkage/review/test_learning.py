@@ -1,16 +1,13 @@
-"""Answers are laws, whatever the evidence, and they teach."""
+"""Answers are obeyed, whatever the evidence, and they teach."""
 
 import random
 from itertools import combinations
 
-import numpy as np
 import pytest
-from whirl.similarity.learned.candidates import Pairs
-from whirl.similarity.learned.linkage import link
 
 import whirl
-from tests.learned.people import f1, groups_of, pairs_of, table
-from tests.production.invented import by_program, orders, said
+from tests.linkage.invented import by_program, orders, said
+from tests.linkage.people import f1, groups_of, pairs_of, table
 
 COLUMNS = ["first_name", "surname", "dob", "city"]
 
@@ -52,20 +49,6 @@ def test_a_yes_joins_whole_groups_and_a_no_holds_through_other_rows():
     assert joined[a] == joined[b] == joined[c] == joined[d]
     parted = groups_of(whirl.dedupe(rows, answers=said([(a, c, True), (b, d, False)])))
     assert parted[a] == parted[c] and parted[b] != parted[d]
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_scores_under_laws_still_make_groups_at_every_threshold(seed):
-    draw, count = np.random.default_rng(seed), 14
-    every = Pairs(*np.triu_indices(count, 1))
-    known, asked = (every.take(np.sort(draw.permutation(len(every.ones))[:size])) for size in (30, 8))
-    clans = draw.integers(3, size=count)
-    same = clans[asked.ones] == clans[asked.others]
-    linkage = link(known, draw.random(30), count).obeying(asked, same)
-    assert linkage.score(*asked).tolist() == same.astype(float).tolist()
-    for threshold in (0.05, 0.4, 0.8, 1):
-        groups = linkage.groups(threshold)
-        assert ((linkage.score(*every) >= threshold) == (groups[every.ones] == groups[every.others])).all()
 
 
 @pytest.mark.parametrize("one_to_one", [False, True])

@@ -2,7 +2,7 @@
 
 import random
 
-from whirl.similarity.learned.wordlists import nicknames
+from whirl.linkage.kinds.wordlists import nicknames
 
 STREETS = ["Road", "Street", "Lane", "Avenue", "Close", "Drive"]
 TRADES = ["Foods", "Motors", "Holdings", "Capital", "Supplies", "Logistics", "Textiles", "Partners"]

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from whirl.similarity.learned.kinds import KINDS
 
-from tests.production.tables import ids_for, saved, table
+from tests.linkage.tables import ids_for, saved, table
 from whirl import WhirlError
 from whirl.formats.writing import write_file
 from whirl.linkage.entities.ids import ids_of
+from whirl.linkage.kinds.registry import kind_named
 from whirl.linkage.review.answers import read_answers
 from whirl.linkage.review.questions import questions_of, questions_table
 from whirl.linkage.schema.fields import FieldMapping
@@ -25,7 +25,7 @@ def frame(*rows):
 
 
 def test_format_1_is_read():
-    answers = read_answers(Path(__file__).with_name("answers-format-1.csv"), IDS)
+    answers = read_answers([Path(__file__).with_name("answers-format-1.csv")], IDS)
     assert listed(answers) == [(0, 1, True), (0, 2, False)]
     assert [rows.tolist() for rows in answers.unsure] == [[2], [3]]
 
@@ -35,7 +35,7 @@ def test_format_1_is_read():
     [("YES", " No "), ("y", "N"), ("1.0", "0"), ("TRUE", "false"), (True, False), (1, 0), (1.0, 0.0)],
 )
 def test_spellings(yes, no):
-    answers = read_answers(frame(("a", "b", yes), ("a", "c", no), ("d", "gone", None)), IDS)
+    answers = read_answers([frame(("a", "b", yes), ("a", "c", no), ("d", "gone", None))], IDS)
     assert listed(answers) == [(0, 1, True), (0, 2, False)]
 
 
@@ -64,7 +64,7 @@ def test_several_sources_and_repeats(tmp_path):
 )
 def test_faults(tmp_path, rows, message):
     with pytest.raises(WhirlError, match=message):
-        read_answers(saved(tmp_path, HEADER + rows), IDS)
+        read_answers([saved(tmp_path, HEADER + rows)], IDS)
 
 
 def test_a_contradiction_names_both_sources(tmp_path):
@@ -74,12 +74,12 @@ def test_a_contradiction_names_both_sources(tmp_path):
 
 def test_a_hint_offers_no_option_that_answers_lack(tmp_path):
     with pytest.raises(WhirlError, match="CSV UTF-8"):
-        read_answers(saved(tmp_path, f"{HEADER}é,b,y".encode("cp1252")), IDS)
+        read_answers([saved(tmp_path, f"{HEADER}é,b,y".encode("cp1252"))], IDS)
 
 
 def test_two_tables_have_sides_and_no_chains():
     ids = ids_for("a", "b")[0], ids_for("a", "b")[0]
-    answers = read_answers(frame(("a", "b", "y"), ("b", "a", "y"), ("b", "b", "y"), ("a", "a", "n")), ids)
+    answers = read_answers([frame(("a", "b", "y"), ("b", "a", "y"), ("b", "b", "y"), ("a", "a", "n"))], ids)
     assert listed(answers) == [(0, 1, True), (1, 0, True), (1, 1, True), (0, 0, False)]
 
 
@@ -87,7 +87,7 @@ def test_questions_stand_side_by_side():
     left = table("Left", id=["1"], note=["x"], first=["Ann"], last=["Lee"], age=[3])
     right = table("Right", id=["9"], name=["Anne Lee"], extra=[None], note=["y"])
     ids, pairs = ids_of(left, right, "id"), (np.array([0]), np.array([0]))
-    columns = [FieldMapping([2, 3], [1], KINDS["name"])]
+    columns = [FieldMapping([2, 3], [1], kind_named("name"))]
     assert list(questions_table(ids, pairs, columns).to_pylist()[0].items()) == [
         *[("left_id", "1"), ("right_id", "9"), ("same", None)],
         *[("left.first", "Ann"), ("left.last", "Lee"), ("right.name", "Anne Lee")],
@@ -110,4 +110,4 @@ def test_text_stays_text_and_ids_read_back(tmp_path, name):
     assert asked["left.name"].to_pylist() == ["'" * guard + "=1+1", "-5"]
     assert asked["right.name"].to_pylist() == ["'" * guard + "+44 20", None]
     write_file(asked.select([0, 1]).append_column("same", [[1.0, 0.0]]).to_reader(), tmp_path / name)
-    assert listed(read_answers(tmp_path / name, ids)) == [(0, 2, True), (1, 3, False)]
+    assert listed(read_answers([tmp_path / name], ids)) == [(0, 2, True), (1, 3, False)]

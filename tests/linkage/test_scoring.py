@@ -3,7 +3,9 @@
 import pytest
 
 import whirl
-from tests.learned.people import f1, groups_of, pairs_of, table
+from tests.linkage.people import f1, groups_of, pairs_of, table
+from tests.linkage.stages import stack_of
+from whirl.linkage.matcher import fit
 
 # Columns, and then the rows of each group.
 CASES = {
@@ -137,3 +139,15 @@ def test_rows_that_are_nearly_blank_are_not_copies_of_each_other():
     result = whirl.dedupe(sparse + rows)
     assert groups_of(result)[:5] == [1, 2, 3, 4, 5]
     assert result[4][-1] is None
+
+
+def test_the_matches_of_a_fit_are_the_duplicates_and_print():
+    rows, entities = table(PERSON, 300)
+    matcher = fit(stack_of(rows))
+    records, matches = matcher.records.of_rows[0], matcher.matches
+    true = {tuple(sorted(records[list(pair)])) for pair in pairs_of(entities)}
+    found = {(row["a"], row["b"]) for row in matches.to_arrow().to_pylist() if row["probability"] >= 0.5}
+    assert found == {(one, other) for one, other in true if one != other}
+    header, first, *_, last = str(matches).splitlines()
+    assert header.split() == ["a", "b", "probability"] and last == f"{len(matches.probabilities):,} rows"
+    assert float(first.split()[2]) == pytest.approx(matches.probabilities[0], abs=1e-3)

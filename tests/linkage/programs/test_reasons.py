@@ -5,10 +5,10 @@ import math
 import pickle
 
 import pytest
-from whirl.tasks.matching import join as joining
 
 import whirl
 from whirl.explanations.structure import TextMatch
+from whirl.linkage.programs import partners
 
 LEFT = {"name": ["Zzyzx", "Acme Corp", "Birch & Sons"], "city": ["Hull", None, "York"]}
 RIGHT = {"name": ["Birch and Sons", "Acme Ltd", "Acme Corp."], "city": ["Leeds", "York", "York"]}
@@ -22,8 +22,8 @@ def compared(explanation):
 
 @pytest.mark.parametrize("options", [{}, {"top": 2}, {"one_to_one": True}])
 def test_each_line_of_a_join_is_explained(options, monkeypatch):
-    monkeypatch.setattr(joining, "_BATCH_ROWS", 2)
-    found = whirl.join(LEFT, RIGHT, on=["name", "city"], **options)
+    monkeypatch.setattr(partners, "_BATCH_ROWS", 2)
+    found = whirl.join(LEFT, RIGHT, on=["name", "city"], similarity="mixed", **options)
     for place, row in enumerate(found):
         why = found.why(place)
         assert (*why.values.values(), why.score) == row
@@ -46,26 +46,20 @@ def test_a_duplicate_is_explained_against_its_representative():
     assert all("shares no term" in str(found.why(place)) for place in (2, 3))
 
 
-def test_several_columns_point_to_learning():
-    for on, count in (("name", 0), (["name", "city"], 1)):
-        for found in (whirl.join(LEFT, RIGHT, on), whirl.dedupe(LEFT, on)):
-            assert sum("--learn" in notice and "learn=True" in notice for notice in found.notices) == count
-
-
 def test_a_group_that_disagrees_on_a_column_gets_a_notice():
     table = {
         "name": ["Ann Lee"] * 2 + ["John Smith"] * 3,
         "born": ["1990-05-17", "1990-05-18", None, "1950-01-02", "1987-11-23"],
         "city": ["York", None, "Hull", "HULL", "Hull"],
     }
-    found = whirl.dedupe(table, on=list(table))
+    found = whirl.dedupe(table, on=list(table), similarity="mixed")
     assert [row[3] for row in found] == [1, 1, 2, 2, 2]
     [notice] = [notice for notice in found.notices if "disagree" in notice]
     assert notice.startswith('the rows of 1 group wholly disagree on "born", first those of group 2')
 
 
 def test_a_copy_can_say_why_and_a_pickle_keeps_the_rows():
-    found = whirl.join(LEFT, RIGHT, on=["name", "city"], keep_unmatched=True)
+    found = whirl.join(LEFT, RIGHT, on=["name", "city"], similarity="mixed", keep_unmatched=True)
     assert str(copy.deepcopy(found).why(1)) == str(found.why(1))
     restored = pickle.loads(pickle.dumps(found))
     assert (list(restored), restored.notices, restored.query) == (list(found), found.notices, found.query)

@@ -14,8 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 import whirl
+from whirl.linkage.programs import partners
 from whirl.shell.cli import main
-from whirl.tasks.matching import join as joining
 
 LEFT = """id,name,city,zip
 1,Quillon Steelworks,Sheffield,00417
@@ -80,7 +80,7 @@ def test_each_left_row_gets_its_best_match_in_the_files_order():
         (["--keep-unmatched"], ["1c", "2a", "3", "4", "2a", "6a"]),
         (["--exact", "zip"], ["1c", "2b", "2b", "6a"]),
         (["--exact", "city", "--exact", "zip=zip"], ["1c", "2b", "2b"]),
-        (["--on", "city"], ["1c", "2b", "2b", "6a"]),
+        (["--on", "city", "--similarity", "mixed"], ["1c", "2b", "2b", "6a"]),
         (["--on", "city", "--weight", "city=0"], ["1c", "2a", "2a", "6a"]),
         (
             ["--on", "zip", "--weight", "name=0.2", "--weight", "zip=1", "--min", "0.7"],
@@ -97,7 +97,7 @@ def test_options(arguments, expected):
 
 
 def test_further_columns_score_apart_and_a_blank_is_half_an_agreement():
-    found = rows(run("--on", "city", "--top", "2", "--keep-unmatched"))
+    found = rows(run("--on", "city", "--similarity", "mixed", "--top", "2", "--keep-unmatched"))
     scores = [(row["name_score"], row["city_score"], row["score"]) for row in found]
     assert scores[2:5] == [("1.000000",) * 3, ("1.000000", "0.700000", "0.700000"), ("", "", "")]
     assert scores[-1] == ("1.000000", "0.850000", "0.850000")
@@ -115,7 +115,12 @@ def test_the_summary():
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["--on", "city", "--top", "3", "--min", "0.2"], ["--one-to-one", "--exact", "zip"]]
+    "arguments",
+    [
+        [],
+        ["--on", "city", "--similarity", "mixed", "--top", "3", "--min", "0.2"],
+        ["--one-to-one", "--exact", "zip"],
+    ],
 )
 def test_the_shown_query_runs_from_anywhere_and_gives_the_same_lines(arguments):
     Path("right.csv").write_text("A title\n" + RIGHT.replace(",", ";"))
@@ -146,7 +151,7 @@ def test_a_columns_name_never_becomes_syntax(name):
 
 def test_no_two_output_columns_share_a_name():
     left = {"a": ["x"], "left.a": ["x"], "score": [5], "a_score": [6]}
-    found = whirl.join(left, {"a": ["x"]}, on=["a", ("left.a", "a")])
+    found = whirl.join(left, {"a": ["x"]}, on=["a", ("left.a", "a")], similarity="mixed")
     assert list(found.columns) == [
         *("_left.a", "left.a", "score", "a_score", "right.a", "_a_score", "left.a_score", "_score")
     ]
@@ -155,7 +160,7 @@ def test_no_two_output_columns_share_a_name():
 def test_batches_and_other_left_rows_change_nothing(monkeypatch):
     left, right = {"name": names(1, 50)}, {"name": names(2, 8)}
     whole = list(whirl.join(left, right, on="name", top=2, keep_unmatched=True))
-    monkeypatch.setattr(joining, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(partners, "_BATCH_ROWS", 7)
     assert list(whirl.join(left, right, on="name", top=2, keep_unmatched=True)) == whole
     alone = whirl.join({"name": left["name"][:1]}, right, on="name", top=2, keep_unmatched=True)
     assert list(alone) == whole[: len(alone)]
@@ -163,7 +168,7 @@ def test_batches_and_other_left_rows_change_nothing(monkeypatch):
 
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
 def test_a_file_written_in_batches_is_whole(output, monkeypatch):
-    monkeypatch.setattr(joining, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(partners, "_BATCH_ROWS", 2)
     assert run("-o", output).stderr.startswith("6 left rows: 4 matched")
     found = pq.read_table(output).to_pandas() if output == "out.parquet" else pd.read_csv(output, dtype=str)
     assert list(found["left.id"] + found["right.id"]) == ["1c", "2a", "2a", "6a"]
@@ -291,7 +296,7 @@ def test_faults(arguments, status, message):
 
 
 def test_the_examples_in_queries_do_what_they_say(monkeypatch):
-    monkeypatch.chdir(Path(__file__).parents[2] / "queries")
+    monkeypatch.chdir(Path(__file__).parents[3] / "queries")
     joined = invoke("join", "data/invoices.csv", "data/suppliers.csv", "--on", "payee=name", "--min", "0.5")
     one, other = (
         sorted((row["payee"], row["id"], row["score"]) for row in rows(done))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from tests.production.tables import ids_for, saved
+from tests.linkage.tables import ids_for, saved
 from tests.shell.conftest import Terminal
 from whirl import WhirlError
 from whirl.linkage.review.answers import COLUMNS, read_answers
@@ -26,7 +26,7 @@ def start(tmp_path, monkeypatch):
     opened = []
 
     def start(*others, columns=80, rows=24, before=(), **variables):
-        own = {"TERM": "xterm", "PYTHONUTF8": "1", "PYTHONPATH": str(Path(__file__).parents[2])}
+        own = {"TERM": "xterm", "PYTHONUTF8": "1", "PYTHONPATH": str(Path(__file__).parents[3])}
         arguments = [*before, REVIEWER, "answers.csv", *others]
         opened.append(Terminal(arguments, columns, rows, os.environ | own | variables))
         opened[-1].until("q quit")
@@ -124,7 +124,7 @@ def test_a_file_keeps_all_that_it_holds(tmp_path, content, added):
     file = AnswersFile(path := saved(tmp_path, content))
     line = file.add(answer("c;", "a", "no"))
     assert path.read_bytes().decode() == content + added
-    assert read_answers(path, ids_for("a", "b", "c;")).same.tolist() == [True, False]
+    assert read_answers([path], ids_for("a", "b", "c;")).same.tolist() == [True, False]
     file.remove(line)
     assert path.read_bytes().decode().rstrip("\r\n") == content.rstrip("\r\n")
 

@@ -1,0 +1,45 @@
+"""Which pairs of records are worth comparing."""
+
+import itertools
+
+import pytest
+
+from tests.linkage.people import pairs_of, table
+from tests.linkage.running import COLUMNS, SHAPES
+from tests.linkage.stages import column_of, stack_of
+from whirl.linkage.blocking.candidates import Blocker
+from whirl.linkage.records import normalize
+
+
+def candidates_of(stack):
+    """And each row's record."""
+    records = normalize(stack)
+    pairs = Blocker(records).candidates().to_arrow().to_pylist()
+    return {(pair["a"], pair["b"]) for pair in pairs}, records.of_rows
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_duplicates_are_candidates_and_most_pairs_are_not(shape):
+    rows, entities = table(SHAPES[shape], 1000, 0.3)
+    pairs, (records, _) = candidates_of(stack_of(rows))
+    true = {tuple(sorted(records[list(pair)])) for pair in pairs_of(entities)}
+    assert {(one, other) for one, other in true if one != other} <= pairs
+    assert len(pairs) < 0.05 * len(rows) ** 2 / 2
+
+
+def test_between_two_tables_each_pair_has_a_row_of_either():
+    rows = table(COLUMNS, 100, duplicates=0)[0]
+    pairs, (left, right) = candidates_of(stack_of(rows[:40], rows))
+    assert set(zip(left, right[:40], strict=True)) <= pairs <= set(itertools.product(left, right))
+
+
+def test_only_rows_that_are_equal_in_the_exact_columns_are_candidates():
+    rows = table(["name", "city"], 100, duplicates=0)[0] * 2
+    pairs, (records, _) = candidates_of(stack_of(rows, exact=[column_of("a" * 100 + "b" * 100)]))
+    first = set(records[:100])
+    assert pairs and all((one in first) == (other in first) for one, other in pairs)
+
+
+def test_candidates_print():
+    rows = [{"name": name} for name in ("Ann Lee", "Kit Voss", "Anne Lee")]
+    assert str(Blocker(normalize(stack_of(rows))).candidates()).splitlines() == ["a  b", "0  2", "1 row"]
