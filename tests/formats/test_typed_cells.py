@@ -229,3 +229,14 @@ for size in (100, 50_000, 200_000):
     gc.collect()
 """
     assert run(script) == ["File too large []"] * 3
+
+
+def test_a_formula_has_the_digits_that_excel_shows():
+    saved = [1100.1 * 3, 0.1 + 0.2, 2.9999999999999996, 0.123456789012345, 2.0**53 - 1]
+    with Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "x")
+        for row, value in enumerate(saved, 1):
+            sheet.write_formula(row, 0, "=B1", None, value)
+    assert saved[0] == 3300.2999999999997
+    assert read("a.xlsx")["x"] == [3300.3, 0.3, 3, 0.123456789012345, 2**53 - 1]

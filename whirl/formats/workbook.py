@@ -103,6 +103,9 @@ def _refuse_cover(book: CalamineWorkbook, first: str, path: str) -> None:
 
 
 def _value(cell: Any) -> Any:
+    if isinstance(cell, float) and not cell.is_integer():
+        # Excel shows 15 digits. Any more are a formula's rounding error, as in 3300.2999999999997.
+        cell = float(f"{cell:.15g}")
     if isinstance(cell, float) and cell.is_integer() and abs(cell) <= _LARGEST_WHOLE:
         return int(cell)
     return None if isinstance(cell, str) and not cell.strip() else cell
