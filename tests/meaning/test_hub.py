@@ -7,10 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from tokenizers import Tokenizer, models, pre_tokenizers
 
+import whirl
 from whirl import WhirlError
 from whirl.similarity.meaning.encoders import embed, encoder_of
+from whirl.tasks.learning.meaning import Meaning
 
 from .test_encoders import in_new_process
 
@@ -20,6 +21,9 @@ FETCH = "import huggingface_hub\nfor file in {}: huggingface_hub.hf_hub_download
 EMBED = "print(embed(['b a'], 'some/model').tolist())"
 # With the model's own pooling, which takes the first token.
 RIGHT = "[[0.0, 1.0]]\n"
+# Written out, so that its bytes stay the same under any version of the library.
+TOKENIZER = """{"pre_tokenizer": {"type": "Whitespace"},
+"model": {"type": "WordLevel", "vocab": {"a": 0, "b": 1}, "unk_token": "a"}}"""
 
 
 def message(*fields):
@@ -49,12 +53,10 @@ def model_files():
     node = message((1, "table"), (1, "input_ids"), (2, "states"), (4, "Gather"))
     graph = message((1, node), (2, "lookup"), (5, table), (11, port("input_ids", 7)), (12, port("states", 1)))
     note = message((1, "location"), (2, "a note, and no file"))
-    tokenizer = Tokenizer(models.WordLevel({"a": 0, "b": 1}, "a"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     return {
         "onnx/model.onnx": message((1, 8), (7, graph), (8, message((2, 13))), (14, note)),
         f"onnx/{WEIGHTS}": np.eye(2, dtype="<f4").tobytes(),
-        "tokenizer.json": tokenizer.to_str().encode(),
+        "tokenizer.json": TOKENIZER.encode(),
         "1_Pooling/config.json": b'{"pooling_mode_cls_token": true}',
         "model.safetensors": b"not needed",
     }
@@ -138,10 +140,34 @@ def test_a_gated_or_private_model_needs_a_token(hub, refusal):
     assert "set HF_TOKEN" in hub.run(EMBED).stderr.splitlines()[-1]
 
 
-def test_a_folder_is_known_by_its_weights_too(tmp_path):
+def write_model(folder):
     for name, content in model_files().items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def test_what_the_first_release_saved_still_knows_its_model(tmp_path):
+    """Its fingerprint left out weights under any name but model.onnx_data and model.onnx.data."""
+    write_model(folder := tmp_path / "model")
+    tables, path, saved = (
+        ({"name": ["a b", "b"]},) * 2,
+        tmp_path / "m.json",
+        "30773c5dc2a050b42d5d7a3767e2ce15",
+    )
+    expected = list(whirl.join(*tables, meaning=folder, min=0, save_model=path))
+    assert encoder_of(folder).fingerprint in path.read_text()
+    path.write_text(path.read_text().replace(encoder_of(folder).fingerprint, saved))
+    assert list(whirl.join(*tables, min=0, model=path)) == expected
+    assert Meaning(folder, saved).checked() == folder
+    (folder / "1_Pooling/config.json").write_text("{}")
+    with pytest.raises(WhirlError, match="made with other files"):
+        whirl.join(*tables, model=path)
+    with pytest.raises(WhirlError, match="has changed since it learned"):
+        Meaning(folder, saved).checked()
+
+
+def test_a_folder_is_known_by_its_weights_too(tmp_path):
+    write_model(tmp_path)
     weights, before = tmp_path / "onnx" / WEIGHTS, encoder_of(tmp_path).fingerprint
     assert embed(["b"], tmp_path).tolist() == [[0, 1]]
     weights.write_bytes(np.array([0, 1, 1, 0, 0], "<f4").tobytes())

@@ -91,7 +91,7 @@ def embedder_for(name: str | None, model: Model | None) -> Embedder:
             )
         name = saved.name
     found = Embedder(name, encoder_of(name).fingerprint)
-    if saved is not None and found.fingerprint != saved.fingerprint:
+    if saved is not None and not encoder_of(name).has_fingerprint(saved.fingerprint):
         raise WhirlError(
             f"the model was made with other files than those of {quoted(name)}",
             hint=f"give it {quoted(saved.name)} as that was then, or {afresh}",

@@ -43,6 +43,9 @@ class Encoder(Hashable, Protocol):
     def fingerprint(self) -> str | None:
         """The hash of the model's files. None for a function, whose vectors are therefore never stored."""
 
+    def has_fingerprint(self, saved: str | None) -> bool:
+        """Whether a model that any release saved was made with these files."""
+
     def batches(self, texts: Sequence[str]) -> Iterator[tuple[Ints, Vectors]]:
         """Places among these distinct texts, and their unit vectors, until each has had its turn."""
 
@@ -127,6 +130,9 @@ class _FunctionEncoder:
     function: Function
     fingerprint: None = None
 
+    def has_fingerprint(self, saved: str | None) -> bool:
+        return saved is None
+
     def batches(self, texts: Sequence[str]) -> Iterator[tuple[Ints, Vectors]]:
         for part in runtime.slices(len(texts), _TEXTS_A_CALL):
             given = self.function(list(texts[part]))
@@ -147,14 +153,10 @@ class _FileEncoder:
 
     def __init__(self, name: str, folder: Path, files: Sequence[Path]) -> None:
         self.name, self._folder, self._graph = name, folder, files[0]
-        digest = xxhash.xxh3_128(seed=_REVISION)
-        for file in files:
-            try:
-                with open(file, "rb") as stream:
-                    digest.update(hashlib.file_digest(stream, xxhash.xxh3_128).digest())
-            except OSError as error:
-                raise WhirlError(f"cannot read {quoted(str(file))}: {error.strerror}") from None
-        self.fingerprint = digest.hexdigest()
+        self.fingerprint = _hash_of(files)
+
+    def has_fingerprint(self, saved: str | None) -> bool:
+        return saved == self.fingerprint or saved == _hash_of(hub.files_by_name(self._folder, self._graph))
 
     @cached_property
     def _network(self) -> Network:
@@ -179,6 +181,17 @@ class _FileEncoder:
                 yield new[places], vectors
         finally:  # An interrupted run keeps its work.
             cache.add(unsaved)
+
+
+def _hash_of(files: Sequence[Path]) -> str:
+    digest = xxhash.xxh3_128(seed=_REVISION)
+    for file in files:
+        try:
+            with open(file, "rb") as stream:
+                digest.update(hashlib.file_digest(stream, xxhash.xxh3_128).digest())
+        except OSError as error:
+            raise WhirlError(f"cannot read {quoted(str(file))}: {error.strerror}") from None
+    return digest.hexdigest()
 
 
 @lru_cache(maxsize=2)

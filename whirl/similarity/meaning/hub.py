@@ -89,6 +89,12 @@ def files_in(folder: Path, name: str) -> list[Path]:
     return [folder / file for file in (graph, *weights, *_SETTINGS) if (folder / file).is_file()]
 
 
+def files_by_name(folder: Path, graph: Path) -> list[Path]:
+    """Those that the fingerprint in a model of the first release covers. It knew weights by these names."""
+    files = graph, Path(f"{graph}_data"), Path(f"{graph}.data"), *map(folder.joinpath, _SETTINGS)
+    return [file for file in files if file.is_file()]
+
+
 def _weights_of(folder: Path, graph: str) -> list[str]:
     """A large graph keeps its weights in other files, and names them."""
     names = _locations_in(folder / graph, (folder / graph).stat().st_mtime_ns)

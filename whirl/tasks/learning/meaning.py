@@ -27,7 +27,9 @@ class Meaning:
         return cls(model if callable(model) else name, encoder.fingerprint)
 
     def checked(self) -> "Model":
-        if Meaning.of(self.model).fingerprint != self.fingerprint:
+        from whirl.similarity.meaning.encoders import encoder_of
+
+        if not encoder_of(self.model).has_fingerprint(self.fingerprint):
             raise WhirlError(
                 f"the classifier's model {quoted(str(self.model))} has changed since it learned",
                 hint="learn it again",
