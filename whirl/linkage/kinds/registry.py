@@ -47,7 +47,11 @@ def names() -> list[str]:
 
 def kind_named(name: object) -> "Kind":
     if name not in names():
-        raise WhirlError(f"there is no kind `{name}`", hint=suggestion(str(name), names(), "kinds"))
+        if isinstance(name, type):
+            hint = "give the class to `whirl.register_kind` first"
+            raise WhirlError(f"`kinds` takes a kind's name, not the class {name.__name__}", hint=hint)
+        hint = f"{suggestion(str(name), names(), 'kinds')} (for your own, call `whirl.register_kind` first)"
+        raise WhirlError(f"there is no kind `{name}`", hint=hint)
     if name in _registered:
         return _registered[name]()
     module, _, title = _BUILT_IN[str(name)].partition(":")
@@ -76,6 +80,7 @@ def register_kind(kind: type["Kind"]) -> type["Kind"]:
     It returns the class, so it can decorate one. docs/learned.md has an example.
     """
     from whirl.linkage.kinds.base import Kind, Level
+    from whirl.linkage.kinds.checked import Checked
 
     if not (isinstance(kind, type) and issubclass(kind, Kind)):
         raise WhirlError("a kind is a subclass of `whirl.Kind`")
@@ -90,5 +95,13 @@ def register_kind(kind: type["Kind"]) -> type["Kind"]:
     if len(set(ids)) < len(ids):
         hint = "every kind has blank, equal and different, so leave those out"
         raise WhirlError(f"the kind `{name}` has two levels with one id", hint=hint)
-    _registered[name] = kind
+    if not all(0 <= level.likeness <= 1 for level in kind.levels):
+        raise WhirlError(f"in the kind `{name}`, a level's `likeness` is from 0 to 1")
+    if kind.compare is Kind.compare and kind.levels is not Kind.levels:
+        raise WhirlError(f"the kind `{name}` has its own `levels`, so it needs its own `compare`")
+    try:
+        re.compile(kind.header)
+    except (re.error, TypeError) as error:
+        raise WhirlError(f"the `header` of the kind `{name}` is no regular expression: {error}") from None
+    _registered[name] = type(kind.__name__, (Checked, kind), {})
     return kind
