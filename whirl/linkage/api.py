@@ -7,7 +7,7 @@ from whirl.cluster.clients import using
 from whirl.formats.paths import StrPath
 from whirl.linkage.pipeline import Pipeline
 from whirl.linkage.result import Matched
-from whirl.linkage.schema.sources import stack, tables_in
+from whirl.linkage.schema.sources import options_of, stack, tables_in
 from whirl.linkage.settings import Columns, Settings, Similarities
 from whirl.support.memory import within_memory
 from whirl.tasks.inputs import Input, noting
@@ -75,7 +75,7 @@ def dedupe(
         prefer: Which value is best, such as `"longest"` or `{"email": "newest:updated"}`.
         previous: An earlier result, whose group ids are kept. `changes` tells of merges and splits.
         save_model, model: A file to keep what was learned in, and one to use in place of learning.
-        options: The options of `load`, such as `{"skip": 2}`.
+        options: The options of `load`, such as `{"skip": 2}`; for one source, `{"crm": {"skip": 2}}`.
         threads: By default, all cores.
         client: A Dask client, on whose cluster to search.
 
@@ -89,8 +89,8 @@ def dedupe(
     if (several := tables_in(table)) is None:
         inputs = [rows := Input.read("Table", table, options)]
     else:
-        inputs = [Input.read(name, own, options) for name, own in several.items()]
-        rows = stack(dict(zip(several, inputs, strict=True)), on)
+        inputs = [Input.read(name, own, options_of(name, several, options)) for name, own in several.items()]
+        rows = stack(dict(zip(several, inputs, strict=True)), on, exact)
     with using(client):
         return noting(Pipeline(rows, rows, settings).run(), *inputs)
 

@@ -9,13 +9,14 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, group
 from whirl.errors import WhirlError
 from whirl.explanations.structure import Derivation
-from whirl.linkage.entities.ids import BothIds
+from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.entities.joined_rows import stacked
 from whirl.linkage.entities.preferences import Rules
 from whirl.linkage.entities.stable_ids import Changes, read_previous
 from whirl.linkage.entities.survivorship import merged
 from whirl.linkage.result import Matched
 from whirl.linkage.schema.fields import FieldMapping
+from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.settings import Settings
 from whirl.tasks.programs import fresh_names
 
@@ -27,7 +28,11 @@ class Output:
     changes: Changes | None = None
 
     def __init__(self, settings: Settings, ids: BothIds, fields: Sequence[FieldMapping]) -> None:
-        self._ids, self._choices = ids, fields
+        self._ids, self._choices, table = ids, fields, ids[0].table
+        if isinstance(table, Stacked) and (settings.is_merging or settings.previous is not None):
+            table = table.folded([field.left for field in fields])
+            ids = ids_of(table, table, settings.id, 0)
+        self._merged = ids[0]
         self._rules = Rules.of(settings.prefer, ids, fields) if settings.is_merging else None
         self._previous, self.notices = None, list[str]()
         if settings.previous is not None:
@@ -37,7 +42,7 @@ class Output:
                     "`previous` keeps the ids of groups, which a join has only when it is merged",
                     hint="add --merge (in Python, `merge=True`)",
                 )
-            self._previous = read_previous(settings.previous, ids[0], is_join)
+            self._previous = read_previous(settings.previous, self._ids[0], is_join, self._merged)
             self.notices += self._previous.notices
 
     def of_groups(self, result: Matched, groups: Ints) -> Matched:
@@ -46,7 +51,7 @@ class Output:
         if self._previous is not None:
             self.names, self.changes = self._previous.carry_over(groups)
         if self._rules is not None:
-            table, notices = merged(rows.table.table, groups, rows.listed, self._rules, self.names)
+            table, notices = merged(self._merged.table.table, groups, rows.listed, self._rules, self.names)
             self.notices += notices
             return _as_merged(result, self._with_changes(table), groups)
         if self.changes is None:

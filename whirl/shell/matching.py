@@ -185,7 +185,7 @@ def _inputs(
     )
     tables = read_inputs(paths, reading, progress, stored, "Left" if settings.is_streamed else None)
     if len(tables) > 1 and not settings.link_only:
-        tables = [stack(dict(zip(names, tables, strict=True)), settings.on)]
+        tables = [stack(dict(zip(names, tables, strict=True)), settings.on, settings.exact)]
     return tables[0], tables[-1]
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from whirl.columns.arrays import Floats, Ints, group
 from whirl.columns.arrow import holds
 from whirl.linkage.entities.ids import RowIds, comparable, places_of
+from whirl.linkage.schema.sources import Stacked
 
 
 class Followed(NamedTuple):
@@ -26,7 +27,11 @@ def follow(ids: RowIds, rows: Ints, cells: Mapping[int, pa.Array], records: Ints
     """
     codes = _old_codes(ids, cells)
     agrees = [np.append(ids.cells(at).codes, -2)[rows] == old for at, old in codes.items()]
-    agreement = np.mean(agrees, axis=0)
+    counts = np.ones_like(agrees)
+    if isinstance(ids.table, Stacked) and len(ids):
+        # Any row is blank in the columns of other sources, so those say nothing.
+        counts = np.array([ids.table.is_filled_by_source(at)[rows] | (rows < 0) for at in codes])
+    agreement = 1 - (counts & ~np.array(agrees)).sum(0) / counts.sum(0).clip(1)
     stays = agreement == 1
     keys = [np.concatenate([ids.cells(at).codes, old]) for at, old in codes.items()]
     labels, firsts = group(keys, len(ids) + len(rows))

@@ -63,6 +63,11 @@ class RowIds:
     def are_positions(self) -> bool:
         return self.name is None or bool(self.is_guessed and re.fullmatch(_ROW_NUMBERS, self.name))
 
+    @property
+    def keyless(self) -> Input:
+        """The table whose ids `are_positions`."""
+        return self.table
+
     @cached_property
     def is_serial(self) -> bool:
         """They count the rows, as 1, 2, 3 or R01, R02, R03 do. An export may count afresh each time."""
@@ -237,6 +242,10 @@ class SourceIds(RowIds):
     def are_positions(self) -> bool:
         return any(ids.are_positions for _, ids in self.parts.values())
 
+    @property
+    def keyless(self) -> Input:
+        return next(ids.table for _, ids in self.parts.values() if ids.are_positions)
+
     @cached_property
     def is_serial(self) -> bool:
         return any(ids.is_serial for _, ids in self.parts.values())
@@ -269,6 +278,11 @@ class SourceIds(RowIds):
                 )
         return pc.binary_join_element_wise(sources, keys, arrow.scalar(":"))
 
+    def _fault(self, place: str, text: str | None, is_ambiguous: bool) -> WhirlError:
+        if is_ambiguous and text is not None and ":" not in text:
+            return WhirlError(f"{place} {quoted(text)} is a key in several sources", hint=self.hint)
+        return super()._fault(place, text, is_ambiguous)
+
     def _rows(self, cells: Column) -> Ints:
         """A key that no other source has will do alone."""
         rows = super()._rows(Column(cells.texts))
@@ -279,7 +293,7 @@ class SourceIds(RowIds):
                 if ids.name
             ]
             bare = np.array([np.full(len(rows), _UNKNOWN), *found])
-            rows = np.where((rows == _UNKNOWN) & ((bare >= 0).sum(0) == 1), bare.max(0), rows)
+            rows = np.where(rows == _UNKNOWN, np.where((bare >= 0).sum(0) > 1, _AMBIGUOUS, bare.max(0)), rows)
         return rows
 
 

@@ -11,6 +11,7 @@ from whirl.linkage.entities.ids import SIDES, BothIds
 from whirl.linkage.entities.joined_rows import StackedColumn, stacked_columns
 from whirl.linkage.schema.fields import FieldMapping
 from whirl.linkage.schema.profile import Profile
+from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.settings import Prefer
 
 # Any other column may belong with any other, as a street does with a town, whatever its header says.
@@ -41,6 +42,8 @@ class Rules:
     titles: Sequence[str]
     bundles: Sequence[list[int]]
     keys: Sequence[int]
+    # Whether the first column names each row's source.
+    is_stacked: bool = False
 
     @classmethod
     def of(cls, prefer: Prefer, ids: BothIds, fields: Sequence[FieldMapping] = ()) -> Self:
@@ -61,7 +64,7 @@ class Rules:
                     f"`prefer` has different rules for {' and '.join(ruled.values())}",
                     hint="they come from one row; only names, phones and emails are chosen apart",
                 )
-        return cls(rules, columns.titles, columns.bundles, columns.keys)
+        return cls(rules, columns.titles, columns.bundles, columns.keys, isinstance(ids[0].table, Stacked))
 
     def rule_for(self, bundle: list[int]) -> tuple[Rule, list[int]]:
         """And the columns that it judges. A join keeps its left values unless it is told otherwise."""
@@ -84,7 +87,7 @@ class _Columns:
             columns = stacked_columns(ids, fields)
         self.names, self.keys = [column.name for column in columns], []
         self._places = {name: at for at, name in enumerate(self.names)}
-        bundles: dict[tuple[object, bool, bool], list[int]] = {}
+        bundles: dict[tuple[object, object], list[int]] = {}
         for at, column in enumerate(columns):
             for name in (ids[1].table.names[place] for place in column.right):
                 if not ids[0].table.has(name):
@@ -92,7 +95,13 @@ class _Columns:
             own, place = (ids[0], column.left[0]) if column.left else (ids[1], column.right[0])
             kind = Profile(own.table.names[place], own.table.column(place)).kind.name
             topic = at if kind in _STANDING_ALONE else "name" if kind in _PARTS_OF_A_NAME else "rest"
-            bundles.setdefault((topic, bool(column.left), bool(column.right)), []).append(at)
+            holders: object = bool(column.left), bool(column.right)
+            if isinstance(own.table, Stacked):
+                self._places = dict.fromkeys(own.table.names_of(at), at) | self._places
+                # A key is nothing without its source, so they come from one row.
+                topic, filled = ("rest", 0) if place in own.columns else (topic, at)
+                holders = own.table.is_filled_by_source(filled).tobytes()
+            bundles.setdefault((topic, holders), []).append(at)
             if place in own.columns:
                 self.keys.append(at)
         self.bundles = list(bundles.values())

@@ -132,18 +132,23 @@ class Previous:
         return pc.binary_join_element_wise(arrow.scalar(self.prefix), digits, arrow.scalar(""))
 
 
-def read_previous(source: object, ids: RowIds, is_join: bool = False) -> Previous:
+def read_previous(
+    source: object, ids: RowIds, is_join: bool = False, merged: RowIds | None = None
+) -> Previous:
     """From what `dedupe` wrote, merged or not, or any table of the id column and `group`.
 
     Or from what `join --merge` wrote, where a group follows its left row.
+    `merged` has the same rows, with the columns that `--merge` gives them.
     """
     if ids.are_positions:
         raise WhirlError(
-            f"{ids.table.title} has only row numbers for ids, and those change from one run to the next",
+            f"{ids.keyless.title} has only row numbers for ids, and those change from one run to the next",
             hint=_NAME_AN_ID,
         )
     table = read_sheet("Previous", source)
     column = _group_column(table, ids)
+    if merged is not None and _added(table, "ids", column) is not None:
+        ids = merged
     cells = table.column(column)
     if not cells.present.all():
         raise WhirlError(f"{place_of(table, int(cells.present.argmin()))}: {table.names[column]} is blank")

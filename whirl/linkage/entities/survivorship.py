@@ -113,6 +113,7 @@ class _Chooser:
     def __init__(self, table: pa.Table, labels: Ints, ids: pa.Array, rules: Rules) -> None:
         self.columns, self._names = [Column(array) for array in arrays_of(table)], table.column_names
         self._labels, self._ids, self._titles = labels, ids, rules.titles
+        self._is_stacked = rules.is_stacked
         self.values = [_Values(column, labels) for column in self.columns]
         self._everything = [at for at in range(len(self.columns)) if at not in rules.keys]
         self._ranks = {
@@ -150,17 +151,20 @@ class _Chooser:
         )
 
     def _by_date(self, rule: Rule) -> Ints:
-        """Each table of a join may spell its dates in its own way."""
+        """Each source, or table of a join, may spell its dates in its own way."""
 
         def place(rows: Ints, at: int) -> str:
             row, name = int(rows[at]), self._names[rule.column]
+            if self._is_stacked:
+                return f"the row {quoted(self._ids[row].as_py())}: {name}"
             if len(self._titles) == 1:
                 return f"{self._titles[0]}, row {row + 1}: {name}"
             title, key = self._titles[int(self._is_right[row])], self._ids[row].as_py().partition(":")[2]
             return f"{title}, the row with the id {quoted(key)}: {name}"
 
         moments = np.empty(len(self._labels))
-        for rows in map(np.flatnonzero, (~self._is_right, self._is_right)):
+        sources = self.columns[0].codes if self._is_stacked else self._is_right
+        for rows in (np.flatnonzero(sources == source) for source in np.unique(sources)):
             dates = self.columns[rule.column].take(rows)
             moments[rows] = moments_of(dates, self._labels[rows], partial(place, rows))
         return ranks_of(moments)

@@ -75,7 +75,8 @@ def pairings_of(columns: Columns, left: Input, right: Input, argument: str) -> l
     pairings = []
     for entry in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
         match entry:
-            case str() if isinstance(left, Stacked) and not left.has(entry):
+            # `stack` has made one column of each pair.
+            case str() if isinstance(left, Stacked) and "=" in entry and not left.has(entry):
                 names = (entry.partition("=")[0],) * 2
             case (str(one), str()) if isinstance(left, Stacked):
                 names = one, one

@@ -55,8 +55,17 @@ class Schema:
         """The columns of `on`, without a look at their cells."""
         text, named = kind_named("text"), pairings_of(settings.on or (), left, right, "on")
         fields = [FieldMapping([one], [other], text, left.names[one]) for one, other in named]
-        source = 0 if isinstance(left, Stacked) else None
-        return cls(left, right, fields, exact_pairings(settings.exact, left, right), source=source)
+        exact = exact_pairings(settings.exact, left, right)
+        if not isinstance(left, Stacked):
+            return cls(left, right, fields, exact)
+        if any(one == 0 for one, _ in named):
+            raise WhirlError(
+                "the source is never evidence", hint="to match only within each, give it to --exact"
+            )
+        _require_in_each_source(left, [one for one, _ in named[: None if settings.is_learned else 1]], "on")
+        for one, _ in exact:
+            _require_in_each_source(left, [one], "exact")
+        return cls(left, right, fields, exact, source=0)
 
     @classmethod
     def of(
@@ -89,7 +98,7 @@ class Schema:
     def saved(self) -> list[SavedField]:
         exact = [([one], [other], EXACT) for one, other in self.exact]
         return [
-            SavedField([self.left.names[at] for at in one], [self.right.names[at] for at in other], kind)
+            SavedField(_names(self.left, one), _names(self.right, other), kind)
             for one, other, kind in (
                 *((each.left, each.right, each.kind.name) for each in self.fields),
                 *exact,
@@ -182,6 +191,8 @@ class Schema:
             return "when the row was changed"
         if len(parts) > 1 and not whole.is_constant and all(part.is_constant for part in parts):
             return "the source"
+        if self.left is self.right and whole.is_named_as_source and whole.is_coarse:
+            return "the source"
         keyed = sum(len(part.column) * (1 if part.is_row_key else -1) for part in parts)
         return "a key" if keyed > 0 or (self.left is self.right and whole.is_key) else None
 
@@ -192,6 +203,8 @@ class Schema:
         found = [(_places(self.left, one), _places(self.right, other), kind) for one, other, kind in saved]
         fields = [self._field(one, other, kind_named(kind)) for one, other, kind in found if kind != EXACT]
         exact = [Pairing(one[0], other[0]) for one, other, kind in found if kind == EXACT]
+        for one, _ in exact:
+            _require_in_each_source(self.left, [one], "exact")
         pairs = [{(each.left[0], each.right[0]) for each in some} for some in (self.fields, fields)]
         if self.fields and pairs[0] != pairs[1]:
             names = ", ".join(quoted(each.name) for each in fields)
@@ -258,7 +271,25 @@ def _places(table: Input, names: Sequence[str]) -> list[int]:
                 f"the model was made for a column {quoted(name)}, which {table.title} does not have",
                 hint=f"rename {quoted(like)} to that, or {AFRESH}" if like else AFRESH,
             )
-    return [table.find(name) for name in names]
+    return list(dict.fromkeys(map(table.find, names)))
+
+
+def _names(table: Input, places: Sequence[int]) -> list[str]:
+    """With those of the columns that `on` paired, so that a model pairs them again."""
+    if isinstance(table, Stacked):
+        return [name for at in places for name in table.names_of(at)]
+    return [table.names[at] for at in places]
+
+
+def _require_in_each_source(table: Input, places: Sequence[int], option: str) -> None:
+    """A source that has none of these columns could match nothing."""
+    for own, present in table.parts.values() if isinstance(table, Stacked) and places else ():
+        if own.count and {0, *present}.isdisjoint(places):
+            names = [table.names[at] for at in places]
+            raise WhirlError(
+                f"{own.title} has no column {' or '.join(map(quoted, names))}",
+                hint=f"if it has another name there, write --{option} {names[0]}=NAME",
+            )
 
 
 def _nothing_to_compare(tables: Sequence[Input], reasons: Mapping[Place, str]) -> WhirlError:

@@ -10,7 +10,7 @@ from whirl.linkage.schema.profile import Profile
 _ENOUGH = 0.3
 # Two columns of one of these kinds are likely to be the same thing, though no value is in both samples.
 _TELLING = {"email", "phone", "postcode", "address", "given_name", "surname", "name", "company"}
-_TELLING |= {"barcode", "doi", "iban", "lei", "vat", "website"}
+_TELLING |= {"birth_date", "barcode", "doi", "iban", "lei", "vat", "website"}
 _PART_OF = 0.4
 
 
@@ -81,6 +81,8 @@ def _cosine(one: Counter[str], other: Counter[str]) -> float:
 
 
 def _share_within(part: Profile, whole: Profile, partner: Profile) -> float:
+    if (whole.kind.name, {part.kind.name, partner.kind.name}) == ("name", {"given_name", "surname"}):
+        return 1.0
     if whole.kind.splits != "words" or _length(whole) < _length(partner) + 0.3 * _length(part):
         return 0.0
     return sum(count for word, count in part.words.items() if word in whole.words) / (part.words.total() or 1)

@@ -27,7 +27,11 @@ _KEY_NAME = r"(^| )(id|key|pk|uid|uuid|guid|index|idx|row|rownum|rowid|recid)( ?
 _ONLY_A_KEY = (
     rf"^((rec|record|row|unique|source|left|right|[lrab]) )?{_KEY_NAME[5:]}|^(unnamed|column) ?\d+$|^$"
 )
-_ROWS_TO_TELL = 30
+_SOURCE_NAME = (
+    r"^((data|record|src|source|origin\w*) ?)?(source|src|system|data ?set|database|db|file|feed"
+    r"|quelle|fuente|fonte|bron|herkunft|sistema|systeme|источник)( ?(name|id|code))?$"
+)
+_ROWS_TO_TELL, _MOST_SOURCES = 30, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,15 @@ class Profile:
     @property
     def is_bookkeeping(self) -> bool:
         return self.kind.name == "date" and bool(re.search("updated|modified|imported|loaded", self.header))
+
+    @property
+    def is_coarse(self) -> bool:
+        """It has a few values, which repeat."""
+        return 1 < len(self.column.distinct) <= min(_MOST_SOURCES, 0.75 * int(self.column.present.sum()))
+
+    @property
+    def is_named_as_source(self) -> bool:
+        return bool(re.search(_SOURCE_NAME, self.header))
 
     @cached_property
     def is_unique(self) -> bool:

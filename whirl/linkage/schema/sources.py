@@ -2,31 +2,29 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, run_starts, sort_order
+from whirl.columns.arrays import Ints, Mask, run_starts, sort_order
 from whirl.columns.column import Column, concatenate
-from whirl.errors import WhirlError, quoted
+from whirl.errors import WhirlError, quoted, suggestion
 from whirl.formats.options import ReadOptions
-from whirl.linkage.kinds.registry import header_words
+from whirl.linkage.schema.profile import Profile
 from whirl.linkage.settings import Columns, is_record
 from whirl.syntax.quoting import quote
 from whirl.tasks.inputs import Input
 from whirl.tasks.programs import Side, call, fresh_names
 
-_HEADER = (
-    r"^((data|record|src|source|origin\w*) ?)?(source|src|system|data ?set|database|db|file|feed"
-    r"|quelle|fuente"
-    r"|fonte|bron|herkunft|sistema|systeme|источник)( ?(name|id|code))?$"
-)
-_MOST_SOURCES, _GLANCE = 50, 2000
+_GLANCE = 2000
+_LEAST_BLOCK = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +37,44 @@ class Stacked(Input):
     def title(self) -> str:
         return " and ".join(table.title for table, _ in self.parts.values())
 
+    def find(self, column: str) -> int:
+        """A column also answers to its name in any source."""
+        for table, places in self.parts.values():
+            if table.has(column) and _plain(column) not in map(_plain, self.names):
+                return places[table.find(column)]
+        return super().find(column)
+
+    def names_of(self, place: int) -> list[str]:
+        """Several, if the user has paired columns."""
+        own = (table.names[at.index(place)] for table, at in self.parts.values() if place in at)
+        return [self.names[place], *{name: 0 for name in own if _plain(name) != _plain(self.names[place])}]
+
+    def is_filled_by_source(self, place: int) -> Mask:
+        """For each row, whether its source has any value in this column."""
+        sources = self.column(0).codes
+        return (np.bincount(sources, self.column(place).present) > 0)[sources]
+
+    def folded(self, fields: Sequence[Sequence[int]]) -> "Stacked":
+        """Each field as one column. Its parts, such as `first` and `last`, stay beside it."""
+        columns, moved = dict(enumerate(self.table.columns)), dict[int, int]()
+        for members in (members for members in fields if len(members) > 1):
+            owned = ([at for at in members if at in places] for _, places in self.parts.values())
+            lead, *others = sorted({own[0] for own in owned if len(own) == 1}) or members[:1]
+            columns[lead] = cells_of(self, members, np.arange(self.count)).array
+            moved |= dict.fromkeys(others, lead)
+        kept = [at for at in columns if at not in moved]
+        table = pa.Table.from_arrays([columns[at] for at in kept], [self.names[at] for at in kept])
+        parts = {
+            source: (own, [kept.index(moved.get(at, at)) for at in places])
+            for source, (own, places) in self.parts.items()
+        }
+        return replace(self, table=table, parts=parts)
+
     def statement(self, rules: str) -> str:
         """The row number keeps equal rows apart."""
         loads, unions = [], []
-        for source, (table, places) in self.parts.items():
+        for number, (source, (own, places)) in enumerate(self.parts.items(), 1):
+            table = replace(own, relation=f"Source{number}")
             side = Side(table.names, "i", "c")
             cells = {0: quote(source)} | {place: side.variable(at) for at, place in enumerate(places)}
             head = [f"{quote(name)}: {cells.get(place, 'null')}" for place, name in enumerate(self.names)]
@@ -54,22 +86,21 @@ class Stacked(Input):
 
 def tables_in(given: object) -> dict[str, object] | None:
     """By the name of each source, if it is a list or a dict of tables and not one table."""
-
-    def is_table(item: object) -> bool:
-        if isinstance(item, list | tuple):
-            return bool(item) and is_record(item[0])
-        is_frame = hasattr(item, "columns") or hasattr(item, "collect_schema")
-        return (
-            is_frame
-            or isinstance(item, str | os.PathLike)
-            or (isinstance(item, Mapping) and not is_record(item))
-        )
-
-    if isinstance(given, Mapping) and given and all(map(is_table, given.values())):
+    if isinstance(given, Mapping) and given and all(map(_is_table, given.values())):
         return {str(name): table for name, table in given.items()}
-    if isinstance(given, list | tuple) and given and all(map(is_table, given)) and not _are_rows(given):
+    if isinstance(given, list | tuple) and given and all(map(_is_table, given)) and not _are_rows(given):
         return dict(zip(source_names(given), given, strict=True))
     return None
+
+
+def _is_table(item: object) -> bool:
+    """And neither a row nor a column."""
+    if isinstance(item, list | tuple):
+        return bool(item) and is_record(item[0])
+    if isinstance(item, Mapping):
+        return not is_record(item)
+    is_frame = any(hasattr(type(item), name) for name in ("collect_schema", "schema"))
+    return is_frame or hasattr(item, "columns") or isinstance(item, str | os.PathLike)
 
 
 def _are_rows(items: Sequence[object]) -> bool:
@@ -78,42 +109,45 @@ def _are_rows(items: Sequence[object]) -> bool:
     return any(is_record({"": cell}) for cell in cells)
 
 
+def options_of(source: str, sources: Container[str], given: Mapping[str, Any] | None) -> dict[str, object]:
+    """The reading options for all sources, and those under this one's name."""
+    own = {
+        name: value for name, value in (given or {}).items() if name in sources and isinstance(value, Mapping)
+    }
+    return {name: value for name, value in (given or {}).items() if name not in own} | dict(
+        own.get(source, {})
+    )
+
+
 def source_names(tables: Sequence[object]) -> list[str]:
     """A file's stem; or its name or its path, where stems are alike."""
     paths = [
         PurePath(table if isinstance(table, str | os.PathLike) else f"table{number}")
         for number, table in enumerate(tables, 1)
     ]
-    stems = [PurePath(path.name.removesuffix(".gz")).stem for path in paths]
-    for names in (stems, [path.name for path in paths], [str(path) for path in paths]):
-        if len(set(names)) == len(names):
-            return names
-    raise WhirlError("a file is named twice", hint="give each source once")
+    names = [PurePath(path.name.removesuffix(".gz")).stem for path in paths]
+    for longer in ([path.name for path in paths], [path.as_posix() for path in paths]):
+        uses = Counter(names)
+        names = [long if uses[name] > 1 else name for name, long in zip(names, longer, strict=True)]
+    if len(set(names)) < len(names):
+        raise WhirlError("a file is named twice", hint="give each source once")
+    return names
 
 
-def stack(tables: Mapping[str, Input], on: Columns | None = None) -> Stacked:
-    """Columns of one name become one column, as do those that `on` pairs as `name=company`."""
-    named = on.items() if isinstance(on, Mapping) else on if isinstance(on, list | tuple) else [on]
-    paired = [entry.split("=") if isinstance(entry, str) else entry for entry in named if entry is not None]
-    aliases = {
-        _plain(str(name)): str(names[0])
-        for names in paired
-        if isinstance(names, Sequence)
-        for name in names[1:]
-    }
+def stack(tables: Mapping[str, Input], *paired: Columns | None) -> Stacked:
+    """Columns of one name become one column, as do those that are `paired` as `name=company`."""
+    renamed = _renamed(list(tables.values()), paired)
     names: dict[str, str] = {}
     parts = {}
     for number, (source, table) in enumerate(tables.items(), 1):
-        keys: list[str] = []
-        for name in table.names:
-            alias = aliases.get(_plain(name), name)
-            # Two columns of one table stay two.
-            keys.append(key := _plain(alias) if _plain(alias) not in keys else f"{number} {name}")
-            names.setdefault(key, fresh_names([alias], names.values())[0])
-        parts[source] = (
-            replace(table, relation=f"Source{number}"),
-            [1 + list(names).index(key) for key in keys],
-        )
+        aliases, keys = renamed[number - 1], list[str]()
+        for at, name in enumerate(aliases.get(at, name) for at, name in enumerate(table.names)):
+            # Two columns of one table stay two, and a paired one has the first claim to its name.
+            claimed = [alias for place, alias in aliases.items() if place != at]
+            is_taken = _plain(name) in (*keys, *map(_plain, claimed))
+            keys.append(key := f"{number} {name}" if is_taken else _plain(name))
+            names.setdefault(key, fresh_names([name], [*names.values(), *claimed])[0])
+        parts[source] = table, [1 + list(names).index(key) for key in keys]
     sizes = [table.count for table in tables.values()]
     columns = [arrow.from_strings(list(tables)).take(arrow.from_numpy(np.arange(len(sizes)).repeat(sizes)))]
     for place in range(1, len(names) + 1):
@@ -126,6 +160,31 @@ def stack(tables: Mapping[str, Input], on: Columns | None = None) -> Stacked:
         columns.append(concatenate(pieces).array)
     whole = pa.Table.from_arrays(columns, [*fresh_names(["source"], names.values()), *names.values()])
     return Stacked("Table", whole, None, ReadOptions(), parts=parts)
+
+
+def _renamed(tables: Sequence[Input], paired: Sequence[Columns | None]) -> list[dict[int, str]]:
+    """The new names of each table's columns. One table keeps the first name, and the others give theirs."""
+    renamed: list[dict[int, str]] = [{} for _ in tables]
+    for names in (names for columns in paired for names in _paired_names(columns, tables)):
+        for name in names:
+            if not any(table.has(name) for table in tables):
+                known = list({each: 0 for table in tables for each in table.names})
+                raise WhirlError(f"no source has a column `{name}`", hint=suggestion(name, known, "columns"))
+        owners = [table for table in tables if table.has(names[0])]
+        first = min(owners, key=lambda table: any(map(table.has, names[1:])))
+        for table, aliases in zip(tables, renamed, strict=True):
+            for name in list(filter(table.has, names[:1] if table is first else [*names[1:], names[0]]))[:1]:
+                aliases[table.find(name)] = first.names[first.find(names[0])]
+    return renamed
+
+
+def _paired_names(columns: Columns | None, tables: Sequence[Input]) -> Iterator[list[str]]:
+    entries = columns.items() if isinstance(columns, Mapping) else columns
+    for entry in entries if isinstance(entries, Iterable) and not isinstance(entries, str) else [entries]:
+        if isinstance(entry, tuple | list):
+            yield list(map(str, entry))
+        elif isinstance(entry, str) and "=" in entry and not any(table.has(entry) for table in tables):
+            yield entry.split("=")
 
 
 def source_column(table: Input, name: str | None) -> int | None:
@@ -163,22 +222,23 @@ def cells_of(table: Input, places: Sequence[int], rows: Ints) -> Column:
 def _names_sources(table: Input, place: int) -> bool:
     rows = np.arange(0, table.count, table.count // _GLANCE + 1)
     names = Column(table.column(place).take(rows).texts)
-    if not table.column(place).present.all() or not 1 < len(names.distinct) <= min(
-        _MOST_SOURCES, 0.75 * len(rows)
-    ):
+    if not table.column(place).present.all() or not (profile := Profile(table.names[place], names)).is_coarse:
         return False
-    if re.search(_HEADER, header_words(table.names[place])):
+    if profile.is_named_as_source:
         return True
-    is_stacked = run_starts([names.codes]).sum() == len(names.distinct)
+    sizes, gaps = np.bincount(names.codes), set()
     for other in (Column(table.column(at).take(rows).texts) for at in range(len(table.names)) if at != place):
-        filled = np.bincount(names.codes, other.present) / np.bincount(names.codes)
-        if is_stacked and filled.min() == 0 and filled.max() > 0.5 and np.bincount(names.codes).min() >= 10:
-            return True
+        filled = np.bincount(names.codes, other.present) / sizes
+        if filled.min() == 0 and filled.max() > 0.5:
+            gaps.add(tuple(filled == 0))
         if other.present.all() and other.is_key:
             prefixes = pc.replace_substring_regex(pc.utf8_lower(other.array), r"[^\pL\pN]*\d+$", "")
             if prefixes.equals(pc.utf8_lower(names.array)) and not arrow.holds(other.array, r"\s").any():
                 return True
-    return False
+    # One gap shows nothing: a list that is sorted by country has `state` in only one block.
+    return bool(
+        len(gaps) > 1 and run_starts([names.codes]).sum() == len(sizes) and sizes.min() >= _LEAST_BLOCK
+    )
 
 
 def _plain(name: str) -> str:
