@@ -1,6 +1,6 @@
 """Pairwise F1 of the `dedupe` package, when the truth answers 60 of its own questions.
 
-    pip install dedupe pandas "BTrees<6.2"
+    pip install -e . dedupe pandas "BTrees<6.2"
     python benchmarks/answers_peer.py DATA [SET ...]
 
 Every column but the id is a `String` that may be missing, in lower case. Groups are made at 0.5.
@@ -12,7 +12,9 @@ from pathlib import Path
 
 import dedupe
 import numpy as np
-from labelled import f1, group_counts, public_sets
+
+from training.labelled import f1, group_counts
+from training.public import public_sets
 
 ANSWERS = 60
 

@@ -151,7 +151,7 @@ class Benchmark:
 
     def growth(self, rows):
         """A join is of one half of the people with the other. A first run warms the caches."""
-        from invented import people
+        from training.generator import people
 
         commands = {"dedupe": [], "join": []}
         for count in (rows // 10, rows):

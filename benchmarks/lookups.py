@@ -10,10 +10,10 @@ import time
 
 import numpy as np
 import pandas as pd
-from invented import people
-from labelled import f1
 
 import whirl
+from training.generator import people
+from training.labelled import f1
 
 NEW = 2000
 
@@ -24,8 +24,8 @@ def main():
     )
     parser.add_argument("rows", type=int)
     case = people(parser.parse_args().rows + NEW)
-    table = pd.DataFrame(case.left)
-    entities, records = pd.Series(case.left_entities, table.id), table[:NEW].to_dict("records")
+    table = case.left
+    entities, records = pd.Series(case.entities[0], table.id), table[:NEW].to_dict("records")
     result = whirl.dedupe(table[NEW:].reset_index(drop=True))
     times, found = [], []
     for record in records:

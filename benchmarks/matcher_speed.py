@@ -67,9 +67,10 @@ def by_splink(source, target):
 
 
 def main():
-    from invented import people
-    from labelled import f1, group_counts
     from processes import run_once
+
+    from training.generator import people
+    from training.labelled import f1, group_counts
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -80,8 +81,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             source, target = (str(Path(folder, name)) for name in ("people.csv", "groups.parquet"))
             case = people(rows)
-            pd.DataFrame(case.left).to_csv(source, index=False)
-            entities = pd.Series(case.left_entities, case.left["id"])
+            case.left.to_csv(source, index=False)
+            entities = pd.Series(case.entities[0], case.left["id"])
             del case
             commands = {
                 "WHIRL": [sys.executable, "-m", "whirl", "dedupe", source, "-o", target, "--quiet"],

@@ -1,16 +1,17 @@
 """Institutions written freely in one column. The entity is the institution, whatever the department."""
 
+from collections.abc import Hashable, Iterable
 from typing import ClassVar
 
-from .addresses import COUNTRIES, Atlas
-from .domain import Column, Domain
-from .noise import join, squash
-from .words import coin, digits, letters, surnames
+from training.generator.addresses import COUNTRIES, Atlas
+from training.generator.domain import Column, Domain, Lookalike, Row, Thing
+from training.generator.noise import Pen, acronym, join, squash
+from training.generator.words import coin, digits, letters, listed
 
-SUBJECTS = (
-    "Computer Science,Physics,Chemistry,Mathematics,Electrical Engineering,Medicine,Economics,Biology,"
-    "Statistics,Information Systems,Public Health,Materials Science,Psychology,Earth Sciences"
-).split(",")
+SUBJECTS = listed(
+    "Computer Science, Physics, Chemistry, Mathematics, Electrical Engineering, Medicine, Economics, Biology,"
+    "Statistics, Information Systems, Public Health, Materials Science, Psychology, Earth Sciences"
+)
 SHORT = {
     "University": "Univ.",
     "Institute": "Inst.",
@@ -45,22 +46,20 @@ NAMES = (
 
 
 class Organisations(Domain):
-    name = "organisations"
-    largest_group = 40
+    name, family, naming, occasions = "organisations", "firms", ("text",), 0.15
     known: ClassVar = {
         "text": Column("affiliation|organisation|organization|institution|employer|name", 4.3, True, True),
         "country": Column("country", 0.1, True),
     }
 
-    def prepare(self):
+    def prepare(self) -> list[str]:
         rng = self.rng
-        self.towns = Atlas(rng, self.locale, 20 + self.size, 1).towns
-        self.surnames = surnames(rng, self.locale, self.size * 2)
+        self.towns = Atlas(rng, self.locale, 20 + self.size // 3, 1).towns
         self.countries = [COUNTRIES[self.locale[-2:]]] * 6 + list(COUNTRIES.values())
         self.departments = rng.choice((0, 0.3, 0.6))
         return ["text", *self.some(country=0.12)]
 
-    def new(self, town=None, pattern=None):
+    def new(self, town: Thing | None = None, pattern: str = "") -> Thing:
         rng = self.rng
         town, pattern = town or self.towns(rng), pattern or rng.choice(NAMES)
         town.setdefault("country", rng.choice(self.countries).split("|"))
@@ -79,21 +78,21 @@ class Organisations(Domain):
             "post": digits(rng, 5),
         }
 
-    def lookalike(self, thing):
+    def lookalike(self, thing: Thing) -> Lookalike:
         other = (
             self.new(town=thing["town"]) if self.rng.random() < 0.5 else self.new(pattern=thing["pattern"])
         )
         return other | {"subjects": thing["subjects"]}, {"text"}
 
-    def keys(self, thing):
+    def keys(self, thing: Thing) -> Iterable[Hashable]:
         return [squash(thing["name"])]
 
-    def write(self, thing, pen):
+    def write(self, thing: Thing, pen: Pen) -> Row:
         rng, name, town = pen.rng, thing["name"], thing["town"]
-        acronym = "".join(word[0] for word in name.split() if word[0].isupper())
+        short = acronym(name)
         city = town["name"] if pen.tends("city", 0.65) or rng.random() < 0.2 else ""
-        if len(acronym) > 2 and not pen.gentle and pen.errs("acronym", 0.3):
-            name, city = rng.choice((acronym, f"{name} ({acronym})")), town["name"]
+        if len(short) > 2 and not pen.gentle and pen.errs("acronym", 0.3):
+            name, city = rng.choice((short, f"{name} ({short})")), town["name"]
         elif name.startswith("University of") and pen.errs("inverted", 0.15):
             name = town["name"] + " University"
         unit = ""

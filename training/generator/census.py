@@ -3,11 +3,14 @@
 from datetime import date
 from random import Random
 
-from .addresses import ENGLISH
-from .assemble import Case
-from .noise import slip, slip_date, squash, typo
-from .persons import MAIL, nicknames
-from .words import Zipf, coin, given_names, surnames
+import numpy as np
+import pandas as pd
+
+from training.generator.addresses import ENGLISH
+from training.generator.noise import slip, slip_date, squash, typo
+from training.generator.persons import MAIL, nicknames
+from training.generator.words import Zipf, coin, given_names, surnames
+from training.labelled import Labelled
 
 HEADERS = ("first_name", "surname", "dob", "address", "city", "postcode", "phone", "email")
 FIRST, LAST, DOB, ADDRESS, CITY, POSTCODE, PHONE, EMAIL = range(8)
@@ -98,7 +101,7 @@ class Population:
         return row
 
 
-def people(rows: int, duplicates: float = 0.1, seed: int = 0) -> Case:
+def people(rows: int, duplicates: float = 0.1, seed: int = 0) -> Labelled:
     """`rows` records, of which the share `duplicates` are further records of someone in the table."""
     if not 0 <= duplicates < 1:
         raise ValueError("duplicates must be at least 0 and less than 1")
@@ -113,4 +116,7 @@ def people(rows: int, duplicates: float = 0.1, seed: int = 0) -> Case:
     order = rng.sample(range(rows), rows)
     table = {"id": [str(i) for i in range(1, rows + 1)]}
     table |= {header: [records[i][column] for i in order] for column, header in enumerate(HEADERS)}
-    return Case(f"people-{rows}", table, None, [entities[i] for i in order], None)
+    truth = np.array(entities)[order]
+    return Labelled(
+        f"people-{rows}", "people", pd.DataFrame(table), None, [truth], naming=HEADERS[:DOB], key="id"
+    )

@@ -2,24 +2,42 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
-from functools import lru_cache
 from random import Random
+
+from training.generator.words import T, listed
 
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 NEAR = {key: row[max(i - 1, 0) : i] + row[i + 1 : i + 2] for row in KEYBOARD for i, key in enumerate(row)}
 MISHEARD = [
     pair.split(">")
-    for pair in "ph>f ck>k c>k ie>ei y>i i>y ll>l tt>t nn>n ss>s s>z ee>ea son>sen ai>ay th>t v>w".split()
+    for pair in listed("ph>f,ck>k,c>k,ie>ei,y>i,i>y,ll>l,tt>t,nn>n,ss>s,s>z,ee>ea,son>sen,ai>ay,th>t,v>w")
 ]
-MISREAD = [pair.split(">") for pair in "m>rn rn>m l>1 o>0 e>c i>l h>b u>v cl>d s>5 g>q".split()]
+MISREAD = [pair.split(">") for pair in listed("m>rn,rn>m,l>1,o>0,e>c,i>l,h>b,u>v,cl>d,s>5,g>q")]
+ROMANISED = [
+    pair.split(">")
+    for pair in listed(
+        "o>u,ou>u,u>ou,e>a,i>ee,y>i,i>y,k>q,c>k,s>ss,m>mm,d>dd,v>w,h>kh,ch>tch,sh>sch,j>dj,er>ar"
+    )
+]
+UNPUNCTUATED = str.maketrans(",:;()", "     ", ".'")
+LOOKALIKE_LETTERS = str.maketrans("ACEOPaceop", "АСЕОРасеор")
+CASES = [str] * 7 + [str.upper, str.upper, str.lower]
 WRITTEN_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "å": "aa"})
-MONTHS = "January February March April May June July August September October November December".split()
+MONTHS = listed(
+    "January, February, March, April, May, June, July, August, September, October, November, December"
+)
 DATES = (
-    *["{y}-{m:02}-{d:02}"] * 5, "{y}{m:02}{d:02}", "{y}/{m:02}/{d:02}", "{d} {month} {y}", "{mon} {d}, {y}",
-    "{d:02}-{mon}-{y}", "{y}-{m:02}-{d:02} 00:00:00",
-)  # fmt: skip
+    *["{y}-{m:02}-{d:02}"] * 5,
+    "{y}{m:02}{d:02}",
+    "{y}/{m:02}/{d:02}",
+    "{d} {month} {y}",
+    "{mon} {d}, {y}",
+    "{d:02}-{mon}-{y}",
+    "{y}-{m:02}-{d:02} 00:00:00",
+)
 DAY_FIRST = ("{d:02}/{m:02}/{y}", "{d:02}/{m:02}/{y}", "{d:02}.{m:02}.{y}", "{d}/{m}/{y}")
 MONTH_FIRST = ("{m:02}/{d:02}/{y}", "{m:02}/{d:02}/{y}", "{m:02}-{d:02}-{y}", "{m}/{d}/{y}")
 PHONES = (
@@ -60,7 +78,24 @@ def squash(text: str) -> str:
 
 
 def join(*parts: str, by: str = " ") -> str:
-    return by.join(part for part in parts if part)
+    return by.join(filter(None, parts))
+
+
+def acronym(text: str) -> str:
+    return "".join(word[0] for word in text.split() if word[0].isupper())
+
+
+def spell_date(day: date, form: str) -> str:
+    month = MONTHS[day.month - 1]
+    return form.format(y=day.year, m=day.month, d=day.day, month=month, mon=month[:3])
+
+
+def respell(rng: Random, text: str) -> str:
+    """As another system of romanisation has it."""
+    swaps = [pair for pair in ROMANISED if pair[0] in text]
+    for old, new in rng.sample(swaps, min(2, len(swaps))):
+        text = text.replace(old, new, 1)
+    return text
 
 
 def typo(rng: Random, text: str, shortest: int = 5) -> str:
@@ -108,11 +143,6 @@ def slip_date(rng: Random, day: date) -> date:
         return day.replace(day=1)
 
 
-@lru_cache(maxsize=4096)
-def _habit(source: float, topic: str) -> float:
-    return Random(f"{source} {topic}").random()
-
-
 class Pen:
     """Writes the rows of one source, in that source's habitual formats and with its share of errors.
 
@@ -121,57 +151,57 @@ class Pen:
 
     def __init__(self, rng: Random, locale: str, level: float, drift: float, gentle: bool):
         self.rng, self.country, self.level, self.drift, self.gentle = rng, locale[-2:], level, drift, gentle
-        self.source = rng.random()
+        # A number from 0 to 1 for each topic, drawn when the topic first comes up.
+        self.habits: dict[str, float] = defaultdict(rng.random)
+        self.failings: dict[str, float] = defaultdict(lambda: 3 * rng.random() ** 2)
+        # Few sources do any of these, but those that do, do it often.
+        quirks = (self._abbreviate, self._truncate, self._sort, self._garble, self._disguise)
+        self.quirks = [quirk for quirk in quirks if rng.random() < 0.04]
         self.start(0, set())
 
     def start(self, spare: float, keep: set[str]) -> None:
         """Begin a row that can lose `spare` of its evidence, though none from the columns in `keep`."""
         self.spare, self.keep = spare, keep
 
-    def _draw(self, topic: str, steady: bool = False) -> float:
-        return (
-            self.rng.random() if not steady and self.rng.random() < self.drift else _habit(self.source, topic)
-        )
-
-    def pick(self, topic: str, choices: Sequence, steady: bool = False):
-        return choices[int(self._draw(topic, steady) * len(choices))]
+    def pick(self, topic: str, choices: Sequence[T], steady: bool = False) -> T:
+        draw = self.rng.random()
+        return choices[
+            int(
+                (draw / self.drift if draw < self.drift and not steady else self.habits[topic]) * len(choices)
+            )
+        ]
 
     def tends(self, topic: str, share: float) -> bool:
-        return self._draw(topic) < share
+        draw = self.rng.random()
+        return (draw / self.drift if draw < self.drift else self.habits[topic]) < share
 
     def errs(self, topic: str, rate: float) -> bool:
         # Each source has errors it makes all the time, and others that it hardly ever makes.
-        return self.rng.random() < rate * self.level * 3 * _habit(self.source, "error " + topic) ** 2
+        return self.rng.random() < rate * self.level * self.failings[topic]
 
     def loses(self, topic: str, rate: float, cost: float, *columns: str) -> bool:
         """Whether to damage evidence worth `cost`; never so much that the row can't be recognised."""
-        if cost > self.spare or not self.keep.isdisjoint(columns) or not self.errs(topic, rate):
+        if not self.errs(topic, rate) or cost > self.spare or not self.keep.isdisjoint(columns):
             return False
         self.spare -= cost
         return True
 
     def date(self, day: date) -> str:
-        form = self.pick("date", DATES + 2 * (MONTH_FIRST if self.country == "US" else DAY_FIRST))
-        month = MONTHS[day.month - 1]
-        return form.format(y=day.year, m=day.month, d=day.day, month=month, mon=month[:3])
+        return spell_date(
+            day, self.pick("date", DATES + 2 * (MONTH_FIRST if self.country == "US" else DAY_FIRST))
+        )
 
     def phone(self, number: str) -> str:
         form = self.pick("phone", PHONES if self.country == "US" else TRUNK_PHONES)
         return form.format(n=COUNTRY_CODES[self.country], a=number[:3], b=number[3:6], c=number[6:])
 
     def amount(self, cents: int) -> str:
-        value = cents / 100
         sign = {"US": "$", "GB": "£"}.get(self.country, "€")
-        forms = [
-            f"{value:.2f}",
-            f"{value:.2f}",
-            str(value).removesuffix(".0"),
-            f"{value:,.2f}",
-            f"{sign}{value:,.2f}",
-        ]
-        if self.country == "DE":
-            forms.append(f"{value:,.2f}".translate(str.maketrans(",.", ".,")))
-        return self.pick("amount", forms)
+        form = self.pick("amount", ("{:.2f}", "{:.2f}", "{}", "{:,.2f}", sign + "{:,.2f}"))
+        text = form.format(abs(cents) / 100).removesuffix(".0")
+        if self.country == "DE" and self.tends("decimal comma", 0.3):
+            text = text.translate(str.maketrans(",.", ".,"))
+        return self.pick("negative", ("-{}", "-{}", "-{}", "({})", "{}-")).format(text) if cents < 0 else text
 
     def words(self, topic: str, text: str, rate: float = 0.15) -> str:
         """Drop a word, exchange two or cut the end off, in a text long enough to bear it."""
@@ -185,17 +215,40 @@ class Pen:
         return " ".join(words)
 
     def text(self, column: str, text: str) -> str:
-        for _ in range(1 if self.gentle else 2):
-            if self.loses("typo " + column, 0.22, 0.3):
-                safe = column in ("first", "last", "city") and self.spare > 1 and not self.keep
-                text = typo(self.rng, text, 3 if safe else 5)
+        topic = "typo " + column
+        for _ in range(1 if self.gentle else 3):
+            if not self.loses(topic, 0.3, 0.3):
+                break
+            safe = column in ("first", "last", "city") and self.spare > 1 and not self.keep
+            text = typo(self.rng, text, 3 if safe else 5)
+        for quirk in self.quirks:
+            if self.tends(f"{quirk.__name__} {column}", 0.6):
+                text = quirk(text, not self.gentle and column not in self.keep)
         if not text.isascii() and self.tends("accents", 0.4):
             text = plain(text.translate(WRITTEN_OUT) if self.tends("umlauts", 0.5) else text)
         if self.tends("punctuation", 0.15):
-            text = " ".join(re.sub(r"[.']", "", re.sub(r"[,:;()]", " ", text)).split())
+            text = " ".join(text.translate(UNPUNCTUATED).split())
         if self.errs("spaces", 0.03):
             text = text.replace(" ", "  ", 1)
-        return self.pick("case", [str] * 7 + [str.upper, str.upper, str.lower])(text)
+        return self.pick("case", CASES)(text)
+
+    def _abbreviate(self, text: str, may_lose: bool) -> str:
+        keep, stop = self.pick("abbreviation", ((3, "."), (4, ""), (4, "."), (5, "")))
+        first, *rest = text.split(" ")
+        short = [word[:keep] + stop if len(word) > keep + 2 and word.isalpha() else word for word in rest]
+        return join(first, *short) if may_lose else text
+
+    def _truncate(self, text: str, may_lose: bool) -> str:
+        return text[: self.pick("field width", (16, 20, 25, 30, 40), steady=True)] if may_lose else text
+
+    def _sort(self, text: str, may_lose: bool) -> str:
+        return " ".join(sorted(text.split())) if may_lose else text
+
+    def _garble(self, text: str, may_lose: bool) -> str:
+        return text.encode().decode("latin-1")
+
+    def _disguise(self, text: str, may_lose: bool) -> str:
+        return text.translate(LOOKALIKE_LETTERS) if self.rng.random() < 0.05 else text
 
     def missing(self, column: str) -> str:
         if not self.tends("placeholders", 0.3):

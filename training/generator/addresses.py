@@ -1,11 +1,13 @@
 """Postal addresses: a domain in themselves, and a part of several others."""
 
+from collections.abc import Hashable, Iterable
+from functools import cached_property
 from random import Random
 from typing import ClassVar
 
-from .domain import Column, Domain
-from .noise import Pen, join, slip, squash
-from .words import NOUNS, Zipf, coin, digits, letters, names, options
+from training.generator.domain import Column, Domain, Lookalike, Row, Thing
+from training.generator.noise import Pen, join, slip, squash
+from training.generator.words import NOUNS, Zipf, coin, digits, letters, names, options
 
 ENGLISH = options(
     "Street|St|St., Road|Rd|Rd., Avenue|Ave|Av., Lane|Ln, Drive|Dr|Dr., Close|Cl, Court|Ct, Place|Pl, Way,"
@@ -38,7 +40,8 @@ COUNTRIES = {
     "BR": "Brazil|Brasil|BR",
     "IN": "India|IN",
 }
-COMPASS = options("North|N|N., South|S|S., East|E|E., West|W|W.")
+COMPASS = options("North|N|N., South|S|S., East|E|E., West|W|W., Northwest|NW, Southeast|SE")
+WIDE = str.maketrans("0123456789-", "０１２３４５６７８９－")
 COLUMNS = {
     "full_address": Column("address|full address|location|mailing address", 3, True),
     "address": Column("address|street address|address 1|addr|street|address line 1", 2, True),
@@ -58,6 +61,8 @@ class Atlas:
 
     def __init__(self, rng: Random, locale: str, towns: int, streets: int):
         self.rng, self.language, self.country = rng, locale[:2], locale[-2:]
+        # Some countries number the blocks of a district, and not the houses of a street.
+        self.blocks = rng.random() < 0.05
         self.flats = rng.choice((0, 0.1, 0.25, 0.5))
         self.regions = Zipf(
             [(name, name[:2].upper()) for name in (coin(rng) for _ in range(rng.randint(1, 30)))], 2
@@ -67,7 +72,7 @@ class Atlas:
         stems = names(locale, "last_names")
         self.streets = Zipf([self._street(stems) for _ in range(streets)], 10)
 
-    def _town(self) -> dict:
+    def _town(self) -> Thing:
         rng = self.rng
         name = coin(rng, rng.choice((1, 2))) + rng.choice(
             TOWN_ENDS.get(self.language, ["a", "o", "es", "ano", "én"])
@@ -85,7 +90,7 @@ class Atlas:
             ),
         }
 
-    def _street(self, stems: list[str]) -> dict:
+    def _street(self, stems: list[str]) -> Thing:
         rng = self.rng
         stem = rng.choice((rng.choice(stems), rng.choice(stems), coin(rng, 2)))
         if self.language == "en" and rng.random() < 0.45:
@@ -101,7 +106,7 @@ class Atlas:
             else digits(rng, 2),
         }
 
-    def home(self, town: dict | None = None) -> dict:
+    def home(self, town: Thing | None = None) -> Thing:
         rng = self.rng
         flat = rng.choice(
             (str(rng.randint(1, 24)), rng.choice("ABCDEF"), digits(rng, 1) + rng.choice("ABCD"))
@@ -113,16 +118,19 @@ class Atlas:
             "flat": flat if rng.random() < self.flats else "",
         }
 
-    def neighbour(self, home: dict) -> dict:
+    def neighbour(self, home: Thing) -> Thing:
         rng, flat = self.rng, home["flat"]
         if flat.isdigit() and rng.random() < 0.3:
             return {**home, "flat": str(home["number"]), "number": int(flat)}
+        if home["street"]["compass"][0] and rng.random() < 0.4:
+            compass = rng.choice([other for other in COMPASS if other != home["street"]["compass"]])
+            return {**home, "street": home["street"] | {"compass": compass}}
         if flat and rng.random() < 0.7:
             last = "123456789" if flat[-1].isdigit() else "ABCDEF"
             return {**home, "flat": flat[:-1] + rng.choice(last.replace(flat[-1], ""))}
         return {**home, "number": abs(home["number"] + rng.choice((-4, -2, -1, 1, 2, 2, 10, 100))) or 7}
 
-    def phone(self, home: dict) -> str:
+    def phone(self, home: Thing) -> str:
         return home["town"]["dial"] + digits(self.rng, 7)
 
     def layout(self) -> list[str]:
@@ -133,7 +141,7 @@ class Atlas:
         chances = {"city": 0.75, "region": 0.3, "postcode": 0.7, "country": 0.08}
         return street + [column for column, chance in chances.items() if rng.random() < chance]
 
-    def write(self, home: dict, pen: Pen) -> dict[str, str]:
+    def write(self, home: Thing, pen: Pen) -> Row:
         town, road, number = home["town"], home["street"], str(home["number"])
         kind = pen.pick("street kind", road["kind"])
         if pen.loses("house number", 0.04, 1.2, "address"):
@@ -152,6 +160,10 @@ class Atlas:
             )
             first = pen.tends("flat first", 0.8 if self.country in ("GB", "IE") else 0.1)
             line = join(*((flat, line) if first else (line, flat)), by=pen.pick("comma", (", ", " ")))
+        if self.blocks:
+            form = pen.pick("blocks", ("{} {}-{}", "{} {}-{}", "{} Block {} No. {}"))
+            line = join(form.format(road["stem"], *divmod(int(number) + 11, 10)), home["flat"], by="-")
+            line = line.translate(WIDE) if pen.tends("wide digits", 0.3) else line
         postcode = town["post"] + road["post"]
         if pen.loses("postcode", 0.08, 0.5, "address"):
             postcode = slip(pen.rng, postcode)
@@ -176,30 +188,42 @@ class Atlas:
         }
 
 
-def atlas(rng: Random, locale: str, size: int) -> Atlas:
-    """The map for a table of `size` rows: one town's, a district's or a country's."""
-    return Atlas(rng, locale, rng.choice((1, 6, 30, 30, 30 + size // 5)), 60 + size // rng.choice((1, 3, 10)))
+def spot(home: Thing) -> Hashable:
+    return squash(home["street"]["stem"]), home["street"]["compass"][0], home["number"], home["flat"]
 
 
-def spot(home: dict) -> tuple:
-    return squash(home["street"]["stem"]), home["number"], home["flat"]
+class Located(Domain):
+    """A domain whose things have addresses."""
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        """One town's map, a district's or a country's."""
+        rng, size = self.rng, self.size
+        towns, streets = rng.choice((1, 6, 30, 30, 30 + size // 8)), 60 + size // rng.choice((2, 5, 20))
+        return Atlas(rng, self.locale, towns, streets)
+
+    @cached_property
+    def address_worth(self) -> float:
+        return self.worth(*COLUMNS)
+
+    def where(self, home: Thing, pen: Pen) -> Row:
+        return self.atlas.write(home, pen) if self.address_worth else dict.fromkeys(COLUMNS, "")
 
 
-class Addresses(Domain):
-    name = "addresses"
+class Addresses(Located):
+    name, family, naming = "addresses", "places", ("full_address", "address", "number", "street", "flat")
     known: ClassVar = {
         name: column._replace(needed=name in STREET_COLUMNS) for name, column in COLUMNS.items()
     }
 
-    def prepare(self):
-        self.atlas = atlas(self.rng, self.locale, self.size * 2)
+    def prepare(self) -> list[str]:
         return self.atlas.layout()
 
-    def new(self):
+    def new(self) -> Thing:
         # The numbers are all that tells one address from the next, so they are never mistyped.
         return {"home": self.atlas.home(), "keep": STREET_COLUMNS}
 
-    def lookalike(self, thing):
+    def lookalike(self, thing: Thing) -> Lookalike:
         home = thing["home"]
         other = (
             self.atlas.neighbour(home)
@@ -208,8 +232,8 @@ class Addresses(Domain):
         )
         return {"home": other}, STREET_COLUMNS
 
-    def keys(self, thing):
+    def keys(self, thing: Thing) -> Iterable[Hashable]:
         return [spot(thing["home"])]
 
-    def write(self, thing, pen):
-        return self.atlas.write(thing["home"], pen)
+    def write(self, thing: Thing, pen: Pen) -> Row:
+        return self.where(thing["home"], pen)

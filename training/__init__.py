@@ -1,0 +1,1 @@
+"""What the matcher's scorer learns from: labelled tables, public and generated, and changes to them."""
