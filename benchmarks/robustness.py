@@ -9,6 +9,7 @@ the percentage of rows that go wrong. For "all columns" it is against the column
 
 import argparse
 import sys
+import zlib
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -88,12 +89,12 @@ def main():
         if not any(part in name for part in arguments.only):
             continue
         table = public_set(arguments.data, name)
+        # Each set gets junk of its own kind.
+        seed = arguments.seed + zlib.crc32(name.encode())
         if arguments.rows:
-            table = changes.sample(table, arguments.seed, arguments.rows)
+            table = changes.sample(table, seed, arguments.rows)
         for trial, change, loss, limit in trials(table):
-            if any(part in trial for part in arguments.changes) and (
-                changed := change(table, arguments.seed)
-            ):
+            if any(part in trial for part in arguments.changes) and (changed := change(table, seed)):
                 losses[trial][name], limits[trial] = loss(changed), limit
     print("| Change | Sets | Limit | Worst loss | Mean loss | Sets over the limit |")
     print("| --- | --- | --- | --- | --- | --- |")

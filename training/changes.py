@@ -108,7 +108,7 @@ def fewer_partners(table: Labelled, seed: int, share: float | None = None) -> La
         [entities] = table.entities
         return table.rows(np.union1d(_one_each(entities, rng), np.flatnonzero(is_spared[entities])))
     # Each entity leaves one side, so that neither side is emptied by every row having a partner.
-    parted = np.intersect1d(*table.entities)
+    parted = np.intersect1d(table.entities[0], table.entities[1])
     parted = rng.permutation(parted[~is_spared[parted]])
     half = len(parted) // 2
     leaving = (parted[:half], parted[half:])

@@ -131,7 +131,7 @@ class Atlas:
         return {**home, "number": abs(home["number"] + rng.choice((-4, -2, -1, 1, 2, 2, 10, 100))) or 7}
 
     def phone(self, home: Thing) -> str:
-        return home["town"]["dial"] + digits(self.rng, 7)
+        return f"{home['town']['dial']}{digits(self.rng, 7)}"
 
     def layout(self) -> list[str]:
         rng = self.rng

@@ -163,7 +163,8 @@ def _write(
         for side, count in enumerate(counts):
             for copy in range(count):
                 turn = side if joined else (turn + 1 if in_turn else rng.randrange(60)) % len(sources)
-                source, around = sources[turn], {}
+                source = sources[turn]
+                around: Row = {}
                 source.pen.level = levels[turn] * (0.1 if masters and not copy else 1)
                 for each in surroundings:
                     around |= each.write(entity, source.pen)
@@ -200,7 +201,8 @@ def _frames(
     names = list(dict.fromkeys([*known, *(name for side in sides for name in side)]))
     if rng.random() < 0.2:
         rng.shuffle(names)
-    headers, tables, naming = _headers(rng, names, known), [], []
+    headers, naming = _headers(rng, names, known), []
+    tables: list[pd.DataFrame] = []
     for side in sides:
         if tables and rng.random() < 0.2:
             headers = _headers(rng, names, known)

@@ -1,7 +1,7 @@
 """Companies: legal forms, generic words and numbered series."""
 
 from collections.abc import Hashable, Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from training.generator import addresses
 from training.generator.domain import Column, Domain, Lookalike, Row, Thing, taken
@@ -139,7 +139,7 @@ class Companies(addresses.Located):
             *self.some(phone=0.3, site=0.25, email=0.2, code=0.25, sector=0.25, staff=0.1),
         ]
 
-    def new(self, **facts: object) -> Thing:
+    def new(self, **facts: Any) -> Thing:
         rng, home = self.rng, self.atlas.home()
         firm = (
             self.firms.new() | {"home": home, "phone": self.atlas.phone(home), "code": digits(rng, 9)} | facts

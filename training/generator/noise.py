@@ -108,7 +108,8 @@ def typo(rng: Random, text: str, shortest: int = 5) -> str:
     i = rng.randrange(rng.random() > 0.05, len(word) - 1)
     swaps = [pair for pair in (MISHEARD if kind < 0.2 else MISREAD) if pair[0] in word]
     if kind < 0.28 and swaps:
-        word = word.replace(*rng.choice(swaps), 1)
+        old, new = rng.choice(swaps)
+        word = word.replace(old, new, 1)
     elif kind < 0.5:
         word = word[:i] + rng.choice(NEAR.get(word[i].lower(), "e")) + word[i + 1 :]
     elif kind < 0.7:
@@ -154,6 +155,8 @@ class Pen:
         # A number from 0 to 1 for each topic, drawn when the topic first comes up.
         self.habits: dict[str, float] = defaultdict(rng.random)
         self.failings: dict[str, float] = defaultdict(lambda: 3 * rng.random() ** 2)
+        # Most sources differ in their formats far more often than they mistype.
+        self.typos = rng.choice((0, 0.02, 0.06, 0.15) if gentle else (0, 0.02, 0.06, 0.15, 0.3, 0.3))
         # Few sources do any of these, but those that do, do it often.
         quirks = (self._abbreviate, self._truncate, self._sort, self._garble, self._disguise)
         self.quirks = [quirk for quirk in quirks if rng.random() < 0.04]
@@ -217,7 +220,7 @@ class Pen:
     def text(self, column: str, text: str) -> str:
         topic = "typo " + column
         for _ in range(1 if self.gentle else 3):
-            if not self.loses(topic, 0.3, 0.3):
+            if not self.loses(topic, self.typos, 0.3):
                 break
             safe = column in ("first", "last", "city") and self.spare > 1 and not self.keep
             text = typo(self.rng, text, 3 if safe else 5)

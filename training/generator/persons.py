@@ -87,7 +87,7 @@ class People(addresses.Located):
         )
         if rng.random() < 0.06:
             return columns
-        facts = []
+        facts: list[str] = []
         while not facts:
             facts = self.some(dob=0.6, home=0.5, city=0.3, phone=0.35, email=0.35, code=0.12)
         if "dob" in facts:

@@ -57,7 +57,8 @@ class Publications(Domain):
             ).format(title)
         start, end = thing["pages"]
         return {
-            "title": pen.pick("title case", (str, str, str.title))(title) + pen.pick("stop", ("", "", ".")),
+            "title": (title.title() if pen.tends("title case", 0.3) else title)
+            + pen.pick("stop", ("", "", ".")),
             "authors": pen.pick("authors", (", ", "; ", "; ", " and ")).join(authors),
             "year": pen.pick("year", ("{}",) * 8 + ("{}.0", "({})")).format(
                 thing["year"] + (not pen.gentle and pen.loses("year", 0.05, 0.8, "year"))

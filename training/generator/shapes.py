@@ -9,7 +9,8 @@ Shape = list[tuple[int, ...]]
 
 def tiny_shape(rng: Random, size: int, joined: bool) -> Shape:
     rate = rng.choice((0, 0.3, 0.3, 0.5, 0.5, 0.5, 0.9))
-    groups: Shape = [(1, 1)] * 6 + [(2, 1), (3, 1), (1, 2)] if joined else [(2,)] * 6 + [(3,), (3,), (6,)]
+    groups: Shape = [(1, 1), (2, 1), (3, 1), (1, 2)] if joined else [(2,), (3,), (3,), (6,)]
+    groups += groups[:1] * 5
     singles: Shape = [(1, 0), (0, 1)] if joined else [(1,)]
     shape: Shape = [] if rate else list(singles)
     while room := size - sum(map(sum, shape)):
@@ -50,9 +51,13 @@ def join_shape(rng: Random, size: int, largest: int) -> Shape:
     # Mostly the right is the list that is searched, and holds each thing once.
     flipped = rng.random() < (0.15 if kind == "many to one" else 0.35)
     if kind == "one to one":
-        left = max(2, round(size / (1 + rng.choice((1, 1, 1, 1.5, 2, 4, 10, 30, 100)))))
+        left = max(2, int(size / (1 + rng.choice((1, 1, 1, 1.5, 2, 4, 10, 30, 100)))))
         matched = int(left * share + rng.random())
-        shape: Shape = [(1, 1)] * matched + [(1, 0)] * (left - matched) + [(0, 1)] * (size - left - matched)
+        shape: Shape = [
+            *[(1, 1)] * matched,
+            *[(1, 0)] * (left - matched),
+            *[(0, 1)] * (size - left - matched),
+        ]
     else:
         shape = _many(rng, size, min(largest, size // 4), share, kind == "many to many")
     return shuffled(rng, [count[::-1] for count in shape] if flipped else shape)
