@@ -141,7 +141,7 @@ class Companies(addresses.Located):
 
     def new(self, **facts: Any) -> Thing:
         rng, home = self.rng, self.atlas.home()
-        firm = (
+        firm: Thing = (
             self.firms.new() | {"home": home, "phone": self.atlas.phone(home), "code": digits(rng, 9)} | facts
         )
         site = squash(firm["stem"] + firm["trade"][-1]) + rng.choice((".com", ".com", ".net", ".co", ".eu"))
