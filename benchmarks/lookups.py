@@ -1,6 +1,6 @@
 """The time of one `lookup` among invented people, and how often it is right.
 
-    python benchmarks/lookups.py 1000000
+    python -m benchmarks.lookups 1000000
 
 The table is deduped without some of its rows, which are then looked up one by one.
 """

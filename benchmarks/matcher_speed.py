@@ -1,10 +1,11 @@
 """Time, memory and F1 of `whirl dedupe` on invented people, beside Splink on DuckDB.
 
     pip install -e . -r benchmarks/requirements.txt
-    python benchmarks/matcher_speed.py 100000 1000000
+    PYTHONPATH=. python benchmarks/matcher_speed.py 100000 1000000
 
 Each tool is a whole process that reads a CSV file, learns without labels, and writes each row's group to
-Parquet. Splink is given its comparisons and blocking rules by hand, and groups at a probability of 0.5.
+Parquet. Splink is given its comparisons and blocking rules by hand, and the threshold at which it does best
+on this very table, which an untimed run finds from the truth.
 """
 
 import argparse
@@ -14,12 +15,28 @@ from pathlib import Path
 
 import pandas as pd
 
+THRESHOLDS = ("0.5", "0.9", "0.99", "0.999", "0.9999", "0.99999")
 
-def by_splink(source, target):
+
+def by_splink(source, target, *thresholds):
     import duckdb
+    import splink.comparison_level_library as level
     import splink.comparison_library as compare
     from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 
+    # Splink takes comparisons to be independent, so all that a household shares is one of them.
+    close, home = level.LevenshteinLevel, ("address", "postcode", "city", "phone")
+    household = compare.CustomComparison(
+        output_column_name="household",
+        comparison_levels=[
+            level.And(*map(level.NullLevel, home)),
+            level.And(close("phone", 1), close("postcode", 1)),
+            level.Or(close("phone", 1), level.And(close("address", 6), close("postcode", 1))),
+            level.Or(close("address", 2), level.ExactMatchLevel("postcode")),
+            level.ExactMatchLevel("city", term_frequency_adjustments=True),
+            level.ElseLevel(),
+        ],
+    )
     settings = SettingsCreator(
         link_type="dedupe_only",
         unique_id_column_name="id",
@@ -27,10 +44,7 @@ def by_splink(source, target):
             compare.NameComparison("first_name"),
             compare.NameComparison("surname"),
             compare.DateOfBirthComparison("dob", input_is_string=True),
-            compare.LevenshteinAtThresholds("address", [2, 6]),
-            compare.ExactMatch("city").configure(term_frequency_adjustments=True),
-            compare.LevenshteinAtThresholds("postcode", 1),
-            compare.LevenshteinAtThresholds("phone", 1),
+            household,
             compare.EmailComparison("email"),
         ],
         blocking_rules_to_generate_predictions=[
@@ -57,20 +71,26 @@ def by_splink(source, target):
     sure = [block_on("first_name", "surname", "dob"), block_on("email", "first_name")]
     linker.training.estimate_probability_two_random_records_match(sure, recall=0.8)
     linker.training.estimate_u_using_random_sampling(max_pairs=1e6, seed=0)
-    for rule in (block_on("first_name", "surname", "city"), block_on("dob", "postcode")):
+    for rule in (block_on("first_name", "surname", "dob"), block_on("dob", "postcode"), block_on("email")):
         linker.training.estimate_parameters_using_expectation_maximisation(rule)
-    pairs = linker.inference.predict(threshold_match_probability=0.5)
-    groups = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, 0.5)
-    connection.sql(
-        f'select * exclude (cluster_id), cluster_id as "group" from {groups.physical_name}'
-    ).write_parquet(target)
+    pairs = linker.inference.predict(threshold_match_probability=float(thresholds[0]))
+    for threshold in thresholds:
+        groups = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, float(threshold))
+        query = f'select * exclude (cluster_id), cluster_id as "group" from {groups.physical_name}'
+        connection.sql(query).write_parquet(target.format(threshold))
+
+
+def score_of(path, entities):
+    from training.labelled import f1, group_counts
+
+    found = pd.read_parquet(path, columns=["id", "group"])
+    return f1(*group_counts(found.group.to_numpy(), entities[found.id].to_numpy()))
 
 
 def main():
     from processes import run_once
 
     from training.generator import people
-    from training.labelled import f1, group_counts
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -84,14 +104,16 @@ def main():
             case.left.to_csv(source, index=False)
             entities = pd.Series(case.entities[0], case.left["id"])
             del case
+            splink = [sys.executable, __file__, "splink", source]
+            run_once([*splink, target + "{}", *THRESHOLDS])
+            best = max((score_of(target + threshold, entities), threshold) for threshold in THRESHOLDS)[1]
             commands = {
                 "WHIRL": [sys.executable, "-m", "whirl", "dedupe", source, "-o", target, "--quiet"],
-                "Splink": [sys.executable, __file__, "splink", source, target],
+                f"Splink, at {best}": [*splink, target, best],
             }
             for tool, command in commands.items():
                 cost = run_once(command)
-                found = pd.read_parquet(target, columns=["id", "group"])
-                score = f1(*group_counts(found.group.to_numpy(), entities[found.id].to_numpy()))
+                score = score_of(target, entities)
                 # The first, small table only warms the caches.
                 if place:
                     print(

@@ -1,7 +1,7 @@
 """What the matcher loses when a table changes in ways that it should not care about.
 
     pip install -e . -r benchmarks/requirements.txt
-    python benchmarks/robustness.py DATA --rows 3000 --only chicago parks
+    python -m benchmarks.robustness DATA --rows 3000 --only chicago parks
 
 DATA holds dedupe/, link/, joins/ and titles/. A loss is in points: of F1 against the unchanged table, or else
 the percentage of rows that go wrong. For "all columns" it is against the columns that name the thing.

@@ -11,12 +11,11 @@ from random import Random
 import numpy as np
 import pandas as pd
 
-from training.generator.clutter import CLUTTER
+from training.generator.clutter import CLUTTER, OFFICE_COLUMNS
 from training.generator.noise import join, typo
 from training.labelled import Labelled, Numbers, keyed
 
 Change = Callable[[Labelled, int], Labelled | None]
-OFFICE_COLUMNS = ("category", "owner", "created", "notes", "source")
 
 
 def add_columns(table: Labelled, seed: int, kinds: Iterable[str] = OFFICE_COLUMNS) -> Labelled:
@@ -143,6 +142,14 @@ def as_two(table: Labelled, seed: int) -> Labelled | None:
     right = right[rng.random(len(right)) < rng.choice((0.5, 0.8, 1))]
     left = np.setdiff1d(np.arange(len(table.left)), right)
     return _with_itself(table).rows(left, right) if len(left) and len(right) else None
+
+
+def halved(table: Labelled, seed: int) -> Labelled | None:
+    """Each row goes to one side by chance, so that both sides have duplicates."""
+    is_left = np.random.default_rng(seed).random(len(table.left)) < 0.5
+    if table.right is not None or is_left.all() or not is_left.any():
+        return None
+    return _with_itself(table).rows(np.flatnonzero(is_left), np.flatnonzero(~is_left))
 
 
 def repeat_left(table: Labelled, seed: int, times: int) -> Labelled | None:

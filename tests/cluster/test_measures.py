@@ -13,8 +13,8 @@ from tests.cluster.test_cluster import database, invoke
 from tests.linkage.people import table
 from tests.linkage.running import COLUMNS, sides, written
 from whirl.cluster import spreading
-from whirl.linkage import comparison
 from whirl.linkage.blocking import candidates
+from whirl.linkage.scoring import scorer
 from whirl.similarity import registry
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.near.index import LineIndex
@@ -82,16 +82,16 @@ def test_the_learned_matcher(client, command, columns, tmp_path, monkeypatch):
     tables = sides() if command == "join" else [table(columns, 300)[0]]
     files = [written(tmp_path / f"{place}.csv", rows) for place, rows in enumerate(tables)]
     arguments = [command, *files, *["--ignore", "thing"] * (command == "join")]
-    expected, sent, spread = invoke(*arguments), set(), spreading.Cluster.map
     monkeypatch.setattr(candidates, "_ROWS_PER_TASK", 100)
-    monkeypatch.setattr(comparison, "_PAIRS_PER_TASK", 2000)
+    monkeypatch.setattr(scorer, "PAIRS_PER_TASK", 2000)
+    expected, sent, spread = invoke(*arguments), set(), spreading.Cluster.map
     monkeypatch.setattr(
         spreading.Cluster, "map", lambda *given: sent.add(given[1].func.__name__) or spread(*given)
     )
     monkeypatch.delattr(spreading, "Shards")
     done = invoke(*arguments, "--scheduler", client.scheduler.address)
     assert (done.exit_code, done.stdout_bytes, done.stderr) == (0, expected.stdout_bytes, expected.stderr)
-    assert sent == {"_nominees", "_filled"}
+    assert sent == {"_nominees", "_screened"}
 
 
 def test_vectors_are_searched_on_the_workers(client, monkeypatch):

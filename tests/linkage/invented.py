@@ -29,6 +29,7 @@ def orders():
             "firm": firms[at],
             "goods": " ".join(word(draw) for _ in range(4)),
             "mail": f"{word(draw)}@example.org",
+            "amount": f"{draw.uniform(5, 900):.2f}",
         }
         for at in entities
     )

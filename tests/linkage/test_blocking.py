@@ -42,4 +42,6 @@ def test_only_rows_that_are_equal_in_the_exact_columns_are_candidates():
 
 def test_candidates_print():
     rows = [{"name": name} for name in ("Ann Lee", "Kit Voss", "Anne Lee")]
-    assert str(Blocker(normalize(stack_of(rows))).candidates()).splitlines() == ["a  b", "0  2", "1 row"]
+    records = normalize(stack_of(rows))
+    pair = "{}  {}".format(*sorted(records.of_rows[0][[0, 2]]))
+    assert str(Blocker(records).candidates()).splitlines() == ["a  b", pair, "1 row"]

@@ -94,7 +94,7 @@ def test_records_print():
     rows = [{"name": "Dr. Ann Lee", "phone": "N/A"}, {"name": "Bo Chan", "phone": "(202) 555-0143"}]
     assert str(normalize(stack_of(rows + rows, kinds=["name", "phone"]))).splitlines() == [
         "record  name     phone",
-        "0       ann lee",
-        "1       bo chan  2025550143",
+        "0       bo chan  2025550143",
+        "1       ann lee",
         "2 rows",
     ]

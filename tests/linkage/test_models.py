@@ -19,7 +19,6 @@ FORMAT_1 = Path(__file__).with_name("model-format-1.json")
 def test_a_model_gives_its_own_table_the_same_scores_and_holds_none_of_its_text(shape, tmp_path):
     rows, path = numbered(table(SHAPES[shape], 200)[0]), tmp_path / "model"
     learned = whirl.dedupe(rows, save_model=path)
-    assert json.loads(path.read_text())["shape"] == shape
     assert not any(
         cell.lower() in path.read_text() for row in rows for cell in list(row.values())[1:] if len(cell) > 7
     )
@@ -65,19 +64,15 @@ def changed(**changes):
         (FORMAT_1.read_text()[:900], "is damaged, or is no model of the matcher: .* line"),
         ("[1]", "is no model of the matcher"),
         (changed(version=3), "version 3, newer than"),
-        (changed(rounds=[]), "`rounds` is not of the right length"),
-        (changed(main=7), "`main` is not one of 0, 1"),
+        (changed(columns=[]), "`columns` is not of the right length"),
+        (changed(version=2), "`survey` is missing"),
         (
             changed(correction={"constant": float("nan"), "odds": 1, "columns": [0, 0, 0]}),
             "`correction.constant`",
         ),
-        (
-            FORMAT_1.read_text().replace('"different"', '"unlike"', 1),
-            r"`rounds\[0\].levels\[0\].different` is missing",
-        ),
         (FORMAT_1.read_text().replace('"goods"', '"wares"'), 'a column "wares", which .* does not have'),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_a_model_that_cannot_be_used_is_refused_with_the_cause(text, message, tmp_path):
     (tmp_path / "m.json").write_text(text, "latin-1")
@@ -85,7 +80,7 @@ def test_a_model_that_cannot_be_used_is_refused_with_the_cause(text, message, tm
         whirl.dedupe(orders()[0][:20], model=tmp_path / "m.json")
 
 
-def test_no_change_to_one_value_of_a_model_escapes_as_another_error():
+def test_no_change_to_one_value_of_a_model_escapes_as_another_error(tmp_path):
     def spoiled(value):
         yield from (None, "x", -1, [], {})
         if isinstance(value, list | dict):
@@ -95,8 +90,9 @@ def test_no_change_to_one_value_of_a_model_escapes_as_another_error():
                 for part in spoiled(value[key]):
                     yield value | {key: part} if isinstance(value, dict) else [part, *value[1:]]
 
-    refused = 0
-    for content in spoiled(json.loads(FORMAT_1.read_text())):
+    refused, path = 0, tmp_path / "m.json"
+    whirl.dedupe(orders()[0][:20], model=FORMAT_1, save_model=path)
+    for content in (*spoiled(json.loads(FORMAT_1.read_text())), *spoiled(json.loads(path.read_text()))):
         try:
             saved_in(json.dumps(content), "it")
         except whirl.WhirlError:
@@ -123,73 +119,10 @@ def test_the_shell_saves_a_model_and_uses_it(tmp_path):
     assert first.exit_code == 0 and run("dedupe", source, "--model", model).stdout == first.stdout
 
 
-# Each label of version 1, and its level's id.
-WORDS = {
-    "barely alike": "barely_alike",
-    "partly alike": "partly_alike",
-    "alike": "alike",
-    "very alike": "very_alike",
-    "nearly equal": "nearly_equal",
-    "one within the other": "contained",
-    "in another column": "moved",
-    "alike, but for a number or a name": "conflict",
-}
-SPELLING = {
-    "the same beginning": "same_beginning",
-    "two typos": "two_typos",
-    "one typo": "one_typo",
-    "one within the other": "contained",
-}
-DATES = {
-    "two typos": "two_typos",
-    "one typo": "one_typo",
-    "day and month swapped": "day_and_month_swapped",
-} | {
-    f"{span} {way}{typo}": f"{span.replace(' ', '_')}_{way}{suffix}"
-    for span in ("3 days", "10 days", "a month")
-    for way in ("before", "after")
-    for typo, suffix in (("", ""), (", or one typo", "_or_one_typo"))
-}
-VERSION_1 = {
-    **dict.fromkeys(
-        ["given_name", "surname", "name", "company", "address", "place", "category", "text"], WORDS
-    ),
-    # These had the level of neighbours too, but no pair was ever given it.
-    **dict.fromkeys(["postcode", "phone", "email", "number"], SPELLING | {"neighbouring numbers": None}),
-    "code": SPELLING | {"neighbouring numbers": "neighbours"},
-    **dict.fromkeys(["date", "birth_date"], DATES),
-    "amount": {
-        f"within {share}%": f"within_{share.replace('.', '_')}_percent"
-        for share in ("0.3", "1.0", "3.0", "10.0", "30.0")
-    },
-    "coordinates": {f"within {metres:,} m": f"within_{metres}_m" for metres in (22, 111, 555, 2220, 11100)},
-}
-
-
-def assert_migrated(old):
-    new = json.loads(text_of(saved_in(json.dumps(old), "it")))
-    kinds = [column["kind"] for column in old["columns"] if column["kind"] != "exact"]
-    assert (old["version"], new["version"], new["columns"]) == (1, 2, old["columns"])
-    for then, now in zip(old["rounds"], new["rounds"], strict=True):
-        for kind, labels, levels in zip(kinds, then["levels"], now["levels"], strict=True):
-            ids = {name: name for name in ("blank", "equal", "different")} | VERSION_1[kind]
-            assert labels.keys() == ids.keys()
-            assert {label: levels[id] if id else labels[label] for label, id in ids.items()} == labels
-
-
-@pytest.mark.parametrize("kind", VERSION_1)
-def test_every_level_of_version_1_keeps_its_shares(kind):
-    labels = ["blank", "equal", "different", *VERSION_1[kind]]
-    levels = {label: [at / 97, at / 89] for at, label in enumerate(labels, 1)}
-    old = changed(
-        columns=[{"left": ["c1"], "right": ["c1"], "kind": kind}],
-        main=0 if VERSION_1[kind] is WORDS else None,
-        correction=None,
-        rounds=[{"partners": 0.5, "levels": [levels], "ceilings": []}],
-    )
-    assert_migrated(json.loads(old))
-
-
 @pytest.mark.parametrize("path", [FORMAT_1, *sorted(RELEASED.glob("*.json"))], ids=lambda path: path.stem)
-def test_the_levels_of_a_released_model_keep_their_shares(path):
-    assert_migrated(json.loads(path.read_text()))
+def test_a_released_model_keeps_its_columns_and_what_answers_taught(path):
+    old = json.loads(path.read_text())
+    new = json.loads(text_of(saved_in(path.read_text(), "it")))
+    kept = ("task", "columns", "probing", "correction")
+    assert (old["version"], new["version"]) == (1, 2)
+    assert [new[key] for key in kept] == [old[key] for key in kept]

@@ -48,7 +48,7 @@ def registered(monkeypatch):
 
 
 def evidence(result, row):
-    return [line.split(",")[0] for line in result.why(row).derivations[0].literals[-1].evidence[2:]]
+    return [line.split(",")[0] for line in result.why(row).derivations[0].literals[-1].evidence[2:4]]
 
 
 def test_dedupe_detects_one_kind_and_is_told_the_other():

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import whirl
@@ -40,22 +42,27 @@ def test_the_formula_is_evaluated_and_merged_as_it_is(people):
     ]
 
 
-def test_expected_errors_add_up_every_pair_of_rows(people):
-    database = whirl.Database()
-    database.load("T", people[0] + people[0][:9])
-    scores = [
-        row[-1]
-        for row in database.query(
-            "P(i, j) ?- T(@row: i, _, a, b, c) ∧ T(@row: j, _, d, e, f) ∧ i < j ∧ record(a, b, c) "
-            '~[learned, kinds="given_name, surname, place"] record(d, e, f) top all.'
-        )
-    ]
-    expected = whirl.dedupe(people[0] + people[0][:9], ignore="id", min=0.98).expected
-    kept, rest = (
-        [score**2 / (score**2 + (1 - score) ** 2) for score in scores if (score >= 0.98) == passes]
-        for passes in (True, False)
-    )
-    assert rest and expected == pytest.approx((len(kept), len(kept) - sum(kept), sum(rest)), abs=1e-5)
+def test_a_notice_says_when_further_partners_were_left_out(tmp_path):
+    rows = table(COLUMNS, 30, 0)[0]
+    left = written(tmp_path / "left.csv", rows[:10])
+    right = written(tmp_path / "right.csv", [*rows, rows[0] | {"surname": rows[0]["surname"].upper()}])
+    assert "1 left row had further partners" in run("join", left, right).stderr
+    assert "further partners" not in run("join", left, right, "--top", 3).stderr
+
+
+def test_a_notice_says_when_the_result_hangs_on_the_threshold(people):
+    scores = sorted(row[-1] for row in whirl.dedupe(people[0], min=0.01) if row[-1] < 1)
+    assert "--ask" in run("dedupe", "people.csv", "--min", scores[-3]).stderr
+
+
+def test_the_terms_of_an_explanation_add_up_to_the_score():
+    left, right = sides()
+    result = whirl.join(left, right, ignore="thing", min=0.01)
+    for row in np.argsort([row[-1] for row in result])[:10].tolist():
+        summary, *lines = result.why(row).derivations[0].literals[-1].evidence
+        total, *terms = map(float, re.findall(r"([-+][\d.]+) bits", "\n".join([summary, *lines])))
+        assert sum(terms) == pytest.approx(total, abs=0.05 * len(terms) + 0.05)
+        assert 1 / (1 + 2**-total) == pytest.approx(result[row][-1], abs=0.01)
 
 
 def test_a_join_is_evaluated_and_merged():
@@ -143,7 +150,7 @@ def test_the_report_shows_doubtful_pairs_and_what_its_worths_leave_out(tmp_path)
     whirl.dedupe(rows, answers=firm_answers(entities), report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert sum(row["goods"].split()[0] in page for row in rows) > 100 and "500 rows in" in page
-    assert page.count("%*</td>") == 2 and "* Assumed" in page and "firm counts for more than this" in page
+    assert "what the answers taught" in page and "firm counts for more than this" in page
 
 
 def test_the_report_shows_a_group_that_barely_holds_together(tmp_path):

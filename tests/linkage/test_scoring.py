@@ -85,6 +85,11 @@ CASES = {
         ["Günter Schröder|Düren", "Guenter Schroeder|Dueren"],
         ["Gudrun Schröter|Bonn"],
     ),
+    "a father and his son": (
+        "name|dob|address",
+        ["Walter Pruitt Sr|1948-01-30|6 Mill Row", "Walter Pruitt, Sr.|1948-01-30|6 Mill Row"],
+        ["Walter Pruitt Jr|1977-08-12|6 Mill Row"],
+    ),
     "a household": (
         "first_name|surname|dob|address|phone",
         ["Nora|Pell|1950-03-11|8 Ivy Walk|555-0140", "Nora|Pell|1950-03-11|8 Ivy Wk|555 0140"],
@@ -102,6 +107,53 @@ def test_the_right_rows_are_grouped(case, others):
     found = groups_of(whirl.dedupe(rows + table(columns, others)[0]))
     assert found[: len(rows)] == [number for number, group in enumerate(groups, 1) for _ in group]
     assert min(found[len(rows) :], default=99) > len(groups)
+
+
+FEW_ROWS = {
+    "twins": (
+        "first_name|surname|dob|address",
+        ["Imre|Halloran|2001-05-17|14 Rook Lane", "Imre|Halloran|2001-05-17|14 Rook Ln"],
+        ["Dora|Halloran|2001-05-17|14 Rook Lane"],
+    ),
+    "a standing order": (
+        "date|payee|amount",
+        ["2025-05-09|Northmere Gym|-34.00", "2025-05-09|NORTHMERE GYM|-34.00"],
+        ["2025-06-09|Northmere Gym|-34.00"],
+        ["2025-07-09|Northmere Gym|-34.00"],
+    ),
+    "two purchases in a day": (
+        "merchant|date|amount",
+        ["Pellam Coffee|2025-02-11 07:50|3.10", "PELLAM COFFEE|2025-02-11 07:50|3.10"],
+        ["Pellam Coffee|2025-02-11 15:20|3.10"],
+        ["Kestrel Books|2025-02-14 12:05|18.99"],
+    ),
+    "strengths": (
+        "product|strength",
+        ["Veltrazine tablets|2.5", "VELTRAZINE TABLETS|2.5"],
+        ["Veltrazine tablets|25"],
+        ["Corvadol capsules|100"],
+    ),
+    "editions": (
+        "title|author|year|edition",
+        ["A Grammar of Tides|Ines Varga|1998|1", "A grammar of tides|Varga, Ines|1998|1"],
+        ["A Grammar of Tides|Ines Varga|2006|2"],
+    ),
+    "chapters": (
+        "title|author|book|year|pages",
+        [
+            "Peat and its water|Ines Varga|Wetland Studies|2011|1-24",
+            "Peat and its Water.|Varga, I.|Wetland Studies|2011|1-24",
+        ],
+        ["Reeds under frost|Ines Varga|Wetland Studies|2011|25-51"],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", FEW_ROWS)
+def test_a_few_rows_are_read_as_a_person_would(case):
+    header, *groups = FEW_ROWS[case]
+    rows = [dict(zip(header.split("|"), row.split("|"), strict=True)) for group in groups for row in group]
+    assert groups_of(whirl.dedupe(rows)) == [number for number, group in enumerate(groups, 1) for _ in group]
 
 
 PERSON = ["first_name", "surname", "dob", "address", "city", "phone"]

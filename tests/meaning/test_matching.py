@@ -59,7 +59,7 @@ def test_the_learned_matcher_takes_candidates_and_evidence_from_meaning():
     found = whirl.join(left, right, kinds={"name": "text"}, meaning=sense)
     assert [row[:2] for row in found] == [*MATCHES, *zip(FIRMS, FIRMS, strict=True)]
     assert MATCHES[0] not in [row[:2] for row in whirl.join(left, right, kinds={"name": "text"})]
-    assert "meaning: a cosine of 1.00, +" in str(found.why(0)) and "meaning: of name" in found.summary
+    assert "meaning: +" in str(found.why(0)) and "meaning: of name" in found.summary
     with pytest.raises(whirl.WhirlError, match="cannot look up"):
         found.lookup({"name": "doctor"})
 

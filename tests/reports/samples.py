@@ -30,7 +30,7 @@ def pair(left_id, right_id, probability):
         Line("street", "4 Kiln Lane", "18 Forge Road", "different", -4.4),
         Line("town", "", "Leeds", "blank", None),
     ]
-    return Pair(left_id, right_id, probability, lines)
+    return Pair(left_id, right_id, probability, lines, {"starting odds": -9.0, "in all": 3.5})
 
 
 def dedupe_report(**changes):
@@ -41,7 +41,7 @@ def dedupe_report(**changes):
         headline="2,000 rows in 1,550 groups",
         task="dedupe",
         threshold=0.5,
-        figures=[Figures(2000 - 10 * step, 100.2 - step, step / 4, 1500 + step) for step in range(101)],
+        figures=[Figures(2000 - 10 * step, 1500 + step) for step in range(101)],
         histogram=[90_000, 400, 70, 12, 0, 1, 9, 30, 150, 1200],
         columns=[ColumnWorth("name", "name", levels), ColumnWorth("street", "address", levels)],
         pairs=[pair("C1", "C2", 0.5), pair("C3", "C4", 0.42), pair("C5", "C6", 0.7)],

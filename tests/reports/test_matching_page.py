@@ -65,8 +65,6 @@ def test_the_slider_changes_the_figures_and_marks_the_pairs(show):
         "Threshold": "0.50",
         "Matched pairs": "1,500",
         "Groups": "1,550",
-        "Expected wrong": "50",
-        "Expected missed": "13",
     }
     assert badges.all_inner_texts() == ["matched", "not matched", "matched", "matched"]
     slider = page.get_by_role("slider")
@@ -77,8 +75,8 @@ def test_the_slider_changes_the_figures_and_marks_the_pairs(show):
 
 
 def test_a_join_with_a_truth(show):
-    known = [Figures(9, 1, 2, None, 0.9, 0.8, 0.95 if 70 <= step <= 80 else 0.85) for step in range(100)]
-    page = show(dedupe_report(task="join", groups=(), figures=[*known, Figures(0, 0, 9, recall=0)]))
+    known = [Figures(9, None, 0.9, 0.8, 0.95 if 70 <= step <= 80 else 0.85) for step in range(100)]
+    page = show(dedupe_report(task="join", groups=(), figures=[*known, Figures(0, recall=0)]))
     assert "Groups" not in figures(page)
     assert list(figures(page).values())[-3:] == ["90.0%", "80.0%", "85.0%"]
     assert "F1 is best at --min 0.7." in page.inner_text("#scores")
@@ -88,9 +86,10 @@ def test_a_join_with_a_truth(show):
 
 def test_evidence_is_shown_with_its_differences(show):
     page = show(dedupe_report())
-    rows = page.locator(".question").first.locator("tbody tr")
+    rows = page.locator(".question").first.locator("tbody tr:not(.term)")
     assert rows.first.locator("mark").all_inner_texts() == ["h"]
     assert "a typo apart\t+6.2" in rows.first.inner_text()
+    assert "in all\t\t+3.5" in page.locator(".question").first.locator(".term").last.inner_text()
     assert rows.last.locator("mark, svg").count() == 0
     assert "equal\t43.0%\t<0.1%\t+10.7" in page.inner_text("#columns")
     assert page.inner_text("#ignored") == "Ignored: id (a key)."
@@ -207,7 +206,9 @@ def test_ids_download_exactly_and_never_as_formulas(show, tmp_path):
 @pytest.mark.parametrize("text", [" ".join(MARKUP), "a\u202eb\x00\u2066\udcff"], ids=["markup", "controls"])
 def test_text_stays_text_everywhere(show, text):
     def filled(text):
-        asked = Pair(text, text, 0.5, [Line(text, text, text, text, 1.0), Line(text, text, "я", text, None)])
+        asked = Pair(
+            text, text, 0.5, [Line(text, text, text, text, 1.0), Line(text, text, "я", text, None)], {}
+        )
         return dedupe_report(
             title=text,
             headline=text,
@@ -248,7 +249,7 @@ def test_nothing_to_show(show):
 
 
 def test_long_cells_are_cut_and_fit_a_narrow_screen(show):
-    long = Pair("a" * 900, "b", 0.5, [Line("notes", "x" * 10**6, "y " * 10**6, "different", -1.0)])
+    long = Pair("a" * 900, "b", 0.5, [Line("notes", "x" * 10**6, "y " * 10**6, "different", -1.0)], {})
     page = show(dedupe_report(pairs=[long]))
     page.set_viewport_size({"width": 420, "height": 800})
     assert len(page.content()) < 50_000

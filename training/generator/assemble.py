@@ -8,7 +8,7 @@ import pandas as pd
 
 from training.generator import shapes
 from training.generator.addresses import Addresses
-from training.generator.clutter import CLUTTER
+from training.generator.clutter import CLUTTER, OFFICE_COLUMNS
 from training.generator.companies import Companies
 from training.generator.domain import TINY, Column, Domain, Row, Thing
 from training.generator.language import cipher, cyrillic, greek, ideographs
@@ -35,15 +35,15 @@ DOMAINS: dict[type[Domain], float] = {
     Addresses: 4,
     Places: 6,
     Settlements: 2,
-    Payments: 7,
-    Products: 10,
+    Payments: 10,
+    Products: 13,
     Listings: 3,
     Papers: 8,
-    Books: 3,
+    Books: 5,
     Recordings: 3,
     Albums: 2,
     Films: 2,
-    Titles: 9,
+    Titles: 11,
 }
 SIZES = {(3, TINY): 30, (TINY + 1, 300): 30, (300, 5000): 40}
 HEADER_STYLES: tuple[Callable[[str], str], ...] = (
@@ -62,16 +62,19 @@ def generate(seed: int, rows: int | None = None) -> Labelled:
     low, high = weighted(rng, SIZES)
     drawn = round(low * (high / low) ** rng.random())
     domain = kind(rng, locale, rows or drawn)
+    mentioned = rng.random() < domain.occasions and not domain.tiny
     if domain.tiny:
         shape = shapes.tiny_shape(rng, domain.size, joined)
+    elif mentioned and not joined and rng.random() < 0.6:
+        shape = shapes.mention_shape(rng, domain.size)
     else:
         shape = (shapes.join_shape if joined else shapes.dedupe_shape)(rng, domain.size, domain.largest_group)
-    sides, known = _write(domain, shape, joined)
+    sides, known = _write(domain, shape, joined, mentioned)
     # Neither the order nor the ids may give the answer away.
     sides = [shuffled(rng, side) for side in sides]
     columns = [{name: [row[name] for _, row in side] for name in side[0][1]} for side in sides]
     _respell(domain, columns, known)
-    _add_clutter(rng, columns)
+    _add_clutter(rng, columns, list(OFFICE_COLUMNS if domain.tiny else CLUTTER))
     key = rng.choice(("id", "id", "record_id", "key", "uid", "row")) if rng.random() < 0.6 else None
     tables, naming = _frames(domain, columns, known, key)
     entities = [np.array([entity for entity, _ in side]) for side in sides]
@@ -137,7 +140,7 @@ def _sources(domain: Domain, known: dict[str, Column], count: int) -> list[Sourc
 
 
 def _write(
-    domain: Domain, shape: shapes.Shape, joined: bool
+    domain: Domain, shape: shapes.Shape, joined: bool, mentioned: bool
 ) -> tuple[list[list[tuple[int, Row]]], dict[str, Column]]:
     """Each side's entities and rows, and what its columns hold."""
     rng, things = domain.rng, _things(domain, len(shape))
@@ -145,7 +148,7 @@ def _write(
     surroundings: list[Batches | Occasions] = []
     if rng.random() < domain.batches:
         surroundings.append(Batches(domain))
-    if rng.random() < domain.occasions and not domain.tiny:
+    if mentioned:
         surroundings.append(Occasions(domain))
     known = {name: domain.known[name] for name in domain.columns}
     for each in surroundings:
@@ -186,8 +189,8 @@ def _respell(domain: Domain, sides: list[dict[str, list[str]]], known: dict[str,
         side |= {name: list(map(spell, side[name])) for name, column in known.items() if column.text}
 
 
-def _add_clutter(rng: Random, sides: list[dict[str, list[str]]]) -> None:
-    for kind in rng.sample(list(CLUTTER), rng.choice((0, 0, 0, 0, 0, 1, 1, 2, 3, 5))):
+def _add_clutter(rng: Random, sides: list[dict[str, list[str]]], kinds: list[str]) -> None:
+    for kind in rng.sample(kinds, rng.choice((0, 0, 0, 0, 0, 1, 1, 2, 3, 5))):
         draw = CLUTTER[kind](rng)
         for side in sides if rng.random() < 0.7 else [rng.choice(sides)]:
             side["random " + kind] = [draw() for _ in next(iter(side.values()))]
@@ -201,11 +204,13 @@ def _frames(
     names = list(dict.fromkeys([*known, *(name for side in sides for name in side)]))
     if rng.random() < 0.2:
         rng.shuffle(names)
-    headers, naming = _headers(rng, names, known), []
+    # In a few rows only its header shows that a column is beside the point.
+    must_tell = domain.tiny and len(names) > len(known)
+    headers, naming = _headers(rng, names, known, must_tell), []
     tables: list[pd.DataFrame] = []
     for side in sides:
         if tables and rng.random() < 0.2:
-            headers = _headers(rng, names, known)
+            headers = _headers(rng, names, known, must_tell)
         # One side of a join may lack a column that identifies little.
         minor = [name for name in known if known[name].worth < 0.5 and name not in domain.naming]
         lacking = rng.choice(minor) if tables and minor and not domain.tiny and rng.random() < 0.3 else None
@@ -216,8 +221,8 @@ def _frames(
     return tables, tuple(dict.fromkeys(naming))
 
 
-def _headers(rng: Random, names: list[str], known: dict[str, Column]) -> dict[str, str]:
-    kind = weighted(rng, {"telling": 70, "foreign": 15, "numbered": 15})
+def _headers(rng: Random, names: list[str], known: dict[str, Column], must_tell: bool) -> dict[str, str]:
+    kind = "telling" if must_tell else weighted(rng, {"telling": 70, "foreign": 15, "numbered": 15})
     if kind == "numbered":
         prefix = rng.choice(("c", "c", "col", "field_", "V"))
         return {name: f"{prefix}{number}" for number, name in enumerate(names, 1)}

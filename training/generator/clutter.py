@@ -78,8 +78,9 @@ def source(rng: Random) -> Cells:
 
 
 def number(rng: Random) -> Cells:
-    mean, places = rng.choice((2, 10, 500, 50_000)), rng.choice((0, 0, 2))
-    return lambda: f"{rng.expovariate(1 / mean):.{places}f}"
+    """Never an amount: a name beside an amount that differs is another payment."""
+    mean = rng.choice((2, 10, 500, 50_000))
+    return lambda: f"{rng.expovariate(1 / mean):.0f}"
 
 
 def ticket(rng: Random) -> Cells:
@@ -95,3 +96,4 @@ def constant(rng: Random) -> Cells:
 CLUTTER: dict[str, Callable[[Random], Cells]] = {
     maker.__name__: maker for maker in (category, owner, created, notes, source, number, ticket, constant)
 }
+OFFICE_COLUMNS = ("category", "owner", "created", "notes", "source")

@@ -115,7 +115,7 @@ class Firms:
 
 
 class Companies(addresses.Located):
-    name, family, occasions, largest_group = "companies", "firms", 0.2, 300
+    name, family, occasions, largest_group = "companies", "firms", 0.35, 300
     known: ClassVar = addresses.COLUMNS | {
         "name": Column("company|name|company name|supplier|vendor|business name|account name", 4, True, True),
         "phone": Column("phone|telephone|main phone", 2),

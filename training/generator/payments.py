@@ -33,16 +33,17 @@ class Payments(Domain):
         rng = self.rng
         self.firms = Firms(self)
         self.persons, self.sign = rng.choice((0, 0, 0.3, 1)), rng.choice((1, 1, -1))
-        self.clock = rng.choice(("", "", "", "", "in the date", "apart"))
+        self.clock = rng.choice(("", "", "", "in the date", "in the date", "apart"))
         # Between two banks an amount may lose a little to the rate of exchange.
         self.exchanged = not self.tiny and rng.random() < 0.15
         self.parties = Zipf([self._party() for _ in range(4 + self.size // rng.choice((2, 8, 30)))], 3)
         self.start, self.days = date(rng.randint(2012, 2025), 1, 1), rng.choice((90, 365, 1000))
         core = rng.choice(
             (
+                ["party", "amount"],
                 ["party", "reference", "amount"],
                 ["party", "reference", "amount", "date"],
-                ["date", "party", "amount"],
+                *[["date", "party", "amount"]] * 2,
                 ["date", "memo", "amount"],
                 ["reference", "date", "party", "amount"],
             )

@@ -51,7 +51,7 @@ def email(rng: Random, first: str, last: str) -> str:
 
 
 class People(addresses.Located):
-    name, family, naming, occasions = "people", "people", ("name", "first", "middle", "last"), 0.12
+    name, family, naming, occasions = "people", "people", ("name", "first", "middle", "last"), 0.22
     largest_group = 300
     known: ClassVar = addresses.COLUMNS | {
         "name": Column("name|full name|customer|contact|customer name|person|patient name", 2.6, True, True),

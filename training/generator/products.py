@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from training.generator.domain import Column, Domain, Lookalike, Row, Thing, taken
 from training.generator.noise import Pen, join, squash
-from training.generator.words import Zipf, coin, digits, letters, listed, options, shuffled
+from training.generator.words import Zipf, coin, digits, letters, listed, options, shuffled, with_check_digit
 
 
 class Unit(NamedTuple):
@@ -62,6 +62,7 @@ class Products(Domain):
         "brand": Column("brand|manufacturer|make", 0.3, True),
         "model": Column("model|model no|mpn|part number", 1),
         "barcode": Column("ean|upc|gtin|barcode", 2),
+        "size": Column("size|strength|capacity|weight|volume|dose", 1.5, needed=True),
         "price": Column("price|list price|cost", 0.3),
         "category": Column("category|department", 0.1, True),
         "kind": Column("type|subcategory", 0.1, True),
@@ -83,6 +84,10 @@ class Products(Domain):
         self.brands: Zipf[Thing] = Zipf(brands, 3)
         self.coded, self.wordy = rng.choice((0, 0, 0.6, 1, 1)), rng.choice((0.2, 0.8, 3))
         facts = self.some(brand=0.55, model=0.3 * self.coded, barcode=0.12, price=0.6, blurb=0.35)
+        # Where the size has a column of its own, the title names only the line.
+        if rng.random() < (0.4 if self.tiny else 0.15):
+            self.coded, facts = 0, ["size", *(fact for fact in facts if fact != "model")]
+        self.scale = rng.choice((1, 0.1, 0.01))
         return ["title", *facts, *self.some(category=0.3, kind=0.15, colour=0.1)]
 
     def new(self) -> Thing:
@@ -122,7 +127,7 @@ class Products(Domain):
             other["model"] = model and (*model[:2], other["colour"][0][0] + letters(rng, 1))
             return other, {"title", "model"}
         other["cents"] = int(thing["cents"] * rng.uniform(0.7, 1.6)) // 100 * 100 + 99
-        if kind < 0.65:
+        if kind < 0.65 or self.has("size"):
             sizes = thing["brand"]["category"][2].sizes
             other["size"] = rng.choice([size for size in sizes if size != thing["size"]])
         elif not model:
@@ -131,7 +136,7 @@ class Products(Domain):
         if model:
             number = str(int(model[1]) + rng.choice((1, 5, 10, 100, 200)))
             other["model"] = rng.choice(((model[0], number, model[2]), (*model[:2], letters(rng, 2))))
-        return other, {"title", "model"}
+        return other, {"title", "model", "size"}
 
     def keys(self, thing: Thing) -> Iterable[Hashable]:
         variant = thing["model"] or (squash(thing["line"]), thing["size"], thing["colour"][0])
@@ -161,14 +166,16 @@ class Products(Domain):
         model = pen.pick("model", MODEL_FORMS).format(*thing["model"]).rstrip("/-") if thing["model"] else ""
         colour, kind = pen.pick("colour", thing["colour"]), pen.pick("kind", thing["kind"])
         parts = {"b": brand["name"], "l": thing["line"], "m": model, "k": kind, "c": colour}
-        title = self._title(thing, parts | {"s": _size(thing["size"], unit, pen)}, pen)
+        size = thing["size"]
+        title = self._title(thing, parts | {"s": "" if self.has("size") else _size(size, unit, pen)}, pen)
         if not pen.gentle and pen.errs("price", 2):
             cents = int(cents * rng.uniform(0.7, 1.3))
         return {
             "title": title,
             "brand": brand["name"] + pen.pick("maker", ("", "", "", "", " Inc.")),
             "model": model,
-            "barcode": pen.pick("barcode", ("", "", "0")) + thing["barcode"],
+            "barcode": pen.pick("barcode", ("", "", "0")) + with_check_digit(thing["barcode"]),
+            "size": f"{float(size) * self.scale:g}" if size[0].isdigit() else size,
             "price": pen.amount(cents),
             # Shops seldom shelve things alike.
             "category": pen.pick("shelf", (category, category, kind, f"{category} > {kind}"), steady=True),

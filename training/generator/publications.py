@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from training.generator.domain import Column, Domain, Lookalike, Row, Thing, taken
 from training.generator.noise import Pen, acronym, join, squash
-from training.generator.words import Zipf, coin, digits, listed
+from training.generator.words import Zipf, coin, digits, listed, with_check_digit
 
 TITLES = listed(
     "{a} {t} for {t} {n}, On the {n} of {a} {t}, {c}: a {a} {t} for {t}, Towards {t} {n} in {a} {t},"
@@ -202,7 +202,7 @@ class Books(Publications):
         self.chapters = rng.random() < 0.45
         columns = ["title", *self.some(authors=1.5, publisher=0.6, year=0.8, isbn=0.55)]
         return columns + (
-            ["book", *self.some(pages=0.9)] if self.chapters else self.some(edition=0.3, book=0.15)
+            ["book", *self.some(pages=0.9)] if self.chapters else self.some(edition=0.5, book=0.15)
         )
 
     def new(self) -> Thing:
@@ -238,10 +238,10 @@ class Books(Publications):
         rng, kind = self.rng, self.rng.random()
         if self.chapters:
             return self.sibling(thing)
-        if kind < 0.4 and self.has("edition"):
+        if kind < 0.55 and self.has("edition"):
             later = {"edition": thing["edition"] + 1, "year": thing["year"] + rng.randint(3, 9)}
             return thing | later | {"isbn": digits(rng, 9)}, {"edition", "year", "isbn"}
-        if kind < 0.6 and "Volume" not in thing["title"]:
+        if kind < 0.7 and "Volume" not in thing["title"]:
             title = thing["title"]
             thing["title"] += ", Volume 1"
             return thing | {"title": f"{title}, Volume {rng.randint(2, 4)}", "isbn": digits(rng, 9)}, {
@@ -270,8 +270,5 @@ def _isbn(body: str, pen: Pen) -> str:
     if pen.tends("short isbn", 0.25):
         prefix, check = "", "0123456789X"[sum(i * int(digit) for i, digit in enumerate(body, 1)) % 11]
     else:
-        prefix, check = (
-            "978",
-            str(-sum(int(digit) * (1, 3)[i % 2] for i, digit in enumerate("978" + body)) % 10),
-        )
+        prefix, check = "978", with_check_digit("978" + body)[-1]
     return join(prefix, body[0], body[1:4], body[4:], check, by=pen.pick("isbn", ("", "", "-")))

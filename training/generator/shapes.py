@@ -20,6 +20,16 @@ def tiny_shape(rng: Random, size: int, joined: bool) -> Shape:
     return shape
 
 
+def mention_shape(rng: Random, size: int) -> Shape:
+    """A few things are mentioned very often, as the busiest inventors are among patents."""
+    shape: Shape = []
+    least, room = rng.choice((1, 1, 2, 5)), size
+    while room:
+        shape.append((min(int(least * rng.paretovariate(0.75)), max(size // 5, 2), 400, room),))
+        room -= shape[-1][0]
+    return shuffled(rng, shape)
+
+
 def dedupe_shape(rng: Random, size: int, largest: int) -> Shape:
     rate = weighted(rng, {0: 8, 0.005: 7, 0.03: 13, 0.1: 18, 0.3: 16, 0.55: 14, 0.8: 12, 1: 12})
     tail = rng.choice(("pairs", "few", "few", "even", "heavy", "heavy"))
@@ -66,11 +76,12 @@ def join_shape(rng: Random, size: int, largest: int) -> Shape:
 def _many(rng: Random, size: int, largest: int, share: float, both: bool) -> Shape:
     tail, usual = rng.choice(("few", "even", "even", "heavy")), rng.choice((4, 12, 24, 200))
     unsought = rng.choice((0, 0, 0.3, 0.8, 0.95))
+    rights = rng.choice(((1, 1, 2, 3), (1, 1, 2, 3), (1, 2, 4, 6, 10))) if both else (1,)
     shape: Shape = [(1, 1)] if share else [(1, 0), (0, 1)]
     room = size - 2
     while room:
         left = min(_group(rng, tail, usual) - 1, largest, room) * (rng.random() >= unsought)
-        right = (rng.choice((1, 1, 2, 3)) if both else 1) * (not left or rng.random() < share)
+        right = rng.choice(rights) * (not left or rng.random() < share)
         right = min(right, room - left)
         shape.append((left, right))
         room -= left + right

@@ -71,7 +71,6 @@ class Occasions:
             "occasion firm": Column("assignee|employer|client|sponsor", 0, True),
             "occasion classes": Column("class|codes|tags|keywords", 0),
             "occasion date": Column("filing date|order date|event date", 0),
-            "occasion amount": Column("order value|fee|paid", 0),
         }
         self.known = {name: known[name] for name in rng.sample(list(known), rng.randint(1, 4))}
         self.loyal, self.shared = rng.choice((0.1, 0.5, 0.8, 0.95)), rng.choice((0, 0.1, 0.5))
@@ -103,7 +102,6 @@ class Occasions:
             "occasion firm": lambda: draw("firm", 1)[0],
             "occasion classes": lambda: self.by.join(draw("classes", rng.randint(1, self.longest))),
             "occasion date": lambda: str(own["start"] + timedelta(rng.randrange(4000))),
-            "occasion amount": lambda: f"{rng.lognormvariate(5, 1.5):.2f}",
         }
         return {name: makers[name]() for name in self.known}
 

@@ -110,3 +110,8 @@ def given_names(rng: Random, locale: str, size: int) -> dict[str, Zipf[str]]:
         foreign = [rng.choice(names(weighted(rng, LOCALES), kind)) for _ in range(size // 20)]
         pools[sex] = Zipf(dict.fromkeys([*names(locale, kind), *foreign]), 12)
     return pools
+
+
+def with_check_digit(body: str) -> str:
+    """As an EAN or an ISBN-13 ends."""
+    return body + str(-sum(int(digit) * (3, 1)[i % 2] for i, digit in enumerate(reversed(body))) % 10)

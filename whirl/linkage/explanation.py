@@ -1,89 +1,116 @@
-"""What a matcher has learned, and why a pair has its score. Weights are in bits: each doubles the odds."""
+"""Says what a matcher has learned, and why a pair has its score. All is in bits: each doubles the odds."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from whirl.columns.arrays import Ints
+from whirl.columns.arrays import Floats, Mask
 from whirl.errors import counted, printable
 from whirl.linkage.comparison import Levels
 from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.schema.fields import Schema
-from whirl.linkage.scoring.correction import overturned_by
-from whirl.linkage.scoring.weights import Logs
+from whirl.linkage.scoring.correction import overturned_by, traits_of
 from whirl.linkage.tables import Pairs, aligned
 from whirl.similarity.protocols import Evidence
 
 BIT = math.log(2)
+_SAMPLE = 5000
 
 
-class Contributions(NamedTuple):
-    """For each field and pair: its level of agreement, and its bits beside the other fields and `alone`."""
+class Account(NamedTuple):
+    """Each pair's log-odds, as a share for each field and the `others`. Only a candidate can score."""
 
     levels: Levels
-    bits: Logs
-    alone: Logs
+    shares: NDArray[np.floating]
+    others: dict[str, NDArray[np.floating]]
+    is_candidate: Mask
+
+    @property
+    def total(self) -> Floats:
+        return np.asarray(self.shares.sum(0) + sum(self.others.values()))
 
 
-def contributions_to(matcher: Matcher, left: Ints, right: Ints) -> Contributions:
-    """Of pairs of rows. All is blank where a row is."""
-    records, weights = matcher.records, matcher.scorer.weights
-    pairs = Pairs(records.of_rows[0][left], records.of_rows[1][right])
-    shape, filled = (len(records.fields), len(left)), np.flatnonzero(np.minimum(*pairs) >= 0)
-    found = Contributions(np.full(shape, BLANK, np.int8), *np.zeros((2, *shape), np.float32))
-    comparisons = matcher.scorer.comparer.compare(Pairs(*np.sort(pairs.take(filled), 0)))
-    separate = weights.separately(comparisons)
-    found.levels[:, filled], found.alone[:, filled] = comparisons.levels, separate / BIT
-    found.bits[:, filled] = weights.together(comparisons, separate) / BIT
+def account_of(matcher: Matcher, pairs: Pairs) -> Account:
+    """Of pairs of records. Those that the first pass set aside, or never saw, have its terms."""
+    scores, places = matcher.scores, matcher.scores.places_of(pairs)
+    compared, terms, _, _ = scores.screen(Pairs(*np.sort(pairs, 0)), -np.inf)
+    is_final, meaning = (places >= 0) & (places < len(scores.shifts)), np.zeros(len(places))
+    for first, final in zip(terms, scores.terms, strict=True):
+        first[..., is_final] = final[..., places[is_final]]
+    meaning[is_final] = scores.shifts[places[is_final]]
+    others: dict[str, NDArray[np.floating]] = {
+        "starting odds": terms.start,
+        "competition between candidates": terms.competition,
+    }
+    if scores.meanings is not None:
+        others["meaning"] = meaning
+    if (correction := matcher.model.correction) is not None:
+        logs = terms.total + meaning
+        others["what the answers taught"] = traits_of(compared, logs) @ correction - logs
+    return Account(
+        compared.levels, terms.shares / BIT, {name: own / BIT for name, own in others.items()}, places >= 0
+    )
+
+
+def bits_by_level(matcher: Matcher) -> list[Floats]:
+    """For each field, the mean share of each level among the candidates, or NaN."""
+    scores = matcher.scores
+    parts = (np.arange(len(scores.shifts)), np.arange(len(scores.shifts), len(scores.logs)))
+    places = np.concatenate([part[:: len(part) // _SAMPLE + 1] for part in parts])
+    account, found = account_of(matcher, scores.comparisons.pairs.take(places)), []
+    for field, levels, shares in zip(matcher.records.fields, account.levels, account.shares, strict=True):
+        sums, counts = (np.bincount(levels, each, len(field.kind.all_levels)) for each in (shares, None))
+        found.append(np.where(counts > 0, sums / counts.clip(1), np.nan))
     return found
 
 
 def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
-    rows = np.array([left]), np.array([right])
-    records, pair, details = matcher.records, matcher.nodes.pairs(*rows), []
-    levels, bits, separate = (part[:, 0] for part in contributions_to(matcher, *rows))
-    for field, level, own, alone in zip(records.fields, levels, bits, separate, strict=True):
-        line = f"{field.name}: {field.kind.all_levels[level].label}"
-        line += ", no evidence" if level == BLANK else f", {own:+.1f} bits"
-        details.append(f"{line}, as another field says much the same" if alone > own + 0.05 else line)
-    details += _on_meaning(matcher, Pairs(records.of_rows[0][rows[0]], records.of_rows[1][rows[1]]))
-    summary = f"{bits.sum():+.1f} bits in all"
-    if pair.ones[0] == pair.others[0]:
-        return Evidence(
-            f"{summary}; {'the same row' if left == right else 'copies of one record'}", details=details
-        )
-    if verdict := matcher.constraints.about(pair)[0]:
-        return Evidence(f"{summary}; the answers say {'yes' if verdict > 0 else 'no'}", details=details)
-    taught = "" if matcher.model.correction is None else " and as answers have taught"
-    summary += f"; beside the other candidates{taught}, a probability of {matcher.alone(pair)[0]:.3f}"
+    records, nodes = matcher.records, matcher.nodes.pairs(np.array([left]), np.array([right]))
+    pair, verdict = (
+        Pairs(records.of_rows[0][[left]], records.of_rows[1][[right]]),
+        matcher.constraints.about(nodes)[0],
+    )
+    answered = f"the answers say {'yes' if verdict > 0 else 'no'}"
+    if np.min(pair) < 0:
+        return Evidence(answered if verdict else "a row is blank")
+    if pair.ones[0] == pair.others[0] and (nodes.ones[0] == nodes.others[0] or not verdict):
+        return Evidence("the same row" if left == right else "copies of one record")
+    account, details = account_of(matcher, pair), []
+    for field, [level], [bits] in zip(records.fields, account.levels, account.shares, strict=True):
+        label = field.kind.all_levels[level].label
+        if level == BLANK:
+            label = "blank, but its words are in another column" if bits else "blank, no evidence"
+        details.append(f"{field.name}: {label}" + (f", {bits:+.1f} bits" if bits else ""))
+    details += [f"{name}: {bits:+.1f} bits" for name, [bits] in account.others.items()]
+    summary = f"{account.total[0]:+.1f} bits in all"
+    if verdict:
+        return Evidence(f"{summary}; but {answered}", details=details)
+    if not account.is_candidate[0]:
+        summary += "; but the two were no candidates for each other"
+    summary += f", a probability of {matcher.alone(nodes)[0]:.3f}"
     if not records.link_only:
-        summary += f"; with the rows that each is grouped with, {matcher.dendrogram.score(*pair)[0]:.3f}"
+        summary += f"; with the rows that each is grouped with, {matcher.dendrogram.score(*nodes)[0]:.3f}"
     return Evidence(summary, details=details)
-
-
-def _on_meaning(matcher: Matcher, pair: Pairs) -> list[str]:
-    meanings, scores, count = matcher.scorer.meanings, matcher.scores, len(matcher.records)
-    if meanings is None or scores.shifts is None or np.min(pair) < 0:
-        return []
-    shifts = scores.shifts[scores.comparisons.pairs.take(scores.open).keys(count) == pair.keys(count)]
-    [cosine] = meanings.vectors.cosines(pair.ones, meanings.vectors, pair.others)
-    return [f"meaning: a cosine of {cosine:.2f}, {shift / BIT:+.1f} bits more" for shift in shifts]
 
 
 def summary_of(matcher: Matcher, schema: Schema) -> str:
     """What each column was taken for, and what was learned of it."""
-    rows = [("column", "taken for", "equal in", "if equal", "if different")]
-    for field, weights in zip(schema.fields, matcher.scorer.weights.fields, strict=True):
-        equal, different = (f"{weights.of_levels[level] / BIT:+.1f} bits" for level in (EQUAL, DIFFERENT))
-        rows.append((printable(field.name), field.kind.name, f"{weights.m[EQUAL]:.0%}", equal, different))
-    remarks = [
-        schema.remark,
-        _on_model_of_meaning(matcher, schema),
-        _on_labels(matcher),
-        caveat_of(matcher, schema),
-    ]
+    rows, scores = [("column", "taken for", "equal in", "if equal", "if different")], matcher.scores
+    for field, (m, *_), bits in zip(
+        schema.fields, matcher.model.rounds[-1].levels, bits_by_level(matcher), strict=True
+    ):
+        equal, different = ("" if np.isnan(own) else f"{own:+.1f} bits" for own in bits[[EQUAL, DIFFERENT]])
+        rows.append((printable(field.name), field.kind.name, f"{m[EQUAL]:.0%}", equal, different))
+    remarks = [schema.remark, _on_meaning(matcher, schema), _on_labels(matcher), caveat_of(matcher, schema)]
+    if (is_match := scores.terms.total > 0).any():
+        columns, start, competition = (
+            own[..., is_match].sum() / is_match.sum() / BIT for own in scores.terms
+        )
+        sums = f"starting odds {start:+.1f}, columns {columns:+.1f}, competition {competition:+.1f}"
+        remarks.insert(0, f"the average match: {sums}, in all {start + columns + competition:+.1f} bits")
     return "\n".join([*aligned(rows, 2), *map(printable, filter(None, remarks))])
 
 
@@ -95,12 +122,12 @@ def caveat_of(matcher: Matcher, schema: Schema) -> str | None:
     return f"the answers have shown that {name} counts for more than this, and the rest for less"
 
 
-def _on_model_of_meaning(matcher: Matcher, schema: Schema) -> str | None:
+def _on_meaning(matcher: Matcher, schema: Schema) -> str | None:
     if (embedder := matcher.model.meaning) is None:
         return None
-    if matcher.scorer.meanings is None or matcher.model.main is None:
+    if (meanings := matcher.scores.meanings) is None:
         return "meaning: not used, since no column of free text names the rows"
-    return f"meaning: of {schema.fields[matcher.model.main].name}, by {embedder.name}"
+    return f"meaning: of {schema.fields[meanings.field].name}, by {embedder.name}"
 
 
 def _on_labels(matcher: Matcher) -> str | None:

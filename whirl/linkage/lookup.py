@@ -30,7 +30,7 @@ class Lookup:
     groups: pa.Array | None
 
     def __call__(self, record: object, top: int, least: float | None) -> Result:
-        if self.space.matcher.scorer.meanings is not None:
+        if self.space.matcher.scores.meanings is not None:
             hint = "`join` the new records, with the saved model"
             raise WhirlError("a matcher that weighs meaning cannot look up single records", hint=hint)
         if not hasattr(record, "items"):

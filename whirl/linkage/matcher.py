@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
@@ -11,45 +12,66 @@ from whirl.kernels.scores import round_scores
 from whirl.linkage.blocking.candidates import Blocker
 from whirl.linkage.clustering.constraints import NO_LABELS, Constraints, Labels, Nodes
 from whirl.linkage.clustering.dendrogram import Dendrogram, cluster
+from whirl.linkage.comparison import Comparer
 from whirl.linkage.kinds.base import EQUAL
 from whirl.linkage.records import Records, Stack, normalize
 from whirl.linkage.scoring.correction import Posterior, posterior
+from whirl.linkage.scoring.features import Features
 from whirl.linkage.scoring.model import Model
-from whirl.linkage.scoring.scorer import Scorer
+from whirl.linkage.scoring.network import WEIGHTS_FILE, Network, networks
+from whirl.linkage.scoring.scorer import Passes, Screen, Screened
 from whirl.linkage.scoring.scores import Scores
-from whirl.linkage.scoring.training import Trained, Trainer
-from whirl.linkage.tables import Matches, Pairs, distinct_keys
+from whirl.linkage.scoring.statistics import Survey, survey_of
+from whirl.linkage.tables import Matches, Pairs
+from whirl.support import runtime
 
 # Beside labels, only a "yes" scores 1.
 _SUREST = 0.999999
 
 
-def fit(stack: Stack, model: Model | None = None, meaning: str | None = None) -> "Matcher":
+def fit(
+    stack: Stack, model: Model | None = None, meaning: str | None = None, weights: Path = WEIGHTS_FILE
+) -> "Matcher":
     """With a `model`, only the rarity of values is learned from these rows. `meaning` names an encoder."""
-    trained = train(stack, model, meaning)
-    return Matcher(trained.model, trained.scorer, trained.scores(), is_learning=model is None)
-
-
-def train(stack: Stack, model: Model | None = None, meaning: str | None = None) -> Trained:
-    records = normalize(stack, None if model is None else model.probing)
-    trainer, embedder, meanings = Trainer(records, model), None, None
-    blocker = Blocker(records)
-    candidates, neighbours = blocker.candidates(), blocker.neighbours() if trainer.shape == "lists" else None
-    del blocker
+    records, (first, *later) = normalize(stack, None if model is None else model.probing), networks(weights)
+    embedder = meanings = None
     if meaning is not None or (model is not None and model.meaning is not None):
         from whirl.linkage.scoring.meaning import embedder_for, meanings_of
 
         embedder = embedder_for(meaning, model)
-        if trainer.shape != "fields":
-            meanings = meanings_of(embedder.name, records, stack.columns, trainer.comparer.main)
-    if meanings is not None:
-        keys = np.append(candidates.keys(len(records)), meanings.candidates)
-        candidates = Pairs.of(distinct_keys(keys), len(records))
-    trained = trainer.train(
-        trainer.comparer.compare(candidates, trainer.shape != "fields", "comparing"), neighbours
-    )
-    trained.scorer.meanings = meanings
-    return replace(trained, model=replace(trained.model, meaning=embedder))
+        meanings = meanings_of(embedder.name, records, stack.columns)
+    given = model or Model(records.probing, None, [])
+    passes = first_pass(records, first, given.survey, None if meanings is None else meanings.candidates)
+    for number, network in enumerate(later):
+        runtime.current().report("scoring", number, len(later))
+        before = passes.screened
+        if not records.link_only:
+            passes.add_friends()
+        passes.score(network, given.rounds[number] if given.rounds else None)
+    rounds = [learned.round for learned in passes.learned]
+    found = Model(records.probing, passes.screen.features.survey, rounds, given.correction, embedder)
+    return Matcher(found, passes, Scores.of(passes, meanings, before.terms.total), is_learning=model is None)
+
+
+def first_pass(
+    records: Records, network: Network, survey: Survey | None = None, also: Ints | None = None
+) -> Passes:
+    """The pairs with the keys `also` are kept, whatever they score."""
+    blocker, comparer = Blocker(records), Comparer(records)
+    candidates, neighbours = blocker.candidates(), blocker.neighbours()
+    del blocker
+    screen = Screen(comparer, Features.first(records, survey or survey_of(comparer, candidates)), network)
+    if also is None:
+        screened = screen(candidates, stage="comparing")
+    else:
+        rest = candidates.take(find(also, candidates.keys(len(records))) < 0)
+        screened = Screened.stacked(
+            [screen(rest, stage="comparing"), screen(Pairs.of(also, len(records)), -np.inf)]
+        )
+    passes = Passes(screen, screened, screen.crowding(neighbours))
+    if records.link_only:
+        passes.add_long_shots()
+    return passes
 
 
 @dataclass(eq=False)
@@ -57,7 +79,7 @@ class Matcher:
     """The `scores` were reached without labels. The `model` may correct them, and `labels` overrule both."""
 
     model: Model
-    scorer: Scorer
+    passes: Passes
     scores: Scores
     is_learning: bool
     labels: Labels = NO_LABELS
@@ -114,7 +136,13 @@ class Matcher:
         (pairs, probabilities), exclusive = self.matches, self.records.exclusive
         if not len(self.labels.same):
             return cluster(self.matches, len(self.nodes), exclusive)
+        # A row that an answer names keeps its copies, however sure its other matches are.
+        are_copies = self.nodes.records[pairs.ones] == self.nodes.records[pairs.others]
+        probabilities = np.where(are_copies & (probabilities >= _SUREST), 1, probabilities)
         evidence = Matches(pairs, np.where(self.constraints.about(pairs) < 0, -np.inf, probabilities))
+        # A "yes" joins whole groups. As evidence it would come first, and pull its rows out of theirs.
+        answered, count = self.constraints.pairs.take(np.flatnonzero(self.labels.same)), len(self.nodes)
+        evidence = evidence.take(~np.isin(pairs.keys(count), answered.keys(count)))
         exclusive = None if exclusive is None else np.append(exclusive, 0)[self.nodes.records]
         return cluster(evidence, len(self.nodes), exclusive).constrained(
             self.constraints.pairs, self.labels.same
@@ -133,7 +161,7 @@ class Matcher:
         records, labels = self.records, self.labels
         pairs = Pairs(records.of_rows[0][labels.left], records.of_rows[1][labels.right])
         useful = np.flatnonzero((np.minimum(*pairs) >= 0) & (pairs.ones != pairs.others))
-        examples = self.scores.examples(self.scorer.comparer.compare(Pairs(*np.sort(pairs.take(useful), 0))))
+        examples = self.scores.examples(Pairs(*np.sort(pairs.take(useful), 0)))
         kinds = [field.kind for field in records.fields]
         return posterior(kinds, examples, labels.same[useful], self.scores.anchors)
 
@@ -147,8 +175,8 @@ class Matcher:
         """Copies of a record are surely one thing, unless it is mostly blank."""
         records = self.records
         own, usual = np.zeros(len(records)), 0.0
-        for weights in self.scorer.weights.fields:
-            is_given, weight = weights.field.codes >= 0, max(weights.of_levels[EQUAL], 0.1)
+        for field, (u, _) in zip(records.fields, self.passes.screen.features.survey.levels, strict=True):
+            is_given, weight = field.codes >= 0, max(-np.log(u[EQUAL]), 0.1)
             own, usual = own + weight * is_given, usual + weight * is_given.sum() / max(len(records), 1)
         return np.asarray(expit(np.maximum(own - np.log(records.size), 20 * (own / max(usual, 1e-9) - 0.6))))
 

@@ -189,14 +189,13 @@ class Pipeline:
             reporter = Reporter(matcher, self.schema, self._ids, self._answers, groups, names)
             self._report = reporter.report(task.headline, least, outcomes, qualities)
         if settings.ask is not None and self._answers is not None:
-            result = self._asked(
-                result, matcher, *questions(matcher, settings.ask, self._answers.unsure), guard
-            )
-        result.summary, result.quality, result.expected = (
-            summary_of(matcher, self.schema),
-            quality,
-            outcomes.expected(least),
-        )
+            rows = questions(matcher, settings.ask, self._answers.unsure)
+            result = self._asked(result, matcher, *rows, guard)
+        else:
+            result.notices += outcomes.doubts(matcher, least)
+            if isinstance(task, Partners) and settings.top is None and not settings.one_to_one:
+                result.notices += _on_further_partners(matcher, least)
+        result.summary, result.quality = summary_of(matcher, self.schema), quality
         result._finder = Lookup(space, self.schema, least, names)
         return result
 
@@ -221,6 +220,17 @@ class Pipeline:
         return Matched(
             table, matcher.score(left, right), notices, result.query, [(0, ""), (1, ""), (2, "")], reasons
         )
+
+
+def _on_further_partners(matcher: Matcher, threshold: float) -> list[str]:
+    """A join gives each left row one partner."""
+    (pairs, probabilities), nodes = matcher.matches, matcher.nodes
+    lefts, rights = nodes.by_side(pairs.take(probabilities >= threshold))
+    copies = np.bincount(nodes.of_rows[1] + 1, minlength=len(nodes) + 1)[1:]
+    count = int((np.bincount(lefts, copies[rights], len(nodes) + 1)[nodes.of_rows[0]] > 1).sum())
+    rows = counted(count, "left row")
+    notice = f"{rows} had further partners that scored {threshold:g} or more; --top 10 shows them"
+    return [notice] if count else []
 
 
 def _scorer(left: Input, right: Input, settings: Settings, progress: Progress | None) -> Formula | Learned:

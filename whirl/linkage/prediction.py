@@ -4,8 +4,7 @@ The batch and its candidates make a small table. It goes through the same compar
 other, but with the word weights and the value counts of the whole.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -17,18 +16,21 @@ from whirl.linkage.comparison import Comparer
 from whirl.linkage.lexicon import frequencies_of, lexicon_of
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.records import Cells, Field, Records
-from whirl.linkage.scoring.scorer import Scorer
+from whirl.linkage.scoring.features import Frequencies, Learned
+from whirl.linkage.scoring.network import networks
+from whirl.linkage.scoring.scorer import Passes, Screen
+from whirl.linkage.scoring.scores import Scores
 from whirl.linkage.tables import Matches, Pairs, distinct_keys
 from whirl.similarity.tfidf.weights import WeightedTexts, weigh
 
-_MAIN_TERM_WEIGHT = 0.5
+_GRAM_WEIGHT, _FEW_FIELDS = 0.5, 3
 
 
 class Index:
     """Of the right source, or of the whole table. `exact` are its columns that must be equal."""
 
     def __init__(self, matcher: Matcher, exact: Sequence[Column] = ()) -> None:
-        self._matcher, self._scorer = matcher, matcher.scorer
+        self._matcher, self._whole = matcher, matcher.passes.screen
         self._records = records = matcher.records
         of_rows = records.of_rows[1]
         self._rows = sort_order([of_rows])
@@ -38,16 +40,19 @@ class Index:
         firsts = np.append(self._rows, 0)[self._starts[:-1]].clip(max=max(len(of_rows) - 1, 0))
         self._keys = [Column(column.take(firsts).texts) for column in exact if len(column)]
         self._key_values = [Directory(key.distinct) for key in self._keys]
-        self._main = None if self._scorer.shape == "fields" else matcher.model.main
         searched = range(records.probes) if records.probing == 1 else records.targets
-        vectors = None if self._main is None else self._scorer.comparer.main_vectors
+        # Among few fields, one misspelled word may be all there is to go by.
+        self._with_grams = list(self._whole.comparer.vectors) if len(records.fields) <= _FEW_FIELDS else []
+        vectors = self._whole.comparer.vectors
         self._index = TermIndex(self._terms(records, vectors, self._keys), len(records), searched)
 
     def predict(self, columns: Sequence[Column], exact: Sequence[Column] = ()) -> Matches:
         """Pairs of a new row and a row of the index. The new rows are written as the first source's are."""
         cells = [read(column) for read, column in zip(self._records.normalizers, columns, strict=True)]
         batch = self._table_of(cells, len(columns[0]))
-        pairs = self._index.candidates(self._terms(batch, self._vectors(batch), exact), len(batch))
+        pairs = self._index.candidates(
+            self._terms(batch, self._vectors(batch, self._with_grams), exact), len(batch)
+        )
         for own, key, values in zip(exact, self._keys, self._key_values, strict=False):
             pairs = pairs.take(values.find(own.distinct)[own.codes[pairs.ones]] == key.codes[pairs.others])
         (new, records), probabilities = self._scored(cells, pairs)
@@ -67,12 +72,11 @@ class Index:
             for own, field in zip(cells, whole.fields, strict=True)
         ]
         origins = np.concatenate([np.full(count, -1), found][::way])
-        scorer = self._scorer_for(self._table_of(stacked, first_new or first_found), origins)
         places = first_found + found.searchsorted(candidates.others)
         pairs = Pairs(*(first_new + candidates.ones, places)[::way])
-        if not whole.link_only and scorer.shape != "fields":
+        if not whole.link_only:
             pairs = Pairs.stacked([pairs, _among_rivals(candidates.ones, places, len(origins))])
-        scores = scorer.score(scorer.comparer.compare(pairs, scorer.shape != "fields"))
+        scores = self._scores(self._table_of(stacked, first_new or first_found), origins, pairs)
         (one, other), probabilities = scores.matches(self._matcher.model.correction)
         new, old = np.where(origins[one] < 0, (one, other), (other, one))
         return Matches(Pairs(new - first_new, origins[old]), probabilities).take(origins[new] < 0)
@@ -84,43 +88,54 @@ class Index:
         ]
         return Records(fields, probes, whole.probing, whole.size)
 
-    def _scorer_for(self, records: Records, origins: Ints) -> Scorer:
-        """For records that are these of the whole table; a new one has -1."""
-        whole, words = self._scorer, self._words.find(records.words)[:-1]
+    def _scores(self, records: Records, origins: Ints, pairs: Pairs) -> Scores:
+        """Among records that are these of the whole table; a new one has -1."""
+        whole, words, is_new = self._whole, self._words.find(records.words)[:-1], origins < 0
         lexicon = lexicon_of(records, self._frequencies[words], len(self._records))
-        comparer = Comparer(records, self._matcher.model.main, lexicon)
+        comparer = Comparer(records, lexicon, self._vectors(records, whole.comparer.vectors))
         values = [
             known.find(field.values.texts) for known, field in zip(self._values, records.fields, strict=True)
         ]
-        omissions, vectors = whole.omissions, self._vectors(records)
-        if omissions is not None and comparer.main is not None and vectors is not None:
-            comparer.main_vectors = vectors
-            omissions = omissions.for_others(comparer.main.word_matrix(), words)
-        crowding = np.where(
-            origins < 0, whole.crowding[origins[origins >= 0]].mean(), whole.crowding[origins]
+        new = Frequencies.of(records, is_new.astype(np.float64))
+        features = whole.features.for_others(records, whole.features.frequencies.with_new(new, values))
+        screen, crowding = Screen(comparer, features, whole.network), self._matcher.passes.crowding
+        passes = Passes(
+            screen, screen(pairs), np.where(is_new, crowding[origins[~is_new]].mean(), crowding[origins])
         )
-        weights = whole.weights.for_others(records, origins, values)
-        return replace(whole, comparer=comparer, weights=weights, crowding=crowding, omissions=omissions)
+        if records.link_only:
+            passes.add_long_shots()
+        for network, learned in zip(networks()[1:], self._matcher.passes.learned, strict=True):
+            if not len(passes.screened.kept):
+                break
+            omissions = {
+                at: own.for_others(records.fields[at].word_matrix(), words)
+                for at, own in learned.omissions.items()
+            }
+            shares = np.where(is_new, 1, learned.shares[origins])
+            entities = learned.entities.with_new(new, values)
+            passes.score(network, Learned(learned.round, learned.context, shares, entities, omissions))
+        return Scores.of(passes)
 
-    def _vectors(self, records: Records) -> WeightedTexts | None:
-        if self._main is None:
-            return None
-        return weigh(records.fields[self._main].values.texts, self._scorer.comparer.main_vectors.vocabulary)
+    def _vectors(self, records: Records, fields: Iterable[int]) -> dict[int, WeightedTexts]:
+        return {
+            at: weigh(records.fields[at].values.texts, self._whole.comparer.vectors[at].vocabulary)
+            for at in fields
+        }
 
-    def _terms(self, records: Records, main: WeightedTexts | None, exact: Sequence[Column]) -> list[Terms]:
-        """Where one text matters most, its 3-grams count too."""
+    def _terms(
+        self, records: Records, vectors: dict[int, WeightedTexts], exact: Sequence[Column]
+    ) -> list[Terms]:
         terms = list(terms_of(records))
-        if self._main is not None and main is not None:
-            codes, offsets = records.fields[self._main].codes, main.vectors.offsets
+        for place in self._with_grams:
+            codes, (offsets, grams, *_) = records.fields[place].codes, vectors[place].vectors
             counts = np.where(codes < 0, 0, offsets[codes + 1] - offsets[codes])
-            grams = main.vectors.terms[ranges(offsets[codes], counts)].astype(np.int64)
-            owners = np.arange(len(records)).repeat(counts)
-            terms.append(Terms(main.vocabulary.terms, owners, grams, _MAIN_TERM_WEIGHT))
+            owners, own = np.arange(len(records)).repeat(counts), grams[ranges(offsets[codes], counts)]
+            terms.append(Terms(vectors[place].vocabulary.terms, owners, own.astype(np.int64), _GRAM_WEIGHT))
         return [*terms, *map(Terms.of, exact)]
 
 
 def _among_rivals(probes: Ints, places: Ints, count: int) -> Pairs:
-    """The pairs of each probe's candidates. Within one table, the trees read what those are to each other."""
+    """The pairs of each probe's candidates. In one table, the scorer reads what those are to each other."""
     sizes = np.bincount(probes)[probes]
     starts = probes.searchsorted(probes)
     pairs = Pairs(places.repeat(sizes), places[ranges(starts, sizes)])

@@ -17,9 +17,9 @@ from whirl.errors import WhirlError
 from whirl.kernels.vectors import Lists
 from whirl.linkage.kinds.base import Kind, Sample
 from whirl.linkage.kinds.patterns import holds
-from whirl.linkage.kinds.placeholders import fillers_of, is_placeholder
+from whirl.linkage.kinds.placeholders import fillers_of, is_illegible, is_placeholder
 from whirl.linkage.kinds.scripts import repaired
-from whirl.linkage.kinds.values import Normalized, Values
+from whirl.linkage.kinds.values import Normalized, Values, hashes_of
 from whirl.linkage.tables import distinct_keys, printed
 from whirl.similarity.tfidf.terms import split_at_spaces
 from whirl.support import runtime
@@ -73,11 +73,12 @@ class Normalizer(NamedTuple):
     fillers: pa.Array
 
     def __call__(self, column: Column) -> Cells:
-        is_given = ~is_placeholder(column.distinct)
+        legible = repaired(column.distinct)
+        is_given = ~(is_placeholder(column.distinct) | is_illegible(legible))
         if len(self.fillers):
             is_given &= ~arrow.to_numpy(pc.is_in(column.distinct, self.fillers))
-        given = column.distinct if is_given.all() else column.distinct.filter(arrow.from_numpy(is_given))
-        found = self.kind.normalize(repaired(given))
+        given = legible if is_given.all() else legible.filter(arrow.from_numpy(is_given))
+        found = self.kind.normalize(given)
         texts, tags = found if isinstance(found, Normalized) else (found.cast(arrow.TEXT), None)
         places = np.append(np.where(is_given, np.cumsum(is_given) - 1, -1), -1)[column.codes]
         texts = arrow.keep(texts, arrow.to_numpy(pc.binary_length(texts)) > 0)
@@ -195,7 +196,7 @@ def normalize(stack: Stack, probing: int | None = None) -> Records:
     read = list(run.map(lambda at: _field(stack, at, by_source), range(len(stack.names))))
     fields, keys = [field for field, _ in read], [Column(column.texts).codes for column in stack.exact]
     is_usable = np.any([field.codes >= 0 for field in fields], 0) & np.all([key >= 0 for key in keys], 0)
-    rows, exclusive = np.flatnonzero(is_usable), _bits(stack)
+    rows, exclusive = _by_content(fields, np.flatnonzero(is_usable)), _bits(stack)
     if stack.link_only:
         probing = int(sizes.argmin()) if probing is None else probing
         rows = rows[sort_order([(sources[rows] != probing).astype(np.int64)])]
@@ -240,6 +241,14 @@ def _field(stack: Stack, place: int, by_source: Sequence[Ints]) -> tuple[Field, 
         order = sort_order([np.concatenate(by_source)])
         cells = Cells(cells.texts, cells.places[order], cells.tags[order])
     return Field.of(stack.names[place], normalizers[0].kind, cells), normalizers[0]
+
+
+def _by_content(fields: Sequence[Field], rows: Ints) -> Ints:
+    """In an order that does not depend on that of the rows or the columns, so that no sample or tie does."""
+    hashes = sum(
+        np.append(hashes_of(field.values.texts), np.uint64(0))[field.codes[rows]] for field in fields
+    )
+    return rows[sort_order([np.asarray(hashes, np.uint64).view(np.int64) >> 24])]
 
 
 def _bits(stack: Stack) -> Ints:

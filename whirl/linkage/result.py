@@ -15,7 +15,6 @@ from whirl.database import Database
 from whirl.errors import WhirlError
 from whirl.explanations.structure import Derivation, Explanation
 from whirl.linkage.entities.stable_ids import Changes
-from whirl.linkage.review.outcomes import Expected
 from whirl.linkage.review.truth import Quality
 from whirl.result import Origin, Result
 from whirl.similarity.tfidf.options import TermOptions
@@ -27,13 +26,11 @@ Sides = tuple[int | str, int | str]
 class Matched(Result):
     """Rows in the input's order. `query` is the text of a program that gives the same matches.
 
-    `summary` tells what the learned matcher took each column for, and what it learned of it, and
-    `expected` how many matches are likely to be wrong or missed. `quality` is by the `truth`, and `changes`
-    are since the `previous` result. `reasons` gives the derivations of a row, from its position.
+    `summary` tells what the learned matcher took each column for, and what it learned of it. `quality` is
+    by the `truth`, and `changes` are since the `previous` result. `reasons` gives a row's derivations.
     """
 
     summary = ""
-    expected: Expected | None = None
     quality: Quality | None = None
     changes: Changes | None = None
     _finder: Callable[[object, int, float | None], Result] | None = None

@@ -20,8 +20,6 @@ class Figures:
     """The result at one threshold. Only a dedupe has `groups`; the last three, from 0 to 1, need a truth."""
 
     pairs: int
-    wrong: float
-    missed: float
     groups: int | None = None
     precision: float | None = None
     recall: float | None = None
@@ -29,13 +27,10 @@ class Figures:
 
 
 class Level(NamedTuple):
-    """`among_others` may be assumed, and is then no part of the column's 100%."""
-
     name: str
     bits: float
     among_matches: float
     among_others: float
-    is_assumed: bool = False
 
 
 class ColumnWorth(NamedTuple):
@@ -55,10 +50,13 @@ class Line(NamedTuple):
 
 
 class Pair(NamedTuple):
+    """`terms` are the bits of its log-odds that belong to no column, and last the sum of all."""
+
     left_id: str
     right_id: str
     probability: float
     lines: Sequence[Line]
+    terms: Mapping[str, float]
 
 
 class Member(NamedTuple):
@@ -140,7 +138,6 @@ def write_matching_report(report: MatchingReport, path: StrPath) -> None:
         "matching",
         path,
         report=report,
-        has_assumed=any(level.is_assumed for column in report.columns for level in column.levels),
         data=data | {"key": key},
         heights=[math.log1p(count) / tallest for count in report.histogram],
         best=_best_threshold(report),

@@ -225,7 +225,7 @@ def _show_outcome(pipeline: "Pipeline", result: "Matched | None", notices: Seque
         headline += " (--keep-unmatched shows them)"
     title = "best score" if settings.link_only else "score"
     show_summary(headline, task.tally.counts.tolist(), title, "" if result is None else result.summary)
-    for figure in () if result is None else (result.quality or result.expected, result.changes):
+    for figure in () if result is None else (result.quality, result.changes):
         if figure is not None:
             click.echo(str(figure), err=True)
     show_notices(notices)

@@ -37,7 +37,6 @@ def test_any_consistent_answers_hold_at_any_threshold(seed):
     assert {line["row"]: line["group"] for line in by_program(result, Table=rows)}.items() <= dict(
         enumerate(groups, 1)
     ).items()
-    assert result.expected.pairs == len(pairs_of(groups))
 
 
 def test_a_yes_joins_whole_groups_and_a_no_holds_through_other_rows():

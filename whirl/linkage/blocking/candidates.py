@@ -52,7 +52,9 @@ class Blocker:
         return pairs.take(records.exclusive[pairs.ones] & records.exclusive[pairs.others] == 0)
 
     def neighbours(self) -> Pairs:
-        """The nearest pairs among the targets: how alike different things are there."""
+        """In a join, the nearest pairs among the targets: how alike different things are there."""
+        if not self._records.link_only:
+            return Pairs.of(np.empty(0, np.int64), 1)
         return _search(self._terms, self._records.targets, self._records.targets, _MOST_FROM_LARGER)
 
 

@@ -8,12 +8,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csc_array
 
-from whirl.columns import arrow
 from whirl.columns.arrays import Ints, offsets_of, sort_order
 from whirl.columns.column import Column
-from whirl.kernels.interning import hash_pieces
 from whirl.kernels.nomination import Sparse, nominate
 from whirl.linkage.blocking.candidates import sparse_of
+from whirl.linkage.kinds.values import hashes_of
 from whirl.linkage.records import Records
 from whirl.linkage.tables import Pairs, distinct_keys
 
@@ -26,13 +25,13 @@ class Directory:
     """The places of distinct texts, by their hashes. A dict of millions would take ten times the memory."""
 
     def __init__(self, texts: pa.Array) -> None:
-        hashes = _hashes(texts)
+        hashes = hashes_of(texts)
         order = np.argsort(hashes)
         self._hashes, self._places = np.append(hashes[order], np.uint64(0)), np.append(order, -1)
 
     def find(self, texts: pa.Array) -> Ints:
         """-1 for one that is not there. One more -1 follows, for the code of a blank."""
-        hashes = _hashes(texts)
+        hashes = hashes_of(texts)
         ranks = self._hashes[:-1].searchsorted(hashes)
         return np.append(np.where(self._hashes[ranks] == hashes, self._places[ranks], -1), -1)
 
@@ -100,9 +99,3 @@ class TermIndex:
                 vectors, rows, selves, self._postings, _POSTINGS, self._sums, self._touched, best, scores
             )
         return Pairs(scores.nonzero()[0], best[scores > 0].astype(np.int64))
-
-
-def _hashes(texts: pa.Array) -> np.typing.NDArray[np.uint64]:
-    hashes = np.empty(len(texts), np.uint64)
-    hash_pieces(*arrow.bytes_of(texts), hashes)
-    return hashes

@@ -52,8 +52,7 @@ class Name(PersonalName):
         if sample.mean_words - titled >= 4.5 or sample.share(r"\d") >= 0.1:
             return 0
         is_short = sample.mean_words - titled < 3.5
-        given = {name for pair in wordlists.nicknames() for name in pair if len(name) > 2}
-        is_known = sample.share_with(given) > (0.35 if is_short else 0.9) or titled > 0.5
+        is_known = sample.share_with(wordlists.given_names()) > (0.35 if is_short else 0.9) or titled > 0.5
         return SUGGESTED * (is_known or (is_short and self.is_named(header)))
 
     def normalize(self, texts: pa.Array) -> Normalized:
@@ -72,8 +71,8 @@ class Name(PersonalName):
 class GivenName(PersonalName):
     name = "given_name"
     header = (
-        r"(first|given|fore|middle|christian|\bf|\bm) ?name|^(first|given|middle)$|vorname|prenom|voornaam"
-        r"|fornamn|imie|^имя$|^名$"
+        r"(first|given|fore|middle|christian|\bf|\bm) ?name|name (first|given|middle)"
+        r"|^(first|given|middle)$|vorname|prenom|voornaam|fornamn|imie|^имя$|^名$"
     )
     chance, constancy, most_different = 0.005, 0.75, 0.1
 
@@ -85,8 +84,8 @@ class GivenName(PersonalName):
 class Surname(PersonalName):
     name, role = "surname", "who"
     header = (
-        r"(last|family|sur|maiden|\bl) ?name|^(last|family)$|nachname|familienname|nom de famille|apellido"
-        r"|cognome|sobrenome|achternaam|efternamn|nazwisko|фамилия|^姓$"
+        r"(last|family|sur|maiden|\bl) ?name|name (last|family)|^(last|family)$|nachname|familienname"
+        r"|nom de famille|apellido|cognome|sobrenome|achternaam|efternamn|nazwisko|фамилия|^姓$"
     )
     chance, constancy, most_different = 0.002, 0.8, 0.15
 

@@ -13,12 +13,20 @@ from whirl.linkage.kinds.wordlists import PLACEHOLDERS
 _WORDS = "|".join(words.replace(" ", r" ?[./]? ?") for words in PLACEHOLDERS)
 _EMAIL = r"(no-?_?e?mail|no-?reply|none|null|na|n/a|unknown|test|nobody|dummy|x+)@"
 _PLACEHOLDER = rf"(?i)^{SIGN}*({_WORDS})?{SIGN}*$|^\s*{_EMAIL}"
+# What text in another script decays to when it is decoded wrongly, and saved, time and again.
+_DEBRIS = "[?\ufffdÃÂãâ]"
 _FILLER = rf"^{SIGN}*(0|1|9)(0|9|{SIGN})*$"
 _MUCH, _FEWEST_ROWS, _NEARLY_ALL, _SAMPLE = 0.1, 2, 0.9, 400
 
 
 def is_placeholder(texts: pa.Array) -> Mask:
     return holds(texts, _PLACEHOLDER)
+
+
+def is_illegible(texts: pa.Array) -> Mask:
+    """All such texts look alike, whatever they once said."""
+    debris = arrow.to_numpy(pc.count_substring_regex(texts, _DEBRIS))
+    return np.asarray((debris >= 4) & (debris >= arrow.to_numpy(pc.utf8_length(texts)) / 3))
 
 
 def fillers_of(column: Column) -> pa.Array:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, offsets_of, ranges
 from whirl.kernels import agreement
+from whirl.kernels.interning import hash_pieces
 from whirl.kernels.vectors import Lists
 
 
@@ -133,3 +134,9 @@ def spellings_of(texts: pa.Array) -> agreement.Spellings:
     is_last = np.append(letters[1:] & 0xC0 != 0x80, True)
     mixed = np.where(letters < 128, letters, letters | (np.roll(letters, 1) & 1) << 6)
     return agreement.Spellings(offsets_of(is_last)[starts], mixed[is_last])
+
+
+def hashes_of(texts: pa.Array) -> NDArray[np.uint64]:
+    hashes = np.empty(len(texts), np.uint64)
+    hash_pieces(*arrow.bytes_of(texts), hashes)
+    return hashes

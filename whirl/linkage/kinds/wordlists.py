@@ -90,3 +90,8 @@ def nicknames() -> list[tuple[str, str]]:
     from nicknames import NickNamer
 
     return sorted((name, nick) for name, found in NickNamer().nickname_lookup.items() for nick in found)
+
+
+@cache
+def given_names() -> frozenset[str]:
+    return frozenset(name for pair in nicknames() for name in pair if len(name) > 2)

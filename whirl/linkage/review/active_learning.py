@@ -87,7 +87,7 @@ def _most_informative(matcher: Matcher, count: int, passed: tuple[Ints, Ints]) -
     scores, random = matcher.scores, np.random.default_rng(len(matcher.labels.same))
     places = random.permutation(len(scores.logs))[:_SAMPLE]
     places = places[_are_open(matcher, scores.comparisons.pairs.take(places), passed)]
-    traits = scores.examples(scores.comparisons.take(places))
+    traits = scores.examples(scores.comparisons.pairs.take(places))
     # The pool is drawn by how unsure the model is, so its members stand for unequal numbers of pairs.
     spreads = expit(matcher.posterior.draw(_FEW_DRAWS, random) @ traits.T).std(0) + 1e-9
     chances = np.minimum(_POOL * spreads / spreads.sum(), 1) if len(places) > _POOL else np.ones(len(places))

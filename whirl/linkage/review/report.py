@@ -9,7 +9,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, best_first, group, sort_order
 from whirl.linkage.entities.ids import SIDES, BothIds, places_of
-from whirl.linkage.explanation import BIT, caveat_of, contributions_to
+from whirl.linkage.explanation import account_of, bits_by_level, caveat_of
 from whirl.linkage.kinds.base import BLANK
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.review.active_learning import doubtful
@@ -18,6 +18,7 @@ from whirl.linkage.review.outcomes import Outcomes
 from whirl.linkage.review.questions import kept_cells, questions_of
 from whirl.linkage.review.truth import Quality
 from whirl.linkage.schema.fields import Schema
+from whirl.linkage.tables import Pairs
 from whirl.reports import matching as page
 
 _BINS, _PAIRS, _GROUPS, _MEMBERS = 50, 150, 40, 12
@@ -91,39 +92,60 @@ class Reporter:
             else len(self.groups) - int(outcomes.passing(threshold) @ outcomes.fewer)
         )
         if not qualities:
-            return page.Figures(*outcomes.expected(threshold), groups)
+            return page.Figures(outcomes.matched(threshold), groups)
         quality = qualities[step]
         return page.Figures(
-            *outcomes.expected(threshold), groups, quality.precision, quality.recall, quality.f1
+            outcomes.matched(threshold), groups, quality.precision, quality.recall, quality.f1
         )
 
     def _columns(self) -> list[page.ColumnWorth]:
-        columns = []
-        for field, weights in zip(self.schema.fields, self.matcher.scorer.weights.fields, strict=True):
-            levels, bits = field.kind.all_levels, weights.of_levels / BIT
-            # The matcher puts a floor under the u of a conflict, which takes the shares past the whole.
-            is_assumed = field.kind.conflicts & (np.delete(weights.u, BLANK).sum() > 1.001)
+        """The levels that some candidates have."""
+        columns, model = [], self.matcher.model
+        assert model.survey is not None
+        for place, (field, bits) in enumerate(
+            zip(self.schema.fields, bits_by_level(self.matcher), strict=True)
+        ):
+            m, u = model.rounds[-1].levels[place][0], model.survey.levels[place][0]
             shown = [
-                page.Level(levels[at].label, bits[at], weights.m[at], weights.u[at], bool(is_assumed[at]))
+                page.Level(field.kind.all_levels[at].label, bits[at], m[at], u[at])
                 for at in np.argsort(-field.kind.likenesses, kind="stable")
-                if at != BLANK
+                if at != BLANK and not np.isnan(bits[at])
             ]
             columns.append(page.ColumnWorth(field.name, field.kind.name, shown))
         return columns
 
     def _pairs(self, left: Ints, right: Ints, scores: Floats) -> list[page.Pair]:
         """The compared columns come first in a question, and the others are no evidence."""
-        fields, (levels, bits, _) = self.schema.fields, contributions_to(self.matcher, left, right)
+        fields, of_rows = self.schema.fields, self.matcher.records.of_rows
+        records = Pairs(of_rows[0][left], of_rows[1][right])
+        # A row that is blank has no record, and only an answer pairs it.
+        is_filled, account = (
+            np.minimum(*records) >= 0,
+            account_of(self.matcher, Pairs(*np.maximum(records, 0))),
+        )
 
-        def line(pair: int, field: int, cells: tuple[str, str, str]) -> page.Line:
-            if field >= len(fields):
-                return page.Line(*cells, "not compared", None)
-            level = levels[field, pair]
-            worth = None if level == BLANK else float(bits[field, pair])
-            return page.Line(*cells, fields[field].kind.all_levels[level].label, worth)
+        def lines(pair: int, cells: Sequence[tuple[str, str, str]]) -> list[page.Line]:
+            if not is_filled[pair]:
+                return [page.Line(*own, "blank", None) for own in cells]
+            labels = (
+                field.kind.all_levels[level].label
+                for field, level in zip(fields, account.levels[:, pair], strict=True)
+            )
+            shares = (float(bits) or None for bits in account.shares[:, pair])
+            return [
+                *(
+                    page.Line(*own, label, bits)
+                    for own, label, bits in zip(cells, labels, shares, strict=False)
+                ),
+                *(page.Line(*own, "not compared", None) for own in cells[len(fields) :]),
+            ]
+
+        def terms(pair: int) -> dict[str, float]:
+            sums = account.others | {"in all": account.total}
+            return {name: float(bits[pair]) for name, bits in sums.items() if is_filled[pair]}
 
         return [
-            page.Pair(*question[:3], [line(pair, *each) for each in enumerate(question.lines)])
+            page.Pair(*question[:3], lines(pair, question.lines), terms(pair))
             for pair, question in enumerate(questions_of(self.ids, (left, right), scores, fields))
         ]
 

@@ -1,6 +1,6 @@
 """What is compared: which columns, with which, and as what kind."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
 
@@ -13,6 +13,7 @@ from whirl.linkage.kinds.registry import EXACT, kind_named
 from whirl.linkage.schema.arguments import Pairing, exact_pairings, pairings_of
 from whirl.linkage.schema.matching import is_whole, match_columns
 from whirl.linkage.schema.profile import Profile, kind_of
+from whirl.linkage.schema.redundancy import repeats
 from whirl.linkage.schema.sources import Stacked, rows_by_source, source_column
 from whirl.linkage.scoring.model import SavedField
 from whirl.linkage.settings import Settings, listed
@@ -142,6 +143,9 @@ class Schema:
             for place in profiles.keys() - kinds.keys() - reasons.keys():
                 if reason := self._why_useless(profiles[place], list(parts[place].values())):
                     reasons[place] = reason
+            reasons |= _repeats(
+                {place: own for place, own in profiles.items() if place not in reasons}, kinds
+            )
             usable = [place for place in profiles if place not in reasons]
             found = match_columns(
                 [profiles[place] for place in usable], [parts[place].keys() for place in usable]
@@ -238,6 +242,18 @@ def id_columns(tables: Sequence[Input], name: str) -> list[Place]:
         return list(_by_column(tables, {name: None}))
     names = [part.strip() for part in name.split("=", -1 if len(tables) == 1 else 1)]
     return [(side % len(tables), tables[side % len(tables)].find(own)) for side, own in enumerate(names)]
+
+
+def _repeats(profiles: Mapping[Place, Profile], kept: Collection[Place]) -> dict[Place, str]:
+    """In a join, a column stays if the other table has one of that name which is no repeat."""
+    found: dict[Place, str] = {}
+    for own in (0, 1):
+        for at, parts in repeats(
+            {at: profile.column for (side, at), profile in profiles.items() if side == own}
+        ):
+            found[own, at] = f"repeats {' + '.join(profiles[own, part].name for part in parts)}"
+    needed = {profile.name for place, profile in profiles.items() if place not in found or place in kept}
+    return {place: reason for place, reason in found.items() if profiles[place].name not in needed}
 
 
 def _by_column(tables: Sequence[Input], given: Mapping[str, Value]) -> dict[Place, Value]:

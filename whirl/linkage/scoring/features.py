@@ -1,172 +1,151 @@
-"""Describes a pair by numbers that mean the same in any table, so that one model can score them all."""
+"""Describes each pair's fields by numbers that mean the same in any table."""
 
-from functools import cached_property
-from typing import get_args
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Ints
-from whirl.kernels.nomination import Sparse, share_neighbours
-from whirl.linkage.blocking.candidates import sparse_of
-from whirl.linkage.comparison import TOKEN_FEATURES, Comparer, Comparisons
-from whirl.linkage.kinds.base import BLANK, EQUAL, Role
-from whirl.linkage.scoring.estimation import Estimate
-from whirl.linkage.scoring.omissions import NO_OMISSIONS, Omissions
-from whirl.linkage.scoring.weights import AGREES, Weights
+from whirl.columns.arrays import Floats, Ints
+from whirl.linkage.comparison import FOUND_ELSEWHERE, Comparisons
+from whirl.linkage.kinds.base import BLANK
+from whirl.linkage.records import Field, Records
+from whirl.linkage.scoring.context import NATS, Context, context_of
+from whirl.linkage.scoring.network import Inputs, Values
+from whirl.linkage.scoring.omissions import Omissions
+from whirl.linkage.scoring.rivals import Rivals
+from whirl.linkage.scoring.statistics import AGREES, Round, Survey
 from whirl.linkage.tables import Pairs
 
-Values = NDArray[np.float32]
-Features = dict[str, Values | float]
 
-_WORST_ODDS = -20.0
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """For each field, how many records on the left and on the right have each value. The last is no value."""
 
+    counts: list[Values]
 
-class Ranks:
-    """Each record's two best values among its pairs, and their mean."""
+    @classmethod
+    def of(cls, records: Records, weights: Floats | None = None) -> "Frequencies":
+        """With `weights`, a record counts for so much."""
+        sides = [slice(records.probes), slice(records.targets.start, None)][
+            :: -1 if records.probing == 1 else 1
+        ]
+        weights = np.ones(len(records)) if weights is None else weights
 
-    def __init__(self, pairs: Pairs, count: int, values: Values, worst: float) -> None:
-        self._pairs, self.values, self.worst = pairs, values, worst
-        self.best, self._second = np.full((2, count), worst, np.float32)
-        for side in pairs:
-            np.maximum.at(self.best, side, values)
-        leaders = np.zeros(count)
-        for side in pairs:
-            leads = values == self.best[side]
-            leaders += np.bincount(side[leads], minlength=count)
-            np.maximum.at(self._second, side, np.where(leads, np.float32(worst), values))
-        self._second = np.where(leaders > 1, self.best, self._second)
-        sizes, sums = (sum(np.bincount(side, weights, count) for side in pairs) for weights in (None, values))
-        # A record with few candidates has others, unseen, that are unlike it.
-        self._mean = ((sums + 2 * worst) / (np.asarray(sizes) + 2)).astype(np.float32)
+        def counted(field: Field, side: slice) -> Floats:
+            return np.append(np.bincount(field.codes[side] + 1, weights[side], len(field.values) + 1)[1:], 0)
 
-    def leads(self, name: str, places: Ints) -> Features:
-        """How far each pair is ahead of the best other pair of either record, and of their usual one."""
-        values, found = self.values[places], Features()
-        for title, side in zip(("one", "other"), self._pairs.take(places), strict=True):
-            found[f"{name}_lead_of_{title}"] = values - np.where(
-                values == self.best[side], self._second[side], self.best[side]
+        if not records.link_only:
+            return cls(
+                [
+                    np.broadcast_to(np.float32(counted(field, sides[0])), (2, len(field.values) + 1))
+                    for field in records.fields
+                ]
             )
-            found[f"{name}_excess_of_{title}"] = values - self._mean[side]
-        return found
+        return cls(
+            [np.array([counted(field, side) for side in sides], np.float32) for field in records.fields]
+        )
+
+    def with_new(self, new: "Frequencies", values: list[Ints]) -> "Frequencies":
+        """For the values of a batch, which have these places here, or -1."""
+        return Frequencies(
+            [own[:, at] + more for own, more, at in zip(self.counts, new.counts, values, strict=True)]
+        )
 
 
-class PairFeatures:
-    """No feature measures the table as a whole: a model would learn from it to tell its few tables apart."""
+class Learned(NamedTuple):
+    """What a pass has shown. `entities` counts each value with every record as its `shares` of an entity."""
 
-    def __init__(
-        self,
-        comparer: Comparer,
-        weights: Weights,
-        odds: Values,
-        estimate: Estimate,
-        crowding: Values,
-        omissions: Omissions | None,
-    ) -> None:
-        self.comparer, self.weights, self.estimate, self._crowding = comparer, weights, estimate, crowding
-        self.comparisons = comparisons = estimate.comparisons
-        self._prior, self._scale = -weights.prior, float(np.log(comparer.records.size))
-        values = {
-            "odds": (odds.clip(_WORST_ODDS), _WORST_ODDS),
-            "shared": (comparisons.token_feature("shared").clip(0), 0.0),
-            "cosine": (comparisons.token_feature("cosine").clip(0), 0.0),
-            "belief": (estimate.probabilities.astype(np.float32), 0.0),
-        }
-        self.ranks = {
-            name: Ranks(comparisons.pairs, len(comparer.records), *given) for name, given in values.items()
-        }
-        self._omissions = omissions
+    round: Round
+    context: Context
+    shares: Floats
+    entities: Frequencies
+    omissions: dict[int, Omissions]
 
-    def at(self, places: Ints) -> Features:
-        comparisons, probabilities = self.comparisons.take(places), self.estimate.probabilities[places]
-        found = self._of_fields(comparisons) | {
-            name: comparisons.token_feature(name) for name in TOKEN_FEATURES
-        }
-        for name, ranks in self.ranks.items():
-            found |= ranks.leads(name, places)
-        crowding, main = self._crowding[comparisons.pairs.others], self.comparer.main
-        found |= {
-            "crowding": crowding,
-            "cosine_over_crowding": (comparisons.token_feature("cosine") - crowding) * (crowding >= 0),
-            "is_one_table": not self.comparer.records.link_only,
-            "is_person": main is not None and main.kind.role in ("given", "who"),
-        }
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The first pass has only the `survey`. Each later one also has what was `learned` before it."""
+
+    records: Records
+    survey: Survey
+    context: Context
+    frequencies: Frequencies
+    learned: Learned | None = None
+
+    @classmethod
+    def first(cls, records: Records, survey: Survey) -> "Features":
+        return cls(records, survey, context_of(records, survey), Frequencies.of(records))
+
+    def for_others(self, records: Records, frequencies: Frequencies) -> "Features":
+        return replace(self, records=records, frequencies=frequencies)
+
+    def after(self, learned: Learned) -> "Features":
+        return replace(self, context=learned.context, learned=learned)
+
+    def of(
+        self, comparisons: Comparisons, rivals: Rivals | None = None, places: Ints | slice = slice(None)
+    ) -> Inputs:
+        """For some `places` among the compared pairs."""
+        own, fields = comparisons.take(places), self.records.fields
+        pairs = Pairs(*own.pairs[:: -1 if self.records.probing == 1 else 1])
+        agrees = np.array(
+            [
+                (field.kind.likenesses >= AGREES)[levels]
+                for field, levels in zip(fields, own.levels, strict=True)
+            ]
+        )
+        rows = []
+        for place, (levels, measures) in enumerate(zip(own.levels, own.measures, strict=True)):
+            implied = (self.context.implied[:, :, place, None] * agrees).max(1)
+            found = [
+                *measures,
+                *self.context.levels[place][:, levels],
+                *implied,
+                *self._of_values(place, pairs),
+            ]
+            if self.learned is not None and rivals is not None:
+                found += self._later(self.learned, place, pairs, rivals.probabilities[places])
+                found += rivals.leads_in(place, places)
+            rows.append(found)
+        # Beside a blank, a field speaks only if its words stand in another field.
+        is_active = (own.levels != BLANK) | (own.measures[:, FOUND_ELSEWHERE] > 0.3)
+        competition = np.zeros((0, len(own)), np.float32) if rivals is None else rivals.at(places)
+        return Inputs(
+            np.array(rows, np.float32), is_active, self.context.fields, self.context.table, competition
+        )
+
+    def _of_values(self, place: int, pairs: Pairs) -> list[NDArray[Any]]:
+        """How many other records have either value, on either side."""
+        counts, (one, other) = (
+            self.frequencies.counts[place],
+            (self.records.fields[place].codes[side] for side in pairs),
+        )
+        is_same = one == other
+        if self.records.link_only:
+            others = [
+                counts[0, one] - 1,
+                counts[1, one] - is_same,
+                counts[1, other] - 1,
+                counts[0, other] - is_same,
+            ]
+        else:
+            both = counts[0, one] - 1 - is_same, counts[0, other] - 1 - is_same
+            others = [np.minimum(*both)] * 2 + [np.maximum(*both)] * 2
+        logs = np.log1p(np.array(others, np.float32).clip(0))
+        return [*(logs / 4), (np.float32(np.log(self.records.size)) - logs.max(0)) / NATS]
+
+    def _later(self, learned: Learned, place: int, pairs: Pairs, probabilities: Floats) -> list[NDArray[Any]]:
+        counts, (one, other) = (
+            learned.entities.counts[place],
+            (self.records.fields[place].codes[side] for side in pairs),
+        )
+        own = [learned.shares[side] for side in pairs]
+        others = np.maximum(counts[1, one] - own[0] * (not self.records.link_only), counts[1, other] - own[1])
+        entities = np.log1p((others - own[1] * (one == other) * (not self.records.link_only)).clip(0))
         omitted = (
-            NO_OMISSIONS if self._omissions is None else self._omissions.of(comparisons.pairs, probabilities)
+            learned.omissions[place].of(pairs, probabilities)
+            if place in learned.omissions
+            else np.zeros((4, len(one)))
         )
-        return found | self._of_neighbours(places) | omitted
-
-    def _of_fields(self, comparisons: Comparisons) -> Features:
-        fields, levels = self.weights.fields, comparisons.levels
-        separate = self.weights.separately(comparisons)
-        weights, is_given = self.weights.together(comparisons, separate), levels != BLANK
-        total = weights.sum(0)
-        likeness = np.array(
-            [each.field.kind.likenesses[row] for each, row in zip(fields, levels, strict=True)], np.float32
-        )
-        potentials = (
-            np.array([max(each.of_levels[EQUAL], 0.1) for each in fields], np.float32)[:, None] * is_given
-        )
-        potential = potentials.sum(0)
-        conflicts = np.array(
-            [each.field.kind.conflicts[row] for each, row in zip(fields, levels, strict=True)]
-        )
-        found: Features = {
-            "odds": total - self._prior,
-            "separate_odds": separate.sum(0) - self._prior,
-            "odds_without_best": total - weights.max(0) - self._prior,
-            "evidence_without_best": total - weights.max(0),
-            "evidence_beside_main": sum(
-                row for row, each in zip(weights, fields, strict=True) if each.field is not self.comparer.main
-            ),
-            "worst": weights.min(0).clip(max=0),
-            "against": weights.clip(max=0).sum(0),
-            "potential": potential - self._prior,
-            "likeness": (likeness * potentials).sum(0) / potential.clip(1e-6),
-            "strongest_unlike": (potentials * (1 - likeness)).max(0) / self._scale,
-            "agreeing": ((likeness >= AGREES) & (potentials > 1.5)).sum(0, np.float32),
-            "unequal": ((levels > EQUAL) & (potentials > 1.5)).sum(0, np.float32),
-            "differing": ((likeness < 0.4) & (potentials > 1.5)).sum(0, np.float32),
-            "conflicts": conflicts.sum(0, np.float32),
-        }
-        for role in get_args(Role):
-            rows = [at for at, each in enumerate(fields) if each.field.kind.role == role]
-            weight = potentials[rows].sum(0)
-            # A blank stands between agreement and disagreement.
-            found[f"likeness_of_{role}"] = np.where(
-                weight > 0, (likeness[rows] * potentials[rows]).sum(0) / weight.clip(1e-6), 0.55
-            )
-            found[f"evidence_of_{role}"] = weights[rows].sum(0)
-        return found
-
-    @cached_property
-    def _links(self) -> Sparse:
-        """The probabilities between records, both ways."""
-        likely, count = np.flatnonzero(self.estimate.probabilities > 0.05), len(self.comparer.records)
-        weights = self.estimate.probabilities[likely].astype(np.float32)
-        links = scipy.sparse.csr_array((weights, tuple(self.comparisons.pairs.take(likely))), (count, count))
-        return sparse_of((links + links.T).sorted_indices())
-
-    def _of_neighbours(self, places: Ints) -> Features:
-        pairs, own = self.comparisons.pairs.take(places), self.estimate.probabilities[places]
-        rivals = [(self.estimate.partners[side] - own).clip(0).astype(np.float32) for side in pairs]
-        common = np.zeros((2, len(places)), np.float32)
-        if not self.comparer.records.link_only:
-            share_neighbours(self._links, *pairs, common)
-        return {
-            "belief": own.astype(np.float32),
-            "rivals_of_one": rivals[0],
-            "rivals_of_other": rivals[1],
-            "through_another": common[1],
-            "common_of_one": common[0] / (rivals[0] + 0.5),
-            "common_of_other": common[0] / (rivals[1] + 0.5),
-            "apart": np.minimum(*rivals) - common[0],
-        }
-
-
-def matrix_of(features: Features, names: list[str], count: int) -> Values:
-    matrix = np.empty((len(names), count), np.float32)
-    for row, name in zip(matrix, names, strict=True):
-        row[:] = features[name]
-    return np.ascontiguousarray(matrix.T)
+        return [entities / 4, *omitted]

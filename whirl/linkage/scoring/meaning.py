@@ -1,6 +1,6 @@
-"""Sentence embeddings of the main field, as more candidates and as a second opinion on the scorer's odds.
+"""Sentence embeddings of the field that names the thing, as more candidates and as a second opinion.
 
-The weights were chosen on the public sets; `benchmarks/train_matcher.py --meaning` measures them.
+The weights were chosen on the public sets; `benchmarks/accuracy.py --meaning` measures them.
 """
 
 from collections.abc import Sequence
@@ -13,9 +13,10 @@ from whirl.columns.arrays import Floats, Ints, group, ranges
 from whirl.columns.column import Column
 from whirl.columns.memo import Memo
 from whirl.errors import WhirlError, quoted
+from whirl.linkage.comparison import MEASURES, Comparisons
 from whirl.linkage.records import Field, Records
-from whirl.linkage.scoring.features import Ranks, Values
 from whirl.linkage.scoring.model import Embedder, Model
+from whirl.linkage.scoring.rivals import Ranks
 from whirl.linkage.tables import Pairs, distinct_keys
 from whirl.similarity.meaning.encoders import embed_distinct, encoder_of, is_registered, unit_rows
 from whirl.similarity.meaning.index import DenseIndex
@@ -28,7 +29,7 @@ _CANDIDATES, _NEIGHBOURS = 3, 5
 _MOST_EXACT, _CLUSTERS = 100_000, 32
 # So that the centre of a few texts is not taken for all that they have in common.
 _IMAGINED_TEXTS = 20
-_CROWDING_SHARE = 0.8
+_CROWDING_SHARE, _USUAL_WORDS = 0.8, 10
 # Log-odds for each unit of likeness: over a probe's other candidates, and over the table's doubtful pairs.
 _OVER_RIVALS, _OVER_USUAL = 7.0, 3.0
 # Where the terms have a lower cosine, meaning alone gives odds: by a constant, its cosine, and its lead.
@@ -44,12 +45,14 @@ class Meanings:
     of the pairs that meaning makes candidates.
     """
 
+    field: int
     vectors: Embedded
     crowding: Floats
     candidates: Ints
 
-    def shifts(self, records: Records, pairs: Pairs, logs: Floats, terms: Values | None) -> Floats:
-        """What to add to their log-odds. `terms` has their cosines by terms, if no other field says much."""
+    def shifts(self, records: Records, comparisons: Comparisons, logs: Floats) -> Floats:
+        """What to add to their log-odds."""
+        pairs = comparisons.pairs
         cosines = self.vectors.cosines(pairs.ones, self.vectors, pairs.others)
         is_known = (self.vectors.codes[pairs.ones] >= 0) & (self.vectors.codes[pairs.others] >= 0)
         crowding = self.crowding[pairs.others]
@@ -68,10 +71,9 @@ class Meanings:
             )
             expected = sums / totals.clip(1e-300)
             shifts = _OVER_RIVALS * (likeness - expected) + _OVER_USUAL * (expected - usual)
-        if terms is not None:
-            ranks = Ranks(pairs, len(records), cosines.astype(np.float32), 0)
-            leads = ranks.leads("cosine", np.arange(len(logs)))
-            lead = np.minimum(leads["cosine_lead_of_one"], leads["cosine_lead_of_other"])
+        if len(records.fields) == 1:
+            terms = comparisons.measures[self.field, MEASURES.index("cosine")]
+            lead = np.minimum(*Ranks(pairs, len(records), cosines.astype(np.float32), 0).leads())
             alone = _ALONE[0] + _ALONE[1] * cosines + _ALONE[2] * lead
             is_clear = (terms < _SILENT_TERMS) & (alone > _LEAST_ALONE)
             shifts = np.where(is_clear, np.maximum(shifts, alone - logs), shifts)
@@ -99,14 +101,13 @@ def embedder_for(name: str | None, model: Model | None) -> Embedder:
     return found
 
 
-def meanings_of(
-    model: str, records: Records, written: Sequence[Column], field: Field | None
-) -> Meanings | None:
+def meanings_of(model: str, records: Records, written: Sequence[Column]) -> Meanings | None:
     """`written` has each field's column, of all sources. A record has the text of its first row.
 
     To a model, the members of a family are nearly one person, so it has no say on the names in one table.
     """
     kinds = ("text", "company", "name") if records.link_only else ("text", "company")
+    field = max((each for each in records.fields if each.has_words), key=_prominence, default=None)
     if field is None or field.kind.name not in kinds:
         return None
     of_rows = np.concatenate(records.of_rows) if records.link_only else records.of_rows[0]
@@ -123,7 +124,18 @@ def meanings_of(
     near, cosines = _nearest(vectors, searched, searched, None, _NEIGHBOURS)
     np.add.at(crowding, near.ones, cosines / _NEIGHBOURS)
     nearest = _nearest(vectors, probes, searched, records.blocks, _CANDIDATES)[0]
-    return Meanings(vectors, crowding, distinct_keys(nearest.keys(len(records))))
+    return Meanings(records.fields.index(field), vectors, crowding, distinct_keys(nearest.keys(len(records))))
+
+
+def _prominence(field: Field) -> float:
+    """What names the thing is mostly filled and varied, and is neither a place nor a description."""
+    assert field.values.words is not None
+    filled, words = (field.codes >= 0).sum(), len(field.values.words.values) / max(len(field.values), 1)
+    variety, length = (
+        min(len(field.values) / max(filled, 1), 0.3),
+        min(words, 2) * min(_USUAL_WORDS / max(words, 1), 1),
+    )
+    return float(filled * variety * length * (0.2 if field.kind.role == "where" else 1))
 
 
 def _nearest(

@@ -4,10 +4,10 @@ import json
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,27 +16,12 @@ from whirl.errors import WhirlError
 from whirl.formats.atomic import replacing
 from whirl.formats.paths import StrPath, shown
 from whirl.linkage.kinds import registry
-from whirl.linkage.kinds.base import DIFFERENT, Kind
-from whirl.linkage.scoring.weights import CHANCE_OF_CONFLICT, Parameters, usual_shares
-
-# Which trees correct the match weights. In `fields`, none do.
-#   few     too few records to learn from
-#   texts   one table, whose main field is free text;  tables  two tables of several fields
-#   list    one table that is mostly one text;         lists   two such tables
-Shape = Literal["fields", "few", "texts", "tables", "list", "lists"]
+from whirl.linkage.kinds.base import DIFFERENT, EQUAL, Kind
+from whirl.linkage.scoring.statistics import Round, Survey, usual_shares
 
 FORMAT, VERSION = "whirl matcher", 2
 _SIDES = ("left", "right")
-_SHAPES = {"dedupe": ("fields", "few", "texts", "list"), "join": ("few", "tables", "lists")}
-_MOST_ROUNDS, _GREATEST = 20, 1e9
-# Version 1 knew a level by its label. Most ids are those with underscores.
-_LEVELS_OF_VERSION_1 = {
-    "one within the other": "contained",
-    "in another column": "moved",
-    "alike, but for a number or a name": "conflict",
-    "the same beginning": "same_beginning",
-    "neighbouring numbers": "neighbours",
-}
+_MOST_ROUNDS, _GREATEST = 20, 1e12
 
 
 class Embedder(NamedTuple):
@@ -48,16 +33,15 @@ class Embedder(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`main` is the place of the field that names the thing, and `probing` the side that probes, of two.
+    """`probing` is the side that probes, of two. The `correction` is what labels have taught.
 
-    Learning starts from the first of the `rounds` and ends with the last. Going through them all again gives
-    the same tables the same scores. The `correction` has the coefficients that labels have taught.
+    With the `survey` and the `rounds`, the same tables get the same scores again. Version 1 had other
+    statistics, of another scorer, so there these are learned from the rows at hand.
     """
 
-    shape: Shape
-    main: int | None
     probing: int | None
-    rounds: list[Parameters]
+    survey: Survey | None
+    rounds: list[Round]
     correction: Floats | None = None
     meaning: Embedder | None = None
 
@@ -98,12 +82,11 @@ def text_of(saved: Saved, is_compact: bool = False) -> str:
         "version": VERSION,
         "task": "dedupe" if model.probing is None else "join",
         "columns": [field._asdict() for field in fields],
-        "shape": model.shape,
-        "main": model.main,
         "probing": None if model.probing is None else _SIDES[model.probing],
         "correction": correction
         and {"constant": correction[0], "odds": correction[1], "columns": correction[2:]},
-        "rounds": [_round(parameters, _kinds(fields)) for parameters in model.rounds],
+        "survey": model.survey and _written(model.survey, _kinds(fields)),
+        "rounds": [_written(each, _kinds(fields)) for each in model.rounds],
     }
     if model.meaning is not None:
         content["meaning"] = model.meaning._asdict()
@@ -114,16 +97,13 @@ def text_of(saved: Saved, is_compact: bool = False) -> str:
     return re.sub(r"\[\n[-+.e\d,\s]*\]", lambda found: json.dumps(json.loads(found[0])), spread) + "\n"
 
 
-def _round(parameters: Parameters, kinds: Sequence[Kind]) -> dict[str, Any]:
+def _written(statistics: Survey | Round, kinds: Sequence[Kind]) -> dict[str, Any]:
+    levels = [
+        dict(zip((level.id for level in kind.all_levels), shares.T.tolist(), strict=True))
+        for kind, shares in zip(kinds, statistics.levels, strict=True)
+    ]
     return {
-        "partners": parameters.partners,
-        "levels": [
-            {level.id: shares for level, *shares in zip(kind.all_levels, *both, strict=True)}
-            for kind, *both in zip(kinds, parameters.m, parameters.u, strict=True)
-        ],
-        "ceilings": [
-            [*at, parameters.ceilings[*at]] for at in np.argwhere(np.isfinite(parameters.ceilings)).tolist()
-        ],
+        name: levels if name == "levels" else value.tolist() for name, value in statistics._asdict().items()
     }
 
 
@@ -179,9 +159,14 @@ class _Part(NamedTuple):
         is_known = any(self.value == choice and type(self.value) is type(choice) for choice in choices)
         return self.require(is_known, "one of " + ", ".join(json.dumps(choice) for choice in choices))
 
-    def number(self, above: float = -_GREATEST, most: float = _GREATEST) -> float:
-        is_sound = type(self.value) in (int, float) and above < self.value <= most
-        return float(self.require(is_sound, f"a number above {above:g}, up to {most:g}"))
+    def number(self, least: float = -_GREATEST) -> float:
+        is_sound = type(self.value) in (int, float) and least <= self.value <= _GREATEST
+        return float(self.require(is_sound, f"a number from {least:g} to {_GREATEST:g}"))
+
+    def array(self, shape: list[int]) -> Floats:
+        """Of numbers that are not negative."""
+        parts = self.items(shape[0], shape[0])
+        return np.array([part.array(shape[1:]) if shape[1:] else part.number(0) for part in parts])
 
     def text(self) -> str:
         return str(self.require(isinstance(self.value, str), "text"))
@@ -192,42 +177,44 @@ class _Part(NamedTuple):
 
 def _saved(content: _Part) -> Saved:
     version = content.at("version").among([1, VERSION])
-    task = content.at("task").among(list(_SHAPES))
+    task = content.at("task").among(["dedupe", "join"])
     fields = [
         SavedField(each.at("left").names(), each.at("right").names(), each.at("kind").text())
         for each in content.at("columns").items(1)
     ]
     kinds = _kinds(fields)
     content.at("columns").require(bool(kinds), "a list with any evidence in it")
-    shape: Shape = content.at("shape").among(_SHAPES[task])
-    main = content.at("main").among([at for at, kind in enumerate(kinds) if kind.splits == "words"] or [None])
     probing = content.at("probing").among(_SIDES if task == "join" else [None])
-    rounds = [_parameters(each, kinds, version) for each in content.at("rounds").items(1, _MOST_ROUNDS)]
+    survey, rounds, count = None, [], len(kinds)
+    if version > 1 and content.at("survey").value is not None:
+        shapes = {"support": [count], "columns": [count, 4], "implied": [2, count, count]}
+        survey = Survey(**_statistics(content.at("survey"), kinds, "um", shapes))
+        shapes = {"support": [count, 2], "partners": [5]}
+        rounds = [
+            Round(**_statistics(each, kinds, "mmu", shapes))
+            for each in content.at("rounds").items(1, _MOST_ROUNDS)
+        ]
     correction = _correction(content.at("correction"), len(kinds))
     meaning = _embedder(content.at("meaning")) if "meaning" in content.value else None
-    return Saved(fields, Model(shape, main, probing and _SIDES.index(probing), rounds, correction, meaning))
+    return Saved(fields, Model(probing and _SIDES.index(probing), survey, rounds, correction, meaning))
 
 
-def _parameters(content: _Part, kinds: Sequence[Kind], version: int) -> Parameters:
+def _statistics(
+    content: _Part, kinds: Sequence[Kind], rows: str, shapes: Mapping[str, list[int]]
+) -> dict[str, Any]:
+    """`rows` says whether each share of a level is an m or a u."""
+
     def shares(levels: _Part, kind: Kind) -> Floats:
         """A level that the kind has gained since the model was saved has its usual shares."""
-        if version == 1 and isinstance(levels.value, dict):
-            levels = _Part({_id_of(label): both for label, both in levels.value.items()}, levels.path)
-        found = np.array(usual_shares(kind))
+        found = np.array([usual_shares(kind)["mu".index(row)] for row in rows])
         for place, level in enumerate(kind.all_levels):
             if place <= DIFFERENT or level.id in levels.value:
-                found[:, place] = [share.number(0, 1) for share in levels.at(level.id).items(2, 2)]
-            elif level.conflict:
-                found[1, place] = CHANCE_OF_CONFLICT
+                found[:, place] = levels.at(level.id).array([len(rows)])
+        levels.require(bool((found[:, EQUAL:] > 0).all()), "of shares above 0")
         return found
 
-    count = len(kinds)
-    columns = list(map(shares, content.at("levels").items(count, count), kinds))
-    ceilings = np.full((count, count), np.inf)
-    for strong, weak, ceiling in (each.items(3, 3) for each in content.at("ceilings").items()):
-        ceilings[strong.among(range(count)), weak.among(range(count))] = ceiling.number()
-    m, u = ([column[side] for column in columns] for side in range(2))
-    return Parameters(m, u, ceilings, content.at("partners").number(0))
+    levels = list(map(shares, content.at("levels").items(len(kinds), len(kinds)), kinds))
+    return {"levels": levels} | {name: content.at(name).array(shape) for name, shape in shapes.items()}
 
 
 def _correction(content: _Part, count: int) -> Floats | None:
@@ -250,8 +237,3 @@ def _kinds(fields: Sequence[SavedField]) -> list[Kind]:
                 f"the model has a column of the kind `{field.kind}`, which is unknown here", hint=hint
             )
     return [registry.kind_named(field.kind) for field in fields if field.kind != registry.EXACT]
-
-
-def _id_of(label: str) -> str:
-    plain = label.replace(",", "").replace("%", " percent")
-    return _LEVELS_OF_VERSION_1.get(label, re.sub(r"\W", "_", plain))

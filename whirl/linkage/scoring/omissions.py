@@ -7,18 +7,15 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.linkage.records import Field
-from whirl.linkage.scoring.estimation import Estimate
 from whirl.linkage.tables import Pairs
 
 # How many pairs it takes to outweigh what is usual for a word.
 _USUAL_PAIRS = 3
-_MOST_PAIRS, _DOUBTFUL = 300_000, 0.002
-NO_OMISSIONS = {f"omitted_{name}_{how}": 0.0 for name in ("harmless", "telling") for how in ("least", "sum")}
+_MOST_PAIRS = 100_000
 
 
 class Omissions:
-    """`words` has each record's, in the main field. It learns from the `probabilities` of some `pairs`."""
+    """`words` has each record's, in one field. It learns from the `probabilities` of some `pairs`."""
 
     def __init__(self, words: scipy.sparse.csr_array, pairs: Pairs, probabilities: Floats) -> None:
         step = len(probabilities) // _MOST_PAIRS + 1
@@ -47,28 +44,20 @@ class Omissions:
         one, other = self._words[pairs.ones], self._words[pairs.others]
         return abs(one - other), one.multiply(other)
 
-    def of(self, pairs: Pairs, probabilities: Floats) -> dict[str, NDArray[np.float32]]:
-        """Of the words that only one record has: how often a match lacks them, and a lack is a match."""
+    def of(self, pairs: Pairs, probabilities: Floats) -> list[NDArray[np.floating]]:
+        """Of the words that only one record has: how often a match lacks them, and a lack is a match.
+
+        Each comes as the least among the words, and as their sum.
+        """
         lost = self._lost_and_kept(pairs)[0].tocoo()
         owners, words = lost.row, lost.col
         # What the pair itself added is taken away.
         in_matches = (self._in_matches[words] - self._own * probabilities[owners]).clip(0)
         in_others = (self._in_others[words] - self._own * (1 - probabilities[owners])).clip(0)
-        found = {}
-        for name, rest, usual in (
-            ("harmless", self._kept[words], self._usually_lost),
-            ("telling", in_others, self._usually_matches),
-        ):
+        found: list[NDArray[np.floating]] = []
+        for rest, usual in ((self._kept[words], self._usually_lost), (in_others, self._usually_matches)):
             logs = np.log((in_matches + _USUAL_PAIRS * usual) / (in_matches + rest + _USUAL_PAIRS) / usual)
             least = np.full(len(probabilities), 3, np.float32)
             np.minimum.at(least, owners, logs.astype(np.float32))
-            found[f"omitted_{name}_least"] = least
-            found[f"omitted_{name}_sum"] = np.bincount(owners, logs, len(probabilities)).astype(np.float32)
+            found += [least / 3, np.arcsinh(np.bincount(owners, logs, len(probabilities))) / 2]
         return found
-
-
-def omissions_of(main: Field | None, estimate: Estimate) -> Omissions | None:
-    if main is None:
-        return None
-    near = np.flatnonzero(estimate.probabilities > _DOUBTFUL)
-    return Omissions(main.word_matrix(), estimate.comparisons.pairs.take(near), estimate.probabilities[near])

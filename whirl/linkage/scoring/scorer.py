@@ -1,115 +1,155 @@
-"""The fitted scorer: match weights give first odds, which boosted trees correct in most shapes of table."""
+"""Scores candidates in passes. The first drops the hopeless ones; each later one learns from the last."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import logit
+import scipy.sparse
+from scipy.special import expit
 
-from whirl.columns.arrays import Floats, Ints, Mask
-from whirl.linkage.comparison import Comparer, Comparisons
-from whirl.linkage.records import Records
-from whirl.linkage.scoring.estimation import Estimate
-from whirl.linkage.scoring.features import PairFeatures
-from whirl.linkage.scoring.model import Shape
+from whirl.columns.arrays import Ints, best_first, find, rank_in_run, sort_order
+from whirl.linkage.comparison import PAIRS_PER_TASK, Comparer, Comparisons
+from whirl.linkage.scoring.context import context_of
+from whirl.linkage.scoring.features import Features, Frequencies, Learned
+from whirl.linkage.scoring.network import Inputs, Network, Terms, Values
 from whirl.linkage.scoring.omissions import Omissions
-from whirl.linkage.scoring.scores import LEAST_PROBABILITY, Scores
-from whirl.linkage.scoring.trees import Trees, trees_for
-from whirl.linkage.scoring.weights import Logs, Weights
+from whirl.linkage.scoring.rivals import SURE, Rivals
+from whirl.linkage.scoring.statistics import Round, round_of
+from whirl.linkage.tables import Pairs, distinct_keys
+from whirl.similarity.anywhere import map_anywhere
+from whirl.support import runtime
+from whirl.support.blas import one_blas_thread
 
-if TYPE_CHECKING:
-    from whirl.linkage.scoring.meaning import Meanings
-
-# The trees do not see a pair if its log-odds and its cosine are both under these.
-_HOPELESS_ODDS, _HOPELESS_COSINE = -5.0, 0.3
-_COSINE_SLOPE, _EVEN_COSINE, _SURE = 14, 0.65, 30
-_SHARE_SLOPE = 0.6
+# The first pass keeps the pairs with log-odds above this.
+_HOPELESS = -6.5
+# In a join, a record's best few have a chance with far less: nothing better may be on offer.
+_BEST_FEW, _LONG_SHOT = 2, -11
+_FRIENDS = 8
 
 
-@dataclass(eq=False)
-class Scorer:
-    """`crowding` is each record's likeness to its nearest neighbour.
+class Screened(NamedTuple):
+    """The pairs that were kept, with their terms; and the others, with their log-odds."""
 
-    `partnered` is the share of the probes that have a clear partner.
-    """
+    kept: Comparisons
+    terms: Terms
+    rejected: Comparisons
+    logs: Values
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Screened"]) -> "Screened":
+        kept, terms, rejected, logs = map(list, zip(*parts, strict=True))
+        return cls(
+            Comparisons.stacked(kept),
+            Terms.stacked(terms),
+            Comparisons.stacked(rejected),
+            np.concatenate(logs),
+        )
+
+
+class Screen(NamedTuple):
+    """The first pass. It reads nothing of other pairs, so it can run anywhere, on any of them."""
 
     comparer: Comparer
-    weights: Weights
-    shape: Shape
-    crowding: NDArray[np.float32]
-    partnered: float
-    omissions: Omissions | None
-    meanings: "Meanings | None" = None
+    features: Features
+    network: Network
 
-    def score(self, comparisons: Comparisons, trees: Trees | None = None) -> Scores:
-        """By default with the trees that ship."""
-        records, odds = self.comparer.records, self.weights.log_odds(comparisons)
-        bare = comparisons.without_tokens()
-        if self.shape == "fields":
-            likely = np.flatnonzero(odds > logit(LEAST_PROBABILITY))
-            return Scores(records, self.weights, bare, odds.astype(np.float64).clip(max=_SURE), likely)
-        batch = Batch(self, comparisons, odds)
-        logs, places = odds.astype(np.float64).clip(max=logit(LEAST_PROBABILITY)), batch.hopeful
-        logs[places] = batch.first_logs(places) + (trees or trees_for(self.shape)).corrections(
-            batch.features, places
-        )
-        shifts = None
-        if self.meanings is not None:
-            terms = comparisons.token_feature("cosine")[places] if self.shape in ("list", "lists") else None
-            shifts = self.meanings.shifts(records, comparisons.pairs.take(places), logs[places], terms)
-            logs[places] += shifts
-        return Scores(records, self.weights, bare, logs, places, shifts)
+    def __call__(self, pairs: Pairs, least: float = _HOPELESS, stage: str | None = None) -> Screened:
+        work, count = partial(self._screened, least=least), len(pairs.ones)
+        if len(parts := runtime.slices(count, PAIRS_PER_TASK)) <= 1:
+            return work(pairs)
+        found = [work(pairs.take(slice(0)))]  # loads the kernels on this thread
+        with one_blas_thread():
+            for part, screened in zip(parts, map_anywhere(work, [*map(pairs.take, parts)]), strict=True):
+                found.append(screened)
+                if stage:
+                    runtime.current().report(stage, part.stop, count)
+        return Screened.stacked(found)
 
-
-class Batch:
-    """Compared pairs that compete with each other, as the trees read them."""
-
-    def __init__(self, scorer: Scorer, comparisons: Comparisons, odds: Logs) -> None:
-        self._scorer, self._odds, self._records = scorer, odds, scorer.comparer.records
-        self.estimate = estimate_of(scorer.shape, self._records, comparisons, odds)
-        self.features = PairFeatures(
-            scorer.comparer, scorer.weights, odds, self.estimate, scorer.crowding, scorer.omissions
+    def _screened(self, pairs: Pairs, least: float) -> Screened:
+        comparisons = self.comparer.compare(pairs, with_measures=True)
+        terms = self.network(self.features.of(comparisons))
+        is_kept = terms.total > least
+        rejected = comparisons.without_measures().take(~is_kept)
+        return Screened(
+            comparisons.take(is_kept).compact(), terms.take(is_kept), rejected, terms.total[~is_kept]
         )
 
-    @cached_property
-    def hopeful(self) -> Ints:
-        """The pairs that the trees look at. Between two sources, each record's best are among them."""
-        ranks, pairs, shape = self.features.ranks, self.estimate.comparisons.pairs, self._scorer.shape
-
-        def leads(name: str, slack: float) -> Mask:
-            own = ranks[name]
-            best = np.minimum(own.best[pairs.ones] - slack, own.best[pairs.others])
-            return np.asarray((own.values >= best) & (own.values > own.worst))
-
-        is_alike = ranks["cosine"].values > _HOPELESS_COSINE
-        is_open = (self._odds > _HOPELESS_ODDS) | (is_alike & (leads("cosine", 0.15) | (shape == "list")))
-        if self._records.link_only:
-            is_open |= leads("cosine", 0.2) if shape == "lists" else leads("odds", 1)
-        if (meanings := self._scorer.meanings) is not None:
-            is_open |= np.isin(pairs.keys(len(self._records)), meanings.candidates)
-        return np.flatnonzero(is_open)
-
-    def first_logs(self, places: Ints) -> Floats:
-        """The log-odds that the trees correct."""
-        if self._scorer.shape != "lists":
-            probabilities = self.estimate.probabilities[places]
-            return np.asarray(logit(probabilities.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)))
-        # Where few records have a clear partner, a vague one is more likely to be chance.
-        shift = _SHARE_SLOPE * logit(np.clip(self._scorer.partnered, 0.02, 0.7))
-        return np.asarray(_by_cosine(self.estimate.comparisons.take(places)) + shift)
+    def crowding(self, neighbours: Pairs) -> Values:
+        """For each record, the log-odds of its likeliest pair among these."""
+        found, nearest = self(neighbours), np.full(len(self.comparer.records), -SURE, np.float32)
+        np.maximum.at(nearest, found.rejected.pairs.ones, found.logs)
+        np.maximum.at(nearest, found.kept.pairs.ones, found.terms.total.clip(max=SURE))
+        return nearest
 
 
-def estimate_of(shape: Shape, records: Records, comparisons: Comparisons, odds: Logs) -> Estimate:
-    """By the match weights; or, where one field has nearly all of those, by that field's cosine."""
-    logs = _by_cosine(comparisons) if shape in ("list", "lists") else odds
-    ratios = rivals = np.exp(logs.astype(np.float64).clip(-_SURE, _SURE))
-    if records.link_only:
-        # A record's candidates compete for it.
-        rivals = np.maximum(*(np.bincount(side, ratios, len(records))[side] for side in comparisons.pairs))
-    return Estimate(comparisons, ratios / (1 + rivals), len(records))
+class Passes:
+    """The pairs, as the latest pass has left them. `learned` has what each later pass was given."""
+
+    def __init__(self, screen: Screen, screened: Screened, crowding: Values) -> None:
+        self.screen, self.screened, self.crowding = screen, screened, crowding
+        self._records = screen.comparer.records
+        self.learned: list[Learned] = []
+
+    def add_friends(self) -> None:
+        """In one table, the pairs that a third record would join. Those that disagree keep it from that."""
+        (kept, terms, rejected, _), count = self.screened, len(self._records)
+        near = _friends_of_friends(kept.pairs, terms.total, count)
+        known = find(near, Pairs.stacked([kept.pairs, rejected.pairs]).keys(count))
+        new = Pairs.of(np.delete(near, known[known >= 0]), count)
+        self.screened = Screened.stacked([self.screened, self.screen(new)])
+
+    def add_long_shots(self) -> None:
+        """In a join, the best of the rejected pairs of each record that has kept too few."""
+        kept, _, rejected, logs = self.screened
+        places = np.flatnonzero(logs > _LONG_SHOT)
+        ones = rejected.pairs.ones[places]
+        order = sort_order([ones, best_first(expit(logs[places].astype(np.float64)))])
+        ranks = (
+            rank_in_run(ones[order]) + np.bincount(kept.pairs.ones, minlength=len(self._records))[ones[order]]
+        )
+        is_added = np.zeros(len(logs), np.bool_)
+        is_added[places[order[ranks < _BEST_FEW]]] = True
+        rest = self.screened._replace(rejected=rejected.take(~is_added), logs=logs[~is_added])
+        self.screened = Screened.stacked([rest, self.screen(rejected.pairs.take(is_added), -np.inf)])
+
+    def prepare(self, given: Round | Learned | None = None) -> Callable[[Ints | slice], Inputs]:
+        """What gives the next pass its inputs, for some of the kept pairs. What is not `given` is learned."""
+        records, (kept, terms, _, _) = self._records, self.screened
+        rivals = Rivals(records, kept, terms.total, self.crowding)
+        if not isinstance(given, Learned):
+            probabilities, shares = rivals.probabilities, 1 / (1 + rivals.partners * (not records.link_only))
+            omissions = {
+                place: Omissions(field.word_matrix(), kept.pairs, probabilities)
+                for place, field in enumerate(records.fields)
+                if place in self.screen.comparer.vectors
+            }
+            without = expit((terms.total - terms.shares).astype(np.float64))
+            found = given or round_of(records, kept, probabilities, without)
+            context = context_of(records, self.screen.features.survey, found)
+            given = Learned(found, context, shares, Frequencies.of(records, shares), omissions)
+        self.learned.append(given)
+        return partial(self.screen.features.after(given).of, kept, rivals)
+
+    def score(self, network: Network, given: Round | Learned | None = None) -> None:
+        inputs, parts = self.prepare(given), runtime.slices(len(self.screened.kept), PAIRS_PER_TASK)
+        if len(parts) <= 1:
+            found = [network(inputs(slice(None)))]
+        else:
+            inputs(slice(0))  # loads the kernels on this thread
+            with one_blas_thread():
+                found = list(runtime.current().map(lambda part: network(inputs(part)), parts))
+        self.screened = self.screened._replace(terms=Terms.stacked(found))
 
 
-def _by_cosine(comparisons: Comparisons) -> Logs:
-    return np.asarray(_COSINE_SLOPE * (comparisons.token_feature("cosine") - _EVEN_COSINE))
+def _friends_of_friends(pairs: Pairs, logs: Values, count: int) -> Ints:
+    probabilities = expit(logs[logs > -1].astype(np.float64))
+    ones, others = Pairs.stacked([pairs.take(logs > -1), Pairs(*pairs[::-1]).take(logs > -1)])
+    order = sort_order([ones, best_first(np.tile(probabilities, 2)), others])
+    order = order[rank_in_run(ones[order]) < _FRIENDS]
+    friends = scipy.sparse.csr_array(
+        (np.ones(len(order), np.float32), (ones[order], others[order])), (count, count)
+    )
+    found = (friends @ friends + friends.T @ friends).tocoo()
+    near = Pairs(found.row.astype(np.int64), found.col.astype(np.int64))
+    return distinct_keys(near.keys(count)[found.row != found.col])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit, logit
@@ -11,9 +12,13 @@ from whirl.linkage.clustering.dendrogram import LEAST_MERGE, Dendrogram, cluster
 from whirl.linkage.comparison import Comparisons
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.correction import ODDS, Traits, traits_of
-from whirl.linkage.scoring.weights import Weights
-from whirl.linkage.tables import Matches
+from whirl.linkage.scoring.network import Terms, Values
+from whirl.linkage.scoring.scorer import Passes, Screen
+from whirl.linkage.tables import Matches, Pairs
 from whirl.support import runtime
+
+if TYPE_CHECKING:
+    from whirl.linkage.scoring.meaning import Meanings
 
 LEAST_PROBABILITY = 1e-4
 _PAIRS_PER_TASK = 2**16
@@ -22,47 +27,82 @@ _ANCHORS, _SAMPLE, _CLEAR = 30, 50_000, 3.0
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """The pairs at the places `open` may match. Meaning has added `shifts` to their log-odds."""
+    """The first pairs went through every pass, and have `terms`, and `shifts` that meaning has added.
 
-    records: Records
-    weights: Weights
+    `overturned` is the share of the matches on which the last two passes disagree.
+    """
+
+    screen: Screen
     comparisons: Comparisons
     logs: Floats
-    open: Ints
-    shifts: Floats | None = None
+    terms: Terms
+    shifts: Floats
+    meanings: "Meanings | None" = None
+    overturned: float = 0.0
+
+    @classmethod
+    def of(cls, passes: Passes, meanings: "Meanings | None" = None, before: Values | None = None) -> "Scores":
+        """`before` has the log-odds of the pass before the last."""
+        kept, terms, rejected, low = passes.screened
+        logs = terms.total.astype(np.float64)
+        shifts = (
+            np.zeros(len(logs))
+            if meanings is None
+            else meanings.shifts(passes.screen.comparer.records, kept, logs)
+        )
+        now, then = (own > 0 for own in ((logs, logs) if before is None else (logs[: len(before)], before)))
+        comparisons = Comparisons.stacked([kept.without_measures(), rejected])
+        overturned = (now != then).sum() / max((now | then).sum(), 1)
+        return cls(
+            passes.screen, comparisons, np.append(logs + shifts, low), terms, shifts, meanings, overturned
+        )
+
+    @property
+    def records(self) -> Records:
+        return self.screen.comparer.records
 
     def matches(self, correction: Floats | None = None) -> Matches:
         """A correction can revive any pair."""
-        if correction is None:
-            return Matches(self.comparisons.pairs.take(self.open), expit(self.logs[self.open]))
-        logs = [
-            traits_of(self.comparisons.take(part), self.logs[part]) @ correction
-            for part in runtime.slices(len(self.logs), _PAIRS_PER_TASK)
-        ]
-        probabilities = expit(np.concatenate([np.empty(0), *logs]))
-        return Matches(self.comparisons.pairs, probabilities).take(probabilities > LEAST_PROBABILITY)
+        logs = self.logs
+        if correction is not None:
+            parts = runtime.slices(len(logs), _PAIRS_PER_TASK)
+            corrected = (
+                traits_of(self.comparisons.take(part), self.logs[part]) @ correction for part in parts
+            )
+            logs = np.concatenate([np.empty(0), *corrected])
+        is_open = logs > logit(LEAST_PROBABILITY)
+        return Matches(self.comparisons.pairs.take(is_open), expit(logs[is_open]))
 
-    def examples(self, comparisons: Comparisons) -> Traits:
+    def places_of(self, pairs: Pairs) -> Ints:
+        """Among those that were compared, or -1."""
+        keys, order = self._sorted
+        return np.append(order, -1)[find(keys, pairs.keys(len(self.records)))]
+
+    def examples(self, pairs: Pairs) -> Traits:
         """Any pairs, candidates or not, as a correction learns from them.
 
         In one table they have their groups' odds. A mean of honest odds for single pairs is too low, since
         a group knows more than any of its pairs, so a correction that made those honest would split groups.
         """
-        keys, order = self._sorted
-        places = find(keys, comparisons.pairs.keys(len(self.records)))
-        logs = self.weights.log_odds(comparisons).astype(np.float64)
-        logs[places >= 0] = self.logs[order[places[places >= 0]]]
+        places = self.places_of(pairs)
+        known, new = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
+        screened = self.screen(pairs.take(new), -np.inf)
+        order = np.argsort(np.append(known, new))
+        comparisons = Comparisons.stacked(
+            [self.comparisons.take(places[known]), screened.kept.without_measures()]
+        )
+        logs = np.append(self.logs[places[known]], screened.terms.total)[order].astype(np.float64)
         if not self.records.link_only:
-            heights = self._dendrogram.score(*comparisons.pairs)
+            heights = self._dendrogram.score(*pairs)
             grouped = logit(heights.clip(LEAST_MERGE, 1 - LEAST_PROBABILITY))
             logs = np.where(heights > 0, grouped, np.minimum(logs, grouped))
-        return traits_of(comparisons, logs)
+        return traits_of(comparisons.take(order), logs)
 
     @cached_property
     def anchors(self) -> Traits:
         """A few candidates that are clearly matches, and a few that are clearly none."""
         some = np.random.default_rng(0).permutation(len(self.logs))[:_SAMPLE]
-        traits = self.examples(self.comparisons.take(some))
+        traits = self.examples(self.comparisons.pairs.take(some))
         return np.vstack([traits[sign * traits[:, ODDS] > _CLEAR][:_ANCHORS] for sign in (1, -1)])
 
     @cached_property

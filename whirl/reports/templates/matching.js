@@ -12,7 +12,7 @@ function showThreshold() {
     { chosen, ...data.figures[Math.round(100 * chosen)] },
     {
       chosen: (value) => value.toFixed(2),
-      pairs: asCount, groups: asCount, wrong: asCount, missed: asCount,
+      pairs: asCount, groups: asCount,
       precision: asShare, recall: asShare, f1: asShare,
     },
   );

@@ -1,0 +1,185 @@
+"""What a table shows of its fields, without labels. It holds for similar rows too, so it is saved."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from whirl.columns.arrays import Floats, offsets_of, sort_order
+from whirl.linkage.comparison import Comparer, Comparisons, Levels
+from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL, Kind
+from whirl.linkage.records import Field, Records
+from whirl.linkage.tables import Pairs
+
+# A level at least so alike counts as agreement.
+AGREES = 0.7
+_RANDOM_PAIRS, _EQUAL_PAIRS, _CANDIDATES = 30_000, 1000, 5000
+# How many pairs it takes to outweigh what is usual for a kind.
+_USUAL_PAIRS = 5
+
+
+class Survey(NamedTuple):
+    """From samples of pairs, before any is scored. So nothing in it can confirm a wrong guess.
+
+    For each field, `levels` has two shares of each level: among random pairs (u), and among the pairs that
+    the other fields speak for. `support` is how many of those there are. `columns` has the share of the
+    records that fill the field, of its values that are distinct and that recur, and their mean length.
+    `implied[0, g, f]` is how often f agrees where g is equal; `implied[1]`, where the rest disagrees as well.
+    """
+
+    levels: list[Floats]
+    support: Floats
+    columns: Floats
+    implied: Floats
+
+
+class Round(NamedTuple):
+    """From one pass over the pairs.
+
+    For each field, `levels` has three shares of each level: among the matches (m), among those that are
+    matches without that field, and among the candidates that are none. `support` has the numbers of the
+    first two. `partners` has, for either side, the share of records with a partner and how many those have;
+    and last the share of the matches that are in doubt.
+    """
+
+    levels: list[Floats]
+    support: Floats
+    partners: Floats
+
+
+def survey_of(comparer: Comparer, candidates: Pairs) -> Survey:
+    records, draw = comparer.records, np.random.default_rng(0)
+    fields, targets = records.fields, records.targets
+    size = min(_RANDOM_PAIRS, records.probes * len(targets))
+    ones, others = (draw.integers(max(count, 1), size=size) for count in (records.probes, len(targets)))
+    samples = [Pairs(ones, targets.start + others), *(_equal_in(field, records) for field in fields)]
+    samples = [pairs.take(pairs.ones != pairs.others) for pairs in samples]
+    samples.append(candidates.take(slice(None, None, len(candidates.ones) // _CANDIDATES + 1)))
+    compared = comparer.compare(Pairs.stacked(samples))
+    ends, trust = (
+        offsets_of(np.array([len(pairs.ones) for pairs in samples])),
+        len(records) / (len(records) + 50),
+    )
+    u = [
+        trust * _shares(levels[: ends[1]], None, usual_shares(field.kind)[1], 1)
+        + (1 - trust) * usual_shares(field.kind)[1]
+        for field, levels in zip(fields, compared.levels, strict=True)
+    ]
+    alike = compared.take(slice(ends[1], None))
+    alike = alike.take(np.unique(alike.pairs.keys(len(records)), return_index=True)[1])
+    surprises = np.array(
+        [
+            surprisal(field.kind, own)[levels]
+            for field, own, levels in zip(fields, u, alike.levels, strict=True)
+        ]
+    )
+    # That a pair is no coincidence, by each field's others.
+    votes = 1 / (1 + np.exp((np.log(records.size) + 2 - (surprises.sum(0) - surprises)).clip(-30, 30))) ** 2
+    m = [
+        _shares(levels, own, usual_shares(field.kind)[0])
+        for field, levels, own in zip(fields, alike.levels, votes, strict=True)
+    ]
+    implied = [
+        _implied(fields, compared.levels[:, ends[at] : ends[at + 1]], m, u, at - 1)
+        for at in range(1, len(fields) + 1)
+    ]
+    return Survey(
+        [np.array(both) for both in zip(u, m, strict=True)],
+        (votes * (alike.levels != BLANK)).sum(1),
+        np.array([_described(field, records) for field in fields]),
+        np.stack(implied, 1),
+    )
+
+
+def round_of(records: Records, comparisons: Comparisons, probabilities: Floats, without: Floats) -> Round:
+    """`without` has, for each field, the probabilities that the other fields give."""
+    pairs, count = comparisons.pairs, len(records)
+    partners = sum(np.bincount(side, probabilities, count) for side in pairs) + np.zeros(count)
+    # A large group has very many pairs, and would otherwise speak for the whole table.
+    weights = 1 / np.maximum(partners[pairs.ones], partners[pairs.others]).clip(1)
+    # Many doubtful pairs would otherwise teach that a match is what they are.
+    votes = probabilities**2 * weights
+    levels, support = [], []
+    for field, own, rest in zip(records.fields, comparisons.levels, without**2 * weights, strict=True):
+        (m, u), is_given = usual_shares(field.kind), own != BLANK
+        levels.append(
+            np.array([_shares(own, votes, m), _shares(own, rest, m), _shares(own, 1 - probabilities, u)])
+        )
+        support.append([votes @ is_given, rest @ is_given])
+    sides = [partners[: records.probes], partners[records.targets.start :]][
+        :: -1 if records.probing == 1 else 1
+    ]
+    found = [
+        figure
+        for side in sides
+        for figure in (
+            (side.clip(max=1).sum() + 1) / (len(side) + 2),
+            (side.sum() + 1) / (side.clip(max=1).sum() + 1),
+        )
+    ]
+    doubt = (probabilities @ (1 - probabilities) + 0.5) / (probabilities.sum() + 2)
+    return Round(levels, np.array(support), np.array([*found, doubt]))
+
+
+def usual_shares(kind: Kind) -> tuple[Floats, Floats]:
+    """Each level's m and u, before anything is learned."""
+    m = np.array([level.m for level in kind.all_levels], np.float64)
+    m *= (1 - kind.constancy) / m.sum()
+    m[EQUAL] = kind.constancy
+    u = np.array([level.u or 1 for level in kind.all_levels], np.float64) * kind.chance
+    u[DIFFERENT + 1 :] = u[DIFFERENT + 1 :].clip(1e-6, 0.3 / len(u))
+    u[BLANK] = u[DIFFERENT] = 0
+    u[DIFFERENT] = 1 - u.sum()
+    return m, u
+
+
+def surprisal(kind: Kind, u: Floats) -> Floats:
+    """For each level, how unlikely it is that a random pair is at least as alike, in nats."""
+    found: Floats = -np.log(((kind.likenesses >= kind.likenesses[:, None]) @ u).clip(1e-9, 1))
+    found[BLANK] = 0
+    return found
+
+
+def _shares(
+    levels: np.typing.NDArray[np.int8], votes: Floats | None, usual: Floats, strength: float = _USUAL_PAIRS
+) -> Floats:
+    """Of the pairs that are not blank."""
+    counts = np.bincount(levels, votes, len(usual)) + strength * usual
+    counts[BLANK] = 0
+    found: Floats = counts / counts.sum()
+    return found
+
+
+def _equal_in(field: Field, records: Records) -> Pairs:
+    """Random pairs. The records are in no order, so the first will do."""
+    first, ones = records.targets.start, np.arange(min(records.probes, 50 * _EQUAL_PAIRS))
+    members = first + sort_order([field.codes[first:]])
+    codes, wanted = field.codes[members], field.codes[ones]
+    starts, ends = (np.searchsorted(codes, wanted, side) for side in ("left", "right"))
+    has = np.flatnonzero((wanted >= 0) & (ends - starts > (not records.link_only)))[:_EQUAL_PAIRS]
+    return Pairs(ones[has], members[np.random.default_rng(0).integers(starts[has], ends[has])])
+
+
+def _implied(fields: list[Field], levels: Levels, m: list[Floats], u: list[Floats], equal: int) -> Floats:
+    """From pairs that are `equal` in one field."""
+    weights = [np.log(one.clip(1e-9) / other.clip(1e-9)).clip(max=0) for one, other in zip(m, u, strict=True)]
+    against, found = (
+        np.array([own[row] for own, row in zip(weights, levels, strict=True)]),
+        np.zeros((2, len(fields))),
+    )
+    for place, (field, own) in enumerate(zip(fields, levels, strict=True)):
+        is_agreement, is_given = field.kind.likenesses >= AGREES, own != BLANK
+        doubts = (1 - np.exp((against.sum(0) - against[place]) / 3)) ** 2
+        for row, votes in enumerate((np.ones(len(own)), doubts)):
+            chance = u[place][is_agreement].sum()
+            found[row, place] = (votes @ is_agreement[own] + 2 * chance) / (votes @ is_given + 2)
+    found[:, equal] = 0
+    return found
+
+
+def _described(field: Field, records: Records) -> list[float]:
+    codes = field.codes[field.codes >= 0]
+    counts = np.bincount(field.codes[records.targets.start :] + 1, minlength=len(field.values) + 1)
+    probing = field.codes[: records.probes][field.codes[: records.probes] >= 0]
+    recurring = (counts[probing + 1] > (not records.link_only)).sum() / max(len(probing), 1)
+    length = np.diff(field.values.spellings.starts)[codes].sum() / max(len(codes), 1)
+    return [len(codes) / max(len(records), 1), len(field.values) / max(len(codes), 1), recurring, length]
