@@ -45,6 +45,8 @@ def now_and_then(arguments, output):
 
 @pytest.mark.parametrize(("arguments", "output"), list(commands("run", "classify")))
 def test_a_database_or_a_classifier_gives_the_same_rows(arguments, output):
+    if "meaning" in output.stem:
+        pytest.importorskip("huggingface_hub", reason="needs the extra `meaning`")
     now, then = now_and_then(arguments, output)
     if output.stem in RELEARNED:
         assert now["predicted"] == then["predicted"]
