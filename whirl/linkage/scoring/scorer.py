@@ -124,10 +124,11 @@ class Passes:
                 for place, field in enumerate(records.fields)
                 if place in self.screen.comparer.vectors
             }
-            without = expit((terms.total - terms.shares).astype(np.float64))
-            found = given or round_of(records, kept, probabilities, without)
-            context = context_of(records, self.screen.features.survey, found)
-            given = Learned(found, context, shares, Frequencies.of(records, shares), omissions)
+            if given is None:
+                without = expit((terms.total - terms.shares).astype(np.float64))
+                given = round_of(records, kept, probabilities, rivals.partners, without)
+            context = context_of(records, self.screen.features.survey, given)
+            given = Learned(given, context, shares, Frequencies.of(records, shares), omissions)
         self.learned.append(given)
         return partial(self.screen.features.after(given).of, kept, rivals)
 

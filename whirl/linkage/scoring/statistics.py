@@ -90,10 +90,11 @@ def survey_of(comparer: Comparer, candidates: Pairs) -> Survey:
     )
 
 
-def round_of(records: Records, comparisons: Comparisons, probabilities: Floats, without: Floats) -> Round:
-    """`without` has, for each field, the probabilities that the other fields give."""
-    pairs, count = comparisons.pairs, len(records)
-    partners = sum(np.bincount(side, probabilities, count) for side in pairs) + np.zeros(count)
+def round_of(
+    records: Records, comparisons: Comparisons, probabilities: Floats, partners: Floats, without: Floats
+) -> Round:
+    """Each record has so many `partners`. `without` has, for each field, the others' probabilities."""
+    pairs = comparisons.pairs
     # A large group has very many pairs, and would otherwise speak for the whole table.
     weights = 1 / np.maximum(partners[pairs.ones], partners[pairs.others]).clip(1)
     # Many doubtful pairs would otherwise teach that a match is what they are.
