@@ -11,6 +11,7 @@ from scipy.special import expit
 from training.labelled import Labelled
 from whirl.columns.arrays import Floats, Ints
 from whirl.columns.column import concatenate
+from whirl.jobs.inputs import Input
 from whirl.linkage.blocking.candidates import Blocker
 from whirl.linkage.comparison import SIMILARITY, Comparer
 from whirl.linkage.records import Records, Stack, normalize
@@ -22,7 +23,6 @@ from whirl.linkage.scoring.scorer import Passes
 from whirl.linkage.scoring.statistics import survey_of
 from whirl.linkage.settings import Settings
 from whirl.linkage.tables import Pairs
-from whirl.tasks.inputs import Input
 
 _COMPARED = 4000
 

@@ -1,5 +1,5 @@
+from whirl.jobs.inputs import Input
 from whirl.linkage.entities.ids import ids_of
-from whirl.tasks.inputs import Input
 
 
 def table(relation="Table", **columns):

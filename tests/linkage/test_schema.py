@@ -6,9 +6,9 @@ import whirl
 from tests.linkage.invented import numbered
 from tests.linkage.people import table
 from tests.linkage.running import run, sides, written
+from whirl.jobs.inputs import Input
 from whirl.linkage.schema.fields import Schema
 from whirl.linkage.settings import Settings
-from whirl.tasks.inputs import Input
 
 
 def test_a_join_pairs_columns_of_other_names_and_shapes():

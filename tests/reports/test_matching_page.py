@@ -7,6 +7,7 @@ import pytest
 
 from tests.reports.samples import MARKUP, dedupe_report, pair
 from whirl.errors import WhirlError
+from whirl.jobs.inputs import Input
 from whirl.linkage.entities.ids import ids_of
 from whirl.linkage.review.answers import read_answers
 from whirl.reports.differences import differences
@@ -21,7 +22,6 @@ from whirl.reports.matching import (
     Pair,
     write_matching_report,
 )
-from whirl.tasks.inputs import Input
 
 EARLIER = ["C20", "C21", "no"]
 

@@ -8,9 +8,9 @@ import pytest
 from tests.linkage.people import table
 from tests.linkage.running import run, written
 from tests.reports.test_matching_page import click, downloaded, figures
+from whirl.jobs.inputs import Input
 from whirl.linkage.entities.ids import ids_of
 from whirl.linkage.review.answers import read_answers
-from whirl.tasks.inputs import Input
 
 
 @pytest.mark.parametrize("command", ["dedupe one.csv", "join left.csv right.csv"])

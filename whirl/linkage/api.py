@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Literal
 
 from whirl.cluster.clients import using
 from whirl.formats.paths import StrPath
+from whirl.jobs.inputs import Input, noting
 from whirl.linkage.pipeline import Pipeline
 from whirl.linkage.result import Matched
 from whirl.linkage.schema.sources import options_of, stack, tables_in
 from whirl.linkage.settings import Columns, Settings, Similarities
 from whirl.support.memory import within_memory
-from whirl.tasks.inputs import Input, noting
 
 if TYPE_CHECKING:
     from whirl.similarity.meaning.encoders import Model

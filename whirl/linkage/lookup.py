@@ -10,14 +10,14 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.column import Column
 from whirl.errors import WhirlError
+from whirl.jobs.inputs import as_count, as_share
+from whirl.jobs.programs import fresh_names
 from whirl.linkage.measure import fields_of
 from whirl.linkage.prediction import Index
 from whirl.linkage.schema.fields import Schema
 from whirl.linkage.space import LearnedSpace
 from whirl.logical.plan import ALLOWANCE
 from whirl.result import Result
-from whirl.tasks.inputs import as_count, as_share
-from whirl.tasks.programs import fresh_names
 
 
 @dataclass(eq=False)

@@ -9,6 +9,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, group
 from whirl.errors import WhirlError
 from whirl.explanations.structure import Derivation
+from whirl.jobs.programs import fresh_names
 from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.entities.joined_rows import stacked
 from whirl.linkage.entities.preferences import Rules
@@ -18,7 +19,6 @@ from whirl.linkage.result import Matched
 from whirl.linkage.schema.fields import FieldMapping
 from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.settings import Settings
-from whirl.tasks.programs import fresh_names
 
 
 class Output:

@@ -12,6 +12,7 @@ from whirl.errors import WhirlError, counted
 from whirl.formats.atomic import all_or_none, require_writable
 from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import StrPath, shown
+from whirl.jobs.inputs import Input
 from whirl.linkage.clustering.constraints import NO_LABELS
 from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.explanation import summary_of
@@ -37,7 +38,6 @@ from whirl.linkage.settings import Settings, listed
 from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
 from whirl.reports.page import check_page
 from whirl.support.runtime import Progress, Runtime, available_cores
-from whirl.tasks.inputs import Input
 
 _QUESTIONS_AT_ONCE = 10
 

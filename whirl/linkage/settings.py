@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from whirl.errors import WhirlError
 from whirl.formats.paths import STDIN, StrPath
-from whirl.tasks.inputs import as_count, as_share
+from whirl.jobs.inputs import as_count, as_share
 
 Columns = str | Sequence[str | tuple[str, str]] | Mapping[str, str]
 Similarities = str | Sequence[str] | Mapping[str, str]

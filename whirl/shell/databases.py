@@ -12,7 +12,7 @@ from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
     from whirl.database import Database
-    from whirl.tasks.inputs import Input
+    from whirl.jobs.inputs import Input
 
 db_option = click.option(
     "--db", metavar="DIR", help="Keep relations, rules and indexes in this folder, for later commands."
@@ -52,7 +52,7 @@ def stored_inputs(
     if folder is None:
         return {}
     from whirl.database import Database
-    from whirl.tasks.inputs import Input
+    from whirl.jobs.inputs import Input
 
     require_database(folder)
     database = Database(folder, threads=threads, progress=progress)

@@ -27,10 +27,10 @@ from whirl.shell.task_options import (
 )
 
 if TYPE_CHECKING:
+    from whirl.jobs.inputs import Input
     from whirl.linkage.pipeline import Pipeline
     from whirl.linkage.result import Matched
     from whirl.linkage.settings import Settings
-    from whirl.tasks.inputs import Input
 
 Command = Callable[..., None]
 

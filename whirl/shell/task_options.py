@@ -16,7 +16,7 @@ from whirl.shell.options import as_typed
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
-    from whirl.tasks.inputs import Input
+    from whirl.jobs.inputs import Input
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 FileOptions = Mapping[str, tuple[str, ...]]
@@ -104,7 +104,7 @@ def read_inputs(
 
     The rows of the relation `spooled` wait on disk.
     """
-    from whirl.tasks.inputs import Input
+    from whirl.jobs.inputs import Input
 
     if list(paths.values()).count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")

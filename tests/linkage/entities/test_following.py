@@ -7,10 +7,10 @@ import pytest
 import whirl
 from tests.linkage.tables import saved
 from whirl import WhirlError
+from whirl.jobs.inputs import Input
 from whirl.linkage.entities.ids import ids_of
 from whirl.linkage.review.answers import read_answers
 from whirl.linkage.review.terminal import require_reviewable
-from whirl.tasks.inputs import Input
 
 FIRMS = {
     "o": ("Oxbow Glass", "Leeds", "2024-01-05"),

@@ -5,10 +5,10 @@ import random
 import pytest
 
 import whirl
+from whirl.jobs.inputs import Input
 from whirl.linkage.pipeline import Pipeline
 from whirl.linkage.programs.ties import Search
 from whirl.linkage.settings import Settings
-from whirl.tasks.inputs import Input
 
 
 @pytest.mark.parametrize("options", [{}, {"top": 2}, {"one_to_one": True}, {"similarity": "words"}])

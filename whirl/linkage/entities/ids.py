@@ -15,11 +15,11 @@ from whirl.columns.arrays import Ints, Mask
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, quoted
+from whirl.jobs.inputs import Input
+from whirl.jobs.sheets import FORMULA, guarded, place_of
 from whirl.linkage.schema.fields import id_columns
 from whirl.linkage.schema.profile import Profile
 from whirl.linkage.schema.sources import Stacked, rows_by_source
-from whirl.tasks.inputs import Input
-from whirl.tasks.sheets import FORMULA, guarded, place_of
 
 SIDES = ("left", "right")
 _UNKNOWN, _AMBIGUOUS = -1, -2

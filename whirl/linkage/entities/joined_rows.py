@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, group
 from whirl.columns.column import concatenate
+from whirl.jobs.programs import fresh_names
 from whirl.linkage.entities.ids import SIDES, BothIds
 from whirl.linkage.schema.fields import FieldMapping
 from whirl.linkage.schema.sources import cells_of
-from whirl.tasks.programs import fresh_names
 
 
 class StackedColumn(NamedTuple):

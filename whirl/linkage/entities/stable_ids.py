@@ -14,10 +14,10 @@ from whirl.columns.arrays import Ints, Mask, find, group, offsets_of, sort_order
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, printable, quoted
+from whirl.jobs.inputs import Input
+from whirl.jobs.sheets import place_of, read_sheet
 from whirl.linkage.entities.following import follow
 from whirl.linkage.entities.ids import RowIds, joined, parted
-from whirl.tasks.inputs import Input
-from whirl.tasks.sheets import place_of, read_sheet
 
 GroupId = int | str
 

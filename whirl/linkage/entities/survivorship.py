@@ -13,11 +13,11 @@ from whirl.columns.arrow import holds
 from whirl.columns.column import Column
 from whirl.columns.relation import arrays_of
 from whirl.errors import WhirlError, closest, counted, quoted, suggestion
+from whirl.jobs.programs import fresh_names
 from whirl.linkage.entities.ids import SIDES, joined
 from whirl.linkage.entities.preferences import Rule, Rules
 from whirl.linkage.entities.recency import moments_of, ranks_of
 from whirl.linkage.kinds.placeholders import is_placeholder
-from whirl.tasks.programs import fresh_names
 
 _ADDED = ("group", "group_size", "ids", "conflicts")
 _GLANCE = 1000

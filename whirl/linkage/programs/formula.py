@@ -7,6 +7,8 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, group
 from whirl.database import Database
 from whirl.errors import WhirlError, counted, quoted
+from whirl.jobs.inputs import as_share
+from whirl.jobs.programs import answers, call, key_of, rule
 from whirl.linkage.programs.scorer import Scorer
 from whirl.linkage.programs.similarities import Measures, by_column, operand_kind, takes_statistics
 from whirl.linkage.schema.arguments import Pairing, require_kind
@@ -14,8 +16,6 @@ from whirl.linkage.schema.fields import Schema
 from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings
 from whirl.support.runtime import Progress
 from whirl.syntax.quoting import quote
-from whirl.tasks.inputs import as_share
-from whirl.tasks.programs import answers, call, key_of, rule
 
 # However many further columns there are, blanks in all of them leave about 0.85 of a score, and
 # disagreement about 0.7. So the default threshold of `dedupe` forgives the first, and not the second.

@@ -5,11 +5,11 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.errors import counted
+from whirl.jobs.programs import answers, call, fresh_names, labelled, positions, rule
+from whirl.jobs.tally import Tally
 from whirl.linkage.programs.scorer import ANSWER, Scorer, cell
 from whirl.linkage.result import Matched, Reasons, Sides
 from whirl.linkage.schema.sources import cells_of
-from whirl.tasks.programs import answers, call, fresh_names, labelled, positions, rule
-from whirl.tasks.tally import Tally
 
 _MEMBER = "Member(i, group, size, j)"
 

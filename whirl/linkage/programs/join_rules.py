@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from whirl.jobs.programs import call, key_of, rule
 from whirl.linkage.programs.scorer import ANSWER, Scorer
 from whirl.linkage.schema.arguments import Pairing
-from whirl.tasks.programs import call, key_of, rule
 
 NEAR, REPEAT = "Near", "Repeat"
 

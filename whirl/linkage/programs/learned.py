@@ -8,6 +8,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.database import Database
 from whirl.errors import WhirlError
+from whirl.jobs.programs import call, rule
 from whirl.linkage.clustering.constraints import NO_LABELS, Labels
 from whirl.linkage.kinds.registry import SOURCE
 from whirl.linkage.programs.scorer import ANSWER, Scorer, cell
@@ -17,7 +18,6 @@ from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings
 from whirl.linkage.space import LearnedSpace
 from whirl.support.runtime import Progress
 from whirl.syntax.quoting import quote
-from whirl.tasks.programs import call, rule
 
 _UNIQUE = "Unique"
 

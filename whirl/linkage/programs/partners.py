@@ -13,6 +13,8 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, offsets_of, sort_order
 from whirl.database import Database
 from whirl.errors import counted
+from whirl.jobs.programs import answers, call, fresh_names, labelled, positions, rule
+from whirl.jobs.tally import Tally
 from whirl.linkage.programs.formula import Formula
 from whirl.linkage.programs.join_rules import REPEAT, JoinRules
 from whirl.linkage.programs.scorer import Scorer
@@ -20,8 +22,6 @@ from whirl.linkage.programs.ties import RowPairs, Search
 from whirl.linkage.result import Matched, Reasons
 from whirl.logical.plan import ALLOWANCE
 from whirl.result import Result
-from whirl.tasks.programs import answers, call, fresh_names, labelled, positions, rule
-from whirl.tasks.tally import Tally
 
 _BATCH_ROWS, _BATCH_PAIRS = 2**16, 2**20
 # A one-to-one join keeps this many candidate pairs in all, and at least so many for each left row.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.database import Database
+from whirl.jobs.inputs import Input
+from whirl.jobs.programs import Side, call
 from whirl.linkage.schema.fields import FieldMapping, Schema
 from whirl.linkage.settings import Settings
 from whirl.support.runtime import Progress
-from whirl.tasks.inputs import Input
-from whirl.tasks.programs import Side, call
 
 ANSWER = "Answer"
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from whirl.errors import Source, WhirlError, counted, quoted
+from whirl.jobs.inputs import Input
 from whirl.linkage.settings import DEFAULT_SIMILARITY, Similarities
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
@@ -13,7 +14,6 @@ from whirl.similarity.protocols import Measure, OperandKind, Typed
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 from whirl.syntax.quoting import quote
-from whirl.tasks.inputs import Input
 
 # A task sets these itself.
 _OWN_OPTIONS = ("idf", "weight")

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, find, group
 from whirl.errors import WhirlError, counted, quoted
+from whirl.jobs.inputs import Input
+from whirl.jobs.sheets import place_of, read_sheet
 from whirl.linkage.clustering.constraints import Labels
 from whirl.linkage.entities.following import follow
 from whirl.linkage.entities.ids import SIDES, BothIds, RowIds
-from whirl.tasks.inputs import Input
-from whirl.tasks.sheets import place_of, read_sheet
 
 # These names are the format's version. Columns `left.NAME` and `right.NAME` may follow, with the rows' cells.
 COLUMNS = ("left_id", "right_id", "same")

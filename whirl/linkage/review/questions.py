@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
+from whirl.jobs.sheets import as_no_formula
 from whirl.linkage.entities.ids import SIDES, BothIds, RowIds
 from whirl.linkage.review.answers import COLUMNS
 from whirl.linkage.schema.fields import FieldMapping
-from whirl.tasks.sheets import as_no_formula
 
 
 class Question(NamedTuple):

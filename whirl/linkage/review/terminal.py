@@ -23,6 +23,7 @@ from prompt_toolkit.utils import is_dumb_terminal
 from whirl.columns import arrow
 from whirl.errors import WhirlError, counted, printable
 from whirl.formats.paths import shown
+from whirl.jobs.sheets import as_no_formula, read_sheet
 from whirl.linkage.entities.ids import SIDES, BothIds
 from whirl.linkage.review.answers import (
     NO,
@@ -36,7 +37,6 @@ from whirl.linkage.review.answers import (
 from whirl.linkage.review.answers_file import AnswersFile
 from whirl.linkage.review.questions import Question, kept_cells
 from whirl.linkage.review.side_by_side import drawn
-from whirl.tasks.sheets import as_no_formula, read_sheet
 
 _KEYS = "y yes  n no  u unsure  z undo  q quit"
 _SCROLLS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}

@@ -11,9 +11,9 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, find, group, run_starts
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, quoted
+from whirl.jobs.inputs import Input
+from whirl.jobs.sheets import place_of, read_sheet
 from whirl.linkage.entities.ids import BothIds, RowIds
-from whirl.tasks.inputs import Input
-from whirl.tasks.sheets import place_of, read_sheet
 
 
 @dataclass(frozen=True)

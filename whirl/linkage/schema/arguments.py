@@ -11,10 +11,10 @@ from whirl.columns.column import Column, Kind
 from whirl.columns.relation import arrays_of
 from whirl.errors import WhirlError, quoted
 from whirl.expressions.readings import NUMBER_WITH_COMMA
+from whirl.jobs.inputs import Input
 from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.settings import Columns
 from whirl.similarity.protocols import OperandKind
-from whirl.tasks.inputs import Input
 
 _CHECKED_ROWS = 2**16
 # For each kind of value: which cells beside it are ambiguous, and what mends them.

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.errors import WhirlError, closest, quoted, suggestion
+from whirl.jobs.inputs import Input
 from whirl.linkage.kinds.base import Kind
 from whirl.linkage.kinds.registry import EXACT, kind_named
 from whirl.linkage.schema.arguments import Pairing, exact_pairings, pairings_of
@@ -18,7 +19,6 @@ from whirl.linkage.schema.sources import Stacked, rows_by_source, source_column
 from whirl.linkage.scoring.model import SavedField
 from whirl.linkage.settings import Settings, listed
 from whirl.linkage.tables import printed
-from whirl.tasks.inputs import Input
 
 Value = TypeVar("Value")
 # A column: its table's side, and its position there. One table has only the side 0.

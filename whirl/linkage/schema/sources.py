@@ -17,11 +17,11 @@ from whirl.columns.arrays import Ints, Mask, run_starts, sort_order
 from whirl.columns.column import Column, concatenate
 from whirl.errors import WhirlError, quoted, suggestion
 from whirl.formats.options import ReadOptions
+from whirl.jobs.inputs import Input
+from whirl.jobs.programs import Side, call, fresh_names
 from whirl.linkage.schema.profile import Profile
 from whirl.linkage.settings import Columns, is_record
 from whirl.syntax.quoting import quote
-from whirl.tasks.inputs import Input
-from whirl.tasks.programs import Side, call, fresh_names
 
 _GLANCE = 2000
 _LEAST_BLOCK = 10

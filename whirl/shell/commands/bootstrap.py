@@ -186,7 +186,7 @@ def _read_titles(path: str, reading: FileOptions, progress: ProgressBar) -> "Tit
 
 
 def _read_words(path: str | None) -> list[str] | None:
-    from whirl.tasks.inputs import Input
+    from whirl.jobs.inputs import Input
 
     if path is None:
         return None

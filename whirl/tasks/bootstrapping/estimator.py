@@ -18,10 +18,10 @@ from sklearn.utils.validation import check_is_fitted
 from whirl.columns.arrays import Floats
 from whirl.errors import WhirlError, quoted
 from whirl.formats.paths import StrPath
+from whirl.jobs.inputs import Input, warning_of
 from whirl.support.memory import within_memory
 from whirl.tasks.bootstrapping.model import Bootstrapped, bootstrap, method_of
 from whirl.tasks.bootstrapping.titles import Pairs, Titles, read_examples
-from whirl.tasks.inputs import Input, warning_of
 from whirl.tasks.learning.arguments import running_on
 from whirl.tasks.learning.estimators import TextClassifier
 from whirl.tasks.learning.tables import Texts

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.errors import WhirlError, counted
+from whirl.jobs.programs import fresh_names
 from whirl.result import Result
 from whirl.tasks.bootstrapping.method import Method
 from whirl.tasks.bootstrapping.model import Bootstrapped, Findings, bootstrap
 from whirl.tasks.bootstrapping.titles import Titles
 from whirl.tasks.learning.tables import Texts
-from whirl.tasks.programs import fresh_names
 
 if TYPE_CHECKING:
     from whirl.similarity.meaning.encoders import Model

@@ -12,6 +12,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.errors import WhirlError, suggestion
 from whirl.formats.paths import StrPath
+from whirl.jobs.inputs import as_count
 from whirl.similarity.tfidf.weights import Vocabulary, learn
 from whirl.support import runtime
 from whirl.support.blas import one_blas_thread
@@ -23,7 +24,6 @@ from whirl.tasks.bootstrapping.stop_words import STOP_WORDS
 from whirl.tasks.bootstrapping.title_notices import title_notices
 from whirl.tasks.bootstrapping.titles import Titles
 from whirl.tasks.bootstrapping.vocabularies import respelled
-from whirl.tasks.inputs import as_count
 from whirl.tasks.learning.arguments import as_texts
 from whirl.tasks.learning.evidence import telling_words
 from whirl.tasks.learning.hashing import HashedVocabulary

@@ -11,13 +11,13 @@ from scipy import sparse
 from whirl.columns.arrays import Ints, Mask, offsets_of
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, closest, quoted
+from whirl.jobs.inputs import Input
 from whirl.similarity.folding import words_of
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import terms_of
 from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.tasks.bootstrapping.algebra import row_shares
 from whirl.tasks.bootstrapping.names import worded
-from whirl.tasks.inputs import Input
 from whirl.tasks.learning.labels import refuse_collections, refuse_written_lists
 from whirl.tasks.learning.tables import Texts, labels_of
 

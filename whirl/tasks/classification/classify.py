@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from whirl.errors import WhirlError
 from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import StrPath
+from whirl.jobs.inputs import as_count, as_share, noting
 from whirl.result import Result
 from whirl.support.memory import within_memory
 from whirl.tasks.classification.labeling import Labeling, Wishes
 from whirl.tasks.classification.trained import Titled, Trained, load
-from whirl.tasks.inputs import as_count, as_share, noting
 from whirl.tasks.learning.arguments import read_tables, running_on
 from whirl.tasks.learning.labels import as_separator
 from whirl.tasks.learning.tables import BACKGROUND, LABEL, MORE, TEXT, Labeled, Pooled, Texts

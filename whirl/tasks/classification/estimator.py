@@ -17,12 +17,12 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Mask, group, rank_in_run
 from whirl.errors import WhirlError, counted
 from whirl.formats.paths import StrPath, shown
+from whirl.jobs.inputs import as_count, warning_of
 from whirl.support.memory import within_memory
 from whirl.tasks.classification import trained
 from whirl.tasks.classification.calibration import LIKELY
 from whirl.tasks.classification.methods import method_named
 from whirl.tasks.classification.trained import Trained
-from whirl.tasks.inputs import as_count, warning_of
 from whirl.tasks.learning.arguments import (
     ArgumentError,
     as_column,

@@ -11,6 +11,9 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Mask, rank_in_run
 from whirl.errors import WhirlError, counted
+from whirl.jobs.programs import fresh_names
+from whirl.jobs.sheets import as_no_formula
+from whirl.jobs.tally import Tally
 from whirl.logical.plan import ALLOWANCE
 from whirl.result import Result
 from whirl.tasks.classification.asking import worth_asking
@@ -19,9 +22,6 @@ from whirl.tasks.classification.trained import Titled, Trained
 from whirl.tasks.learning.model import Votes
 from whirl.tasks.learning.progress import within
 from whirl.tasks.learning.tables import Texts
-from whirl.tasks.programs import fresh_names
-from whirl.tasks.sheets import as_no_formula
-from whirl.tasks.tally import Tally
 
 REJECTED = "rejected"
 _BATCH_ROWS, _BATCH_CELLS = 2**15, 2**22

@@ -1,12 +1,12 @@
 """The whole program that classifies as `nn`, `bg` or `dis` does."""
 
 from whirl.errors import WhirlError
+from whirl.jobs.programs import Side, call, fresh_names, labelled, rule
 from whirl.syntax.quoting import quote
 from whirl.tasks.classification.methods import method_named
 from whirl.tasks.classification.rules import RuleModel
 from whirl.tasks.learning.programs import Programs
 from whirl.tasks.learning.tables import Joined, Labeled, Pooled, Texts
-from whirl.tasks.programs import Side, call, fresh_names, labelled, rule
 
 
 def program_for(

@@ -7,6 +7,7 @@ from typing import Any
 from whirl.errors import WhirlError
 from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import StrPath
+from whirl.jobs.inputs import as_count, noting
 from whirl.reports.evaluation import write_evaluation_report
 from whirl.reports.page import check_page
 from whirl.result import Result
@@ -15,7 +16,6 @@ from whirl.tasks.evaluation.comparison import comparison_of
 from whirl.tasks.evaluation.evaluation import Evaluation, Plan
 from whirl.tasks.evaluation.figures import Figures
 from whirl.tasks.evaluation.reporting import report_of
-from whirl.tasks.inputs import as_count, noting
 from whirl.tasks.learning.arguments import read_tables, running_on
 from whirl.tasks.learning.tables import LABEL, MORE, TEXT
 

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, offsets_of
+from whirl.jobs.programs import fresh_names
 from whirl.result import Result
 from whirl.tasks.classification.outcomes import OneLabel, Outcome, Ranking, SeveralLabels
 from whirl.tasks.evaluation.slips import chances_of_slips
 from whirl.tasks.learning.tables import Labeled, Pooled, Texts
-from whirl.tasks.programs import fresh_names
 
 _PROBABLE = 0.5
 

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.errors import WhirlError
+from whirl.jobs.inputs import Input, as_count
 from whirl.result import Result
 from whirl.support.runtime import Runtime, available_cores
-from whirl.tasks.inputs import Input, as_count
 from whirl.tasks.learning.tables import BACKGROUND, TEXT, Pooled, Texts
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints
 from whirl.errors import WhirlError, quoted
-from whirl.tasks.sheets import FORMULA
+from whirl.jobs.sheets import FORMULA
 
 _ITEM = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|-?[0-9.]+)"""
 _LIST = re.compile(rf"\[\s*{_ITEM}(?:[,\s]+{_ITEM})*\s*\]")

@@ -10,12 +10,12 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, sort_order
 from whirl.database import Database
+from whirl.jobs.programs import Answer, answers, positions
 from whirl.support import runtime
 from whirl.tasks.learning.corpus import extended
 from whirl.tasks.learning.model import Training
 from whirl.tasks.learning.programs import Programs
 from whirl.tasks.learning.progress import within
-from whirl.tasks.programs import Answer, answers, positions
 
 _BATCH_PAIRS, _FEWEST_ROWS = 2**22, 2**10
 

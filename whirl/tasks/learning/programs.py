@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from whirl.tasks.programs import rule
+from whirl.jobs.programs import rule
 
 # More neighbours than any table has rows.
 _ALL = 2**31

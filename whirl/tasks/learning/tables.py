@@ -15,11 +15,11 @@ from whirl.columns.arrays import Ints, Mask
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, quoted
 from whirl.formats.options import ReadOptions
-from whirl.tasks.inputs import Input
+from whirl.jobs.inputs import Input
+from whirl.jobs.programs import call, fresh_names, labelled
 from whirl.tasks.learning.corpus import Corpus
 from whirl.tasks.learning.labels import refuse_written_lists, split_labels, unguarded
 from whirl.tasks.learning.model import Training
-from whirl.tasks.programs import call, fresh_names, labelled
 
 TEXT, LABEL = "text", "label"
 # The relations that several tables may make up: the background, and examples beyond the first table's.

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from whirl.columns.arrays import offsets_of
+from whirl.jobs.programs import positions
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.support import runtime
 from whirl.tasks.learning.corpus import Corpus
@@ -15,7 +16,6 @@ from whirl.tasks.learning.hashing import HashedVocabulary
 from whirl.tasks.learning.matches import ask
 from whirl.tasks.learning.matrices import WORDS, TermSpace
 from whirl.tasks.learning.model import Learned
-from whirl.tasks.programs import positions
 
 Dense = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Mask
 from whirl.columns.arrow import holds
 from whirl.errors import WhirlError
-from whirl.tasks.inputs import Input
+from whirl.jobs.inputs import Input
 
 FORMULA = r"^\s*[=+@-]"
 _NEGATIVE = r"^-\d+([.,]\d+)?$"
