@@ -1,4 +1,4 @@
-"""The public tables with known matches. docs/performance.md credits their makers."""
+"""The public tables with known matches. benchmarks/README.md credits their makers."""
 
 from collections.abc import Iterator
 from pathlib import Path

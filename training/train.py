@@ -3,7 +3,7 @@
     pip install -e . -r benchmarks/requirements.txt
     python -m training.train DATA [--folds FOLDER]
 
-DATA holds dedupe/, link/, joins/ and titles/; docs/performance.md credits them. The first two passes learn
+DATA holds dedupe/, link/, joins/ and titles/; benchmarks/README.md credits them. The first two passes learn
 from generated tables alone, and the last from the public ones too. It takes half an hour on two cores, and
 20 GB of temporary files.
 """
