@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whirl.catalog.appending import appended, hand_down
+from whirl.catalog.appending import appended, keep_on_append
 from whirl.catalog.catalog import Catalog, Definition
 from whirl.catalog.store import Draft, Store
 from whirl.cluster.clients import backend_for
@@ -21,7 +21,7 @@ from whirl.logical.views import View, require_free_name
 from whirl.result import Outputs, Result
 from whirl.session.interpreter import interpret
 from whirl.session.loading import load_relation
-from whirl.session.repeating import last_output, last_outputs
+from whirl.session.queries import last_output, last_outputs
 from whirl.session.session import Session
 from whirl.similarity.protocols import Space
 from whirl.support.memory import out_of_memory, within_memory
@@ -103,7 +103,7 @@ class Database:
         def grown(catalog: Catalog) -> Catalog:
             earlier = stored_in(catalog)
             after = catalog.changed({name: self._store.stage(appended(earlier, more))})
-            hand_down(earlier, stored_in(after))
+            keep_on_append(earlier, stored_in(after))
             return after
 
         stored_in(self._catalog)

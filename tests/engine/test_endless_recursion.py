@@ -3,7 +3,7 @@
 import pytest
 
 import whirl
-from whirl.executor import endless
+from whirl.executor.recursion import termination
 from whirl.support import memory
 
 HOPS = "Hops(0, 0). Hops(b, n + 1) ?- Hops(a, n) ∧ Edge(a, b)"
@@ -16,7 +16,7 @@ def with_edges(edges):
 
 
 def test_a_long_walk_with_short_cuts_is_no_cycle(monkeypatch):
-    monkeypatch.setattr(endless, "_SPARE_ROUNDS", 1)
+    monkeypatch.setattr(termination, "_SPARE_ROUNDS", 1)
     db = with_edges([*((node, node + 1) for node in range(150)), (0, 20), (0, 75)])
     assert len(db.query(HOPS)) == 151 + 131 + 76
 
@@ -34,7 +34,7 @@ def test_a_cycle_that_adds_up_to_nothing_ends():
 
 
 def test_a_filter_that_bounds_nothing(monkeypatch):
-    monkeypatch.setattr(endless, "_SPARE_ROUNDS", 50)
+    monkeypatch.setattr(termination, "_SPARE_ROUNDS", 50)
     with pytest.raises(whirl.WhirlError, match="still gets new rows after 52 rounds"):
         with_edges([(0, 1), (1, 0)]).query(f"{HOPS} ∧ n >= 0")
 

@@ -7,7 +7,7 @@ import pytest
 
 import whirl
 from tests.engine.test_work import figures
-from whirl.executor.context import Context
+from whirl.executor.context import ClauseContext
 
 ROWS = 3000
 
@@ -76,8 +76,8 @@ def test_a_constant_seeds_a_recursion(rules, goal):
 
 @pytest.mark.parametrize("name", [int, str])
 def test_a_round_scans_only_the_edges_that_it_can_follow(name, monkeypatch):
-    scanned, scan = [], Context.scan
-    monkeypatch.setattr(Context, "scan", lambda *given: scanned.append(found := scan(*given)) or found)
+    scanned, scan = [], ClauseContext.scan
+    monkeypatch.setattr(ClauseContext, "scan", lambda *given: scanned.append(found := scan(*given)) or found)
     rules = "Path(b) ?- Edge(a, b), a = 19800. Path(d) ?- Path(b), Edge(b, c), Edge(c, d), d != 0."
     assert len(chain(20_000, name).query(rules)) == 100
     assert sum(each.estimate for each in scanned) < 400

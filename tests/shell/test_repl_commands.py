@@ -8,10 +8,8 @@ from click.testing import CliRunner
 
 from whirl.samples import SUGGESTED
 from whirl.shell.cli import main
-from whirl.shell.repl.cancelling import cancellable
-from whirl.shell.repl.commands import COMMANDS
-from whirl.shell.repl.listings import TOUR
-from whirl.shell.repl.loop import carry_out
+from whirl.shell.repl.commands import COMMANDS, TOUR
+from whirl.shell.repl.loop import cancellable, carry_out
 from whirl.shell.repl.workspace import Workspace
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "repl.md").read_text(encoding="utf-8")

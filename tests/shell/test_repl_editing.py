@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whirl.shell.repl.completion import suggestions
-from whirl.shell.repl.entries import is_complete, pieces_of
-from whirl.shell.repl.highlighting import coloured
+from whirl.shell.repl.entries import coloured, is_complete, parts_of
 from whirl.shell.repl.workspace import Workspace
 from whirl.similarity import registry
 
@@ -51,7 +50,7 @@ def test_enter_continues(entry):
 
 def test_commands_cut_a_block_except_inside_a_string():
     entry = 'A("x\n.quit").\nA(2).\n  .drop A\n.also V(a) ?- A(a)\n top 1\n.rules'
-    assert [(command, text.strip()) for command, text, _ in pieces_of(entry)] == [
+    assert [(command, text.strip()) for command, text, _ in parts_of(entry)] == [
         (None, 'A("x\n.quit").\nA(2).'),
         (".drop", "A"),
         (".also", "V(a) ?- A(a)\n top 1"),

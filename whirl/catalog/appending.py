@@ -9,7 +9,7 @@ from whirl.columns import arrow
 from whirl.columns.column import Column, concatenate
 from whirl.columns.relation import Relation, find_column
 from whirl.errors import WhirlError
-from whirl.executor.search.seeker import Kept
+from whirl.executor.lookups import KeptFinder
 from whirl.formats.typed import column_of, text_of
 
 
@@ -31,13 +31,13 @@ def appended(relation: Relation, rows: Relation) -> Relation:
     )
 
 
-def hand_down(earlier: Relation, relation: Relation) -> None:
+def keep_on_append(earlier: Relation, relation: Relation) -> None:
     """Give a relation what can be kept of the work on its earlier rows. A change of type spoils that."""
     if any(old.type != new.type for old, new in zip(earlier.columns, relation.columns, strict=True)):
         return
     for old, new in zip(earlier.columns, relation.columns, strict=True):
         for key, heirloom in old.memo.heirlooms.items() if new.kind == "text" else ():
-            if isinstance(heirloom, Kept):
+            if isinstance(heirloom, KeptFinder):
                 heirloom = heirloom.grown(relation, new, len(earlier))
             if heirloom is not None:
                 new.memo.bequeath(key, heirloom)

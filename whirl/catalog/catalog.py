@@ -7,29 +7,24 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from whirl.catalog.seeded import can_wait, seeded
 from whirl.columns.arrays import Ints
 from whirl.columns.relation import Relation
-from whirl.executor.clauses import ClauseRun
-from whirl.executor.context import Context
+from whirl.executor.clauses import ClauseRun, project, with_floor
+from whirl.executor.context import ClauseContext
 from whirl.executor.graphs import BUILT_IN
-from whirl.executor.projection import project
-from whirl.executor.recursion import fixed_point
-from whirl.executor.search.seeding import with_floor
-from whirl.executor.search.seeker import Seeker, keep_seeker, notices_of, seeker_for
+from whirl.executor.lookups import IndexLookup, index_lookup_for, keep_finder, notices_of
+from whirl.executor.recursion.fixed_point import can_wait, fixed_point, seeded
 from whirl.logical.clauses import bind_rule
-from whirl.logical.lookups import Lookup, lookup_in, searched_text
 from whirl.logical.plan import NO_TABLE, Clause, Table
-from whirl.logical.prepared import QueryBinder
-from whirl.logical.strata import check_recursive, is_recursive, strata
-from whirl.logical.views import View
+from whirl.logical.prepared import LookupQuery, QueryBinder, lookup_in, searched_text
+from whirl.logical.views import View, check_recursive, is_recursive, strata
 from whirl.support import runtime
 
 Definition = Relation | View
 
 
 @dataclass(frozen=True)
-class Evaluated:
+class Materialized:
     """`rounds` is set for a recursive view."""
 
     relation: Relation
@@ -41,7 +36,7 @@ class Evaluated:
 class _Slot:
     """Where a view's rows are kept. Catalogs share it as long as nothing that the view reads changes."""
 
-    evaluated: Evaluated | None = None
+    evaluated: Materialized | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -126,7 +121,7 @@ class Catalog:
         is_open = not others and self._slots[name].evaluated is None and is_recursive(stratum, self.views)
         return is_open and can_wait(self.clauses(stratum)[name])
 
-    def _made(self, stratum: Sequence[str]) -> Evaluated:
+    def _made(self, stratum: Sequence[str]) -> Materialized:
         with self._slots[stratum[0]].lock:
             if any(self._slots[name].evaluated is None for name in stratum):
                 self._evaluate(stratum)
@@ -137,7 +132,7 @@ class Catalog:
         if is_recursive(stratum, self.views):
             found = fixed_point({name: self.views[name] for name in stratum}, clauses, self.table)
             for name in stratum:
-                self._slots[name].evaluated = Evaluated(
+                self._slots[name].evaluated = Materialized(
                     found.relations[name], found.notices, found.rounds[name]
                 )
             return
@@ -146,28 +141,28 @@ class Catalog:
 
     def answer(
         self, name: str, names: Sequence[str], clauses: Sequence[Clause], facts: Relation | None = None
-    ) -> Evaluated:
+    ) -> Materialized:
         """The rows of clauses whose relations are ready."""
         lookup = lookup_in(clauses[0]) if len(clauses) == 1 and facts is None else None
         if lookup and (text := searched_text(lookup.clause)) is not None:
-            seeker = self.seeker(lookup)
-            if seeker and (rows := seeker.rows(text)) is not None:
+            index_lookup = self.index_lookup(lookup)
+            if index_lookup and (rows := index_lookup.rows(text)) is not None:
                 relation = Relation.of(name, names, rows.columns, rows.scores)
-                return Evaluated(relation, notices_of(lookup, rows))
+                return Materialized(relation, notices_of(lookup, rows))
         runs = [self.prepare(clause) for clause in clauses]
         relation = project(name, names, runs, facts)
         # A back end may hold the index, and this process none.
         if lookup and runtime.current().backend is None:
-            keep_seeker(lookup, runs[0])
-        return Evaluated(relation, [notice for run in runs for notice in run.notices])
+            keep_finder(lookup, runs[0])
+        return Materialized(relation, [notice for run in runs for notice in run.notices])
 
-    def seeker(self, lookup: Lookup) -> Seeker | None:
+    def index_lookup(self, lookup: LookupQuery) -> IndexLookup | None:
         relation = self.rows_at_hand(lookup.table)
-        return None if relation is None else seeker_for(lookup, relation)
+        return None if relation is None else index_lookup_for(lookup, relation)
 
-    def evaluated(self, name: str) -> Evaluated:
+    def evaluated(self, name: str) -> Materialized:
         found = self.definitions[name]
-        evaluated = Evaluated(found, ()) if isinstance(found, Relation) else self._slots[name].evaluated
+        evaluated = Materialized(found, ()) if isinstance(found, Relation) else self._slots[name].evaluated
         return evaluated or self._made([name])
 
     def rows_at_hand(self, name: str) -> Relation | None:
@@ -195,7 +190,7 @@ class Catalog:
         relations = [
             parts[at] if at in parts else self.table(atom.table) for at, atom in enumerate(clause.atoms)
         ]
-        context_of = partial(Context, relations=relations, tables=self.table, seeded=parts)
+        context_of = partial(ClauseContext, relations=relations, tables=self.table, seeded=parts)
         return ClauseRun(
             context_of(with_floor(clause, [len(relation) for relation in relations], context_of))
         )

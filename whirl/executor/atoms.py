@@ -1,20 +1,23 @@
-"""The rows that a relation literal offers."""
+"""The rows that a relation literal offers, and how the scores of equal rows combine."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, counted_up, group
+from whirl.columns.arrays import Floats, Groups, Ints, counted_up, group
 from whirl.columns.keys import is_key, keys_of
 from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.relation import Relation
-from whirl.executor.noisy_or import best_of, noisy_or
 from whirl.expressions.compiler import column_in
 from whirl.expressions.derivations import Derivations
+from whirl.kernels.scores import ALMOST_ONE, round_scores
 from whirl.logical.plan import ROW, Apply, Cell, Clause, ScoreOf
 
 _MANY_ROWS = 2**16
+_CERTAIN = -math.log(1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +97,25 @@ def counted_singly(clause: Clause, relations: Sequence[Relation]) -> int | None:
                 is_new = key.atom not in reached and is_key(column_in(relations[key.atom], key.column))
                 reached |= {key.atom} if is_new else set()
     return largest if len(reached) == len(relations) else None
+
+
+class Combined(NamedTuple):
+    """`evidence` is `-Σ log(1 - s)`. It still ranks the rows whose scores round to 1."""
+
+    scores: Floats
+    evidence: Floats
+
+
+def noisy_or(groups: Groups, scores: Floats) -> Combined:
+    count = len(groups.firsts)
+    each = -np.log1p(-np.minimum(scores, ALMOST_ONE))
+    evidence = np.bincount(groups.labels, each, count).astype(np.float64)
+    combined = np.where(evidence >= _CERTAIN, 1.0, round_scores(-np.expm1(-evidence)))
+    is_alone = np.bincount(groups.labels, minlength=count) == 1
+    return Combined(np.where(is_alone, scores[groups.firsts], combined), round_scores(evidence))
+
+
+def best_of(groups: Groups, scores: Floats) -> Floats:
+    best = np.zeros(len(groups.firsts))
+    np.maximum.at(best, groups.labels, scores)
+    return best

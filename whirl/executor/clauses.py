@@ -1,27 +1,34 @@
-"""Plans one clause and runs it, up to the values of its head."""
+"""Plans and runs a view's clauses, projects their derivations on its head, and ranks the rows."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, is_sorted, sort_order
-from whirl.columns.column import Column
-from whirl.columns.keys import is_key
+from whirl.columns.arrays import Floats, Ints, best_first, group, is_sorted, sort_order
+from whirl.columns.column import Column, concatenate
+from whirl.columns.keys import is_key, keys_of
+from whirl.columns.relation import Relation
 from whirl.errors import describe
-from whirl.executor.context import Context
+from whirl.executor.atoms import noisy_or
+from whirl.executor.context import ClauseContext
 from whirl.executor.cuts import Collector, best_groups
 from whirl.executor.lookup_joins import looked_up
-from whirl.executor.search.beam import Search
+from whirl.executor.search.beam import JoinSearch
 from whirl.expressions.aggregates import Aggregation
+from whirl.expressions.compiler import Condition
 from whirl.expressions.derivations import Derivations
+from whirl.expressions.terms import Whole
 from whirl.logical.plan import Cell, Clause, has_aggregate
 from whirl.planner.joins import Planner
 from whirl.planner.plan import Checks, Join
-from whirl.support import allocators
+from whirl.support import allocators, runtime
 from whirl.support.memory import require_room
 
 _MANY = 2**16
+_ONE_ROW_IN = 8
+_SAMPLED_SHARE_OF_BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class HeadRows:
 
 
 class ClauseRun:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ClauseContext) -> None:
         self.context, self.clause = context, context.clause
         self._collector = Collector(context, self.clause.cut)
         # Compiled first, so that a fault in the head shows before the work is done.
@@ -66,7 +73,7 @@ class ClauseRun:
         if self.plan.is_lookup:
             self._collector.add(looked_up(self.context, self.plan), 1.0)
         else:
-            Search(self.context, self.plan, self._collector).run()
+            JoinSearch(self.context, self.plan, self._collector).run()
         found = self._collector.finish()
         self.context.work["cut"].rows = len(found)
         if self.clause.cut.is_default and self._collector.was_reached:
@@ -145,4 +152,58 @@ def default_notice(clause: Clause) -> str:
     return describe(
         f"{clause.span.place}: the default cut `{cut}` was reached, so weaker matches may be left out",
         hint=f"end the clause with `{cut}` to say so yourself, or with another number, or `top all`",
+    )
+
+
+def project(
+    name: str, names: Sequence[str], runs: Sequence[ClauseRun], facts: Relation | None = None
+) -> Relation:
+    is_alone = len(runs) == 1 and facts is None
+    follows_cut = (
+        is_alone
+        and not runs[0].clause.aggregates
+        and (runs[0].clause.cut.by is not None or runs[0].rows_are_distinct)
+    )
+    parts = [] if facts is None else [HeadRows(list(facts.columns), facts.scores, Derivations(facts.scores))]
+    for run in runs:
+        found = run.derive()
+        runtime.current().report("ranking")
+        with run.context.work["project"].timed():
+            found = run.ranked(found) if follows_cut else in_row_order(found)
+            parts.append(run.head_rows(found))
+    if follows_cut and runs[0].rows_are_distinct:
+        return Relation.of(name, names, parts[0].columns, parts[0].scores)
+
+    with runs[-1].context.work["project"].timed():
+        columns = [concatenate(pieces) for pieces in zip(*(part.columns for part in parts), strict=True)]
+        scores = np.concatenate([part.scores for part in parts])
+        groups = group([keys_of(column) for column in columns], len(scores))
+        combined = noisy_or(groups, scores)
+        order = np.arange(len(groups.firsts))
+        if not follows_cut:
+            order = sort_order([best_first(combined.scores), best_first(combined.evidence)])
+        rows = groups.firsts[order]
+        return Relation.of(name, names, [column.take(rows) for column in columns], combined.scores[order])
+
+
+def with_floor(clause: Clause, sizes: list[int], context_of: Callable[[Clause], ClauseContext]) -> Clause:
+    """A global `top k` with a `min` from a sample, so that it gets the index and kernel of a threshold.
+
+    The k-th best of some derivations is at most that of all.
+    """
+    cut, least_size = clause.cut, runtime.current().tuning.batch_rows // _SAMPLED_SHARE_OF_BATCH
+    joins_large = any(
+        sum(sizes[atom] > least_size for atom in pair.atoms) == 2 for pair in clause.similarities
+    )
+    if cut.count is None or cut.per or cut.by or not joins_large:
+        return clause
+    context = context_of(clause)
+    for atom, size in enumerate(sizes):
+        if size > least_size:
+            context.conditions.append(Condition(Whole(np.arange(size) % _ONE_ROW_IN == 0, atom)))
+    scores = ClauseRun(context).derive().scores
+    return (
+        replace(clause, cut=replace(cut, threshold=float(scores.min())))
+        if len(scores) == cut.count
+        else clause
     )

@@ -12,11 +12,10 @@ from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation
 from whirl.executor.atoms import counted_singly, distinct_rows, every_row
 from whirl.executor.scorers import scorer_of
-from whirl.expressions.comparisons import KeyTable
+from whirl.expressions.arithmetic import checked
+from whirl.expressions.comparisons import JoinCondition, KeyTable
 from whirl.expressions.compiler import Compiler, Condition
 from whirl.expressions.derivations import Derivations
-from whirl.expressions.factors import checked
-from whirl.expressions.pairings import Pairing
 from whirl.logical.plan import Absence, Clause, Expression, Table
 from whirl.planner.agenda import Agenda, Needs
 from whirl.planner.plan import Checks, Scan
@@ -53,7 +52,7 @@ def compiled(compiler: Compiler, condition: Expression | Absence, tables: Tables
     return compiler.condition(condition)
 
 
-class Context:
+class ClauseContext:
     """`relations[a]` is what atom a reads. Equal rows of the views in `cycle` count as the best of them.
 
     `earlier` is of the same clause. What it computed from relations that are still the same is kept.
@@ -66,7 +65,7 @@ class Context:
         relations: list[Relation],
         tables: Tables,
         cycle: Collection[str] = (),
-        earlier: "Context | None" = None,
+        earlier: "ClauseContext | None" = None,
         seeded: Collection[int] = (),
     ) -> None:
         self.clause, self.relations, self.seeded = clause, relations, seeded
@@ -108,7 +107,7 @@ class Context:
         ]
         return Agenda(needs, [similarity.atoms for similarity in self.clause.similarities])
 
-    def pairing(self, condition: int) -> Pairing:
+    def pairing(self, condition: int) -> JoinCondition:
         pairing = self.conditions[condition].pairing
         assert pairing is not None
         return pairing

@@ -4,7 +4,7 @@ import numpy as np
 
 from whirl.columns.arrays import Ints, all_ones, best_first, group, rank_in_run, run_starts, sort_order
 from whirl.columns.keys import keys_of
-from whirl.executor.context import Context
+from whirl.executor.context import ClauseContext
 from whirl.expressions.aggregates import Aggregation
 from whirl.expressions.comparisons import number_ranks
 from whirl.expressions.derivations import Derivations
@@ -17,7 +17,7 @@ from whirl.support.memory import require_room
 class Collector:
     """Cuts as it goes, so that memory follows what is kept. `floor` is the least score still of use."""
 
-    def __init__(self, context: Context, cut: Cut) -> None:
+    def __init__(self, context: ClauseContext, cut: Cut) -> None:
         self._context, self._cut = context, cut
         self._per = [context.compiler.value(key) for key in cut.per]
         self._by = as_ranking(context.compiler.value(cut.by), cut.by.span) if cut.by else None

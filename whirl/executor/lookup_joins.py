@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from whirl.columns.arrays import Ints, all_ones
-from whirl.executor.context import Context
+from whirl.executor.context import ClauseContext
 from whirl.executor.search.beam import rows_of
 from whirl.executor.search.links import Keys
 from whirl.expressions.derivations import Derivations
@@ -14,13 +14,13 @@ from whirl.planner.plan import Join, Step
 from whirl.support import runtime
 
 
-def looked_up(context: Context, join: Join) -> Derivations:
+def looked_up(context: ClauseContext, join: Join) -> Derivations:
     """The join's derivations, with their scores rounded."""
     found = _joined(context, join)
     return found if all_ones(found.scores) else replace(found, scores=round_scores(found.scores))
 
 
-def _joined(context: Context, join: Join) -> Derivations:
+def _joined(context: ClauseContext, join: Join) -> Derivations:
     found = _joined(context, join.root) if isinstance(join.root, Join) else rows_of(context, join.root)
     for step in join.steps:
         work, size = context.work[step], runtime.current().tuning.batch_rows
@@ -35,7 +35,7 @@ def _joined(context: Context, join: Join) -> Derivations:
     return found
 
 
-def _extended(context: Context, step: Step, batch: Derivations) -> Derivations:
+def _extended(context: ClauseContext, step: Step, batch: Derivations) -> Derivations:
     items, (atom,) = rows_of(context, step.source), step.source.atoms
     keys = Keys(context, step, items)
     # The last entry is for the key -1.

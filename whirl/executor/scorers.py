@@ -15,15 +15,15 @@ from whirl.errors import WhirlError
 from whirl.expressions.compiler import Compiler
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.readings import as_numbers, require_dates
-from whirl.logical.plan import RECORD, Apply, Cell, Expression, Literal, Similarity, Table, atoms_read
+from whirl.logical.plan import RECORD, Apply, Cell, Expression, Literal, SimilarityLiteral, Table, atoms_read
 from whirl.similarity.protocols import LEFT, RIGHT, OperandKind, Side, Space, Typed
 
 
 @dataclass(frozen=True, eq=False)
-class Scorer:
+class BoundSimilarity:
     """`atoms` has the atom that each side reads, or None for a constant."""
 
-    similarity: Similarity
+    similarity: SimilarityLiteral
     space: Space
     atoms: tuple[int | None, int | None]
 
@@ -50,11 +50,11 @@ class Scorer:
 
 
 def scorer_of(
-    similarity: Similarity,
+    similarity: SimilarityLiteral,
     compiler: Compiler,
     relations: Sequence[Relation],
     tables: Callable[[Table], Relation],
-) -> Scorer:
+) -> BoundSimilarity:
     def column(operand: Expression) -> Column:
         if isinstance(operand, Literal):
             return ConstantColumn(operand.value)
@@ -64,7 +64,7 @@ def scorer_of(
             return ConstantColumn.holding(compiler.value(operand).values)
         relation = relations[min(atoms)]
         label = Label(relation.name, operand.span.in_one_line)
-        # Kept with the relation, so that later queries, and both sides of a self-join, share its index.
+        # KeptFinder with the relation, so that later queries, and both sides of a self-join, share its index.
         return relation.memo.get(("operand", _structure(operand)), lambda: computed(operand, label))
 
     def computed(operand: Expression, label: Label) -> Column:
@@ -90,7 +90,7 @@ def scorer_of(
     except WhirlError as error:
         raise error.at(similarity.span) from None
     left, right = (min(atoms_read(operand), default=None) for operand in (similarity.left, similarity.right))
-    return Scorer(similarity, space, (left, right))
+    return BoundSimilarity(similarity, space, (left, right))
 
 
 def _require_kind(kind: OperandKind, operand: Expression, compiler: Compiler) -> None:

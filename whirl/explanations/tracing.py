@@ -12,9 +12,9 @@ from whirl.columns.column import Column, concatenate
 from whirl.columns.relation import Relation
 from whirl.errors import Span
 from whirl.executor.clauses import ClauseRun
-from whirl.executor.context import Context
+from whirl.executor.context import ClauseContext
 from whirl.executor.graphs import matched_rows
-from whirl.executor.scorers import Scorer
+from whirl.executor.scorers import BoundSimilarity
 from whirl.explanations.structure import (
     Combination,
     Derivation,
@@ -28,7 +28,7 @@ from whirl.expressions.compiler import Condition
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.terms import Whole
 from whirl.logical.plan import NO_TABLE, ROW, Cell, Clause, Expression, Table
-from whirl.logical.strata import strata
+from whirl.logical.views import strata
 from whirl.similarity.protocols import LEFT, RIGHT, Evidence
 from whirl.support.runtime import Runtime
 
@@ -100,9 +100,9 @@ class Tracer:
 
     def _rerun(
         self, clause: Clause, wanted: list[Column], cycle: Sequence[str]
-    ) -> tuple[Context, Derivations]:
+    ) -> tuple[ClauseContext, Derivations]:
         tables = self.catalog.table
-        context = Context(clause, [tables(atom.table) for atom in clause.atoms], tables, cycle)
+        context = ClauseContext(clause, [tables(atom.table) for atom in clause.atoms], tables, cycle)
         for output, cell in zip(clause.outputs, wanted, strict=True):
             # A filter on a column that `per` names drops whole groups, and so leaves the cut as it was.
             if isinstance(output, Cell) and (clause.cut.count is None or output in clause.cut.per):
@@ -117,7 +117,7 @@ class Tracer:
         assert rounds is not None
         return rounds
 
-    def _best_rows(self, context: Context, atom: int) -> Ints:
+    def _best_rows(self, context: ClauseContext, atom: int) -> Ints:
         """For each row of a recursive view, the best and oldest of those that the literal takes as equal."""
         relation, labels = context.relations[atom], context.distinct[atom].labels
         if labels is None:
@@ -128,7 +128,7 @@ class Tracer:
         return order[np.searchsorted(labels[order], labels)]
 
     def _literals(
-        self, context: Context, batch: Derivations, place: int, cycle: Sequence[str]
+        self, context: ClauseContext, batch: Derivations, place: int, cycle: Sequence[str]
     ) -> list[Match]:
         one, clause = batch.take(slice(place, place + 1)), context.clause
         matches: list[tuple[Span, Match]] = []
@@ -173,7 +173,7 @@ def _all_equal(columns: Sequence[Column], cells: Sequence[Column], count: int) -
     return np.asarray(np.all([np.ones(count, np.bool_), *masks], axis=0))
 
 
-def _text_match(context: Context, scorer: Scorer, one: Derivations) -> TextMatch:
+def _text_match(context: ClauseContext, scorer: BoundSimilarity, one: Derivations) -> TextMatch:
     def text(side: Expression) -> str | None:
         value: str | None = context.compiler.value(side).over(one).texts[0].as_py()
         return value

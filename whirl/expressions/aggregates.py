@@ -15,10 +15,10 @@ from whirl.columns.column import Column
 from whirl.columns.keys import keys_of
 from whirl.columns.numbers import EXACT_IN_FLOAT, UNROUNDED, Numbers
 from whirl.expressions import arithmetic
+from whirl.expressions.arithmetic import MOST_PLACES, FixedPoint
 from whirl.expressions.comparisons import number_ranks, text_ranks
 from whirl.expressions.compiler import Compiler, stays_text
 from whirl.expressions.derivations import Derivations
-from whirl.expressions.fixed_point import MOST_PLACES, FixedPoint
 from whirl.expressions.readings import as_durations, as_moments, as_numbers, as_texts, spells_numbers
 from whirl.expressions.terms import Term, Whole
 from whirl.logical.functions import AGGREGATES, CONDITIONS

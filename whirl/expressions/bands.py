@@ -13,10 +13,9 @@ from whirl.columns.arrays import Floats, Mask
 from whirl.columns.numbers import Numbers
 from whirl.columns.times import MICROSECONDS_PER_DAY
 from whirl.expressions.calls import subtracts_dates, unit_of_time
-from whirl.expressions.comparisons import shared_ranks
+from whirl.expressions.comparisons import JoinCondition, shared_ranks
 from whirl.expressions.dates import SECONDS_IN
-from whirl.expressions.operands import Operand
-from whirl.expressions.pairings import Pairing
+from whirl.expressions.readings import Operand
 from whirl.expressions.terms import Term, Whole
 from whirl.logical.plan import Apply, Expression
 
@@ -41,13 +40,13 @@ class Band:
     atoms: tuple[int, int]
     sums: list[_Sum]
 
-    def orders(self) -> list[Pairing]:
+    def orders(self) -> list[JoinCondition]:
         (one, other), orders = self.atoms, []
         for addends in self.sums:
             mine, has_mine = _least([each for each in addends if each.term.atom != other])
             theirs, has_theirs = _least([each for each in addends if each.term.atom == other])
             left, right = shared_ranks(Numbers(mine, has_mine), Numbers(-theirs, has_theirs))
-            orders.append(Pairing("<=", Whole(left, one), Whole(right, other)))
+            orders.append(JoinCondition("<=", Whole(left, one), Whole(right, other)))
         return orders
 
 

@@ -3,13 +3,19 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whirl.columns import arrow
 from whirl.columns.arrays import Mask
-from whirl.columns.column import Column
+from whirl.columns.column import Column, cast
+from whirl.columns.numbers import Numbers, comparable
+from whirl.columns.times import MICROSECONDS_PER_DAY
 from whirl.errors import WhirlError, quoted
-from whirl.expressions import arithmetic, choices, date_formats, dates, patterns, places, sampling, strings
-from whirl.expressions.operands import Operand
-from whirl.expressions.readings import require_dates, spells_dates
-from whirl.expressions.terms import Term, lift, origins
+from whirl.expressions import arithmetic, dates, patterns, strings
+from whirl.expressions.readings import Operand, require_dates, spells_dates
+from whirl.expressions.terms import PerBatch, Term, Whole, lift, origins
 
 _ON_TEXT: dict[str, Callable[..., Column]] = {
     "text": strings.text,
@@ -24,8 +30,8 @@ _ON_TEXT: dict[str, Callable[..., Column]] = {
 _ON_NUMBERS: dict[str, Callable[..., Column]] = {
     "abs": arithmetic.absolute,
     "round": arithmetic.round_half_away,
-    "distance": places.distance,
-    "random": sampling.random,
+    "distance": arithmetic.distance,
+    "random": arithmetic.random,
 }
 
 
@@ -36,7 +42,7 @@ def value_of(name: str, operands: Sequence[Operand]) -> Term[Column]:
         return lift(_ON_NUMBERS[name], (operand.numbers() for operand in operands))
     match name:
         case "coalesce":
-            return choices.coalesce(operands)
+            return _coalesce(operands)
         case "substr":
             return lift(strings.substr, [operands[0].term, *(part.numbers() for part in operands[1:])])
         case "extract":
@@ -73,7 +79,7 @@ def _date(text: Operand, form: Operand | None = None) -> Term[Column]:
     if form is None:
         require_dates(text.term, text.span)
         return lift(dates.day_of, [text.term])
-    return lift(partial(date_formats.date, form=form.constant("a date's format")), [text.term])
+    return lift(partial(dates.date, form=form.constant("a date's format")), [text.term])
 
 
 def unit_of_time(unit: Operand) -> str:
@@ -123,3 +129,91 @@ def _holds_numbers(operand: Operand) -> bool:
 def _are_written_dates(*sides: Operand) -> bool:
     """ISO text on both sides. One may hold nothing, and then has any type."""
     return any(spells_dates(side.term) for side in sides) and not any(map(_holds_numbers, sides))
+
+
+def choose(condition: Term[Mask], branches: Sequence[Operand]) -> Term[Column]:
+    terms = _of_one_kind(branches)
+    return _picking(lift(_either, [condition, *terms]), terms)
+
+
+def _coalesce(branches: Sequence[Operand]) -> Term[Column]:
+    terms = _of_one_kind(branches)
+    return _picking(lift(_first_present, terms), terms)
+
+
+def _picking(result: Term[Column], branches: Sequence[Term[Column]]) -> Term[Column]:
+    if isinstance(result, PerBatch):
+        result.picks_from = tuple(dict.fromkeys(term for branch in branches for term in origins(branch)))
+    return result
+
+
+def _first_present(*columns: Column) -> Column:
+    result = columns[-1]
+    for column in columns[-2::-1]:
+        result = _either(column.present, column, result)
+    return result
+
+
+def _either(holds: Mask, one: Column, other: Column) -> Column:
+    if one.type != other.type:
+        # Only numbers differ by now, as a computed one takes the type that its values need.
+        first, second = one.numbers, other.numbers
+        values = np.where(holds, *comparable(first, second))
+        valid = np.where(holds, first.valid, second.valid)
+        return Column(Numbers(values, valid).to_arrow())
+    (rows,) = np.broadcast_shapes(holds.shape, len(one), len(other))
+    sides = (side.array if len(side) == rows else side.array[0] for side in (one, other))
+    return Column(pc.if_else(arrow.from_numpy(np.broadcast_to(holds, rows)), *sides))
+
+
+def _of_one_kind(branches: Sequence[Operand]) -> list[Term[Column]]:
+    """The branches of `if` or `coalesce`, so that the result's kind never depends on which are taken.
+
+    Text gives way to a number or a date beside it, unless it is `text(x)` or a word in quotes.
+    """
+    telling = [branch for branch in branches if not _is_blank(branch.term)] or list(branches)
+    types = {branch.term.values.type for branch in telling}
+    if len(types) == 1:
+        return [_as_type(branch.term, *types) for branch in branches]
+    columns = (branch.term.values for branch in telling)
+    kinds = {"number" if pa.types.is_boolean(column.type) else column.kind for column in columns} - {"text"}
+    if types == {pa.bool_(), arrow.TEXT}:
+        # Truth values are 1 and 0 beside a number, but words beside a text.
+        kinds.clear()
+    if kinds == {"number"} and all(_gives_way(branch, "number") for branch in telling):
+        return [lift(lambda numbers: Column(numbers.to_arrow()), [_numbers(branch)]) for branch in branches]
+    if kinds == {"date"} and all(_gives_way(branch, "date") for branch in telling):
+        as_dates = partial(dates.dates, keeps_time=any(_has_times(branch.term) for branch in telling))
+        return [lift(as_dates, [branch.moments()]) for branch in branches]
+    return [branch.texts() for branch in branches]
+
+
+def _numbers(branch: Operand) -> Term[Numbers]:
+    return branch.numbers(f"`text({branch.span.text})` makes every choice a text")
+
+
+def _is_blank(term: Term[Column]) -> bool:
+    """The type of `null`, or of a column that holds nothing, is an accident. A computed one's is not."""
+    if not isinstance(term, Whole) or term.values.present.any():
+        return False
+    return term.atom is None or term.values.label is not None
+
+
+def _as_type(term: Term[Column], kind: pa.DataType) -> Term[Column]:
+    return term if term.values.type == kind else lift(lambda column: Column(cast(column, kind)), [term])
+
+
+def _gives_way(branch: Operand, kind: str) -> bool:
+    if branch.term.values.kind != "text":
+        return True
+    constants = [term.values for term in origins(branch.term) if not term.atoms]
+    return not branch.stays_text and all(
+        ((column.numbers if kind == "number" else column.moments).valid == column.present).all()
+        for column in constants
+    )
+
+
+def _has_times(term: Term[Column]) -> bool:
+    if term.values.kind == "date":
+        return bool(pa.types.is_timestamp(term.values.type))
+    return any((origin.values.moments.values % MICROSECONDS_PER_DAY).any() for origin in origins(term))

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,8 @@ from whirl.columns.column import Column
 from whirl.columns.keys import shared_keys
 from whirl.columns.numbers import Numbers, comparable, concatenated
 from whirl.expressions.strings import broadcast
+from whirl.expressions.terms import Whole
+from whirl.logical.functions import COMPARISONS
 
 Side = TypeVar("Side", Column, Numbers)
 
@@ -126,3 +129,24 @@ class KeyTable:
     @staticmethod
     def _paired(keys: Ints, codes: Ints, radix: int) -> Ints:
         return np.where((keys >= 0) & (codes >= 0) & (codes < radix), keys * radix + codes, -1)
+
+
+@dataclass(frozen=True)
+class JoinCondition:
+    """A comparison between two atoms, as codes, which a join can apply before any pair is formed."""
+
+    sign: str
+    left: Whole[Ints]
+    right: Whole[Ints]
+
+    def towards(self, atoms: frozenset[int]) -> "JoinCondition":
+        """Written so that the right side reads one of these atoms."""
+        return (
+            self if self.right.atom in atoms else JoinCondition(COMPARISONS[self.sign], self.right, self.left)
+        )
+
+
+@dataclass(frozen=True)
+class Containment:
+    text: Whole[Column]
+    part: Whole[Column]

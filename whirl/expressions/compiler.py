@@ -13,14 +13,20 @@ from whirl.columns.column import Column, column_of
 from whirl.columns.record import RecordColumn
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
+from whirl.expressions.arithmetic import as_score
 from whirl.expressions.bands import Band, band_of
-from whirl.expressions.calls import truth_of, value_of
-from whirl.expressions.choices import choose
-from whirl.expressions.comparisons import KeyTable, compare, compare_codes, shared_codes, shared_ranks
-from whirl.expressions.factors import as_score
-from whirl.expressions.operands import Operand
-from whirl.expressions.pairings import Containment, Pairing
+from whirl.expressions.calls import choose, truth_of, value_of
+from whirl.expressions.comparisons import (
+    Containment,
+    JoinCondition,
+    KeyTable,
+    compare,
+    compare_codes,
+    shared_codes,
+    shared_ranks,
+)
 from whirl.expressions.readings import (
+    Operand,
     as_durations,
     as_texts,
     is_all_missing,
@@ -38,7 +44,7 @@ from whirl.logical.plan import (
     Expression,
     Literal,
     ScoreOf,
-    Similarity,
+    SimilarityLiteral,
 )
 from whirl.support import runtime
 
@@ -46,13 +52,13 @@ from whirl.support import runtime
 @dataclass(frozen=True)
 class Condition:
     holds: Term[Mask]
-    pairing: Pairing | None = None
+    pairing: JoinCondition | None = None
     factor: Term[Column] | None = None
     band: Band | None = None
     containment: Containment | None = None
 
     @cached_property
-    def orders(self) -> list[Pairing]:
+    def orders(self) -> list[JoinCondition]:
         """The order tests that it is, or that its band implies."""
         return [self.pairing] if self.pairing else self.band.orders() if self.band else []
 
@@ -69,7 +75,10 @@ class Compiler:
     """`scores[a]` has the score of each row of atom a's relation. `known` holds the terms made so far."""
 
     def __init__(
-        self, relations: Sequence[Relation], scores: Sequence[Floats], similarities: Sequence[Similarity]
+        self,
+        relations: Sequence[Relation],
+        scores: Sequence[Floats],
+        similarities: Sequence[SimilarityLiteral],
     ) -> None:
         self._relations, self._scores, self._similarities = relations, scores, similarities
         self.known: dict[Expression, Term[Column]] = {}
@@ -141,7 +150,7 @@ class Compiler:
         one, other = self._alike(sign, left, right)
         if isinstance(one, Whole) and isinstance(other, Whole) and len(one.atoms | other.atoms) == 2:
             codes = (shared_codes if sign in ("=", "!=") else shared_ranks)(one.values, other.values)
-            pairing = Pairing(sign, Whole(codes[0], one.atom), Whole(codes[1], other.atom))
+            pairing = JoinCondition(sign, Whole(codes[0], one.atom), Whole(codes[1], other.atom))
             return Condition(lift(partial(compare_codes, sign), [pairing.left, pairing.right]), pairing)
         holds = lift(partial(compare, sign), [one, other])
         return Condition(holds, band=band_of(sign, left, right, self._operand))

@@ -1,6 +1,7 @@
 """Reads a term as numbers, dates, durations or texts, and refuses one that cannot be read so."""
 
 import re
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from whirl.columns.column import Column
 from whirl.columns.numbers import Numbers
 from whirl.columns.times import read_durations
 from whirl.errors import Span, WhirlError, quoted
-from whirl.expressions.date_formats import likely_format
+from whirl.expressions.dates import likely_format
 from whirl.expressions.terms import PerBatch, Term, Whole, lift, origins
 
 NUMBER_WITH_COMMA = r"^\s*[+-]?[\d.]*,[\d.,]*\d\s*$"
@@ -107,3 +108,26 @@ def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hi
         raise WhirlError(f"{quoted(cell)} is not a {kind}", span, hint or None)
     where = f"row {wrong[0] + 1} of {column.label}" if column.label else f"row {wrong[0] + 1}"
     raise WhirlError(f"a {kind} is needed, but {where} holds {quoted(cell)}", span, hint)
+
+
+@dataclass(frozen=True)
+class Operand:
+    """`stays_text` marks `text(x)`, which does not give way to a number or a date beside it."""
+
+    term: Term[Column]
+    span: Span
+    stays_text: bool
+
+    def numbers(self, otherwise: str = "") -> Term[Numbers]:
+        return as_numbers(self.term, self.span, otherwise)
+
+    def moments(self) -> Term[Numbers]:
+        return as_moments(self.term, self.span)
+
+    def texts(self) -> Term[Column]:
+        return as_texts(self.term)
+
+    def constant(self, what: str, hint: str | None = None) -> str:
+        if self.term.atoms or not self.term.values.present.all():
+            raise WhirlError(f"{what} is a constant text", self.span, hint)
+        return str(self.term.values.texts[0].as_py())

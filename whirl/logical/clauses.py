@@ -1,16 +1,16 @@
 """Turns a rule into a clause, and refuses one that is unsafe."""
 
 from dataclasses import replace
+from typing import TypeGuard
 
 from whirl.errors import WhirlError, closest
-from whirl.logical.atoms import Reading, read_literal
+from whirl.logical.advice import Advice
 from whirl.logical.constants import Constants
-from whirl.logical.cuts import Variables, bind_cut
-from whirl.logical.factors import bind_factor, is_factor
-from whirl.logical.group_cuts import bind_group_cut
+from whirl.logical.cuts import Variables, bind_cut, bind_group_cut
 from whirl.logical.heads import bind_head, column_names
 from whirl.logical.plan import (
     ALLOWANCE,
+    FACTOR,
     NO_TABLE,
     Absence,
     Apply,
@@ -20,12 +20,11 @@ from whirl.logical.plan import (
     Expression,
     Literal,
     ScoreOf,
-    Similarity,
+    SimilarityLiteral,
 )
-from whirl.logical.relations import Schemas, relation_literal
+from whirl.logical.relations import Reading, Schemas, read_literal, relation_literal
 from whirl.logical.scope import Scope, applied
 from whirl.logical.similarity import bind_similarity
-from whirl.logical.slips import Slips
 from whirl.syntax import nodes
 
 
@@ -56,7 +55,7 @@ class _Binder:
         self.conditions: list[Expression | Absence] = []
         self.variables: list[Variables] = []
         for node in rule.body:
-            if is_factor(node, schemas):
+            if _is_factor(node, schemas):
                 self.factors.append(node)
             elif found := relation_literal(node):
                 (self.negated if found[1] else self.readings).append(read_literal(found[0], schemas))
@@ -68,8 +67,8 @@ class _Binder:
                 )
             else:
                 self.filters.append(node)
-        self.slips = Slips(rule, [(r.call, [name for _, name in r.ignored]) for r in self.readings])
-        self.scope = Scope(constants, self.slips, len(self.readings))
+        self.advice = Advice(rule, [(r.call, [name for _, name in r.ignored]) for r in self.readings])
+        self.scope = Scope(constants, self.advice, len(self.readings))
 
     def clause(self) -> Clause:
         rule, scope = self.rule, self.scope
@@ -99,7 +98,7 @@ class _Binder:
             similarities=tuple(_tightened(similarities, self.conditions)),
             cut=bind_cut(rule, scope, self.variables, similarities, outputs),
             group_cut=bind_group_cut(rule, scope, outputs),
-            notices=tuple(self.slips.notices(scope.variables, defined)),
+            notices=tuple(self.advice.notices(scope.variables, defined)),
         )
 
     def _find_clashes(self) -> None:
@@ -149,7 +148,7 @@ class _Binder:
             self.factors, key=lambda node: any(name.name not in known for name in nodes.names_in(node))
         )
         self.factors.remove(node)
-        self.conditions.append(factor := bind_factor(node, self.scope))
+        self.conditions.append(factor := _bind_factor(node, self.scope))
         self._name_score(node.score, factor)
         return True
 
@@ -203,7 +202,9 @@ class _Binder:
         return tuple(name for name in dict.fromkeys(names) if name in self.scope.variables)
 
 
-def _tightened(similarities: list[Similarity], conditions: list[Expression | Absence]) -> list[Similarity]:
+def _tightened(
+    similarities: list[SimilarityLiteral], conditions: list[Expression | Absence]
+) -> list[SimilarityLiteral]:
     """`x ~ y as s ∧ s > 0.8` searches as fast as a threshold does. The condition still decides."""
     for condition in conditions:
         if not (isinstance(condition, Apply) and condition.function in (">", ">=")):
@@ -219,3 +220,15 @@ def _tightened(similarities: list[Similarity], conditions: list[Expression | Abs
                 threshold = max(similarities[index].threshold, min(max(bound, 0), 1) - ALLOWANCE)
                 similarities[index] = replace(similarities[index], threshold=threshold)
     return similarities
+
+
+def _is_factor(node: nodes.Expression, schemas: Schemas) -> TypeGuard[nodes.Call]:
+    """A relation of that name comes first, as it did before the word had a meaning."""
+    return isinstance(node, nodes.Call) and node.function.name == FACTOR and FACTOR not in schemas
+
+
+def _bind_factor(node: nodes.Call, scope: Scope) -> Apply:
+    if len(node.arguments) != 1 or node.rest or node.arguments[0].label:
+        hint = "write `score(1 / (1 + days))`, say; or define the relation `score`, if one was meant"
+        raise WhirlError("`score` takes one value, from 0 to 1", node.span, hint)
+    return applied(node.span, FACTOR, [scope.operand(node.arguments[0].value)])

@@ -1,16 +1,20 @@
-"""A clause's cuts: those written, or else the default."""
+"""A clause's cuts: those written, or else the default.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A `top` that ranks by an aggregate chooses among the head's groups, and not among derivations.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from whirl.errors import WhirlError, suggestion
-from whirl.logical.group_cuts import ranks_groups, with_columns
+from whirl.logical.functions import AGGREGATES
+from whirl.logical.heads import column_names, require_grouped
 from whirl.logical.plan import (
     ALLOWANCE,
     DEFAULT_COUNT,
     Cut,
     Expression,
-    Similarity,
+    SimilarityLiteral,
     has_aggregate,
     leaves,
 )
@@ -30,7 +34,7 @@ def bind_cut(
     rule: nodes.Rule,
     scope: Scope,
     atoms: Sequence[Variables],
-    similarities: Sequence[Similarity],
+    similarities: Sequence[SimilarityLiteral],
     outputs: Sequence[Expression],
 ) -> Cut:
     top, constants = rule.top, scope.constants
@@ -44,10 +48,10 @@ def bind_cut(
         words.append(f"min {rule.minimum.span.text}")
     if top is None:
         return Cut(threshold=threshold, text=" ".join(words))
-    if ranks_groups(rule, scope, outputs):
+    if _ranks_groups(rule, scope, outputs):
         return Cut(threshold=threshold, text=" ".join(words[1:]))
     count = None if top.count is None else constants.count(top.count, "`top`")
-    scope = with_columns(rule, scope, outputs, [atom.relation for atom in atoms])
+    scope = _with_columns(rule, scope, outputs, [atom.relation for atom in atoms])
     per = tuple(key for name in top.per for key in _group(name, scope, atoms))
     if any(map(has_aggregate, per)):
         hint = "to cut the groups, rank them: `top 3 per x by count()`"
@@ -73,7 +77,7 @@ def _group(name: nodes.Name, scope: Scope, atoms: Sequence[Variables]) -> list[E
 def _default(
     scope: Scope,
     atoms: Sequence[Variables],
-    similarities: Sequence[Similarity],
+    similarities: Sequence[SimilarityLiteral],
     outputs: Sequence[Expression],
 ) -> Cut:
     if not any(similarity.compares_columns for similarity in similarities):
@@ -92,3 +96,41 @@ def _default(
     group = atom.relation if is_nameable and atom.relation not in scope.variables else ", ".join(atom.names)
     per = tuple(scope.variables[name] for name in atom.names)
     return Cut(DEFAULT_COUNT, per, text=f"top {DEFAULT_COUNT} per {group}", is_default=True)
+
+
+def _with_columns(
+    rule: nodes.Rule, scope: Scope, outputs: Sequence[Expression], taken: Collection[str] = ()
+) -> Scope:
+    """The scope of a cut, which may also name the head's columns. The body's names come first."""
+    columns = zip(column_names(rule.head), outputs, strict=True) if rule.head else ()
+    labels = {name: output for name, output in columns if name not in taken}
+    return replace(scope, variables=labels | scope.variables)
+
+
+def _ranks_groups(rule: nodes.Rule, scope: Scope, outputs: Sequence[Expression]) -> bool:
+    if rule.head is None or rule.top is None or rule.top.by is None:
+        return False
+    labels = set(column_names(rule.head)).difference(scope.variables)
+    return any(
+        (isinstance(node, nodes.Call) and node.function.name in AGGREGATES)
+        or (isinstance(node, nodes.Name) and node.name in labels and any(map(has_aggregate, outputs)))
+        for node in nodes.walk(rule.top.by)
+    )
+
+
+def bind_group_cut(rule: nodes.Rule, scope: Scope, outputs: Sequence[Expression]) -> Cut | None:
+    head, top = rule.head, rule.top
+    if head is None or top is None or top.by is None or not _ranks_groups(rule, scope, outputs):
+        return None
+    keys = [node.name for node in nodes.children(head) if isinstance(node, nodes.Name)]
+    columns = {name: scope.variables[name] for name in keys} | dict(
+        zip(column_names(head), outputs, strict=True)
+    )
+    by = _with_columns(rule, scope, outputs).operand(top.by, in_head=True)
+    require_grouped(top.by, {*keys, *(columns.keys() - scope.variables.keys())})
+    for name in top.per:
+        if name.name not in columns:
+            message = f"this cut chooses among groups, and `{name.name}` is not a column of theirs"
+            raise WhirlError(message, name.span, suggestion(name.name, columns, "columns"))
+    count = None if top.count is None else scope.constants.count(top.count, "`top`")
+    return Cut(count, tuple(columns[name.name] for name in top.per), by, text=top.span.text)

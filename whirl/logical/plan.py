@@ -90,7 +90,7 @@ class Absence:
 
 
 @dataclass(frozen=True, slots=True)
-class Similarity:
+class SimilarityLiteral:
     """Each side reads at most one atom. `threshold` is the lowest score that passes.
 
     `passed` has what the measure's options name: columns and relations. `is_named` says that `as` binds
@@ -136,7 +136,7 @@ class Clause:
     outputs: tuple[Expression, ...]
     atoms: tuple[Atom, ...]
     conditions: tuple[Expression | Absence, ...]
-    similarities: tuple[Similarity, ...]
+    similarities: tuple[SimilarityLiteral, ...]
     cut: Cut
     notices: tuple[str, ...]
     group_cut: Cut | None = None

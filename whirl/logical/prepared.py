@@ -1,16 +1,64 @@
-"""Remembers bound searches, which a service repeats with only the searched text changed."""
+"""Remembers bound searches, which a service repeats with only the searched text changed.
+
+A *lookup* is a clause that only searches one column for one text.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants, Given, blank_to_missing
-from whirl.logical.lookups import Lookup, lookup_in
-from whirl.logical.plan import Clause, Expression, Literal, Value
+from whirl.logical.plan import ROW, Cell, Clause, Expression, Literal, Value
 from whirl.logical.relations import Schemas
 from whirl.syntax import nodes
 
 _MOST_REMEMBERED = 64
+
+
+@dataclass(frozen=True, slots=True)
+class LookupQuery:
+    """Its answer is the best hits of one index, as they come. Lookups with the same `key` share a finder.
+
+    `clause` may have been bound with another text. Rows that agree on `distinct` count once.
+    """
+
+    clause: Clause
+    table: str
+    column: int
+    distinct: tuple[int, ...]
+    outputs: tuple[int, ...]
+    key: tuple[object, ...]
+
+
+def lookup_in(clause: Clause) -> LookupQuery | None:
+    if len(clause.atoms) != 1 or len(clause.similarities) != 1 or clause.conditions:
+        return None
+    [atom], [similarity], cut = clause.atoms, clause.similarities, clause.cut
+    cells = [side for side in (similarity.left, similarity.right) if isinstance(side, Cell)]
+    outputs = tuple(output.column for output in clause.outputs if isinstance(output, Cell))
+    if (
+        [cell.column != ROW for cell in cells] != [True]
+        or not any(isinstance(side, Literal) for side in (similarity.left, similarity.right))
+        or similarity.weight is not None
+        or any(passed is not cells[0] for _, passed in similarity.passed)
+        or atom.table.via
+        or cut.per
+        or cut.by
+        or clause.group_cut
+        or len(outputs) < len(clause.outputs)
+        or not (ROW in outputs or set(atom.columns) <= set(outputs))
+    ):
+        return None
+    key = (similarity.measure, frozenset(atom.columns), max(similarity.threshold, cut.threshold))
+    return LookupQuery(clause, atom.table.name, cells[0].column, atom.columns, outputs, key)
+
+
+def searched_text(clause: Clause) -> str | None:
+    """The constant of the first similarity, if it is a text."""
+    sides = clause.similarities[0].left, clause.similarities[0].right
+    return next(
+        (side.value for side in sides if isinstance(side, Literal) and isinstance(side.value, str)), None
+    )
 
 
 @dataclass(frozen=True)
@@ -33,7 +81,7 @@ class _Search:
     clause: Clause
     fixed: dict[str, Value]
     # If it is a lookup: that, and the parameter that it searches for.
-    lookup: tuple[Lookup, str] | None
+    lookup: tuple[LookupQuery, str] | None
 
     def serves(self, constants: Constants) -> bool:
         # Compared as written: 1 and 1.0 are equal, but give columns of different types.
@@ -79,7 +127,7 @@ class QueryBinder:
 
     def lookup(
         self, statements: Sequence[nodes.Statement], constants: Constants
-    ) -> tuple[Lookup, str] | None:
+    ) -> tuple[LookupQuery, str] | None:
         """If the input is one rule that was bound as a lookup: that, and the text that it now asks for."""
         search = self._searches.get(id(statements[0])) if len(statements) == 1 else None
         if search is None or search.lookup is None or not search.serves(constants):

@@ -1,10 +1,12 @@
-"""Tells which literals read a relation, and which relation that is."""
+"""Tells which literals read a relation, and matches their arguments to its columns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from whirl.errors import WhirlError, closest, suggestion
+from whirl.columns.relation import find_column
+from whirl.errors import WhirlError, closest, counted, suggestion
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
-from whirl.logical.plan import FACTOR
+from whirl.logical.plan import FACTOR, ROW, Table
 from whirl.syntax import nodes
 from whirl.syntax.habits import instead_of
 
@@ -47,3 +49,102 @@ def columns_of(name: nodes.Name, schemas: Schemas) -> Sequence[str]:
     if name.name.casefold() not in map(str.casefold, schemas):
         hint = (name.name.islower() and instead_of(name.name)) or hint
     raise WhirlError(f"there is no relation `{name.name}`", name.span, hint)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What stands in each column that a literal lists. Its `..` supplies the others, or they are ignored."""
+
+    call: nodes.Call
+    table: Table
+    listed: list[tuple[int, nodes.Expression]]
+    rest: list[tuple[int, str]]
+    ignored: list[tuple[int, str]]
+
+
+def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
+    relation, title = relation_named(call), call.function.name
+    names, arguments = columns_of(relation, schemas), call.arguments
+    table = Table(relation.name, title if title in BUILT_IN else None)
+    if table.via:
+        names, arguments = _built_in_columns(call, table, names), arguments[1:]
+    _require_fit(call, table, names, arguments)
+    listed = _by_column(title, names, arguments)
+    others = [(column, name) for column, name in enumerate(names) if column not in listed]
+    used = [
+        (c, value) for c, value in listed.items() if not (isinstance(value, nodes.Name) and value.name == "_")
+    ]
+    return Reading(call, table, used, others if call.rest else [], [] if call.rest else others)
+
+
+def _built_in_columns(call: nodes.Call, table: Table, names: Sequence[str]) -> Sequence[str]:
+    if len(names) < 2:
+        raise WhirlError(
+            f"`{table.via}` needs pairs, but {table.name} has {counted(len(names), 'column')}", call.span
+        )
+    return COMPONENT_COLUMNS if table.via == "components" else names
+
+
+def _require_fit(
+    call: nodes.Call, table: Table, names: Sequence[str], arguments: Sequence[nodes.Argument]
+) -> None:
+    """Arguments by position must account for every column, unless `..` takes the rest."""
+    by_position = sum(argument.label is None for argument in arguments)
+    by_name = sum(argument.label is not None and not argument.is_row for argument in arguments)
+    is_whole = by_position + by_name == len(names)
+    is_pair = table.via == "one_to_one" and by_position == 2
+    is_partial = call.rest is not None or is_pair or (not by_position and bool(arguments))
+    if by_position and by_name and call.rest is None and not is_whole:
+        raise WhirlError(
+            "these arguments mix positions and names",
+            call.span,
+            "label each, as in `name: n`, or list every column",
+        )
+    if by_position > len(names) or not (is_partial or is_whole):
+        raise _wrong_count(call, table, names, by_position)
+
+
+def _wrong_count(call: nodes.Call, table: Table, names: Sequence[str], count: int) -> WhirlError:
+    title = call.function.name
+    if table.via:
+        pair = "node, group" if title == "components" else "a, b"
+        also = f", or list all {len(names)} columns of {table.name}" if len(names) > 2 else ""
+        message = f"`{title}` has the wrong number of arguments"
+        return WhirlError(message, call.span, f"write `{title}({table.name}, {pair})`{also}")
+    example = f"{title}({names[0]}: x)" if names and names[0].isidentifier() else f"{title}(..)"
+    if meant := [name.name for name in nodes.names_in(call) if name.name in names]:
+        example = f"{title}({', '.join(f'{name}: {name}' for name in meant)})"
+    return WhirlError(
+        f"{title} has {counted(len(names), 'column')} ({', '.join(names[:20])}), "
+        f"but {counted(count, 'argument')} here",
+        call.span,
+        f"list every column, with `_` for those to ignore, or name the ones you need: `{example}`",
+    )
+
+
+def _by_column(
+    title: str, names: Sequence[str], arguments: Sequence[nodes.Argument]
+) -> dict[int, nodes.Expression]:
+    listed: dict[int, nodes.Expression] = {}
+    positions = iter(range(len(names)))
+    for argument in arguments:
+        column = (
+            next(positions) if argument.label is None else _labelled(title, names, argument, argument.label)
+        )
+        if column in listed:
+            raise WhirlError("this column is listed twice", argument.span)
+        if not isinstance(argument.value, nodes.Name | nodes.Constant | nodes.Parameter):
+            raise WhirlError(
+                "a relation's argument is a variable or a constant",
+                argument.value.span,
+                f"put a variable here, and add `z = {argument.value.span.text}`",
+            )
+        listed[column] = argument.value
+    return listed
+
+
+def _labelled(relation: str, names: Sequence[str], argument: nodes.Argument, label: nodes.Name) -> int:
+    try:
+        return ROW if argument.is_row else find_column(relation, names, label.name)
+    except WhirlError as error:
+        raise error.at(label.span) from None

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from whirl.errors import Span, WhirlError, closest, counted, suggestion
+from whirl.logical.advice import Advice
 from whirl.logical.constants import Constants, blank_to_missing
 from whirl.logical.functions import AGGREGATES, COMPARISONS, CONNECTIVES, FUNCTIONS, TESTS, USAGE
 from whirl.logical.plan import (
@@ -18,7 +19,6 @@ from whirl.logical.plan import (
     has_aggregate,
     is_score,
 )
-from whirl.logical.slips import Slips
 from whirl.syntax import nodes
 from whirl.syntax.habits import instead_of
 
@@ -42,7 +42,7 @@ class Scope:
     """`atoms` counts the relation literals. `ambiguous` gives those that supply a name through `..`."""
 
     constants: Constants
-    slips: Slips
+    advice: Advice
     atoms: int
     variables: dict[str, Expression] = field(default_factory=dict)
     ambiguous: dict[str, list[str]] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Scope:
             return self.variables[name.name]
         if name.name == "_":
             raise WhirlError("`_` stands for an ignored column, and has no value", name.span)
-        hint = self.slips.unbound(name, self.variables)
+        hint = self.advice.unbound(name, self.variables)
         raise WhirlError(f"nothing binds the variable `{name.name}`", name.span, hint)
 
     def refuse_ambiguous(self, name: nodes.Name) -> None:

@@ -12,7 +12,7 @@ from whirl.logical.plan import (
     Expression,
     Literal,
     ScoreOf,
-    Similarity,
+    SimilarityLiteral,
     Table,
     atoms_read,
     leaves,
@@ -34,7 +34,7 @@ _OTHER_NAMES = {
 _UNITS = ("second", "minute", "hour", "day", "week")
 
 
-def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[str]) -> Similarity:
+def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[str]) -> SimilarityLiteral:
     left, right = _side(node.left, scope), _side(node.right, scope)
     if not atoms_read(left) and not atoms_read(right):
         raise WhirlError("a similarity needs a column on one side, to weigh its terms", node.span)
@@ -47,7 +47,9 @@ def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[
     if "weight" in options:
         weight = Weight(scope.constants.share(options.node("weight"), "`weight`"))
     measure, is_named = kind.of(options), node.score is not None
-    return Similarity(node.span, left, right, measure, tuple(options.passed), weight, threshold, is_named)
+    return SimilarityLiteral(
+        node.span, left, right, measure, tuple(options.passed), weight, threshold, is_named
+    )
 
 
 def _side(node: nodes.Expression, scope: Scope) -> Expression:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from whirl.logical.plan import Clause
 from whirl.planner.agenda import ORDERS, Agenda
 from whirl.planner.plan import ROOT, Checks, Join, Scan, Step
-from whirl.planner.statistics import Statistics
+from whirl.similarity.protocols import Space
 from whirl.support import runtime
 
 Source = Scan | Join
@@ -27,6 +28,22 @@ _INDEXED_SHARE = 0.6
 _INDEXED_PER_CHUNK, _INDEXED_PER_BATCH = 64, 16
 # About how often texts are read if their parts do the probing.
 _REREADINGS = 4
+
+
+class Statistics(Protocol):
+    def agreement(self, equalities: tuple[int, ...]) -> float:
+        """The share of pairs of rows that pass these equalities, which are between the same two atoms."""
+
+    def is_unique(self, equalities: tuple[int, ...], atom: int) -> bool:
+        """Whether no two of the atom's rows agree on their sides of these equalities."""
+
+    def passing(self, conditions: tuple[int, ...]) -> float:
+        """About the share of random derivations that pass these filters."""
+
+    def sign_towards(self, condition: int, atoms: frozenset[int]) -> str:
+        """A comparison's sign, with these atoms on its right."""
+
+    def space(self, similarity: int) -> Space: ...
 
 
 @dataclass

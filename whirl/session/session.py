@@ -10,7 +10,7 @@ from whirl.errors import WhirlError
 from whirl.formats.notices import Notice
 from whirl.formats.paths import STDIN
 from whirl.logical.constants import Constants
-from whirl.logical.strata import strata
+from whirl.logical.views import strata
 from whirl.support.runtime import Runtime
 from whirl.syntax import nodes
 

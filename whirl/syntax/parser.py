@@ -13,8 +13,7 @@ from whirl.errors import Source, Span, WhirlError
 from whirl.support.cache import cache_folder
 from whirl.syntax import nodes
 from whirl.syntax.builder import Builder, current_source
-from whirl.syntax.diagnostics import syntax_error
-from whirl.syntax.slips import RESERVED
+from whirl.syntax.diagnostics import RESERVED, syntax_error
 
 MAX_NESTING = 100
 MAX_LITERALS = 200

@@ -5,7 +5,7 @@ every frontier, and is searched again, wider, when it does not.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,9 +21,9 @@ from whirl.columns.arrays import (
     rank_in_run,
     sort_order,
 )
-from whirl.executor.context import Context
+from whirl.errors import Span
+from whirl.executor.context import ClauseContext
 from whirl.executor.cuts import Collector
-from whirl.executor.search.sizing import seems_to_fit
 from whirl.executor.search.steps import ORIGIN, Extender, Frontier
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.scores import round_scores
@@ -36,13 +36,18 @@ _WIDENING = 8
 _SPLIT = 4
 _FIRST_BATCH = 1024
 _STREAMED_ROOTS = 2**17
+_SAMPLES = (16, 64, 256, 1024)
+# No more than one root in so many is searched twice.
+_ONE_IN = 16
+# The chance that the floor of a sample lies above the truth.
+_RISK = 1e-9
 
 
-def rows_of(context: Context, source: Scan | Join) -> Derivations:
+def rows_of(context: ClauseContext, source: Scan | Join) -> Derivations:
     """A source's derivations, in row order."""
     if isinstance(source, Join):
         collector = Collector(context, Cut())
-        Search(context, source, collector, is_last=False).run()
+        JoinSearch(context, source, collector, is_last=False).run()
         found = collector.finish()
         return found.take(sort_order(found.row_order))
     if source.atom is None:
@@ -50,10 +55,12 @@ def rows_of(context: Context, source: Scan | Join) -> Derivations:
     return context.scanned[source.atom]
 
 
-class Search:
+class JoinSearch:
     """Scores are rounded only by the last join of a clause."""
 
-    def __init__(self, context: Context, join: Join, collector: Collector, is_last: bool = True) -> None:
+    def __init__(
+        self, context: ClauseContext, join: Join, collector: Collector, is_last: bool = True
+    ) -> None:
         self._context, self._join, self._collector, self._is_last = context, join, collector, is_last
         self._run = runtime.current()
         self._roots = rows_of(context, join.root)
@@ -71,7 +78,7 @@ class Search:
         self._is_grouped = bool(self._k) and collector.separates(self._roots)
         self._done, self._seems_to_fit = 0, False
 
-    def _prepare(self, context: Context) -> list[Extender]:
+    def _prepare(self, context: ClauseContext) -> list[Extender]:
         """Last step first, since each one's best scores become priors of its parent."""
         steps = self._join.steps
         sources = {ROOT: self._roots} | {
@@ -143,7 +150,7 @@ class Search:
             return counts
 
         before = [replace(context.work[step]) for step in steps]
-        self._seems_to_fit = seems_to_fit(len(self._roots), counts_of, columns, context.clause.span)
+        self._seems_to_fit = _sample_fits(len(self._roots), counts_of, columns, context.clause.span)
         for step, work in zip(steps, before, strict=True):
             now = context.work[step]
             now.rows, now.postings, now.pairs = work.rows, work.postings, work.pairs
@@ -265,3 +272,27 @@ def _is_beaten(frontier: Frontier, found: Derivations, kth: Ints, floors: Floats
     theirs = [frontier.rows[atom][full] if atom in frontier.rows else unbound for atom in atoms]
     beaten[full] |= precedes(mine, [-frontier.bounds[full].view(np.int64), *theirs])
     return beaten
+
+
+def _sample_fits(roots: int, counts_of: Callable[[Ints], Ints], columns: int, span: Span) -> bool:
+    """Refuses a join that surely does not. `counts_of` gives the derivations of some roots, each."""
+    drawn = np.random.default_rng(0).choice(roots, min(roots, _SAMPLES[-1]), replace=False)
+    room, counts = memory.room_for(columns), np.empty(0, np.int64)
+    for size in _SAMPLES:
+        if size * _ONE_IN > roots:
+            break
+        counts = np.append(counts, counts_of(np.sort(drawn[len(counts) : size])))
+        if max(_floor_of_mean(counts) * roots, counts.sum()) > room:
+            raise memory.too_many(f"about {counts.mean() * roots:,.0f}", span)
+        if counts.sum() > room / _ONE_IN:
+            return False
+    return bool(len(counts) and counts.mean() * roots <= room)
+
+
+def _floor_of_mean(counts: Ints) -> float:
+    """A few heavy roots must not speak for all, so the heaviest count as 0.
+
+    The Dvoretzky–Kiefer–Wolfowitz inequality says how many, whatever the distribution.
+    """
+    doubted = math.ceil(math.sqrt(len(counts) * -math.log(_RISK) / 2))
+    return float(np.sort(counts)[:-doubted].sum() / len(counts))

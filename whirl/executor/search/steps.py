@@ -6,11 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, gathered, ranges, run_starts
-from whirl.executor.context import Context
-from whirl.executor.filters.link import FilterLink
-from whirl.executor.search.index_link import IndexLink
-from whirl.executor.search.links import ALL, BELOW, KeyLink, Keys, Link
-from whirl.executor.search.weighted_link import WeightedLink
+from whirl.executor.context import ClauseContext
+from whirl.executor.search.filters import FilterLink
+from whirl.executor.search.links import ALL, BELOW, IndexLink, KeyLink, Keys, Link, WeightedLink
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.merge import Streams, merge_streams
 from whirl.kernels.scores import round_scores
@@ -36,7 +34,7 @@ class Frontier:
     rows: dict[int, Ints]
 
 
-def _link_for(context: Context, step: Step, items: Derivations, priors: Floats) -> tuple[Link, Floats]:
+def _link_for(context: ClauseContext, step: Step, items: Derivations, priors: Floats) -> tuple[Link, Floats]:
     """A link, and the priors by which it ranks."""
     if step.indexed:
         return FilterLink(context, step, items, priors), priors
@@ -53,7 +51,7 @@ class Extender:
     """A step with its items, indexed by `priors`."""
 
     def __init__(
-        self, context: Context, step: Step, items: Derivations, priors: Floats, tag: int | None
+        self, context: ClauseContext, step: Step, items: Derivations, priors: Floats, tag: int | None
     ) -> None:
         self._context, self.step, self.items, self._tag = context, step, items, tag
         self._work = context.work[step]

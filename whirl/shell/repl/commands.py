@@ -1,26 +1,25 @@
 """The dot commands. This one registry drives dispatch, help and completion."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import click
 from rich.text import Text
 
-from whirl.errors import WhirlError, closest, counted, quoted, suggestion
+from whirl.errors import WhirlError, closest, counted, printable, quoted, suggestion
 from whirl.formats.atomic import replacing, require_writable
+from whirl.formats.cell_text import cell_texts
+from whirl.formats.columns import is_text
 from whirl.formats.overwriting import refuse_to_lose_answers, refuse_to_overwrite
 from whirl.formats.paths import shown
 from whirl.samples import DEMO, SUGGESTED
 from whirl.shell.messages import show_notices
 from whirl.shell.output import write_result
 from whirl.shell.program import Program
-from whirl.shell.repl import listings
-from whirl.shell.repl.entries import ALSO
-from whirl.shell.repl.highlighting import as_text
-from whirl.shell.repl.results import page, show_or_page
-from whirl.shell.repl.workspace import Workspace
-from whirl.shell.screen import note, show
+from whirl.shell.repl.entries import ALSO, as_text
+from whirl.shell.repl.workspace import Workspace, label, page, show_or_page, signature
+from whirl.shell.screen import note, screen, show
 
 Action = Callable[[Workspace, str], None]
 
@@ -32,6 +31,21 @@ _ELSEWHERE = {
     ".save": "`.output FILE` writes the last result, and `.write FILE` the definitions",
     **dict.fromkeys((".load", ".import", ".open"), 'write `load R from "file.csv"`, with no dot'),
 }
+# It fits 80 columns by 24 lines, and runs from top to bottom.
+TOUR = """\
+load Firm from "firms.csv"            # or .xlsx, .parquet, .jsonl, a folder
+?- Firm(..)                           # every column
+?- Firm(name: n, city: "Hull")        # columns by name; a constant filters
+?- Firm(name: n), n ~ "paper mill"    # ~ scores how alike texts are, 0 to 1
+?- Firm(name: n), n ~[chars] "papr"   # by 3-grams, which forgive typos
+?- Firm(name: n), Bill(payee: p), n ~ p top 1 per p  # each payee's best match
+?- Firm(name: n), Bill(payee: p), n ~ p >= 0.8       # all the close pairs
+Paid(n, p) ?- Firm(name: n), Bill(payee: p), n ~ p top 1 per p  # a view
+?- Firm(name: n), not Paid(n, _)      # a view is a table; _ is any value
+Town(c, firms: count()) ?- Firm(city: c)       # also sum, avg, median, max
+save Paid to "paid.csv"               # with its scores
+explain ?- Paid(n, p), n != p         # the plan; explain analyze runs it too"""
+_EXAMPLE_ROWS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,9 +89,9 @@ def _command(name: str, argument: str, summary: str) -> Callable[[Action], Actio
 @_command(".help", "[tour|commands]", "the tour, or these commands")
 def _help(_: Workspace, topic: str) -> None:
     if topic in ("", "tour"):
-        listings.show_tour(list(COMMANDS))
+        _show_tour()
     elif topic == "commands":
-        listings.show_commands([(command.usage, command.summary) for command in COMMANDS.values()])
+        _show_aligned([(Text(each.usage, "magenta"), Text(each.summary)) for each in COMMANDS.values()])
     elif command := COMMANDS.get("." + topic.lstrip(".")):
         show(Text(f"{command.usage}  {command.summary}"))
     else:
@@ -98,12 +112,41 @@ def _demo(workspace: Workspace, _: str) -> None:
 
 @_command(".relations", "", "list the tables and views")
 def _relations(workspace: Workspace, _: str) -> None:
-    listings.show_relations(workspace)
+    if not (relations := workspace.database.relations.values()):
+        note('There are no relations yet. Try .demo, or load R from "file.csv".')
+        return
+    sizes = ["view" if info.rows is None else counted(info.rows, "row") for info in relations]
+    width = max(map(len, sizes))
+    _show_aligned(
+        [
+            (Text(size.rjust(width), "dim"), as_text(printable(signature(info.name, info.columns))))
+            for size, info in zip(sizes, relations, strict=True)
+        ]
+    )
 
 
 @_command(".schema", "R", "show a relation's columns and definition")
 def _schema(workspace: Workspace, name: str) -> None:
-    listings.show_schema(workspace, _known(workspace, name))
+    """A view is not evaluated for this, so only a stored relation shows types and examples."""
+    info = workspace.database.relations[_known(workspace, name)]
+    if info.rows is None:
+        show(as_text(f"{info.definition}"))
+        note(f"It is a view. Columns: {', '.join(map(label, info.columns))}.")
+        return
+    # The row number keeps equal rows apart. Its variable must not be a column's name.
+    row = "_".join(["row", *filter(str.isidentifier, info.columns)])
+    head = workspace.database.query(f"?- {name}(@row: {row}, ..), {row} <= {_EXAMPLE_ROWS}").to_arrow()
+    lines = []
+    for column, values in zip(info.columns, head.columns[1:-1], strict=True):
+        example = next((text for chunk in values.chunks for text in cell_texts(chunk).drop_null()), "")
+        kind = "text" if is_text(values.type) else str(values.type)
+        lines.append(
+            (Text(printable(label(column)), "cyan"), Text(kind, "dim"), Text(printable(str(example)[:500])))
+        )
+    _show_aligned(lines)
+    loaded = workspace.definitions.loads.get(name)
+    origin = "the database" if name in workspace.definitions.stored else "facts"
+    note(f"{counted(info.rows, 'row')}, from {shown(loaded.file) if loaded else origin}.")
 
 
 @_command(".rules", "", "show the rules of every view")
@@ -208,3 +251,30 @@ def _path(argument: str) -> str:
     """The rest of the line is the path, spaces included, so quotes round it are optional."""
     is_quoted = len(argument) > 1 and argument[0] == argument[-1] and argument[0] in "\"'"
     return os.path.expanduser(argument[1:-1] if is_quoted else argument)
+
+
+def _show_tour() -> None:
+    console = screen()
+    show(
+        Text("Every row has a score, and the best come first. Literals' scores multiply.", "bold"),
+        as_text(TOUR),
+        Text(),
+        Text("End a line with a comma to go on. Tab completes; Ctrl-R searches the history."),
+        *Text.assemble((" ".join(COMMANDS), "magenta"), "  (.help commands explains them)").wrap(
+            console, console.width
+        ),
+    )
+
+
+def _show_aligned(rows: Sequence[tuple[Text, ...]]) -> None:
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    room = screen().width
+    for row in rows:
+        padded = (
+            Text.assemble(cell, " " * (width - cell.cell_len))
+            for cell, width in zip(row, widths, strict=True)
+        )
+        line = Text("  ").join(padded)
+        line.rstrip()
+        line.truncate(room, overflow="ellipsis")
+        show(line)

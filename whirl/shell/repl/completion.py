@@ -2,19 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import pairwise
 from typing import NamedTuple
 
 import Stemmer
 
+from whirl.columns.relation import find_column
+from whirl.errors import WhirlError
 from whirl.formats.options import ReadOptions
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
+from whirl.logical.relations import BUILT_IN
 from whirl.shell.repl.commands import COMMANDS
-from whirl.shell.repl.entries import pieces_of
-from whirl.shell.repl.tokens import OPEN_STRING, Token, open_brackets, tokens_of
-from whirl.shell.repl.values import Columns, compared_column
+from whirl.shell.repl.entries import OPEN_STRING, Token, open_brackets, parts_of, tokens_of
 from whirl.shell.repl.workspace import label
 from whirl.similarity import registry
 
@@ -24,7 +25,6 @@ _Choices = dict[str, str]
 
 _WORD_END = re.compile(r"@?\w*\Z")
 _COMMAND_START = re.compile(r"^[ \t]*(\.\w*)\Z", re.MULTILINE)
-_GRAPHS = ("components", "one_to_one")
 _LOAD_OPTIONS = (*(field.name for field in fields(ReadOptions)), "score")
 _OPTION_VALUES = {
     "stem": ["none", *Stemmer.algorithms()],
@@ -35,6 +35,8 @@ _OPTION_VALUES = {
 }
 _KEYWORDS_AFTER = {"TOP": ["all"], "EXPLAIN": ["analyze"], "LOAD": [], "FROM": [], "TO": [], "_AS": []}
 _ENDS_A_VALUE = ("NAME", "CLOSE", "STRING", "NUMBER", "PARAMETER", "NULL", "ALL")
+Columns = Mapping[str, Sequence[str]]
+Place = tuple[str, int]  # a relation and one of its columns
 
 
 class Suggestion(NamedTuple):
@@ -52,16 +54,16 @@ def suggestions(before: str, relations: Columns, values: Values = lambda *_: ())
     """
     if command := _COMMAND_START.search(before):
         return _starting(command[1], {name: entry.summary for name, entry in COMMANDS.items()})
-    piece = [None, *pieces_of(before)][-1]
-    if piece is None or piece.start + len(piece.text) < len(before):
+    part = [None, *parts_of(before)][-1]
+    if part is None or part.start + len(part.text) < len(before):
         return _in_input("", relations, values)
-    if piece.is_whirl:
-        return _in_input(piece.text, relations, values)
-    argument = COMMANDS[piece.command].argument.strip("[]") if piece.command in COMMANDS else ""
+    if part.is_whirl:
+        return _in_input(part.text, relations, values)
+    argument = COMMANDS[part.command].argument.strip("[]") if part.command in COMMANDS else ""
     if argument == "FILE":
-        return _paths(piece.text)
+        return _paths(part.text)
     words = relations if argument == "R" else argument.split("|") if "|" in argument else ()
-    return _starting(piece.text, dict.fromkeys(words, ""))
+    return _starting(part.text, dict.fromkeys(words, ""))
 
 
 def _in_input(text: str, relations: Columns, values: Values) -> list[Suggestion]:
@@ -99,7 +101,7 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
     if brackets and tokens[brackets[-1]].kind == "OPEN_OPTIONS":
         return _options(tokens, brackets[-1], variables, relations)
     if brackets and brackets[-1] and (owner := tokens[brackets[-1] - 1]).kind == "NAME":
-        if owner.text in _GRAPHS and last.kind == "OPEN":
+        if owner.text in BUILT_IN and last.kind == "OPEN":
             return _words(relations, "relation")
         if owner.text == "count" and last.kind == "OPEN" and "count" not in relations:
             return {"distinct ": "keyword"}
@@ -128,7 +130,7 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
         return variables
     if last.kind in ("COMPARE", "PLUS", "MINUS", "TIMES"):
         return variables | functions
-    built_in = _words((f"{name}(" for name in (*_GRAPHS, "score") if name not in relations), "literal")
+    built_in = _words((f"{name}(" for name in (*BUILT_IN, "score") if name not in relations), "literal")
     return variables | literals | functions | built_in | {"not": "keyword"}
 
 
@@ -193,3 +195,67 @@ def _starting(typed: str, choices: _Choices) -> list[Suggestion]:
         for text, note in choices.items()
         if text != typed and any(form.casefold().startswith(folded) for form in (text, text.lstrip('"')))
     ]
+
+
+def compared_column(tokens: list[Token], relations: Columns) -> Place | None:
+    """The column that a constant would meet, if it came after these tokens of a statement."""
+    arrows = [at for at, token in enumerate(tokens) if token.kind in ("QUERY", "IF")]
+    if not arrows:
+        return None
+    body = [*tokens[arrows[-1] :], constant := Token("STRING", "", -1)]
+    places = dict(_arguments(body, relations))
+    if constant in places:
+        return places[constant]
+    variable = _variable_compared(body[:-1])
+    return next((place for token, place in places.items() if token.text == variable), None)
+
+
+def _variable_compared(tokens: list[Token]) -> str | None:
+    """The `x` of `x =`, `x ~`, `x ~[chars]` or `contains(x,`."""
+    if tokens[-1].kind == "CLOSE_OPTIONS" and (brackets := open_brackets(tokens[:-1])):
+        tokens = tokens[: brackets[-1]]
+    match tokens[-4:]:
+        case [*_, Token("NAME", name, _), Token("COMPARE" | "SIMILAR", _, _)] if not _in_options(tokens):
+            return name
+        case [Token(_, "contains", _), Token("OPEN", _, _), Token("NAME", name, _), Token("_COMMA", _, _)]:
+            return name
+    return None
+
+
+def _in_options(tokens: list[Token]) -> bool:
+    return any(tokens[at].kind == "OPEN_OPTIONS" for at in open_brackets(tokens))
+
+
+def _arguments(tokens: list[Token], relations: Columns) -> Iterator[tuple[Token, Place]]:
+    """What stands in each column of the relation literals. `..` gives a variable for every column."""
+    relation, position, label = "", 0, None
+    for before, token in pairwise(tokens):
+        if token.kind in ("OPEN", "CLOSE"):
+            is_literal = token.kind == "OPEN" and before.text in relations
+            relation, position = before.text if is_literal else "", 0
+        elif not relation:
+            continue
+        elif token.kind == "_COLON":
+            label = before
+        elif token.kind == "_COMMA":
+            position += label is None
+        elif token.kind == "REST":
+            yield from (
+                (Token("NAME", name, 0), (relation, at)) for at, name in enumerate(relations[relation])
+            )
+        elif token.kind in ("NAME", "STRING"):
+            column = position if label is None else _labelled(relations[relation], label)
+            if column < len(relations[relation]):
+                yield token, (relation, column)
+        if token.kind in ("OPEN", "_COMMA"):
+            label = None
+
+
+def _labelled(names: Sequence[str], label: Token) -> int:
+    """Past the last column, if it names none."""
+    quote = label.text[0]
+    name = label.text[1:-1].replace(quote * 2, quote) if label.kind == "STRING" else label.text
+    try:
+        return find_column("", names, name)
+    except WhirlError:
+        return len(names)

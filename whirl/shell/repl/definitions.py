@@ -1,11 +1,10 @@
 """The statements that made each relation, so that they can be extended and written out again."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whirl.logical.views import View
+from whirl.logical.views import View, relations_read
 from whirl.shell.program import Program
 from whirl.syntax import nodes
 from whirl.syntax.quoting import quote
@@ -64,7 +63,7 @@ class Definitions:
             view
             for view, clauses in self.clauses.items()
             if view != name
-            and any(name in _mentions(rule) for rule in clauses if isinstance(rule, nodes.Rule))
+            and any(name in relations_read(rule) for rule in clauses if isinstance(rule, nodes.Rule))
         ]
 
     def text_of(self, name: str, folder: str = ".") -> str:
@@ -81,11 +80,3 @@ class Definitions:
     def as_program(self, folder: str) -> str:
         loads = "\n".join(self.text_of(name, folder) for name in (*self.stored, *self.loads))
         return "\n\n".join(filter(None, [loads, *map(self.text_of, self.clauses)])) + "\n"
-
-
-def _mentions(rule: nodes.Rule) -> Iterator[str]:
-    for node in (node for literal in rule.body for node in nodes.walk(literal)):
-        if isinstance(node, nodes.Call):
-            yield node.function.name
-        elif isinstance(node, nodes.Name):
-            yield node.name

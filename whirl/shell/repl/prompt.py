@@ -19,10 +19,8 @@ from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.styles import Style
 
 from whirl.errors import printable
-from whirl.shell.repl.completion import Values, suggestions
-from whirl.shell.repl.entries import is_complete
-from whirl.shell.repl.highlighting import COLOURS, coloured
-from whirl.shell.repl.values import Columns
+from whirl.shell.repl.completion import Columns, Values, suggestions
+from whirl.shell.repl.entries import COLOURS, coloured, is_complete
 
 # Each key press lexes the whole entry again, which a huge paste would make slow.
 _LONGEST_ASSISTED = 20_000

@@ -1,7 +1,12 @@
-"""What the prompt holds between entries, and how it runs an input."""
+"""What the prompt holds between entries, and how it runs an input and shows its results."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 
+import click
+import pyarrow.compute as pc
+
+from whirl.columns.column import Column
 from whirl.errors import Source, Span, WhirlError, counted, suggestion
 from whirl.result import Outputs, Result
 from whirl.shell.databases import open_database
@@ -9,13 +14,21 @@ from whirl.shell.messages import show_notices
 from whirl.shell.program import Program
 from whirl.shell.progress import ProgressBar
 from whirl.shell.repl.definitions import Definitions
-from whirl.shell.repl.results import show_result
-from whirl.shell.repl.values import values_starting
-from whirl.shell.screen import note
+from whirl.shell.screen import drawn, note, plain_lines, screen, show, show_plain
+from whirl.shell.table import Layout
 from whirl.syntax import nodes
 from whirl.syntax.quoting import quote
 
 _LISTED_COLUMNS = 12
+# Completion runs at each key press, so it reads no more than the start of a long column.
+_MOST_ROWS, _ROWS_AT_ONCE = 500_000, 20_000
+_MOST_VALUES, _LONGEST_VALUE = 50, 200
+# The entry, the header, the footer and the next prompt with its menu also need room.
+_OTHER_LINES = 10
+_PROMPT_LINES = 6
+_FEWEST_ROWS, _MOST_ROWS = 10, 40
+_SAMPLE_ROWS = 1000
+_PAGE_ROWS = 100
 
 
 class Workspace:
@@ -89,11 +102,10 @@ class Workspace:
         if not isinstance(statement, nodes.Rule | nodes.Fact) or statement.head is None:
             raise WhirlError("`.also` takes a rule or a fact", statement.span)
         name = statement.head.function
+        hint = "copy it into a view with a rule, and add to that view"
         if name.name in self.definitions.loads:
-            hint = "copy it into a view with a rule, and add to that view"
             raise WhirlError(f"{name.name} is loaded from a file, so it takes no rules", name.span, hint)
         if name.name in self.definitions.stored:
-            hint = "copy it into a view with a rule, and add to that view"
             message = f"{name.name} has rows or parameters from the database, so it takes no rules"
             raise WhirlError(message, name.span, hint)
         if name.name not in self.definitions.clauses:
@@ -132,6 +144,22 @@ class Workspace:
         return news
 
 
+def values_starting(column: Column, start: str) -> list[str]:
+    """Some different values that begin so, in any case, and can be typed on one line."""
+    found: set[str] = set()
+    for first in range(0, min(len(column), _MOST_ROWS), _ROWS_AT_ONCE):
+        texts = Column(column.slice(first, first + _ROWS_AT_ONCE)).texts
+        fitting = pc.unique(texts.filter(pc.starts_with(texts, start, ignore_case=True)))
+        found.update(
+            value
+            for value in fitting[:_MOST_VALUES].to_pylist()
+            if len(value) <= _LONGEST_VALUE and value.isprintable()
+        )
+        if len(found) >= _MOST_VALUES:
+            break
+    return sorted(found, key=lambda value: (value.casefold(), value))[:_MOST_VALUES]
+
+
 def signature(name: str, columns: list[str]) -> str:
     """
     >>> signature("R", ["id", "Zip Code"])
@@ -144,3 +172,44 @@ def signature(name: str, columns: list[str]) -> str:
 def label(column: str) -> str:
     """A column's name as it is written in a literal."""
     return column if column.isidentifier() else quote(column)
+
+
+def show_result(result: Result) -> None:
+    if result.plan is not None:
+        show_plain(result.plan)
+        return
+    console = screen()
+    rows = min(max(console.height - _OTHER_LINES, _FEWEST_ROWS), _MOST_ROWS)
+    layout = Layout(result, rows, console, ranked=True)
+    show(*layout.header(), *layout.rows(), layout.footer(".more shows all"))
+
+
+def page(result: Result) -> None:
+    """Rows are laid out only as the pager asks for them, so any result opens at once."""
+    console = screen()
+    layout = Layout(result, _SAMPLE_ROWS, console, ranked=True, scrolls=True)
+
+    def pages() -> Iterator[str]:
+        yield drawn(layout.header(), console)
+        number = 1
+        for batch in result.batches():
+            for start in range(0, len(batch), _PAGE_ROWS):
+                yield drawn(layout.rows(batch.slice(start, _PAGE_ROWS), number + start), console)
+            number += len(batch)
+
+    _to_pager(pages())
+
+
+def show_or_page(text: str) -> None:
+    """A tree is read from its root, which must not scroll off the screen."""
+    console = screen()
+    lines = plain_lines(text, console)
+    if console.is_terminal and len(lines) > console.height - _PROMPT_LINES:
+        _to_pager(["\n".join(lines)])
+    else:
+        show_plain(text)
+
+
+def _to_pager(parts: Iterable[str]) -> None:
+    os.environ.setdefault("LESS", "-RSPsArrows and Space scroll, / searches, q returns")
+    click.echo_via_pager(parts)

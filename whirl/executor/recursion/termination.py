@@ -7,9 +7,8 @@ import numpy as np
 from whirl.columns.arrays import Ints
 from whirl.errors import WhirlError
 from whirl.executor.context import Tables
-from whirl.executor.domains import computed_places
-from whirl.executor.growing import Growing
-from whirl.executor.row_sets import Added
+from whirl.executor.recursion.domains import computed_places
+from whirl.executor.recursion.row_sets import Added, GrowingView
 from whirl.logical.plan import Absence, Apply, Cell, Clause, Expression, leaves
 
 # For some derived rows: the view that each came from, and the place of its parent among that view's new rows.
@@ -22,7 +21,7 @@ _ROUNDS_TO_SETTLE, _ROWS_TO_SETTLE = 100, 1_000_000
 _ACCUMULATING = ("+", "-", "*", "concat")
 
 
-class Watch:
+class TerminationCheck:
     """`value` is the column of `view` to blame. `is_unbounded` says that nothing tests what it adds up."""
 
     def __init__(self, view: str, value: Apply, is_unbounded: bool, most_rounds: int) -> None:
@@ -32,7 +31,10 @@ class Watch:
         self._ancestors: dict[str, Ints] = {}
 
     def check(
-        self, growing: Mapping[str, Growing], added: Mapping[str, Added], parents: Mapping[str, list[Parents]]
+        self,
+        growing: Mapping[str, GrowingView],
+        added: Mapping[str, Added],
+        parents: Mapping[str, list[Parents]],
     ) -> None:
         """Called after each round that added rows, with the parents of all that it derived."""
         if self._is_unbounded and not self._has_cycle:
@@ -45,7 +47,10 @@ class Watch:
             raise self.error(f"still gets new rows after {self._most_rounds:,} rounds")
 
     def _look_for_cycle(
-        self, growing: Mapping[str, Growing], added: Mapping[str, Added], parents: Mapping[str, list[Parents]]
+        self,
+        growing: Mapping[str, GrowingView],
+        added: Mapping[str, Added],
+        parents: Mapping[str, list[Parents]],
     ) -> None:
         """Brent's method: each new row is compared with its ancestor in the last round that was a power of 2.
 
@@ -69,9 +74,9 @@ class Watch:
         return WhirlError(f"{self._view} {what}", self._value.span, hint)
 
 
-def watch_over(
+def termination_check(
     recursive: Sequence[tuple[str, Clause]], views: Collection[str], tables: Tables
-) -> Watch | None:
+) -> TerminationCheck | None:
     """None if no value is computed from a computed one."""
     computed = computed_places(recursive)
 
@@ -95,4 +100,4 @@ def watch_over(
     )
     read = {atom.table for _, clause in recursive for atom in clause.atoms if atom.table.name not in views}
     most_rounds = _SPARE_ROUNDS + sum(len(tables(table)) for table in read)
-    return Watch(*(totals or carried)[0], bool(totals) and not is_bounded, most_rounds)
+    return TerminationCheck(*(totals or carried)[0], bool(totals) and not is_bounded, most_rounds)

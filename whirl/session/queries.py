@@ -5,13 +5,12 @@ from functools import partial
 
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
-from whirl.executor.search.seeker import notices_of
+from whirl.executor.lookups import notices_of
 from whirl.formats.atomic import all_or_none
 from whirl.logical.constants import Constants
-from whirl.logical.lookups import Lookup
+from whirl.logical.prepared import LookupQuery
 from whirl.result import Result
-from whirl.session.answering import result_of
-from whirl.session.interpreter import interpret
+from whirl.session.interpreter import interpret, result_of
 from whirl.session.session import Session
 from whirl.support.memory import within_memory
 from whirl.syntax import nodes
@@ -20,7 +19,11 @@ from whirl.syntax import nodes
 def last_output(session: Session, statements: Sequence[nodes.Statement]) -> Result:
     catalog = session.catalog
     asked = catalog.binder.lookup(statements, session.constants)
-    if asked and (seeker := catalog.seeker(asked[0])) and (rows := seeker.rows(asked[1])) is not None:
+    if (
+        asked
+        and (index_lookup := catalog.index_lookup(asked[0]))
+        and (rows := index_lookup.rows(asked[1])) is not None
+    ):
         return _result(session, statements, asked[0], rows)
     with within_memory(), all_or_none():
         outputs = interpret(session, statements)[1]
@@ -42,9 +45,9 @@ def last_outputs(
             if (one := catalog.binder.lookup(statements, each[place]))
         }
         lookup = next((lookup for lookup, _ in asked.values()), None)
-        if lookup and (seeker := catalog.seeker(lookup)):
+        if lookup and (index_lookup := catalog.index_lookup(lookup)):
             texts = {place: text for place, (own, text) in asked.items() if own is lookup}
-            for place, rows in zip(texts, seeker.rows_of_all(list(texts.values())), strict=True):
+            for place, rows in zip(texts, index_lookup.rows_of_all(list(texts.values())), strict=True):
                 if rows is not None:
                     results[place] = _result(sessions[place], statements, lookup, rows)
         return [
@@ -54,7 +57,7 @@ def last_outputs(
 
 
 def _result(
-    session: Session, statements: Sequence[nodes.Statement], lookup: Lookup, rows: Relation
+    session: Session, statements: Sequence[nodes.Statement], lookup: LookupQuery, rows: Relation
 ) -> Result:
     [rule] = statements
     assert isinstance(rule, nodes.Rule)

@@ -5,25 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whirl.columns.arrays import Ints
+from whirl.columns.arrays import Ints, all_ones
 from whirl.columns.relation import Relation
 from whirl.errors import Span, WhirlError
 from whirl.executor.clauses import ClauseRun
-from whirl.executor.context import Context, Tables
-from whirl.executor.domains import Domain, ScoredRows, domains_of
-from whirl.executor.endless import Parents, Watch, watch_over
-from whirl.executor.growing import Growing
-from whirl.executor.rounds import Rounds
+from whirl.executor.context import ClauseContext, Tables
+from whirl.executor.recursion.domains import Domain, ScoredRows, domains_of
+from whirl.executor.recursion.rounds import Rounds
+from whirl.executor.recursion.row_sets import GrowingView
+from whirl.executor.recursion.termination import Parents, TerminationCheck, termination_check
 from whirl.expressions.compiler import Compiler
-from whirl.logical.goals import Goal
-from whirl.logical.plan import Clause, Table
+from whirl.logical.goals import Goal, goal_of
+from whirl.logical.plan import Cell, Clause, Table
 from whirl.logical.views import View
 from whirl.support import runtime
 from whirl.support.memory import require_room
 
 
 @dataclass(frozen=True)
-class FixedPoint:
+class Derived:
     """`rounds[name][row]` is when a row got its score. Its best derivation reads only earlier rows."""
 
     relations: dict[str, Relation]
@@ -36,7 +36,7 @@ def fixed_point(
     clauses: Mapping[str, Sequence[Clause]],
     tables: Tables,
     goal: Goal | None = None,
-) -> FixedPoint:
+) -> Derived:
     """With a goal, there is one view, and only the rows that pass its filters are derived."""
     seeds: dict[str, list[ScoredRows]] = {}
     recursive, notices = [], list[str]()
@@ -47,7 +47,7 @@ def fixed_point(
                 recursive.append((name, clause))
                 notices += clause.notices
                 continue
-            run = ClauseRun(Context(clause, [tables(atom.table) for atom in clause.atoms], tables))
+            run = ClauseRun(ClauseContext(clause, [tables(atom.table) for atom in clause.atoms], tables))
             head = run.all_head_rows()
             seeds[name].append((head.columns, head.scores))
             notices += run.notices
@@ -61,7 +61,7 @@ def fixed_point(
     growing = {}
     for name, view in views.items():
         places = [(name, at) for at in range(len(view.names))]
-        growing[name] = Growing(
+        growing[name] = GrowingView(
             view, [domains[place] for place in places], [extents[place] for place in places]
         )
     runs = [
@@ -70,7 +70,7 @@ def fixed_point(
         for place, atom in enumerate(clause.atoms)
         if atom.table.name in views
     ]
-    watch = watch_over(recursive, views, tables)
+    watch = termination_check(recursive, views, tables)
     derived, round_number = seeds, 0
     parents: dict[str, list[Parents]] = {}
     while True:
@@ -89,7 +89,7 @@ def fixed_point(
                 derived[name].append((head.columns, head.scores))
                 parents[name].append((read, head.derivations.rows[rounds.driver]))
     finished = {name: rows.finish() for name, rows in growing.items()}
-    return FixedPoint(
+    return Derived(
         {name: done[0] for name, done in finished.items()},
         {name: done[1] for name, done in finished.items()},
         notices,
@@ -119,7 +119,7 @@ def _passing(
 
 
 def _relations(
-    rounds: Rounds, fresh: Relation, growing: Mapping[str, Growing], tables: Tables
+    rounds: Rounds, fresh: Relation, growing: Mapping[str, GrowingView], tables: Tables
 ) -> list[Relation]:
     """One literal reads only the fresh rows, and the others read all."""
 
@@ -134,7 +134,7 @@ def _relations(
 
 
 def _report(
-    growing: Mapping[str, Growing], views: Mapping[str, View], span: Span, watch: Watch | None
+    growing: Mapping[str, GrowingView], views: Mapping[str, View], span: Span, watch: TerminationCheck | None
 ) -> None:
     runtime.current().report(f"deriving {', '.join(views)}")
     for name, rows in growing.items():
@@ -142,3 +142,29 @@ def _report(
             require_room(rows.count, len(views[name].names) + 3, 0.0, span)
         except WhirlError as error:
             raise (watch.error("gets more rows than fit in memory") if watch else error) from None
+
+
+def can_wait(clauses: Sequence[Clause]) -> bool:
+    """Whether a recursive view may be left until it is read, since deriving it gives no notice."""
+    return not any(clause.notices or clause.cut.is_default for clause in clauses)
+
+
+def seeded(
+    reader: Clause, atom: int, view: View, clauses: Sequence[Clause], tables: Tables
+) -> Relation | None:
+    """The view's rows that can pass the atom's filters, or None if only the whole view will do."""
+    goal = goal_of(reader, atom, clauses, view.facts is None and _has_plain_edges(view, clauses, tables))
+    if goal is None:
+        return None
+    return fixed_point({view.name: view}, {view.name: goal.clauses}, tables, goal).relations[view.name]
+
+
+def _has_plain_edges(view: View, clauses: Sequence[Clause], tables: Tables) -> bool:
+    """The first rows are copied from columns of one type, and all score 1."""
+    base = min(clauses, key=lambda clause: len(clause.atoms))
+    if len(base.atoms) != 1 or base.atoms[0].table.name == view.name:
+        return False
+    edges = tables(base.atoms[0].table)
+    copied = [cell.column for cell in base.outputs if isinstance(cell, Cell) and cell.column >= 0]
+    types = {edges.columns[column].type for column in copied}
+    return len(copied) == len(base.outputs) and len(types) == 1 and all_ones(edges.scores)

@@ -25,7 +25,7 @@ _FOREIGN_CONSTANTS = {
 
 
 @dataclass
-class Slips:
+class Advice:
     """`relations` are the body's relation literals, each with the columns that it does not mention."""
 
     rule: nodes.Rule
@@ -162,10 +162,10 @@ def _totals(root: nodes.Expression) -> bool:
 
 
 def _misspelt(name: str, variables: Collection[str]) -> str | None:
-    return next((other for other in variables if _is_slip(name, other)), None)
+    return next((other for other in variables if _is_typo(name, other)), None)
 
 
-def _is_slip(name: str, other: str) -> bool:
+def _is_typo(name: str, other: str) -> bool:
     """One letter swapped, dropped or added. Names that differ at an end, as `name1`, do so on purpose."""
     if name == other or min(len(name), len(other)) not in _TYPO_LENGTHS:
         return False

@@ -11,8 +11,8 @@ from whirl.columns.column import Column
 from whirl.columns.picked import PickedRows, Source, reader_of
 from whirl.columns.relation import Relation
 from whirl.executor.clauses import ClauseRun, default_notice
-from whirl.logical.lookups import Lookup
 from whirl.logical.plan import ROW
+from whirl.logical.prepared import LookupQuery
 from whirl.similarity.finding import Findable, Finder, Found, Wish
 from whirl.similarity.requests import Items
 
@@ -22,7 +22,7 @@ _MOST_APPENDED = 2**13
 
 
 @dataclass(eq=False)
-class Kept:
+class KeptFinder:
     """What a column keeps for lookups. `indexed` rows are in the finder's index, and the rest were appended.
 
     It holds no column: such a cycle would keep a replaced relation in memory until the collector ran.
@@ -32,18 +32,18 @@ class Kept:
     indexed: int
     sources: dict[tuple[int, ...], list[Source | None]] = field(default_factory=dict)
 
-    def grown(self, relation: Relation, column: Column, start: int) -> "Kept | None":
+    def grown(self, relation: Relation, column: Column, start: int) -> "KeptFinder | None":
         """For the relation with the rows from `start` on appended."""
         if len(column) - self.indexed > _MOST_APPENDED or (relation.scores[start:] < 1).any():
             return None
         finder = self.finder.grown(column.array[start:].to_pylist())
-        return Kept(finder, self.indexed) if finder else None
+        return KeptFinder(finder, self.indexed) if finder else None
 
 
-class Seeker(NamedTuple):
-    lookup: Lookup
+class IndexLookup(NamedTuple):
+    lookup: LookupQuery
     relation: Relation
-    kept: Kept
+    kept: KeptFinder
 
     def rows(self, text: str) -> PickedRows | None:
         return self._picked(self.kept.finder.find(text, _wish_of(self.lookup)))
@@ -81,7 +81,7 @@ class Seeker(NamedTuple):
         return Found(rows[firsts].tolist(), np.array(found.worths)[firsts].tolist())
 
 
-def _wish_of(lookup: Lookup) -> Wish:
+def _wish_of(lookup: LookupQuery) -> Wish:
     clause = lookup.clause
     return Wish(
         min(clause.cut.count or _MOST_HITS, _MOST_HITS),
@@ -90,25 +90,27 @@ def _wish_of(lookup: Lookup) -> Wish:
     )
 
 
-def notices_of(lookup: Lookup, rows: Relation) -> Sequence[str]:
+def notices_of(lookup: LookupQuery, rows: Relation) -> Sequence[str]:
     clause = lookup.clause
     is_cut = clause.cut.is_default and len(rows) == clause.cut.count
     return [*clause.notices, default_notice(clause)] if is_cut else clause.notices
 
 
-def seeker_for(lookup: Lookup, relation: Relation) -> Seeker | None:
+def index_lookup_for(lookup: LookupQuery, relation: Relation) -> IndexLookup | None:
     kept = relation.columns[lookup.column].memo.heirlooms.get(lookup.key)
-    return None if kept is None else Seeker(lookup, relation, kept)
+    return None if kept is None else IndexLookup(lookup, relation, kept)
 
 
-def keep_seeker(lookup: Lookup, run: ClauseRun) -> None:
+def keep_finder(lookup: LookupQuery, run: ClauseRun) -> None:
     """After an ordinary search, whose index it shares."""
     context, [step] = run.context, run.plan.steps
     [scorer], [relation], rows = context.scorers, context.relations, context.scanned[0]
-    seeker = seeker_for(lookup, relation)
-    if (seeker is None or seeker.kept.indexed < len(relation)) and isinstance(scorer.space, Findable):
+    index_lookup = index_lookup_for(lookup, relation)
+    if (index_lookup is None or index_lookup.kept.indexed < len(relation)) and isinstance(
+        scorer.space, Findable
+    ):
         side, memo = scorer.side_in(step.source.atoms), context.distinct[0].memo
         finder = scorer.space.finder(
             Items(side, rows.rows[0], rows.scores, strategy=step.strategy, memo=memo)
         )
-        relation.columns[lookup.column].memo.bequeath(lookup.key, Kept(finder, len(relation)))
+        relation.columns[lookup.column].memo.bequeath(lookup.key, KeptFinder(finder, len(relation)))

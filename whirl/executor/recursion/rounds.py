@@ -1,19 +1,77 @@
-"""Runs the commonest recursive clause with no plan: fresh rows that one equality leads to a table's rows."""
+"""Runs a recursive clause round after round, at a cost that follows the fresh rows and not the tables."""
+
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
-from whirl.columns.arrays import Ints, gathered, offsets_of, ranges, sort_order
+from whirl.columns.arrays import Ints, gathered, offsets_of, ranges, run_starts, sort_order
 from whirl.columns.relation import Relation
-from whirl.executor.clauses import HeadRows, in_row_order
-from whirl.executor.context import Context, Tables, Work, compiled
-from whirl.expressions.comparisons import shared_codes
+from whirl.executor.clauses import ClauseRun, HeadRows, in_row_order
+from whirl.executor.context import ClauseContext, Tables, Work, compiled
+from whirl.expressions.comparisons import JoinCondition, shared_codes
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.scores import round_scores
-from whirl.logical.plan import Apply, Cell, Expression
+from whirl.logical.plan import Apply, Cell, Clause, Expression
 from whirl.planner.plan import Checks
 from whirl.similarity.scanning import bounded_runs
 from whirl.support import runtime
 from whirl.support.memory import require_room
+
+# A table is narrowed if it has this many times the rows that look into it.
+_WORTH_NARROWING = 8
+
+
+class Rounds:
+    """The atom `driver` reads the fresh rows. The atoms that read no view of the `cycle` never change."""
+
+    def __init__(self, clause: Clause, driver: int, tables: Tables, cycle: Collection[str]) -> None:
+        self.clause, self.driver, self._tables, self._cycle = clause, driver, tables, cycle
+        self._fixed = {place for place, atom in enumerate(clause.atoms) if atom.table.name not in cycle}
+        self._last: ClauseContext | None = None
+        self._walk: Walk | None = None
+        self._indexes: dict[int, RowsByCode] = {}
+
+    def run(self, relations: list[Relation]) -> HeadRows:
+        """The derivations come in row order."""
+        fresh, is_first = relations[self.driver], self._last is None
+        if self._walk and (head := self._walk.run(fresh)):
+            return head
+        self._last = context = ClauseContext(self.clause, relations, self._tables, self._cycle, self._last)
+        self._walk = walk_of(context, self.driver, self._tables) if is_first and self._fixed else None
+        if self._walk:
+            return self.run(relations)
+        self._narrow_tables(context)
+        return ClauseRun(context).all_head_rows()
+
+    def _narrow_tables(self, context: ClauseContext) -> None:
+        reached, waiting = {self.driver}, [self.driver]
+        while waiting:
+            source = waiting.pop()
+            for index, condition in enumerate(context.conditions):
+                others = condition.holds.atoms - reached
+                if (
+                    (pairing := condition.pairing)
+                    and pairing.sign == "="
+                    and source in condition.holds.atoms
+                    and others & self._fixed
+                    and self._narrow(context, index, pairing.towards(others))
+                ):
+                    reached |= others
+                    waiting += others
+
+    def _narrow(self, context: ClauseContext, condition: int, pairing: JoinCondition) -> bool:
+        """Leave the right side only the rows that some row of the left can join."""
+        source, target = (min(side.atoms) for side in (pairing.left, pairing.right))
+        asking, offered = context.distinct[source].rows, context.distinct[target]
+        if len(offered.rows) < _WORTH_NARROWING * len(asking):
+            return False
+        if condition not in self._indexes or self._indexes[condition].codes is not pairing.right.values:
+            self._indexes[condition] = RowsByCode(pairing.right.values, offered.rows)
+        index, wanted = self._indexes[condition], np.sort(pairing.left.values[asking])
+        rows = index.rows[ranges(*index.find(wanted[run_starts([wanted])]))]
+        context.distinct[target] = replace(offered, rows=np.sort(rows))
+        return True
 
 
 class RowsByCode:
@@ -30,9 +88,14 @@ class RowsByCode:
 
 
 class Walk:
-    """`cell`, of the fresh rows, equals `key`, of the table. `link` is that condition."""
+    """Runs the commonest recursive clause with no plan: one equality leads from fresh rows to a table's.
 
-    def __init__(self, context: Context, tables: Tables, link: int, cell: Cell, key: Expression) -> None:
+    `cell`, of the fresh rows, equals `key`, of the table. `link` is that condition.
+    """
+
+    def __init__(
+        self, context: ClauseContext, tables: Tables, link: int, cell: Cell, key: Expression
+    ) -> None:
         self._clause, self._compiler, self._tables, self._cell = (
             context.clause,
             context.compiler,
@@ -76,7 +139,7 @@ class Walk:
         return HeadRows([term.over(found) for term in outputs], found.scores, found)
 
 
-def walk_of(context: Context, driver: int, tables: Tables) -> Walk | None:
+def walk_of(context: ClauseContext, driver: int, tables: Tables) -> Walk | None:
     """The other atom must be the same in every round."""
     clause, conditions = context.clause, context.conditions
     links = [at for at, found in enumerate(conditions) if found.pairing and found.pairing.sign == "="]

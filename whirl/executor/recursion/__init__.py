@@ -1,0 +1,1 @@
+"""Recursive views. `fixed_point` drives the rest."""

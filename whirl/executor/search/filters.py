@@ -1,0 +1,247 @@
+"""Joins on a filter between two literals, with an index in place of their cross product."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from whirl.columns.arrays import (
+    Floats,
+    Ints,
+    best_first,
+    gathered,
+    offsets_of,
+    ranges,
+    rank_in_run,
+    sort_order,
+)
+from whirl.columns.column import Column
+from whirl.executor.context import ClauseContext
+from whirl.executor.search.links import ALL, Keys
+from whirl.expressions.comparisons import Containment, JoinCondition
+from whirl.expressions.derivations import Derivations
+from whirl.expressions.patterns import cells_of
+from whirl.kernels.anchors import WIDEST, Anchors, choose_anchors, find_anchors
+from whirl.kernels.dominance import Points, Queries, find_dominant, interleave
+from whirl.kernels.scores import round_scores
+from whirl.planner.plan import Step
+from whirl.similarity.requests import Advance, BatchTooLarge, Hits
+from whirl.similarity.scanning import bounded_runs
+from whirl.support import runtime
+
+# Nearly every place in a text then finds its bucket empty.
+_SPARE_BUCKET_BITS, _MOST_BUCKET_BITS = 5, 22
+# Above every rank.
+_TOP = 2**31 - 2
+
+Pairs = Iterator[tuple[Ints, Ints]]
+
+
+class FilterIndex(Protocol):
+    def pairs(self, batch: Derivations, keys: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Derivations and items that have the same key, and may pass. No pair comes twice, or is missed."""
+
+
+class FilterLink:
+    """A step with no similarity. Where its index only nominates, the filter is still among the step's checks."""
+
+    def __init__(self, context: ClauseContext, step: Step, items: Derivations, priors: Floats) -> None:
+        self._keys, self._work = Keys(context, step, items), context.work[step]
+        keys, atoms = np.where(priors > 0, self._keys.table.keys, -1), step.source.atoms
+        self.ceiling = float(priors[keys >= 0].max(initial=0))
+        self.is_even = bool((priors[keys >= 0] == self.ceiling).all())
+        self._worths = round_scores(priors)
+        self._best = float(round_scores(np.array([self.ceiling]))[0])
+        conditions = [context.conditions[index] for index in step.indexed]
+        self._index: FilterIndex = (
+            PartIndex(conditions[0].containment, items, keys)
+            if conditions[0].containment
+            else RangeIndex(
+                [each.towards(atoms) for found in conditions for each in found.orders], items, keys
+            )
+        )
+
+    def hits(self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance) -> Hits:
+        keys, run = np.where(floors <= self._best, self._keys.of(batch), -1), runtime.current()
+        parts, held, room = [(keys[:0], keys[:0])], 0, run.tuning.batch_rows
+        for owners, items in self._index.pairs(batch, keys):
+            run.check_time()
+            self._work.candidates += len(items)
+            is_worthy = self._worths[items] >= floors[owners] if floors.any() else slice(None)
+            parts.append((owners[is_worthy], items[is_worthy]))
+            if (held := held + len(parts[-1][1])) > room:
+                parts = [self._ranked(parts, k)] if k < ALL else parts
+                held = sum(len(items) for _, items in parts)
+                if held > limit and len(batch) > 1:
+                    raise BatchTooLarge
+                room = max(room, 2 * held) if k < ALL else room
+        owners, items = self._ranked(parts, k)
+        counts = np.bincount(owners, minlength=len(batch))
+        return Hits(offsets_of(counts)[:-1], counts, items, np.ones(len(items)))
+
+    def _ranked(self, parts: list[tuple[Ints, Ints]], k: int) -> tuple[Ints, Ints]:
+        """Each derivation's k best."""
+        owners, items = map(np.concatenate, zip(*parts, strict=True))
+        order = sort_order(
+            [owners, items] if self.is_even else [owners, best_first(self._worths[items]), items]
+        )
+        if k < ALL:
+            order = order[rank_in_run(owners[order]) < k]
+        return gathered(owners, order), gathered(items, order)
+
+
+class PartIndex:
+    """For `contains`. Parts are indexed, so items that are texts are read for each batch."""
+
+    def __init__(self, test: Containment, items: Derivations, keys: Ints) -> None:
+        self._test, self._items, self._keys = test, items, keys
+        self._parts = _Parts(test.part.over(items), keys) if test.part.atom in items.rows else None
+
+    def pairs(self, batch: Derivations, keys: Ints) -> Iterator[tuple[Ints, Ints]]:
+        if self._parts is not None:
+            yield from self._parts.within(self._test.text.over(batch), keys)
+            return
+        parts = _Parts(self._test.part.over(batch), keys)
+        for items, owners in parts.within(self._test.text.over(self._items), self._keys):
+            yield owners, items
+
+
+class _Parts:
+    def __init__(self, parts: Column, keys: Ints) -> None:
+        rows = np.flatnonzero(parts.present & (keys >= 0))
+        sizes, hashes = parts.bytes_at(rows), np.empty(len(rows), np.uint64)
+        counts = np.zeros(2 * int(sizes.sum()) + 1, np.uint8)
+        choose_anchors(cells_of(parts.take(rows), len(rows)), keys[rows], counts, hashes)
+        order = np.argsort(hashes)
+        distinct, copies = np.unique(hashes, return_counts=True)
+        self._keys, self._members, self._starts = keys, rows[order], offsets_of(copies)
+        bits = len(distinct).bit_length()
+        bits = max(min(bits + _SPARE_BUCKET_BITS, _MOST_BUCKET_BITS), bits)
+        shift = np.uint64(64 - bits)
+        starts = offsets_of(np.bincount((distinct >> shift).view(np.int64), minlength=1 << bits))
+        self._anchors = Anchors(distinct, starts.astype(np.int32), shift, np.unique(sizes.clip(max=WIDEST)))
+
+    def within(self, texts: Column, keys: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Places of texts, and of the parts with their key that they may contain."""
+        run, rows = runtime.current(), np.flatnonzero(texts.present & (keys >= 0))
+        cells, keys = cells_of(texts.take(rows), len(rows)), keys[rows]
+        seen, done = np.full(len(self._anchors.hashes), -1), 0
+        while done < len(rows):
+            owners, found = np.empty((2, run.tuning.batch_rows + len(seen)), np.int64)
+            done, count = find_anchors(cells, keys, done, self._anchors, seen, run.cancelled, owners, found)
+            run.check_time()
+            starts = self._starts[found[:count]]
+            copies = self._starts[found[:count] + 1] - starts
+            for part in bounded_runs(copies):
+                readers, parts = (
+                    owners[part].repeat(copies[part]),
+                    self._members[ranges(starts[part], copies[part])],
+                )
+                has_key = keys[readers] == self._keys[parts]
+                yield rows[readers[has_key]], parts[has_key]
+
+
+class RangeIndex:
+    """Finds the items that pass several order tests at once: between, overlap, a band or a box.
+
+    Each test is turned into `the item's value >= the probe's`. The tests' right sides read the items.
+    """
+
+    def __init__(self, tests: Sequence[JoinCondition], items: Derivations, keys: Ints) -> None:
+        self._tests = tests
+        ranks = np.stack([test.right.over(items) for test in tests], 1, dtype=np.int32)
+        members = np.flatnonzero((keys >= 0) & (ranks >= 0).all(1))
+        values = np.where([">" in test.sign for test in tests], _TOP - ranks, ranks)
+        order = members[sort_order([keys[members], -values[members, 0]])]
+        self._sweep = _Sweep(order, keys[order], values[order])
+
+    def pairs(self, batch: Derivations, keys: Ints) -> Pairs:
+        least, is_asked = np.empty((len(batch), len(self._tests)), np.int32), keys >= 0
+        for place, test in enumerate(self._tests):
+            ranks = test.left.over(batch)
+            least[:, place] = (_TOP - ranks if ">" in test.sign else ranks) + ("=" not in test.sign)
+            is_asked &= ranks >= 0
+        # Probes that follow each other then read the same memory.
+        asked = np.flatnonzero(is_asked)
+        asked = asked[sort_order([keys[asked], -least[asked, 0]])]
+        starts, counts = self._sweep.stretches(keys[asked], least[asked])
+        is_wide = (counts > runtime.current().tuning.widest_sweep) & (not self._sweep.is_exact)
+        yield from self._sweep.pairs(asked, least, starts, np.where(is_wide, 0, counts))
+        if len(wide := asked[is_wide]):
+            yield from self._tree.pairs(wide, keys[wide], least[wide])
+
+    @cached_property
+    def _tree(self) -> "_Tree":
+        sweep = self._sweep
+        is_turned = [">" in test.sign for test in self._tests]
+        return _Tree(
+            sweep.members, sweep.keys, sweep.values, np.where(is_turned, _TOP - sweep.values, sweep.values)
+        )
+
+
+class _Sweep:
+    """Items by key, then from the greatest first value down.
+
+    A probe's partners end where that value fails, and start no sooner than each of the others has held once.
+    If those only rise, as in a band, all between are partners.
+    """
+
+    def __init__(self, members: Ints, keys: Ints, values: Points) -> None:
+        self.members, self.keys, self.values = members, keys, values
+        self._firsts = _within(keys, _TOP - values[:, 0])
+        others = [_within(keys, column) for column in values.T[1:]]
+        self._peaks = [np.maximum.accumulate(column) for column in others]
+        self.is_exact = all(map(np.array_equal, others, self._peaks))
+
+    def stretches(self, keys: Ints, least: Points) -> tuple[Ints, Ints]:
+        """Where each probe's candidates start, and their number."""
+        stops = np.searchsorted(self._firsts, _within(keys, _TOP - least[:, 0]), "right")
+        starts = np.searchsorted(self.keys, keys)
+        for peaks, column in zip(self._peaks, least.T[1:], strict=True):
+            starts = np.maximum(starts, np.searchsorted(peaks, _within(keys, column)))
+        return starts, np.maximum(stops - starts, 0)
+
+    def pairs(self, asked: Ints, least: Points, starts: Ints, counts: Ints) -> Pairs:
+        for part in bounded_runs(counts):
+            owners, places = asked[part].repeat(counts[part]), ranges(starts[part], counts[part])
+            if not self.is_exact:
+                holds = np.ones(len(places), np.bool_)
+                for own, wanted in zip(self.values.T[1:], least[asked[part]].T[1:], strict=True):
+                    holds &= own[places] >= wanted.repeat(counts[part])
+                owners, places = owners[holds], places[holds]
+            yield owners, self.members[places]
+
+
+def _within(keys: Ints, values: Points) -> Ints:
+    """Numbers that are in the order of the keys, and then of the values."""
+    return (keys << 32) + values
+
+
+class _Tree:
+    """Items by key and then in Z-order, which keeps like ones together, under a tree of greatest values."""
+
+    def __init__(self, members: Ints, keys: Ints, values: Points, ranks: Points) -> None:
+        places = np.empty(len(members), np.int64)
+        interleave(ranks, np.array([int(top).bit_length() for top in ranks.max(0, initial=0)]), places)
+        order = sort_order([keys, places])
+        self._members, self._starts = members[order], offsets_of(np.bincount(keys))
+        self._nodes = _tree_of(values[order])
+
+    def pairs(self, asked: Ints, keys: Ints, least: Points) -> Pairs:
+        run, queries = runtime.current(), Queries(least, self._starts[keys], self._starts[keys + 1])
+        room, done = run.tuning.batch_rows + len(self._members), 0
+        while done < len(asked):
+            owners, places = np.empty(room, np.int64), np.empty(room, np.int64)
+            done, count = find_dominant(self._nodes, queries, done, run.cancelled, owners, places)
+            yield asked[owners[:count]], self._members[places[:count]]
+
+
+def _tree_of(values: Points) -> Points:
+    size = 1 << max(len(values) - 1, 0).bit_length()
+    tree = np.full((2 * size, values.shape[1]), -1, values.dtype)
+    tree[size : size + len(values)] = values
+    while size := size // 2:
+        below = tree[2 * size : 4 * size]
+        np.maximum(below[::2], below[1::2], out=tree[size : 2 * size])
+    return tree
