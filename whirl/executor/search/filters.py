@@ -44,7 +44,7 @@ class FilterIndex(Protocol):
 
 
 class FilterLink:
-    """A step with no similarity. Where its index only nominates, the filter is still among the step's checks."""
+    """A step with no similarity. Where its index only nominates, the filter is still among its checks."""
 
     def __init__(self, context: ClauseContext, step: Step, items: Derivations, priors: Floats) -> None:
         self._keys, self._work = Keys(context, step, items), context.work[step]
