@@ -6,8 +6,7 @@ from rich.console import Console
 
 import whirl
 from whirl.shell.screen import drawn
-from whirl.shell.shared_words import shared_spans
-from whirl.shell.table import Layout
+from whirl.shell.table import Layout, shared_spans
 from whirl.similarity.tfidf.options import TermOptions
 
 

@@ -11,10 +11,9 @@ from whirl.errors import WhirlError
 from whirl.formats.atomic import require_writable
 from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.shell.databases import stored_inputs
-from whirl.shell.options import as_typed
+from whirl.shell.options import FileOptions, as_typed, read_inputs
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.shell.task_options import FileOptions, read_inputs
 from whirl.tasks.classification.methods import METHODS
 
 if TYPE_CHECKING:

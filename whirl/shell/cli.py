@@ -12,10 +12,9 @@ from whirl import __version__
 from whirl.errors import printable
 from whirl.shell.commands.bootstrap import bootstrap
 from whirl.shell.commands.classify import classify
-from whirl.shell.commands.dedupe import dedupe
 from whirl.shell.commands.evaluate import evaluate
-from whirl.shell.commands.join import join
 from whirl.shell.commands.load import load
+from whirl.shell.commands.matching import dedupe, join
 from whirl.shell.commands.repl import repl
 from whirl.shell.commands.run import run
 from whirl.support import allocators

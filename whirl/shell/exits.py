@@ -2,15 +2,19 @@
 
 import io
 import os
+import signal
+import socket
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from whirl.errors import WhirlError
+from whirl.formats.atomic import abandon_all
 from whirl.shell.messages import show_error
 from whirl.support.memory import out_of_memory
 
-FAULT = 1
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
@@ -27,7 +31,7 @@ def exit_on_fault() -> Iterator[None]:
         if isinstance(error, OSError):
             _drop_unwritten_output()
         show_error(as_fault(error))
-        sys.exit(FAULT)
+        sys.exit(1)
 
 
 def as_fault(error: WhirlError | MemoryError | OSError) -> WhirlError:
@@ -39,3 +43,40 @@ def as_fault(error: WhirlError | MemoryError | OSError) -> WhirlError:
 def _drop_unwritten_output() -> None:
     """Python would try to flush it at exit, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def exit_on_interrupt(restore_terminal: Callable[[], None]) -> Iterator[None]:
+    """Within the block, Ctrl-C removes unfinished files and exits at once, with status 130.
+
+    KeyboardInterrupt cannot promise that: Python raises it only between the main thread's bytecodes, which
+    LLVM and long array operations hold up, and Numba's callbacks swallow it. So another thread waits for
+    the signal.
+    """
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    watcher = threading.Thread(target=_watch, args=(receiver, restore_terminal), daemon=True)
+    watcher.start()
+    wakeup = signal.set_wakeup_fd(sender.fileno())
+    # A job that was started with a signal ignored is meant to outlive it.
+    heeded = [number for number in _SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, lambda *_: None) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        signal.set_wakeup_fd(wakeup)
+        sender.close()
+        watcher.join()
+        receiver.close()
+
+
+def _watch(receiver: socket.socket, restore_terminal: Callable[[], None]) -> None:
+    while received := receiver.recv(1):
+        if received[0] in _SIGNALS:
+            try:
+                abandon_all()
+                restore_terminal()
+            finally:
+                os._exit(128 + received[0])

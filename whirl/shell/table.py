@@ -1,5 +1,6 @@
-"""Lay a result out as a table that fits the terminal."""
+"""Lay a result out as a table that fits the terminal, with the words marked that make two texts alike."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from whirl.formats.cell_text import cell_texts
 from whirl.formats.columns import is_text
 from whirl.result import Result
 from whirl.shell.screen import screen, show
-from whirl.shell.shared_words import counterparts, shared_spans
+from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.terms import terms_of
 
 _GAP = "  "
 _NARROWEST = 10
@@ -22,6 +24,9 @@ _NARROWEST_SCROLLED = 40
 _BAR_CELLS = 6
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SHARED = "bold green"
+# Anything but spaces and punctuation, since `\w` would split a word at its combining marks.
+_LETTERS = r"[^\s!-/:-@\[-`{-~\u2010-\u2027\u3001\u3002]+"
+_WORD = re.compile(rf"(?:[^\W\d]\.)+[^\W\d]\b|{_LETTERS}(?:['’]{_LETTERS})*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,10 +120,15 @@ class Layout:
     def _cell(self, row: Sequence[str], place: int) -> Text:
         text = row[place][: self._reach]
         cell = Text(printable(text))
-        for other, options in counterparts(place, row, self._compared):
-            for start, end in shared_spans(text, other, options):
+        for other, options in self._counterparts(place):
+            for start, end in shared_spans(text, other if isinstance(other, str) else row[other], options):
                 cell.stylize(_SHARED, len(printable(text[:start])), len(printable(text[:end])))
         return cell
+
+    def _counterparts(self, place: int) -> Iterator[tuple[int | str, TermOptions]]:
+        """What this column was compared with: another, by its position, or a constant."""
+        for left, right, options in self._compared:
+            yield from ((other, options) for own, other in ((left, right), (right, left)) if own == place)
 
     def _fitted(self, cell: Text, column: _Column) -> Text:
         width = column.width(self._cap)
@@ -165,3 +175,16 @@ def _widest_cap(columns: list[_Column], room: int) -> int:
     return bisect_right(
         range(1, room + 1), room, key=lambda cap: sum(column.width(cap) for column in columns)
     )
+
+
+def shared_spans(text: str, other: str, options: TermOptions) -> Iterator[tuple[int, int]]:
+    """Where the words of `text` stand that have at least half of their terms in `other`.
+
+    >>> list(shared_spans("Russian riding horses", "a horse", TermOptions()))
+    [(15, 21)]
+    """
+    wanted = set(terms_of(other, options))
+    for word in _WORD.finditer(text):
+        terms = terms_of(word.group(), options)
+        if terms and 2 * sum(term in wanted for term in terms) >= len(terms):
+            yield word.span()

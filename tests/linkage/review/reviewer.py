@@ -11,8 +11,7 @@ from whirl.jobs.inputs import Input
 from whirl.linkage.entities.ids import ids_of
 from whirl.linkage.review.questions import questions_of
 from whirl.linkage.review.terminal import review
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 
 PAIRS = [(0, 1), (1, 2), (0, 2), (3, 4)]
 ROWS = {

@@ -1,1 +1,1 @@
-"""One module a command. Each is added to the group in `whirl.shell.cli`."""
+"""The commands. Each is added to the group in `whirl.shell.cli`."""

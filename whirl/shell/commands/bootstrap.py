@@ -8,13 +8,20 @@ import click
 from whirl.errors import WhirlError, printable
 from whirl.formats.paths import STDIN
 from whirl.shell.classifier_options import check_model_path, read_texts, running
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
-from whirl.shell.options import as_typed, output_options, quiet_option, threads_option
+from whirl.shell.options import (
+    FileOptions,
+    as_typed,
+    file_options,
+    meaning_options,
+    output_options,
+    quiet_option,
+    read_inputs,
+    threads_option,
+)
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.shell.task_options import FileOptions, file_options, meaning_options, read_inputs
 
 if TYPE_CHECKING:
     from whirl.tasks.bootstrapping.labeling import Labeling

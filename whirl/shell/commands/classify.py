@@ -16,20 +16,20 @@ from whirl.shell.classifier_options import (
     require_background,
     running,
 )
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
-from whirl.shell.messages import show_notices
-from whirl.shell.options import output_options, quiet_option, threads_option
-from whirl.shell.output import Destination
-from whirl.shell.progress import ProgressBar
-from whirl.shell.reports import show_program, show_summary
-from whirl.shell.task_options import (
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
+from whirl.shell.messages import show_notices, show_program, show_summary
+from whirl.shell.options import (
     Share,
     file_options,
     meaning_options,
+    output_options,
+    quiet_option,
     refuse_query_to_file,
     show_query_option,
+    threads_option,
 )
+from whirl.shell.output import Destination
+from whirl.shell.progress import ProgressBar
 from whirl.tasks.classification.methods import METHODS
 
 if TYPE_CHECKING:

@@ -19,13 +19,11 @@ from whirl.shell.classifier_options import (
     require_background,
     running,
 )
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
-from whirl.shell.options import output_options, quiet_option, threads_option
+from whirl.shell.options import file_options, meaning_options, output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.shell.task_options import file_options, meaning_options
 from whirl.tasks.classification.methods import METHODS
 from whirl.tasks.evaluation import curves
 

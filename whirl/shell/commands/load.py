@@ -4,11 +4,9 @@ import click
 
 from whirl.errors import counted, printable
 from whirl.shell.databases import require_database
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
-from whirl.shell.options import as_typed, quiet_option, threads_option
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
+from whirl.shell.options import as_typed, file_options, quiet_option, read_inputs, threads_option
 from whirl.shell.progress import ProgressBar
-from whirl.shell.task_options import file_options, read_inputs
 
 
 @click.command(short_help="Keep a file in a database, as a relation.")

@@ -7,10 +7,8 @@ import click
 from whirl.formats.paths import STDIN
 from whirl.shell.commands.run import run
 from whirl.shell.databases import db_option, no_keep_option
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
-from whirl.shell.options import load_option, param_option, threads_option
-from whirl.shell.scheduler_option import scheduler_option
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
+from whirl.shell.options import load_option, param_option, scheduler_option, threads_option
 
 
 @click.command(short_help="Open the interactive prompt (the default).")

@@ -11,21 +11,20 @@ from whirl.errors import WhirlError
 from whirl.formats.atomic import all_or_none
 from whirl.formats.paths import STDIN
 from whirl.shell.databases import db_option, no_keep_option, open_database, require_database
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
 from whirl.shell.options import (
+    OPTION_IN_HINT,
     as_typed,
     load_option,
     output_options,
     param_option,
     quiet_option,
+    scheduler_option,
     threads_option,
 )
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.shell.scheduler_option import scheduler_option
-from whirl.shell.task_options import OPTION_IN_HINT
 
 if TYPE_CHECKING:
     from whirl.database import Database

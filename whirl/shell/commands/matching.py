@@ -1,4 +1,4 @@
-"""What `join` and `dedupe` share: their options, and the run that heeds them."""
+"""`whirl dedupe` and `whirl join`."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -10,21 +10,26 @@ from whirl.errors import printable
 from whirl.formats.atomic import all_or_none
 from whirl.linkage.kinds import registry
 from whirl.shell.databases import stored_inputs
-from whirl.shell.exits import exit_on_fault
-from whirl.shell.interrupts import exit_on_interrupt
-from whirl.shell.messages import show_notices
-from whirl.shell.options import as_typed
-from whirl.shell.output import Destination, as_wrong_usage
-from whirl.shell.progress import ProgressBar
-from whirl.shell.reports import show_program, show_summary
-from whirl.shell.task_options import (
+from whirl.shell.exits import exit_on_fault, exit_on_interrupt
+from whirl.shell.messages import show_notices, show_program, show_summary
+from whirl.shell.options import (
     FILE_OPTIONS,
     Share,
+    as_typed,
+    file_options,
+    meaning_options,
+    output_options,
+    quiet_option,
     read_inputs,
     refuse_query_to_file,
+    scheduler_option,
+    show_query_option,
+    threads_option,
     together,
     typed_texts,
 )
+from whirl.shell.output import Destination, as_wrong_usage
+from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
     from whirl.jobs.inputs import Input
@@ -32,35 +37,29 @@ if TYPE_CHECKING:
     from whirl.linkage.result import Matched
     from whirl.linkage.settings import Settings
 
-Command = Callable[..., None]
 
-
-def _weights(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
-    weights = {}
+def _by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    """`COL=W` or `COL=KIND`. A column's name may itself hold `=`."""
+    values: dict[str, Any] = {}
     for assignment in map(as_typed, given):
-        column, _, weight = assignment.rpartition("=")
+        column, _, value = assignment.rpartition("=")
         if not column:
-            raise click.BadParameter(f"write COL=W, not `{printable(assignment)}`")
-        weights[column] = Share().convert(weight, option, context)
-    return weights
+            raise click.BadParameter(f"write {option.metavar}, not `{printable(assignment)}`")
+        values[column] = Share().convert(value, option, context) if option.name == "weights" else value
+    return values
 
 
-def _kinds(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    assignments = [as_typed(text).rpartition("=") for text in given]
-    for column, _, kind in assignments:
-        if not column:
-            raise click.BadParameter(f"write COL=KIND, not `{printable(kind)}`")
-    return {column: kind for column, _, kind in assignments}
+def _repeatable(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar=metavar, multiple=True, callback=typed_texts, help=help)
 
 
-def comparison_options(column: str) -> Callable[[Command], Command]:
+def _comparison_options(column: str) -> Callable[[Any], Any]:
     """`column` is how the help writes one."""
-    columns: dict[str, Any] = {"metavar": column, "multiple": True, "callback": typed_texts}
     return together(
-        click.option(
+        _repeatable(
             "--on",
-            help="A column to compare: one by formula, several by learning. Repeatable. Default: all.",
-            **columns,
+            column,
+            "A column to compare: one by formula, several by learning. Repeatable. Default: all.",
         ),
         click.option("--learn", is_flag=True, help="Learn, even from one --on column."),
         click.option(
@@ -68,16 +67,10 @@ def comparison_options(column: str) -> Callable[[Command], Command]:
             "kinds",
             metavar="COL=KIND",
             multiple=True,
-            callback=_kinds,
+            callback=_by_column,
             help=f"What a column holds, if the guess is wrong: {', '.join(sorted(registry.names()))}.",
         ),
-        click.option(
-            "--ignore",
-            metavar="COL",
-            multiple=True,
-            callback=typed_texts,
-            help="A column that is no evidence. Repeatable.",
-        ),
+        _repeatable("--ignore", "COL", "A column that is no evidence. Repeatable."),
         click.option(
             "--id",
             metavar="COL",
@@ -89,27 +82,26 @@ def comparison_options(column: str) -> Callable[[Command], Command]:
             "weights",
             metavar="COL=W",
             multiple=True,
-            callback=_weights,
+            callback=_by_column,
             help="Use the formula, with this weight for an --on column, from 0 to 1. "
             "Default: the further columns share 0.3.",
         ),
-        click.option("--exact", help="A column that must be equal. Repeatable.", **columns),
-        click.option(
+        _repeatable("--exact", column, "A column that must be equal. Repeatable."),
+        _repeatable(
             "--similarity",
-            metavar="[COL:]OPTIONS",
-            multiple=True,
-            callback=typed_texts,
-            help="Use the formula, with mixed (the default), words, chars, sound, edit, jaro, "
+            "[COL:]OPTIONS",
+            "Use the formula, with mixed (the default), words, chars, sound, edit, jaro, "
             "near=5, near=2% or near=7days; "
             'also stem=german, stop="inc ltd", synonyms=FILE. Repeat it for single columns: price:near=5.',
         ),
     )
 
 
-def review_options(is_join: bool) -> Callable[[Command], Command]:
+def _further_options(is_join: bool) -> Callable[[Any], Any]:
     truth, unit = ("left_id,right_id", "left row") if is_join else ("id,entity", "group")
     earlier = "With --merge, an earlier such output" if is_join else "An earlier output"
     return together(
+        meaning_options,
         click.option(
             "--ask",
             metavar="N",
@@ -132,21 +124,99 @@ def review_options(is_join: bool) -> Callable[[Command], Command]:
             "--report", metavar="FILE.html", help="Write a page of the scores and the doubtful pairs."
         ),
         click.option("--merge", is_flag=True, help=f"Output one row for each {unit}."),
-        click.option(
+        _repeatable(
             "--prefer",
-            metavar="[COL=]RULE",
-            multiple=True,
-            callback=typed_texts,
-            help="The row that --merge takes: commonest, longest, newest:DATECOL, "
-            f"source:COL=VALUE,VALUE{', left, right' * is_join}. Repeatable.",
+            "[COL=]RULE",
+            "The row that --merge takes: commonest, longest, newest:DATECOL, "
+            f"source:COL=VALUE,VALUE{', left, right' if is_join else ''}. Repeatable.",
         ),
         click.option("--previous", metavar="FILE", help=f"{earlier}, whose group ids are kept."),
         click.option("--save-model", metavar="FILE", help="Write what was learned, as JSON."),
         click.option("--model", metavar="FILE", help="Use a saved model, in place of learning."),
+        show_query_option,
+        output_options,
+        file_options,
+        threads_option,
+        scheduler_option,
+        quiet_option,
     )
 
 
-def run_matching(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
+@click.command(short_help="Group the duplicates in one or more files.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@_comparison_options("COL")
+@click.option(
+    "--min",
+    metavar="S",
+    type=Share(),
+    help="The least score that links two rows, up to 1. Default: 0.5; by formula, 0.8.",
+)
+@click.option("--source", metavar="COL", help="The column that names each row's source. Default: recognised.")
+@_repeatable("--unique", "SOURCE", "A source that has no duplicates of its own. Repeatable.")
+@click.option("--db", metavar="DIR", help="A database. FILE may then name one of its relations.")
+@_further_options(is_join=False)
+def dedupe(files: tuple[str, ...], **given: Any) -> None:
+    """Output every row of FILE, in order, with its group, the group's size and representative, and a score.
+
+    It learns what each column is worth, and a row's score is the probability that it is the same thing as
+    the representative. With one --on column, or with --similarity or --weight, a formula scores instead.
+    Several files are stacked, and their columns paired.
+
+    \b
+    Examples:
+      whirl dedupe customers.csv
+      whirl dedupe customers.csv --ask 20 -o questions.xlsx
+      whirl dedupe customers.csv --answers questions.xlsx --merge -o clean.csv
+      whirl dedupe crm.csv billing.xlsx --unique billing
+      whirl dedupe customers.csv --on name
+      whirl dedupe customers.xlsx --on name --on street --exact zip --min 0.7 -o groups.xlsx
+    """
+    if given["min"] == 0:
+        raise click.BadParameter("0 would link nearly all rows; give a score such as 0.8", param_hint="--min")
+    _run(files, given, link_only=False)
+
+
+@click.command(short_help="Find each row's best match in another file.")
+@click.argument("left")
+@click.argument("right")
+@_comparison_options("COL[=COL]")
+@click.option(
+    "--top",
+    metavar="K",
+    type=click.IntRange(min=1),
+    help="Matches for each left row. Default: 1. With --one-to-one, candidates for each.",
+)
+@click.option(
+    "--min",
+    metavar="S",
+    type=Share(),
+    help="The least score, from 0 to 1. Default: 0.5; by formula, 0.",
+)
+@click.option("--one-to-one", is_flag=True, help="Use no row twice. The best pairs are settled first.")
+@click.option(
+    "--keep-unmatched", is_flag=True, help="Also output left rows with no match, with a blank score."
+)
+@click.option("--db", metavar="DIR", help="A database. RIGHT may then name one of its relations.")
+@_further_options(is_join=True)
+def join(left: str, right: str, **given: Any) -> None:
+    """For each row of LEFT, in order, output its best match in RIGHT: the columns of both, and a score.
+
+    It pairs the files' columns, learns what each is worth, and scores by probability. With one --on
+    column, or with --similarity or --weight, a formula scores instead.
+    An option for reading, such as --skip 2, holds for both files; --skip right=2 is for one.
+
+    \b
+    Examples:
+      whirl join customers.csv invoices.xlsx
+      whirl join invoices.csv suppliers.csv --on payee=name
+      whirl join a.csv b.xlsx --on name --on city --exact country --min 0.6 -o pairs.xlsx
+      whirl join a.csv b.csv --on name --one-to-one --keep-unmatched
+      whirl join today.csv Firms --db reference --on name
+    """
+    _run([left, right], given, link_only=True)
+
+
+def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
     """`given` has the command's options."""
     refuse_query_to_file(given["show_query"], given["output"])
     progress = ProgressBar(given["quiet"])
