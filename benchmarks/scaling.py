@@ -1,4 +1,4 @@
-"""The figures of docs/scaling.md: `python benchmarks/scaling.py DATA cluster` or `... DATA memory`.
+"""The figures of docs/performance.md: `python benchmarks/scaling.py DATA cluster` or `... DATA memory`.
 
 DATA holds scale/companies.csv.gz, a million rows of `id,name`. Each figure is of a whole `whirl join`.
 """

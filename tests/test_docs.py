@@ -1,4 +1,4 @@
-"""Runs the examples of README.md and docs/*.md, and the doctests of the package.
+"""Runs the examples of README.md, CONTRIBUTING.md and docs/*.md, and the doctests of the package.
 
 A page's examples run from top to bottom, in a scratch folder that holds a copy of `queries/` and, at its top,
 of the files in `queries/data/`. What a fenced block does depends on its opening line:
@@ -45,7 +45,7 @@ from whirl.shell.progress import ProgressBar
 ROOT = Path(__file__).parents[1]
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 FENCE = re.compile(r"^( *)```(\w*) *(\S*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 TABLE_RULE = "───"

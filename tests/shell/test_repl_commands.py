@@ -12,7 +12,7 @@ from whirl.shell.repl.commands import COMMANDS, TOUR
 from whirl.shell.repl.loop import cancellable, carry_out
 from whirl.shell.repl.workspace import Workspace
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "repl.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
 HULL, YORK = (f'V(n) ?- Firm(name: n, city: "{city}")' for city in ("Hull", "York"))
 
 

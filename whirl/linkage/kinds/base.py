@@ -89,7 +89,7 @@ class Sample:
 
 
 class Kind:
-    """By default, a code that is compared letter by letter. docs/learned.md shows how to add one."""
+    """By default, a code that is compared letter by letter. docs/python.md shows how to add one."""
 
     name: str
     # A regular expression, for the words of a header in lower case.

@@ -77,7 +77,7 @@ def header_words(column: str) -> str:
 def register_kind(kind: type["Kind"]) -> type["Kind"]:
     """Let the matcher recognise and compare another kind of column, in this process.
 
-    It returns the class, so it can decorate one. docs/learned.md has an example.
+    It returns the class, so it can decorate one. docs/python.md has an example.
     """
     from whirl.linkage.kinds.base import Kind, Level
     from whirl.linkage.kinds.checked import Checked

@@ -1,4 +1,4 @@
-"""What a matcher has learned that holds for other rows too, and its JSON: see docs/production.md."""
+"""What a matcher has learned that holds for other rows too, and its JSON: see docs/storage.md."""
 
 import json
 import math
