@@ -8,7 +8,7 @@ import scipy.sparse
 from speed_peers import multiply
 
 from whirl.columns import arrow
-from whirl.kernels.selection import Probes
+from whirl.kernels.search.top_k import Probes
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.postings import build_index
 from whirl.similarity.tfidf.searcher import Searcher

@@ -9,8 +9,8 @@ import pytest
 from tests.disk.helpers import SEARCH, Watched, files_in, firms, flip, rewrite
 from whirl.disk import indexes
 from whirl.disk.packing import pack, unpack
-from whirl.kernels.blocked import search_blocked
-from whirl.kernels.ordered import search_ordered
+from whirl.kernels.search.blocked import search_blocked
+from whirl.kernels.search.ordered import search_ordered
 from whirl.similarity.tfidf.options import MAKER, TermOptions
 from whirl.similarity.tfidf.sides import learned_from
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from whirl.columns.arrays import end_to_end, gathered, group, is_sorted, sort_order
-from whirl.kernels.compiler import kernel
-from whirl.kernels.scores import round_scores, rounded
+from whirl.kernels.jit.compiler import kernel
+from whirl.kernels.search.scores import round_scores, rounded
 from whirl.support import runtime
 
 

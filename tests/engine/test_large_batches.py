@@ -1,4 +1,4 @@
-"""Cards, the order of probes and the pieces in which lists are sorted change no answer."""
+"""Packed rows, the order of probes and the pieces in which lists are sorted change no answer."""
 
 import random
 
@@ -30,10 +30,10 @@ def answers(threads, tuning):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_large_batch_has_the_answers_of_the_other_kernel(monkeypatch, threads):
-    made, cards_for = [], inverted.cards_for
-    monkeypatch.setattr(inverted, "cards_for", lambda *given: made.append(cards_for(*given)) or made[-1])
+    made, packed_rows = [], inverted.packed_rows
+    monkeypatch.setattr(inverted, "packed_rows", lambda *given: made.append(packed_rows(*given)) or made[-1])
     monkeypatch.setattr(postings, "_SORTED_TOGETHER", 50)
     found = answers(threads, Tuning("ordered", chunk_probes=8))
     assert len(made) == len(QUERIES)
-    assert all(0.5 < (cards["norm"] > 0).mean() < 1 and cards["items"].max() > 1 for cards in made)
+    assert all(0.5 < (packed["norm"] > 0).mean() < 1 and packed["items"].max() > 1 for packed in made)
     assert all(found) and found == answers(1, Tuning("blocked"))

@@ -14,8 +14,8 @@ import whirl
 # One small kernel, with an intrinsic and one of Numba's own overloads, so that each process is quick.
 KERNEL = """
 import numpy as np
-from whirl.kernels.compiler import kernel, routine
-from whirl.kernels.simd import count_bits
+from whirl.kernels.jit.compiler import kernel, routine
+from whirl.kernels.jit.simd import count_bits
 
 @routine
 def bits(word):
@@ -82,7 +82,7 @@ def test_the_host_can_compile_a_jitclass():
     import numba
     from numba.experimental import jitclass
 
-    import whirl.kernels.compiler  # noqa: F401
+    import whirl.kernels.jit.compiler  # noqa: F401
 
     @jitclass([("count", numba.int64)])
     class Counter:
@@ -128,7 +128,12 @@ def test_an_edited_kernel_is_compiled_again(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("edited", "outcome"),
-    [("simd", "compiled"), ("intrinsics", "compiled"), ("machine_code", "compiled"), ("merge", "loaded")],
+    [
+        ("jit/simd", "compiled"),
+        ("jit/intrinsics", "compiled"),
+        ("jit/cache", "compiled"),
+        ("search/dense", "loaded"),
+    ],
 )
 def test_only_an_edit_to_what_a_kernel_imports_compiles_it_again(run, tmp_path, edited, outcome):
     assert run(CALL) == ["3", "compiled"]
@@ -139,12 +144,14 @@ def test_only_an_edit_to_what_a_kernel_imports_compiles_it_again(run, tmp_path, 
 
 
 def test_kernels_import_each_other_only_in_the_way_that_the_cache_follows():
-    for source in (Path(whirl.__file__).parent / "kernels").glob("*.py"):
+    root = Path(whirl.__file__).parent / "kernels"
+    packages = {"whirl", "whirl.kernels", *(f"whirl.kernels.{folder.name}" for folder in root.iterdir())}
+    for source in root.rglob("*.py"):
         for node in ast.walk(ast.parse(source.read_text())):
             if isinstance(node, ast.Import):
                 assert not any(alias.name.startswith("whirl") for alias in node.names), source
             elif isinstance(node, ast.ImportFrom):
-                assert node.level == 0 and node.module not in ("whirl", "whirl.kernels"), source
+                assert node.level == 0 and node.module not in packages, source
 
 
 def test_disabling_the_jit_holds_for_the_host_alone(run):

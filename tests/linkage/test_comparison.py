@@ -11,7 +11,7 @@ import whirl
 from tests.linkage.people import table
 from tests.linkage.stages import detected, stack_of
 from whirl.columns.arrow import from_strings
-from whirl.kernels.agreement import DISTANCE, SPELLED_ROWS, compare_spellings
+from whirl.kernels.strings.agreement import DISTANCE, SPELLED_ROWS, compare_spellings
 from whirl.linkage.comparison import Comparer
 from whirl.linkage.kinds.values import spellings_of
 from whirl.linkage.records import normalize

@@ -24,7 +24,7 @@ def tables(draw):
     def column(values):
         return draw(st.lists(values, min_size=count, max_size=count))
 
-    # A few first texts, so that crowds form.
+    # A few first texts, so that some are heavy hitters.
     names = st.sampled_from(["ann", "anna lee"]) if draw(st.booleans()) else cells
     scores = {"chance": column(st.sampled_from([1.0, 0.5, 0.9]))} if draw(st.booleans()) else {}
     return {
@@ -58,7 +58,7 @@ def test_products(program, one, other):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(joins, "_MANY_REPEATS", 0)
         patch.setattr(product, "_FIRST_ROOM", 2)
-        patch.setattr(product, "_LEAST_CROWD", 2)
+        patch.setattr(product, "_LEAST_HOLDERS", 2)
         patch.setattr(product, "_ARENA_WORDS", 300)
         check(program, {"A": one, "B": other})
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, ranges, rank_in_run, sort_order
 from whirl.errors import WhirlError
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.similarity.protocols import Index, Shard
 from whirl.similarity.requests import BatchTooLarge, Request
 from whirl.support.runtime import Runtime, Tuning

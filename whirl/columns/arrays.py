@@ -12,6 +12,8 @@ from whirl.support import runtime
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Singles = NDArray[np.float32]
 
 _FEW = 512
 _PARTS_WORTH_COPYING = 4

@@ -13,7 +13,7 @@ from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.relation import Relation
 from whirl.expressions.compiler import column_in
 from whirl.expressions.derivations import Derivations
-from whirl.kernels.scores import ALMOST_ONE, round_scores
+from whirl.kernels.search.scores import ALMOST_ONE, round_scores
 from whirl.logical.plan import ROW, Apply, Cell, Clause, ScoreOf
 
 _MANY_ROWS = 2**16

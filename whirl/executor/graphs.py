@@ -5,7 +5,7 @@ import numpy as np
 from whirl.columns.arrays import Ints, best_first, group, sort_order
 from whirl.columns.column import concatenate
 from whirl.columns.relation import Relation
-from whirl.kernels.graphs import label_components, match_greedily
+from whirl.kernels.relational.graphs import label_components, match_greedily
 from whirl.logical.relations import COMPONENT_COLUMNS
 
 

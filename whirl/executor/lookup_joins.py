@@ -9,7 +9,7 @@ from whirl.executor.context import ClauseContext
 from whirl.executor.search.beam import rows_of
 from whirl.executor.search.links import Keys
 from whirl.expressions.derivations import Derivations
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.planner.plan import Join, Step
 from whirl.support import runtime
 

@@ -14,7 +14,7 @@ from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column
 from whirl.columns.numbers import DIGITS_IN_FLOAT, EXACT_IN_FLOAT, PLACES_IN_AMOUNT, UNROUNDED, Numbers
 from whirl.errors import Span, WhirlError
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.support.memory import LONGEST_INTEGER
 
 # The highest power of ten that is exact as a float.

@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask
+from whirl.columns.arrays import Bytes, Ints, Mask
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, quoted
 from whirl.expressions.strings import filled
-from whirl.kernels.compiler import prepare
-from whirl.kernels.interning import Bytes
-from whirl.kernels.substrings import PairTexts, find_parts
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.strings.substrings import PairTexts, find_parts
 from whirl.support import runtime
 
 _PAIRS_IN_TASK = 2**16

@@ -11,7 +11,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import run_starts
 from whirl.columns.column import Column
 from whirl.columns.relation import Relation
-from whirl.kernels.gathering import texts_at
+from whirl.kernels.relational.gather import texts_at
 from whirl.support import allocators
 
 _BATCH_ROWS, _BATCH_BYTES = 2**16, 2**24

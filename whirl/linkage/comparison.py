@@ -12,7 +12,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
 from whirl.columns.numbers import read_numbers
 from whirl.errors import WhirlError, suggestion
-from whirl.kernels import agreement
+from whirl.kernels.strings import agreement
 from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL
 from whirl.linkage.kinds.values import Alignment, ValuePairs
 from whirl.linkage.lexicon import frequencies_of, lexicon_of

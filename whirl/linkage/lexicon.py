@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, ranges
 from whirl.columns.column import Column
-from whirl.kernels.agreement import MARK, NICKNAMED, NUMBER, WEAK, Lexicon
+from whirl.kernels.strings.agreement import MARK, NICKNAMED, NUMBER, WEAK, Lexicon
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.patterns import holds
 from whirl.linkage.kinds.scripts import sounds_of

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints, find
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.linkage.blocking.candidates import Blocker
 from whirl.linkage.clustering.constraints import NO_LABELS, Constraints, Labels, Nodes
 from whirl.linkage.clustering.dendrogram import Dendrogram, cluster

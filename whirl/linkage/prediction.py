@@ -10,7 +10,7 @@ import numpy as np
 
 from whirl.columns.arrays import Ints, offsets_of, ranges, sort_order
 from whirl.columns.column import Column
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.linkage.blocking.index import Directory, TermIndex, Terms, terms_of
 from whirl.linkage.comparison import Comparer
 from whirl.linkage.lexicon import frequencies_of, lexicon_of

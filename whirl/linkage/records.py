@@ -14,7 +14,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, group, offsets_of, sort_order
 from whirl.columns.column import Column
 from whirl.errors import WhirlError
-from whirl.kernels.vectors import Lists
+from whirl.kernels.search.vectors import Lists
 from whirl.linkage.kinds.base import Kind, Sample
 from whirl.linkage.kinds.patterns import holds
 from whirl.linkage.kinds.placeholders import fillers_of, is_illegible, is_placeholder

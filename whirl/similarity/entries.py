@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from whirl.columns.arrays import Ints, Mask, group, offsets_of, ranges, sort_order
-from whirl.kernels.selection import SUMMARY_BITS, Entries, Heaps, Marks, Probes
+from whirl.kernels.search.top_k import SUMMARY_BITS, Entries, Heaps, Marks, Probes
 from whirl.similarity.requests import Hits, Items, Request
 from whirl.support.runtime import Runtime
 

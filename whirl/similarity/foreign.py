@@ -8,7 +8,7 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints
 from whirl.columns.column import Column
 from whirl.errors import WhirlError
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.similarity.protocols import Evidence, Measure, Options
 from whirl.similarity.scanning import PairSpace
 

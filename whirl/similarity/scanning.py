@@ -22,8 +22,8 @@ from whirl.columns.arrays import (
     sort_order,
 )
 from whirl.columns.column import Column
-from whirl.kernels.scores import round_scores
-from whirl.kernels.selection import PAIRS_SCORED
+from whirl.kernels.search.scores import round_scores
+from whirl.kernels.search.top_k import PAIRS_SCORED
 from whirl.similarity.protocols import RIGHT, Cost, Evidence, Index, Measure, Side, Space
 from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
 from whirl.support import runtime

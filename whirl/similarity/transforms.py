@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whirl.columns.arrays import Floats, Mask
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from whirl.executor.clauses import ClauseRun, HeadRows, in_row_order
 from whirl.executor.context import ClauseContext, Tables, Work, compiled
 from whirl.expressions.comparisons import JoinCondition, shared_codes
 from whirl.expressions.derivations import Derivations
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.logical.plan import Apply, Cell, Clause, Expression
 from whirl.planner.plan import Checks
 from whirl.similarity.scanning import bounded_runs

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Floats, Ints, Mask, best_first, sort_order, table_places
 from whirl.columns.relation import Relation
 from whirl.executor.recursion.domains import Domain, OpenDomain, ScoredRows
-from whirl.kernels.tuples import Tuples, absorb, fill_slots
+from whirl.kernels.relational.tuples import Tuples, absorb, fill_slots
 from whirl.logical.views import View
 from whirl.support import runtime
 

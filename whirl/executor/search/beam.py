@@ -26,7 +26,7 @@ from whirl.executor.context import ClauseContext
 from whirl.executor.cuts import Collector
 from whirl.executor.search.steps import ORIGIN, Extender, Frontier
 from whirl.expressions.derivations import Derivations
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.logical.plan import Cut
 from whirl.planner.plan import ROOT, Join, Scan
 from whirl.similarity.requests import Advance, BatchTooLarge

@@ -22,9 +22,9 @@ from whirl.executor.search.links import ALL, Keys
 from whirl.expressions.comparisons import Containment, JoinCondition
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.patterns import cells_of
-from whirl.kernels.anchors import WIDEST, Anchors, choose_anchors, find_anchors
-from whirl.kernels.dominance import Points, Queries, find_dominant, interleave
-from whirl.kernels.scores import round_scores
+from whirl.kernels.relational.dominance import Points, Queries, find_dominant, interleave
+from whirl.kernels.search.scores import round_scores
+from whirl.kernels.strings.substrings import WIDEST, Anchors, choose_anchors, find_anchors
 from whirl.planner.plan import Step
 from whirl.similarity.requests import Advance, BatchTooLarge, Hits
 from whirl.similarity.scanning import bounded_runs

@@ -14,7 +14,7 @@ from whirl.executor.context import ClauseContext
 from whirl.executor.scorers import BoundSimilarity
 from whirl.expressions.comparisons import KeyTable
 from whirl.expressions.derivations import Derivations
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.planner.plan import Scan, Step
 from whirl.similarity.protocols import RIGHT, Backend, Side, opposite
 from whirl.similarity.requests import Advance, BatchTooLarge, Hits, Items, Request, Second

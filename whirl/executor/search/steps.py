@@ -10,8 +10,8 @@ from whirl.executor.context import ClauseContext
 from whirl.executor.search.filters import FilterLink
 from whirl.executor.search.links import ALL, BELOW, IndexLink, KeyLink, Keys, Link, WeightedLink
 from whirl.expressions.derivations import Derivations
-from whirl.kernels.merge import Streams, merge_streams
-from whirl.kernels.scores import round_scores
+from whirl.kernels.relational.rank_join import Streams, merge_streams
+from whirl.kernels.search.scores import round_scores
 from whirl.planner.plan import ROOT, Step
 from whirl.similarity.requests import Advance, BatchTooLarge, Hits
 from whirl.support import runtime

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array as Matrix
 from scipy.sparse import hstack
 
 from whirl.columns.arrays import Ints, group, offsets_of
-from whirl.kernels.nomination import Sparse, nominate
+from whirl.kernels.search.blocking import Sparse, nominate
 from whirl.linkage.records import Field, Records
 from whirl.linkage.tables import Pairs, distinct_keys
 from whirl.similarity.anywhere import map_anywhere

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 
 from whirl.columns.arrays import Ints, offsets_of, sort_order
 from whirl.columns.column import Column
-from whirl.kernels.nomination import Sparse, nominate
+from whirl.kernels.search.blocking import Sparse, nominate
 from whirl.linkage.blocking.candidates import sparse_of
 from whirl.linkage.kinds.values import hashes_of
 from whirl.linkage.records import Records

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
-from whirl.kernels.lining import CannotLink, Chains, line_up
+from whirl.kernels.relational.graphs import CannotLink, Chains, line_up
 from whirl.linkage.tables import Matches, Pairs, printed
 from whirl.support import runtime
 

@@ -92,7 +92,7 @@ class Previous:
 
         Great overlaps go first; in a tie, the lowest id, then its first row.
         """
-        from whirl.kernels.graphs import match_greedily
+        from whirl.kernels.relational.graphs import match_greedily
 
         rows = self.rows if shown is None else find(shown, self.rows)
         rows, old_groups = rows[rows >= 0], self.groups[rows >= 0]

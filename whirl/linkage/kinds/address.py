@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Ints
-from whirl.kernels.agreement import WEAK
+from whirl.kernels.strings.agreement import WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import MOST, SUGGESTED, Sample
 from whirl.linkage.kinds.patterns import LETTER, UNSPACED, bits_of, replaced

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from whirl.kernels.agreement import WEAK
+from whirl.kernels.strings.agreement import WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import SUGGESTED, Sample
 from whirl.linkage.kinds.text import Text

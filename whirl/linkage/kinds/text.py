@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Mask
-from whirl.kernels.agreement import MARK, NUMBER, WEAK
+from whirl.kernels.strings.agreement import MARK, NUMBER, WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import POSSIBLE, Sample
 from whirl.linkage.kinds.patterns import bits_of

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, offsets_of, ranges
-from whirl.kernels import agreement
-from whirl.kernels.interning import hash_pieces
-from whirl.kernels.vectors import Lists
+from whirl.kernels.search.vectors import Lists
+from whirl.kernels.strings import agreement
+from whirl.kernels.strings.tokens import hash_pieces
 
 
 class Normalized(NamedTuple):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
-from whirl.kernels.agreement import MARK, WEAK
+from whirl.kernels.strings.agreement import MARK, WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import NAMED, Kind, Level, Sample
 from whirl.linkage.kinds.patterns import LETTER, UNSPACED, joined, replaced

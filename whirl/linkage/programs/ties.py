@@ -24,7 +24,7 @@ from whirl.columns.column import Column
 from whirl.columns.relation import arrays_of
 from whirl.database import Database
 from whirl.jobs.programs import answers, positions
-from whirl.kernels.graphs import match_with_copies
+from whirl.kernels.relational.graphs import match_with_copies
 from whirl.linkage.programs.formula import Formula
 from whirl.linkage.programs.join_rules import NEAR, JoinRules
 from whirl.linkage.schema.arguments import Pairing

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.kernels.nomination import share_neighbours
+from whirl.kernels.search.blocking import share_neighbours
 from whirl.linkage.blocking.candidates import sparse_of
 from whirl.linkage.clustering.dendrogram import cluster
 from whirl.linkage.comparison import MEASURES, Comparisons

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.kernels.dense import offer_nominees
-from whirl.kernels.selection import Heaps, Probes
+from whirl.kernels.search.dense import offer_nominees
+from whirl.kernels.search.top_k import Heaps, Probes
 from whirl.similarity.meaning.hub import needing_extra
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.meaning.network import Vectors

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from whirl.columns.arrays import Ints, run_starts, sort_order
-from whirl.kernels.dense import Search, offer_products, offer_stretches, sort_heaps
-from whirl.kernels.selection import Heaps, Probes
+from whirl.kernels.search.dense import DenseSearch, offer_products, offer_stretches, sort_heaps
+from whirl.kernels.search.top_k import Heaps, Probes
 from whirl.similarity.entries import (
     entries_of,
     heaps_for,
@@ -43,7 +43,7 @@ class DenseIndex:
         marks = marks_of(entries, items.marks)
         # Twice the most that float32 can lose in a product of unit vectors, however it is summed.
         error = (indexed.width + 8) * float(np.finfo(np.float32).eps)
-        self.given = Search(
+        self.given = DenseSearch(
             probing.dense, indexed.dense, entries, marks, NO_SECOND, self.greatest_prior, error
         )
 

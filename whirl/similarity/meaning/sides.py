@@ -12,7 +12,7 @@ from whirl.columns.arrays import Floats, Ints
 from whirl.columns.column import Column
 from whirl.columns.memo import Maker, Memo, Value
 from whirl.errors import WhirlError, counted, quoted
-from whirl.kernels.dense import Dense, dense_cosines, fill_norms
+from whirl.kernels.search.dense import Dense, dense_cosines, fill_norms
 from whirl.similarity.meaning.encoders import Encoder, embed_distinct, unit_rows
 from whirl.similarity.meaning.network import Vectors
 from whirl.support import runtime

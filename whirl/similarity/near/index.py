@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints, Mask, ordinals, sort_order
-from whirl.kernels.nearness import LEAF_BITS, Line, Points, Window, search_line
+from whirl.kernels.search.nearness import LEAF_BITS, NumberLine, Points, Window, search_line
 from whirl.similarity.entries import (
     NO_MARK,
     heaps_for,
@@ -64,7 +64,7 @@ class LineIndex:
         return in_order_of(order, search_in_parts(request, size, search))
 
 
-def _line_of(items: Items, points: Points, present: Mask) -> tuple[Line, Ints]:
+def _line_of(items: Items, points: Points, present: Mask) -> tuple[NumberLine, Ints]:
     """The line, and the key at each place on it."""
     members, keys = usable_items(items, present[items.rows])
     rows = items.rows[members]
@@ -74,7 +74,7 @@ def _line_of(items: Items, points: Points, present: Mask) -> tuple[Line, Ints]:
     marks = np.full(len(members), NO_MARK) if items.marks is None else items.marks[members]
     height = (max(len(members) - 1, 0) >> LEAF_BITS).bit_length()
     largest = np.iinfo(np.int64).max
-    line = Line(
+    line = NumberLine(
         Points(points.values[rows], points.rests[rows]),
         members,
         priors,

@@ -12,7 +12,7 @@ from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column
 from whirl.columns.numbers import Numbers
 from whirl.columns.times import MICROSECONDS_PER_DAY
-from whirl.kernels.nearness import Points, Window, score_points
+from whirl.kernels.search.nearness import Points, Window, score_points
 from whirl.similarity.near.index import LineIndex
 from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, OperandKind, Options, Side, opposite
 from whirl.similarity.requests import Items

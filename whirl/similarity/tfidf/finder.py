@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.kernels.blocked import BlockedScratch, search_blocked
-from whirl.kernels.compiler import direct
-from whirl.kernels.ordered import search_ordered
-from whirl.kernels.scores import round_scores
-from whirl.kernels.selection import Probes
+from whirl.kernels.jit.compiler import direct
+from whirl.kernels.search.blocked import BlockedScratch, search_blocked
+from whirl.kernels.search.ordered import search_ordered
+from whirl.kernels.search.scores import round_scores
+from whirl.kernels.search.top_k import Probes
 from whirl.similarity.finding import Finder, Found, Wish
 from whirl.similarity.tfidf.grown import first_grown
 from whirl.similarity.tfidf.postings import InvertedIndex

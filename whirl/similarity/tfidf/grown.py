@@ -14,9 +14,8 @@ import numpy as np
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Groups, Ints, group
-from whirl.kernels.compiler import prepare
-from whirl.kernels.rescoring import rescore
-from whirl.kernels.scores import SLACK, Vectors
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.search.scores import SLACK, Vectors, rescore
 from whirl.similarity.finding import Found, Wish
 from whirl.similarity.tfidf.probe import Probe, counts_of, probe_from, vectors_of
 from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts

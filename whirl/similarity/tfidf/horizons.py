@@ -4,7 +4,7 @@ import numpy as np
 
 from whirl.columns.arrays import Ints
 from whirl.columns.memo import lazy
-from whirl.kernels.selection import Marks, Probes
+from whirl.kernels.search.top_k import Marks, Probes
 from whirl.similarity.tfidf.postings import InvertedIndex
 
 

@@ -6,21 +6,20 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.kernels.cards import NO_CARDS, Cards
-from whirl.kernels.second import SecondCosine
-from whirl.kernels.selection import Probes
+from whirl.kernels.search.ordered_index import NOT_PACKED, PackedRows
+from whirl.kernels.search.top_k import Probes, SecondCosine
 from whirl.similarity.requests import Hits, Request
 from whirl.similarity.tfidf.horizons import Horizons
 from whirl.similarity.tfidf.postings import InvertedIndex, build_index, sketches_of
-from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher, cards_for, marks_for
+from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher, marks_for, packed_rows
 from whirl.similarity.tfidf.sides import VectorSide
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.similarity.transforms import Weight
 from whirl.support import runtime
 from whirl.support.runtime import Strategy
 
-# A probe gains about as much from cards as it takes to fill this many.
-_CARDS_PER_PROBE = 64
+# A probe gains about as much from packed rows as it takes to pack this many.
+_PACKED_PER_PROBE = 64
 
 
 class TextRows(NamedTuple):
@@ -84,7 +83,7 @@ class PostingSearch:
             NO_MARKS if marks is None or not len(index.entries.items) else marks_for(index.entries, marks)
         )
         self._horizons = Horizons(index, self.marks)
-        self.second, self._cards, self._asked = NO_SECOND, NO_CARDS, 0
+        self.second, self._packed, self._asked = NO_SECOND, NOT_PACKED, 0
         if second is not None:
             texts, rows = second.take(index.entries.items[index.entries.starts[:-1]])
             sketches = sketches_of(texts, rows, np.ones(len(rows)))
@@ -99,20 +98,20 @@ class PostingSearch:
         seconds = keys if probes.second is None else probes.second.rows
         firsts, lasts = key_starts[keys], key_starts[keys + is_held]
         asked = Probes(rows, firsts, lasts, request.floors, request.lows, request.highs, seconds)
-        second, cards = self._second(probes), self._cards_after(len(rows))
+        second, packed = self._second(probes), self._packed_after(len(rows))
         searcher = Searcher(
-            self.index, texts, request.threshold, self.marks, second, request.work, cards, self._horizons
+            self.index, texts, request.threshold, self.marks, second, request.work, packed, self._horizons
         )
         return searcher.search(asked, request.k, request.limit, request.advance)
 
-    def _cards_after(self, probes: int) -> Cards:
+    def _packed_after(self, probes: int) -> PackedRows:
         """They are made once enough probes have come, for short texts alone, which have no sketches."""
         self._asked += probes
-        enough = max(len(self.index.entries.rows) // _CARDS_PER_PROBE, runtime.current().tuning.chunk_probes)
+        enough = max(len(self.index.entries.rows) // _PACKED_PER_PROBE, runtime.current().tuning.chunk_probes)
         is_plain = not len(self.index.postings.sketches.starts) and self.second is NO_SECOND
-        if is_plain and self._cards is NO_CARDS and self._asked >= enough:
-            self._cards = cards_for(self.index, self.marks)
-        return self._cards
+        if is_plain and self._packed is NOT_PACKED and self._asked >= enough:
+            self._packed = packed_rows(self.index, self.marks)
+        return self._packed
 
     def _second(self, probes: TextProbes) -> SecondCosine:
         if probes.second is None:

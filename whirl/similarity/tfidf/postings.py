@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints, group, offsets_of, sort_order
-from whirl.kernels.blocked_index import BlockedIndex, count_segments, fill_blocks
-from whirl.kernels.compiler import prepare
-from whirl.kernels.ordered_index import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
-from whirl.kernels.selection import Entries
-from whirl.kernels.simd import LANES
-from whirl.kernels.sketches import NO_SKETCHES, Sketches, fill_sketches
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.jit.simd import LANES
+from whirl.kernels.search.blocked_index import BlockedIndex, count_segments, fill_blocks
+from whirl.kernels.search.ordered_index import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
+from whirl.kernels.search.sketches import NO_SKETCHES, Sketches, fill_sketches
+from whirl.kernels.search.top_k import Entries
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.support import allocators, runtime
 from whirl.support.runtime import Strategy

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whirl.columns.arrays import Floats
-from whirl.kernels.scores import Vectors
+from whirl.kernels.search.scores import Vectors
 from whirl.similarity.tfidf.terms import terms_of
 from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts
 

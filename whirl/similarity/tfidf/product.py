@@ -6,12 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, group, offsets_of, ranges, run_starts, sort_order
-from whirl.kernels.crowds import Crowds
-from whirl.kernels.product_index import FIELD, Asked, Factors, ProductIndex, ProductScratch, fill_postings
-from whirl.kernels.products import search_products
-from whirl.kernels.scores import Vectors
-from whirl.kernels.selection import Entries
-from whirl.kernels.sketches import TABLE_SIZE, Sketches, fill_sketches
+from whirl.kernels.search.product import search_products
+from whirl.kernels.search.product_index import (
+    FIELD,
+    Asked,
+    Factors,
+    HeavyHitters,
+    ProductIndex,
+    ProductScratch,
+    fill_postings,
+)
+from whirl.kernels.search.scores import Vectors
+from whirl.kernels.search.sketches import TABLE_SIZE, Sketches, fill_sketches
+from whirl.kernels.search.top_k import Entries
 from whirl.similarity.entries import entries_of, heaps_for, probes_of
 from whirl.similarity.protocols import opposite
 from whirl.similarity.requests import Hits, Items, Request, Second
@@ -23,8 +30,8 @@ from whirl.support import runtime
 
 # A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
 _FIRST_ROOM, _ROOM_GROWTH, _SLOTS_PER_TASK = 128, 16, 2**18
-# Crowds that do not fit are searched without postings. Room costs nothing until it is written.
-_LEAST_CROWD, _MOST_CROWDS, _ARENA_WORDS = 24, 32, 2**23
+# Heavy hitters that do not fit are searched without postings. Room costs nothing until it is written.
+_LEAST_HOLDERS, _MOST_HITTERS, _ARENA_WORDS = 24, 32, 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,16 +101,16 @@ class ProductSearch:
             seen_values=np.zeros(len(index.present), np.uint32),
             seen_entries=np.zeros(len(entries.rows), np.uint32),
         )
-        crowds = Crowds(
-            least=_LEAST_CROWD,
-            places=np.empty((_MOST_CROWDS, width), np.int64),
+        hitters = HeavyHitters(
+            least=_LEAST_HOLDERS,
+            places=np.empty((_MOST_HITTERS, width), np.int64),
             arena=np.empty(_ARENA_WORDS, np.uint32),
             used=np.zeros(2, np.int64),
             reach=np.empty(len(entries.rows), np.float32),
             sums=np.empty(len(entries.rows), np.float32),
         )
         heaps = heaps_for(count, k, run)
-        search_products(index, entries, self._marks, self._factors, asked, probes, heaps, crowds, scratch)
+        search_products(index, entries, self._marks, self._factors, asked, probes, heaps, hitters, scratch)
         filled = ranges(np.arange(count) * k, heaps.sizes)
         starts = offsets_of(heaps.sizes)[:-1]
         return Hits(starts, heaps.sizes, heaps.items[filled], heaps.similarities[filled]), heaps.work

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.columns.arrays import offsets_of
-from whirl.kernels.vectors import Lists, flattened
+from whirl.kernels.search.vectors import Lists, flattened
 from whirl.similarity.tfidf.terms import Tokens, tokenise
 from whirl.similarity.tfidf.weights import WeightedTexts
 

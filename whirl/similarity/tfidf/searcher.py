@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, end_to_end, offsets_of, sort_order
-from whirl.kernels.blocked import BlockedScratch, search_blocked
-from whirl.kernels.blocked_index import BlockedIndex
-from whirl.kernels.cards import CARD, NO_CARDS, Cards, fill_cards
-from whirl.kernels.compiler import prepare
-from whirl.kernels.ordered import OrderedScratch, search_ordered
-from whirl.kernels.scores import Vectors
-from whirl.kernels.second import SecondCosine
-from whirl.kernels.selection import SUMMARY_BITS, WAITING, Entries, Heaps, Marks, Probes
-from whirl.kernels.simd import LANES
-from whirl.kernels.sketches import NO_SKETCHES, TABLE_SIZE
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.jit.simd import LANES
+from whirl.kernels.search.blocked import BlockedScratch, search_blocked
+from whirl.kernels.search.blocked_index import BlockedIndex
+from whirl.kernels.search.ordered import OrderedScratch, search_ordered
+from whirl.kernels.search.ordered_index import NOT_PACKED, PACKED_ROW, PackedRows, pack_rows
+from whirl.kernels.search.scores import Vectors
+from whirl.kernels.search.sketches import NO_SKETCHES, TABLE_SIZE
+from whirl.kernels.search.top_k import SUMMARY_BITS, WAITING, Entries, Heaps, Marks, Probes, SecondCosine
 from whirl.similarity.requests import BatchTooLarge, Hits
 from whirl.similarity.tfidf.horizons import Horizons
 from whirl.similarity.tfidf.postings import InvertedIndex
@@ -43,16 +42,16 @@ def marks_for(entries: Entries, item_marks: Ints) -> Marks:
     return Marks(values, np.minimum.reduceat(values, stretches), np.maximum.reduceat(values, stretches))
 
 
-def cards_for(index: InvertedIndex, marks: Marks) -> Cards:
+def packed_rows(index: InvertedIndex, marks: Marks) -> PackedRows:
     count = len(index.entries.rows)
-    room = np.empty((count + 1) * CARD.itemsize, np.uint8)
-    cards = np.ndarray(count, CARD, room, -room.ctypes.data % CARD.itemsize)
+    room = np.empty((count + 1) * PACKED_ROW.itemsize, np.uint8)
+    packed = np.ndarray(count, PACKED_ROW, room, -room.ctypes.data % PACKED_ROW.itemsize)
     given = index.texts.vectors, index.entries, marks
-    prepare(fill_cards, *given, 0, 0, cards)
+    prepare(pack_rows, *given, 0, 0, packed)
     runtime.current().run(
-        lambda part: fill_cards(*given, part.start, part.stop, cards), runtime.shares(count)
+        lambda part: pack_rows(*given, part.start, part.stop, packed), runtime.shares(count)
     )
-    return cards
+    return packed
 
 
 @dataclass
@@ -65,7 +64,7 @@ class Searcher:
     marks: Marks = NO_MARKS
     second: SecondCosine = NO_SECOND
     work: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
-    cards: Cards = field(default_factory=lambda: NO_CARDS)
+    packed: PackedRows = field(default_factory=lambda: NOT_PACKED)
     horizons: Horizons | None = None
 
     def search(
@@ -175,7 +174,7 @@ class Searcher:
                 bounds=np.empty(_MOST_WAITING),
                 table=table,
                 second_table=second_table,
-                cards=self.cards,
+                packed=self.packed,
                 addends=np.empty(self.queries.longest),
             )
         starts = offsets_of(self.queries.lengths[probes.rows])

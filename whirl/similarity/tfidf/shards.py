@@ -8,7 +8,7 @@ import numpy as np
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, offsets_of, ranges
-from whirl.kernels.scores import Vectors
+from whirl.kernels.search.scores import Vectors
 from whirl.similarity.protocols import Shard
 from whirl.similarity.requests import Hits, Request
 from whirl.similarity.tfidf.inverted import PostingSearch, TextItems, TextProbes, TextRows

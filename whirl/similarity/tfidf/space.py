@@ -9,8 +9,8 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column
 from whirl.columns.memo import lazy
-from whirl.kernels.compiler import prepare
-from whirl.kernels.scores import score_pairs
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.search.scores import score_pairs
 from whirl.similarity.finding import Finder
 from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Index, Side, Space
 from whirl.similarity.requests import Items

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from whirl.kernels.blocked import MOST_SHARED_TERMS
+from whirl.kernels.search.blocked import MOST_SHARED_TERMS
 from whirl.support import runtime
 from whirl.support.runtime import Strategy
 

@@ -14,8 +14,8 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, offsets_of
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError, counted
-from whirl.kernels.phrases import Trie, replace_phrases
-from whirl.kernels.vectors import Lists, flattened
+from whirl.kernels.search.vectors import Lists, flattened
+from whirl.kernels.strings.tokens import Trie, replace_phrases
 
 Phrase = tuple[str, ...]
 Keys = Callable[[list[str]], list[str]]

@@ -12,9 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, offsets_of, ranges
-from whirl.kernels.interning import number_pieces
-from whirl.kernels.splitting import split_pieces
-from whirl.kernels.vectors import Lists, flattened
+from whirl.kernels.search.vectors import Lists, flattened
+from whirl.kernels.strings.tokens import number_pieces, split_pieces
 from whirl.similarity.folding import code_points, fold, words_of
 from whirl.similarity.tfidf import mixed
 from whirl.similarity.tfidf.numbers import fold_keeping_numbers

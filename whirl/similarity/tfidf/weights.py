@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
-from whirl.kernels.compiler import prepare
-from whirl.kernels.scores import Vectors
-from whirl.kernels.vectors import Lists, count_rows, fill_vectors, find_twins, hash_rows
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.search.scores import Vectors
+from whirl.kernels.search.vectors import Lists, count_rows, fill_vectors, find_twins, hash_rows
 from whirl.similarity.tfidf import mixed
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import Tokens, tokenise

@@ -13,23 +13,23 @@ from typing import NamedTuple
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, sort_order
-from whirl.kernels import letters
-from whirl.kernels.bit_scores import ALPHABET, WIDTH, Pattern
-from whirl.kernels.letters import (
+from whirl.kernels.jit.simd import PROBE_LANES
+from whirl.kernels.search.scores import round_scores
+from whirl.kernels.search.top_k import PAIRS_SCORED, Entries, Probes
+from whirl.kernels.strings import count_filter
+from whirl.kernels.strings.bit_parallel import ALPHABET, WIDTH, Pattern
+from whirl.kernels.strings.count_filter import (
     GAVE_UP,
     LEAST_PRIOR,
     SLACK,
     TINY,
     Comparison,
+    FilterScratch,
     Letters,
     MarkRanges,
     Nominees,
-    Scratch,
 )
-from whirl.kernels.scores import round_scores
-from whirl.kernels.selection import PAIRS_SCORED, Entries, Probes
-from whirl.kernels.simd import PROBE_LANES
-from whirl.kernels.sweep import STRETCH, Lanes, Swept, sweep
+from whirl.kernels.strings.lcs_filter import STRETCH, Lanes, Swept, sweep
 from whirl.similarity.entries import NO_MARK, entries_of, heaps_for, in_order_of, probes_of
 from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
 from whirl.similarity.scanning import ranked_hits, search_in_parts
@@ -138,7 +138,7 @@ class _Task:
         )
         seeds = heaps_for(count, k and min(2 * k + widest // _ENTRIES_PER_SEED, widest), run)
         heaps = heaps_for(count, k, run, request.threshold)
-        letters.nominate(
+        count_filter.nominate(
             table.letters, table.mark_ranges, index.comparison, probes, seeds, heaps, _scratch(), found
         )
         self.work += heaps.work
@@ -153,7 +153,7 @@ class _Task:
         _, labels, alike = np.unique(probes.firsts, return_inverse=True, return_counts=True)
         if not self.index.metric.is_jaro:
             return _SWEEP_COST / np.minimum(alike[labels], PROBE_LANES)
-        is_large = (alike[labels] >= _FEW_PROBES) & (probes.lasts - probes.firsts >= letters.BLOCK)
+        is_large = (alike[labels] >= _FEW_PROBES) & (probes.lasts - probes.firsts >= count_filter.BLOCK)
         return np.where(is_large, _MATRIX_SHARE, 1.0)
 
     def _swept(self, probes: Probes, wide: Ints) -> Iterator[_Pairs]:
@@ -197,7 +197,7 @@ class _Task:
                 if index.least_prior < 1:
                     worths *= index.table.letters.priors[part]
                 if heaps is not None:
-                    letters.keep_best_of(worths, start, index.table.mark_ranges, own, heaps)
+                    count_filter.keep_best_of(worths, start, index.table.mark_ranges, own, heaps)
                     kth = np.where(heaps.sizes == k, heaps.values[::k], 0) * SLACK
                     np.maximum(own.floors, kth, out=own.floors)
                 places = np.flatnonzero(worths >= np.maximum(own.floors, TINY).astype(np.float32)[:, None])
@@ -222,7 +222,7 @@ class _Task:
         self._require_room(total := int(counts.sum()))
         items = np.empty(total, np.int64)
         excluded = probes.lows[owners], probes.highs[owners]
-        letters.first_allowed(table.entries, table.marks, chosen, *excluded, counts, items)
+        count_filter.first_allowed(table.entries, table.marks, chosen, *excluded, counts, items)
         each = np.arange(len(kept)).repeat(counts)
         priors = table.entries.priors[chosen[each]]
         return ranked_hits(request, owners[each], items[: len(each)], similarities[kept[each]], priors)
@@ -256,10 +256,14 @@ def _lanes() -> Lanes:
     )
 
 
-def _scratch() -> Scratch:
-    counts, common = (np.empty(size, np.uint8) for size in (letters.KINDS, letters.BLOCK))
-    return Scratch(
-        counts, common, np.empty(letters.BLOCK, np.float32), np.empty(letters.BLOCK, np.int64), _pattern()
+def _scratch() -> FilterScratch:
+    counts, common = (np.empty(size, np.uint8) for size in (count_filter.KINDS, count_filter.BLOCK))
+    return FilterScratch(
+        counts,
+        common,
+        np.empty(count_filter.BLOCK, np.float32),
+        np.empty(count_filter.BLOCK, np.int64),
+        _pattern(),
     )
 
 
@@ -268,12 +272,12 @@ def _table_of(items: Items, texts: FoldedTexts) -> _Table:
     count = len(keys)
     priors = np.maximum(entries.priors, LEAST_PRIOR).astype(np.float32)
     counted = Letters(
-        np.zeros((letters.KINDS, count), np.uint8),
+        np.zeros((count_filter.KINDS, count), np.uint8),
         np.empty(count, np.float32),
         np.empty(count, np.uint32),
         priors,
     )
-    letters.count_letters(texts.utf8, entries.rows, counted)
+    count_filter.count_letters(texts.utf8, entries.rows, counted)
     marks = np.full(len(entries.items), NO_MARK) if items.marks is None else items.marks[entries.items]
     extremes = (extreme.reduceat(marks, entries.starts[:-1]) for extreme in (np.minimum, np.maximum))
     return _Table(entries, keys, counted, marks, MarkRanges(*extremes))

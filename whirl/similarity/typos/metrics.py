@@ -8,9 +8,8 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Jaro
 
-from whirl.columns.arrays import Floats, Ints, Mask
-from whirl.kernels.letters import Singles
-from whirl.kernels.scores import round_scores
+from whirl.columns.arrays import Floats, Ints, Mask, Singles
+from whirl.kernels.search.scores import round_scores
 
 # Winkler's bonus starts above 0.7, but RapidFuzz's rounding may give it to a Jaro score of exactly that.
 # The score is then one of these, by the length of the common prefix.

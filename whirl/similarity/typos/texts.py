@@ -14,8 +14,8 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints
 from whirl.columns.column import Column
 from whirl.columns.constant import ConstantColumn
-from whirl.kernels.bit_scores import Utf8
-from whirl.kernels.letters import find_odd
+from whirl.kernels.strings.bit_parallel import Utf8
+from whirl.kernels.strings.count_filter import find_odd
 from whirl.similarity.folding import normalise
 
 _OTHER_SPACE = re.compile(r"[^\S\n ]")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from whirl.columns.arrays import Floats, Ints, find
-from whirl.kernels.compiler import kernel
+from whirl.kernels.jit.compiler import kernel
 from whirl.support import runtime
 from whirl.tasks.bootstrapping.algebra import presence, ratio, row_shares, with_values
 

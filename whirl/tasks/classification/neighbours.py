@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Floats, best_first, group, sort_order
-from whirl.kernels.scores import round_scores
+from whirl.kernels.search.scores import round_scores
 from whirl.tasks.learning.evidence import matched_examples
 from whirl.tasks.learning.matches import Matcher, Matches
 from whirl.tasks.learning.model import Model, Votes

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from whirl.columns import arrow
-from whirl.kernels.vectors import Lists
+from whirl.kernels.search.vectors import Lists
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import tokenise
 from whirl.similarity.tfidf.weights import Vocabulary

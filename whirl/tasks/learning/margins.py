@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from whirl.columns.arrays import Floats, Mask
-from whirl.kernels.compiler import prepare
-from whirl.kernels.margins import Examples, Singles, descend
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.svm import Examples, Singles, descend
 from whirl.support import runtime
 
 # The value of the feature that every row has. The smaller, the more the bias is held to 0.

@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl.columns.arrays import Floats
-from whirl.kernels.scores import Vectors
+from whirl.kernels.search.scores import Vectors
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.weights import learn, weigh
 

@@ -1,0 +1,1 @@
+"""How kernels are declared, compiled by Numba, and kept between processes."""

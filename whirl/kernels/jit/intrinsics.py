@@ -1,0 +1,185 @@
+"""LLVM's code for the operations that `simd.py` declares. It lowers them on any target."""
+
+import sys
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from whirl.kernels.jit.simd import LANES, PACKED_TERMS, POSTING_LANES, PROBE_LANES
+
+INTRINSICS: dict[str, Any] = {}
+
+
+def _registered(function: Any) -> None:
+    INTRINSICS[function.__name__] = intrinsic(function)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def _lanes_at(builder: Any, address: Any, lanes: int = LANES) -> Any:
+    return builder.bitcast(address, ir.VectorType(address.type.pointee, lanes).as_pointer())
+
+
+def _in_every_lane(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    vector = ir.Constant(ir.VectorType(value.type, lanes), None)
+    first = builder.insert_element(vector, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
+
+
+@_registered
+def lowest_bit(typing_context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(1))
+
+    return types.int64(types.uint64), emit
+
+
+@_registered
+def count_bits(typing_context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), emit
+
+
+@_registered
+def sum_where(typing_context: Any, values: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = _address(context, builder, values, arguments[0], ir.IntType(64)(0))
+        lanes = builder.load(_lanes_at(builder, start), align=1)
+        chosen = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), LANES))
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.type])
+        add_up = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fadd.v64f32")
+        addends = builder.select(chosen, lanes, ir.Constant(lanes.type, None))
+        return builder.call(add_up, [ir.FloatType()(0), addends], fastmath=("reassoc",))
+
+    return types.float32(values, types.uint64), emit
+
+
+@_registered
+def word_at(typing_context: Any, data: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, data, *arguments)
+        word = builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+        return word if sys.byteorder == "little" else builder.bswap(word)
+
+    return types.uint64(data, types.int64), emit
+
+
+@_registered
+def holds(typing_context: Any, packed: Any, at: Any, term: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wanted = _in_every_lane(builder, arguments[2], PACKED_TERMS)
+        address = builder.bitcast(
+            _address(context, builder, packed, *arguments[:2]), wanted.type.as_pointer()
+        )
+        equal = builder.icmp_unsigned("==", builder.load(address, align=1), wanted)
+        return cgutils.is_true(builder, builder.bitcast(equal, ir.IntType(PACKED_TERMS)))
+
+    return types.boolean(packed, types.int64, types.uint32), emit
+
+
+@_registered
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, array, *arguments), pointer)
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(array, types.int64), emit
+
+
+@_registered
+def copy_lanes(typing_context: Any, source: Any, at: Any, target: Any, target_at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = builder.load(_lanes_at(builder, _address(context, builder, source, *arguments[:2])), align=1)
+        builder.store(lanes, _lanes_at(builder, _address(context, builder, target, *arguments[2:])), align=1)
+
+    return types.void(source, types.int64, target, types.int64), emit
+
+
+@_registered
+def add_postings(typing_context: Any, sums: Any, postings: Any, at: Any, weight: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        half, word, double = ir.IntType(16), ir.IntType(32), ir.IntType(64)
+        start = _lanes_at(builder, _address(context, builder, postings, *arguments[1:3]), POSTING_LANES)
+        lanes = builder.load(start, align=4)
+        factor, shift, lower = (
+            _in_every_lane(builder, value, POSTING_LANES) for value in (arguments[3], word(16), word(0xFFFF))
+        )
+        products = builder.add(builder.mul(builder.lshr(lanes, shift), factor), lower)
+        weighed = builder.or_(builder.and_(products, builder.not_(lower)), builder.and_(lanes, lower))
+        # They leave the vector two at a time, since that is the slow step.
+        pairs = builder.bitcast(weighed, ir.VectorType(double, POSTING_LANES // 2))
+        for lane in range(POSTING_LANES // 2):
+            pair = builder.extract_element(pairs, word(lane))
+            for posting in (pair, builder.lshr(pair, double(32))):
+                total = _address(context, builder, sums, arguments[0], builder.and_(posting, double(0xFFFF)))
+                addend = builder.trunc(builder.lshr(posting, double(16)), half)
+                builder.store(builder.add(builder.load(total), addend), total)
+
+    return types.void(sums, postings, types.int64, types.uint32), emit
+
+
+@_registered
+def reaching(
+    typing_context: Any, sums: Any, at: Any, tails: Any, tails_at: Any, factor: Any, limit: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums_at = _lanes_at(builder, _address(context, builder, sums, *arguments[:2]))
+        tails_at = _lanes_at(builder, _address(context, builder, tails, *arguments[2:4]))
+        partial = builder.load(sums_at, align=1)
+        wide_tails = builder.zext(builder.load(tails_at, align=1), partial.type)
+        bounds = builder.add(partial, builder.mul(wide_tails, _in_every_lane(builder, arguments[4])))
+        reached = builder.icmp_unsigned(">=", bounds, _in_every_lane(builder, arguments[5]))
+        return builder.bitcast(reached, ir.IntType(LANES))
+
+    return types.uint64(sums, types.int64, tails, types.int64, types.uint16, types.uint16), emit
+
+
+@_registered
+def subsequences_reaching(
+    typing_context: Any,
+    places: Any,
+    data: Any,
+    start: Any,
+    stop: Any,
+    lengths: Any,
+    floors: Any,
+    length: Any,
+    prior: Any,
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def lanes_of(place: Any, index: Any) -> Any:
+            address = _address(context, builder, signature.args[place], arguments[place], index)
+            return builder.load(_lanes_at(builder, address, PROBE_LANES), align=1)
+
+        word = ir.IntType(64)
+        words, halves = (ir.VectorType(kind, PROBE_LANES) for kind in (word, ir.IntType(32)))
+        unmatched = cgutils.alloca_once_value(builder, words([-1] * PROBE_LANES))
+        with cgutils.for_range(builder, arguments[3], start=arguments[2]) as loop:
+            byte = builder.load(_address(context, builder, data, arguments[1], loop.index))
+            equal = lanes_of(0, builder.mul(builder.zext(byte, word), word(PROBE_LANES)))
+            before = builder.load(unmatched)
+            matched = builder.and_(before, equal)
+            after = builder.or_(builder.add(before, matched), builder.xor(before, matched))
+            builder.store(after, unmatched)
+        kind, name = ir.FunctionType(words, [words]), f"llvm.ctpop.v{PROBE_LANES}i64"
+        count = cgutils.get_or_insert_function(builder.module, kind, name)
+        common = builder.trunc(builder.call(count, [builder.not_(builder.load(unmatched))]), halves)
+        own = lanes_of(4, word(0))
+        other, factor = (_in_every_lane(builder, value, PROBE_LANES) for value in arguments[6:])
+        longest = builder.select(builder.fcmp_ordered(">", own, other), own, other)
+        worths = builder.fmul(builder.sitofp(common, own.type), factor)
+        reached = builder.fcmp_ordered(">=", worths, builder.fmul(lanes_of(5, word(0)), longest))
+        return builder.zext(builder.bitcast(reached, ir.IntType(PROBE_LANES)), word)
+
+    place, single = types.int64, types.float32
+    return types.uint64(places, data, place, place, lengths, floors, single, single), emit

@@ -1,0 +1,1 @@
+"""Joins, sets of tuples and graphs, over rows that are numbered."""

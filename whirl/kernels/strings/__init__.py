@@ -1,0 +1,1 @@
+"""Kernels that read texts byte by byte."""
