@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from whirl.explanations.structure import Explanation
     from whirl.linkage.api import dedupe, join
     from whirl.linkage.kinds.base import Kind, Level
-    from whirl.linkage.kinds.registry import register_kind
+    from whirl.linkage.kinds.custom import register_kind
     from whirl.result import Result
     from whirl.similarity.registry import register_encoder, register_measure
     from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
@@ -51,7 +51,7 @@ _HOMES = {
     "evaluate": "whirl.tasks.evaluation.evaluate",
     "join": "whirl.linkage.api",
     "register_encoder": "whirl.similarity.registry",
-    "register_kind": "whirl.linkage.kinds.registry",
+    "register_kind": "whirl.linkage.kinds.custom",
     "register_measure": "whirl.similarity.registry",
 }
 

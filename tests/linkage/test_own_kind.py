@@ -42,7 +42,7 @@ class Colour(whirl.Kind):
 
 @pytest.fixture(autouse=True)
 def registered(monkeypatch):
-    monkeypatch.setattr(registry, "_registered", {})
+    monkeypatch.setattr(registry, "registered", {})
     assert whirl.register_kind(Sku) is Sku
     whirl.register_kind(Colour)
 
@@ -78,7 +78,7 @@ def test_a_query_names_them():
 def test_a_saved_model_needs_the_kind_again(tmp_path):
     expected = list(whirl.dedupe(PAINTS, save_model=(path := tmp_path / "model.json")))
     assert list(whirl.dedupe(PAINTS, model=path)) == expected
-    registry._registered.clear()
+    registry.registered.clear()
     with pytest.raises(whirl.WhirlError, match="colour") as caught:
         whirl.dedupe(PAINTS, model=path)
     assert "register_kind" in caught.value.hint

@@ -11,17 +11,7 @@ from whirl.jobs.inputs import Input
 from whirl.linkage.entities.ids import ids_of
 from whirl.linkage.review.answers import read_answers
 from whirl.reports.differences import differences
-from whirl.reports.matching import (
-    Answer,
-    ColumnWorth,
-    Figures,
-    Group,
-    Level,
-    Line,
-    Member,
-    Pair,
-    write_matching_report,
-)
+from whirl.reports.matching import DoubtfulGroup, MatchWeight, Pair, PairColumn, write_matching_report
 
 EARLIER = ["C20", "C21", "no"]
 
@@ -75,8 +65,8 @@ def test_the_slider_changes_the_figures_and_marks_the_pairs(show):
 
 
 def test_a_join_with_a_truth(show):
-    known = [Figures(9, None, 0.9, 0.8, 0.95 if 70 <= step <= 80 else 0.85) for step in range(100)]
-    page = show(dedupe_report(task="join", groups=(), figures=[*known, Figures(0, recall=0)]))
+    known = [{"pairs": 9, "precision": 0.9, "recall": 0.8, "f1": 0.85}] * 100 + [{"pairs": 0, "recall": 0}]
+    page = show(dedupe_report(task="join", groups=(), figures=known, best_threshold=0.7))
     assert "Groups" not in figures(page)
     assert list(figures(page).values())[-3:] == ["90.0%", "80.0%", "85.0%"]
     assert "F1 is best at --min 0.7." in page.inner_text("#scores")
@@ -93,7 +83,7 @@ def test_evidence_is_shown_with_its_differences(show):
     assert rows.last.locator("mark, svg").count() == 0
     assert "equal\t43.0%\t<0.1%\t+10.7" in page.inner_text("#columns")
     assert page.inner_text("#ignored") == "Ignored: id (a key)."
-    assert page.locator(".seam th").all_inner_texts() == ["C7", "C9"]
+    assert page.locator(".weakest th").all_inner_texts() == ["C7", "C9"]
     assert "And 2 more rows." in page.inner_text(".group")
 
 
@@ -146,14 +136,14 @@ def test_a_key_that_is_held_down_answers_once(show):
     [("dedupe", [["C1", "C2", "no"]]), ("join", [["C2", "C1", "yes"], ["C1", "C2", "no"]])],
 )
 def test_a_new_answer_replaces_an_earlier_one_to_the_same_pair(show, task, expected):
-    page = show(dedupe_report(task=task, answers=[Answer("C2", "C1", True)]))
+    page = show(dedupe_report(task=task, answers=[("C2", "C1", "yes")]))
     assert pressed(page) == ["Yes"] * (task == "dedupe")
     click(page, 0, "No")
     assert downloaded(page) == expected
 
 
 def test_an_earlier_doubt_is_kept(show):
-    page = show(dedupe_report(answers=[Answer("C1", "C2", None)]))
+    page = show(dedupe_report(answers=[("C1", "C2", "unsure")]))
     assert pressed(page) == ["Unsure"]
     assert downloaded(page) == [["C1", "C2", "unsure"]]
 
@@ -207,17 +197,21 @@ def test_ids_download_exactly_and_never_as_formulas(show, tmp_path):
 def test_text_stays_text_everywhere(show, text):
     def filled(text):
         asked = Pair(
-            text, text, 0.5, [Line(text, text, text, text, 1.0), Line(text, text, "я", text, None)], {}
+            text,
+            text,
+            0.5,
+            [PairColumn(text, text, text, text, 1.0), PairColumn(text, text, "я", text, None)],
+            {},
         )
         return dedupe_report(
             title=text,
             headline=text,
-            columns=[ColumnWorth(text, text, [Level(text, 1, 0.5, 0.25)])],
+            columns=[(text, text, [MatchWeight(text, 1, 0.5, 0.25)])],
             ignored={text: text},
             pairs=[asked],
-            groups=[Group(text, 2, 0.5, [Member(text, [text], 1)], asked)],
+            groups=[DoubtfulGroup(text, 2, [(text, [text], 1)], asked)],
             cell_names=[text],
-            answers=[Answer(text, text, True)],
+            answers=[(text, text, "yes")],
         )
 
     def tags(page):
@@ -249,7 +243,7 @@ def test_nothing_to_show(show):
 
 
 def test_long_cells_are_cut_and_fit_a_narrow_screen(show):
-    long = Pair("a" * 900, "b", 0.5, [Line("notes", "x" * 10**6, "y " * 10**6, "different", -1.0)], {})
+    long = Pair("a" * 900, "b", 0.5, [PairColumn("notes", "x" * 10**6, "y " * 10**6, "different", -1.0)], {})
     page = show(dedupe_report(pairs=[long]))
     page.set_viewport_size({"width": 420, "height": 800})
     assert len(page.content()) < 50_000
@@ -262,8 +256,7 @@ def test_numpy_numbers_give_the_same_bytes(tmp_path):
         report,
         histogram=np.array(report.histogram),
         pairs=[pair("a", "b", np.float32(0.5))],
-        figures=[replace(figures, pairs=np.int64(figures.pairs)) for figures in report.figures],
-        answers=[Answer("C20", "C21", np.False_)],
+        figures=[figures | {"pairs": np.int64(figures["pairs"])} for figures in report.figures],
     )
     write_matching_report(report, tmp_path / "one.html")
     write_matching_report(from_numpy, tmp_path / "other.html")

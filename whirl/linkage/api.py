@@ -140,27 +140,15 @@ def join(
         top: Matches for each left row; 1 by default. With `one_to_one`, candidates for each.
         min: The least score that is a match. By default 0.5 for a probability, and otherwise 0.
         exact: Columns that must be equal, named as in `on`.
-        weights: From 0 to 1, by column. By default the further columns share 0.3.
-        similarity: The options of `~`, such as `"words"` or `"edit"`; or by column, `{"price": "near=5"}`.
-        meaning: Also weigh what the main column means: True, or a model's name, its folder or a function.
-        learn: Learn, even where `on` has one column.
-        kinds: What columns hold, where the guess is wrong, such as `{"ref": "code"}`.
-        ignore: Columns that are no evidence.
-        id: The column that names the rows, or `"left=right"`. It is no evidence either.
-        ask: Give so many pairs to answer, in place of the matches.
-        answers: A file or a table of `left_id`, `right_id` and `same`, or a list of them, to learn and obey.
-        review: First ask about pairs in the terminal, and add to the last file of `answers`.
+        id: The column that names the rows, or `"left=right"`. It is no evidence.
         truth: A file or a table of `left_id` and `right_id`, for the result's `quality`.
-        report: A page to write, about the result.
         merge: Give one row for each left row, with what its matches add.
-        prefer: Which value is best, such as `"longest"` or `{"email": "newest:updated"}`.
         previous: With `merge`, an earlier such result, whose group ids are kept.
-        save_model, model: A file to keep what was learned in, and one to use in place of learning.
         one_to_one: Use no row of either table twice. The best pairs are settled first.
         keep_unmatched: Also give the left rows that have no match, with a missing score.
         left_options, right_options: The options of `load`, such as `{"skip": 2}`.
-        threads: By default, all cores.
-        client: A Dask client, on whose cluster to search.
+
+    The other arguments are those of `dedupe`.
 
     >>> found = join({"name": ["ACME Corp."]}, {"firm": ["Apex Ltd", "Acme Corp"]}, on="name=firm")
     >>> list(found)

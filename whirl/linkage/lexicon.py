@@ -17,7 +17,7 @@ from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.patterns import holds
 from whirl.linkage.kinds.scripts import sounds_of
 from whirl.linkage.kinds.values import spellings_of
-from whirl.linkage.kinds.words import Words, plain_letters
+from whirl.linkage.kinds.words import WordKind, plain_letters
 from whirl.linkage.records import IMAGINED_RECORDS, Field, Records
 
 _USUAL_SHARES = {WEAK: 0.3, MARK: 0.01}
@@ -30,7 +30,7 @@ def frequencies_of(records: Records) -> Ints:
 
 def lexicon_of(records: Records, frequencies: Ints, count: int) -> Lexicon:
     """The words of these records weigh by their `frequencies` among so many."""
-    words, kinds = records.words, [field.kind for field in records.fields if isinstance(field.kind, Words)]
+    words, kinds = records.words, [field.kind for field in records.fields if isinstance(field.kind, WordKind)]
     listed, listed_flags = _listed_words(frozenset(map(type, kinds)))
     is_number = holds(words, "^[0-9#-]")
     flags = np.asarray(NUMBER * is_number + MARK * (is_number | holds(words, "^[a-z]$")), np.uint8)
@@ -38,7 +38,7 @@ def lexicon_of(records: Records, frequencies: Ints, count: int) -> Lexicon:
     flags[flags & NUMBER > 0] &= ~np.uint8(WEAK)
     nicknames = _nicknames(words) if any(kind.has_nicknames for kind in kinds) else np.empty(0, np.int64)
     flags[nicknames // max(len(words), 1)] |= NICKNAMED
-    sounded = [field for field in records.fields if isinstance(field.kind, Words) and field.kind.by_sound]
+    sounded = [field for field in records.fields if isinstance(field.kind, WordKind) and field.kind.by_sound]
     weights = _weights(flags, frequencies, count + IMAGINED_RECORDS)
     return Lexicon(spellings_of(words), weights, flags, nicknames, _sounds(words, sounded))
 
@@ -80,7 +80,7 @@ def _places_among(words: pa.Array, listed: pa.Array) -> Ints:
 
 
 @cache
-def _listed_words(kinds: frozenset[type[Words]]) -> tuple[pa.Array, NDArray[np.uint8]]:
+def _listed_words(kinds: frozenset[type[WordKind]]) -> tuple[pa.Array, NDArray[np.uint8]]:
     """And their flags, with one more for any other word."""
     flags: dict[str, int] = {}
     for kind in kinds:

@@ -21,7 +21,7 @@ from whirl.result import Result
 
 
 @dataclass(eq=False)
-class Lookup:
+class RecordLookup:
     """A batch of one. After a dedupe, each row has the id of its group in `groups`."""
 
     space: LearnedSpace

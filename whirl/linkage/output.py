@@ -12,9 +12,11 @@ from whirl.explanations.structure import Derivation
 from whirl.jobs.programs import fresh_names
 from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.entities.joined_rows import stacked
-from whirl.linkage.entities.preferences import Rules
+from whirl.linkage.entities.preferences import Preferences
 from whirl.linkage.entities.stable_ids import Changes, read_previous
 from whirl.linkage.entities.survivorship import merged
+from whirl.linkage.programs.dedupe import DedupeProgram
+from whirl.linkage.programs.join import JoinProgram
 from whirl.linkage.result import Matched
 from whirl.linkage.schema.fields import FieldMapping
 from whirl.linkage.schema.sources import Stacked
@@ -28,12 +30,12 @@ class Output:
     changes: Changes | None = None
 
     def __init__(self, settings: Settings, ids: BothIds, fields: Sequence[FieldMapping]) -> None:
-        self._ids, self._choices, table = ids, fields, ids[0].table
+        self._ids, self._fields, table = ids, fields, ids[0].table
         if isinstance(table, Stacked) and (settings.is_merging or settings.previous is not None):
             table = table.folded([field.left for field in fields])
             ids = ids_of(table, table, settings.id, 0)
         self._merged = ids[0]
-        self._rules = Rules.of(settings.prefer, ids, fields) if settings.is_merging else None
+        self._rules = Preferences.of(settings.prefer, ids, fields) if settings.is_merging else None
         self._previous, self.notices = None, list[str]()
         if settings.previous is not None:
             is_join = ids[0] is not ids[1]
@@ -45,7 +47,14 @@ class Output:
             self._previous = read_previous(settings.previous, self._ids[0], is_join, self._merged)
             self.notices += self._previous.notices
 
-    def of_groups(self, result: Matched, groups: Ints) -> Matched:
+    def of(self, result: Matched, task: DedupeProgram | JoinProgram) -> Matched:
+        return (
+            self._of_pairs(result, task.rows)
+            if isinstance(task, JoinProgram)
+            else self._of_groups(result, task.groups)
+        )
+
+    def _of_groups(self, result: Matched, groups: Ints) -> Matched:
         """`groups` count from 0."""
         rows, self.names = self._ids[0], arrow.from_numpy(groups + 1)
         if self._previous is not None:
@@ -60,12 +69,11 @@ class Output:
         table = self._with_changes(table.set_column(place, table.column_names[place], self.names))
         return Matched(table, result._scores, result.notices, result.query, result._sides, result._reasons)
 
-    def of_pairs(self, result: Matched, pairs: tuple[Ints, Ints], keep_unmatched: bool) -> Matched:
+    def _of_pairs(self, result: Matched, pairs: tuple[Ints, Ints]) -> Matched:
         if self._rules is None:
             return result
-        is_shown = (pairs[1] >= 0) | keep_unmatched
-        left, right = pairs[0][is_shown], pairs[1][is_shown]
-        table, groups, ids = stacked(self._ids, self._choices, (left, right))
+        left = pairs[0]
+        table, groups, ids = stacked(self._ids, self._fields, pairs)
         owners, firsts = group([left], len(left))
         names = arrow.from_numpy(np.arange(len(firsts)) + 1)
         if self._previous is not None:

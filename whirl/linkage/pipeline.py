@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints
 from whirl.errors import WhirlError, counted
 from whirl.formats.atomic import all_or_none, require_writable
 from whirl.formats.overwriting import refuse_to_overwrite
@@ -16,21 +15,27 @@ from whirl.jobs.inputs import Input
 from whirl.linkage.clustering.constraints import NO_LABELS
 from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.explanation import summary_of
-from whirl.linkage.lookup import Lookup
+from whirl.linkage.lookup import RecordLookup
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.output import Output
-from whirl.linkage.programs.formula import Formula
-from whirl.linkage.programs.groups import Groups
-from whirl.linkage.programs.learned import Learned
-from whirl.linkage.programs.partners import Partners
-from whirl.linkage.result import Matched, Reasons
+from whirl.linkage.programs.dedupe import DedupeProgram
+from whirl.linkage.programs.formula import FormulaScorer
+from whirl.linkage.programs.join import JoinProgram
+from whirl.linkage.programs.learned import LearnedScorer
+from whirl.linkage.result import Matched, Reasons, Sides
 from whirl.linkage.review.active_learning import questions
-from whirl.linkage.review.answers import Answers, read_answers
+from whirl.linkage.review.answers import NO_ANSWERS, Answers, read_answers
 from whirl.linkage.review.answers_file import AnswersFile
-from whirl.linkage.review.outcomes import Outcomes
+from whirl.linkage.review.evaluation import (
+    Quality,
+    ThresholdCurve,
+    TrueEntities,
+    TruePairs,
+    read_entities,
+    read_pairs,
+)
 from whirl.linkage.review.questions import Question, questions_of, questions_table
 from whirl.linkage.review.report import Reporter
-from whirl.linkage.review.truth import Quality, TrueEntities, TruePairs, read_entities, read_pairs
 from whirl.linkage.schema.fields import AFRESH, Schema
 from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.scoring.model import Saved, read_model, write_model
@@ -56,18 +61,23 @@ class Pipeline:
         progress: Progress | None = None,
         output: StrPath | None = None,
     ) -> None:
-        self.settings, self._progress = settings, progress
+        self.settings, self._progress, self._threads = (
+            settings,
+            progress,
+            settings.threads or available_cores(),
+        )
         _require_room(left, right, settings, output)
         self.scorer = _scorer(left, right, settings, progress)
         self.schema = self.scorer.schema
-        self.task = Partners(self.scorer) if settings.link_only else Groups(self.scorer)
+        self.task = JoinProgram(self.scorer) if settings.link_only else DedupeProgram(self.scorer)
+        # The files of synonyms. Those who read the tables tell of their notices.
         self.notices = [
             str(notice) for table in self.scorer.inputs[1 + settings.link_only :] for notice in table.notices
         ]
         self._truth: TrueEntities | TruePairs | None = None
         self._output: Output | None = None
         self._report: MatchingReport | None = None
-        self._answers: Answers | None = None
+        self._answers = NO_ANSWERS
         if settings.keeps_ids or settings.is_merging or settings.id is not None:
             self._read_files()
 
@@ -96,28 +106,21 @@ class Pipeline:
             rows = questions(matcher, _QUESTIONS_AT_ONCE, answers.unsure)
             return questions_of(self._ids, rows, matcher.score(*rows), self.schema.fields)
 
-        with Runtime(self.settings.threads or available_cores()).active():
+        with Runtime(self._threads).active():
             self._obey(review(path, next_questions, self._ids, others, self.settings.one_to_one))
 
     def result(self, guard: bool = False) -> Matched:
         """With `guard`, questions are made safe for a CSV file."""
-        task, output, truth = self.task, self._output, self._truth
-        result = task.result()
-        if output is not None and isinstance(task, Groups):
-            result = output.of_groups(result, task.groups)
-            result.quality = truth.quality(task.groups) if isinstance(truth, TrueEntities) else None
-        elif output is not None and isinstance(task, Partners):
-            result = output.of_pairs(result, task.rows, self.settings.keep_unmatched)
-            result.quality = truth.quality(*task.rows) if isinstance(truth, TruePairs) else None
-        if output is not None and self._answers is not None:
-            result.changes, self.notices = (
-                output.changes,
-                [*self.notices, *self._answers.notices, *output.notices],
-            )
-        result.notices = [*result.notices, *self.notices]
-        if not isinstance(self.scorer, Learned):
+        result, notices = self.task.result(), [*self.notices, *self._answers.notices]
+        if (output := self._output) is not None:
+            result, notices = output.of(result, self.task), notices + output.notices
+            result.changes = output.changes
+        result.notices += notices
+        if self._truth is not None:
+            result.quality = self._quality()
+        if not isinstance(self.scorer, LearnedScorer):
             return result
-        with Runtime(self.settings.threads or available_cores(), self._progress).active():
+        with Runtime(self._threads, self._progress).active():
             return self._with_probabilities(result, guard)
 
     def save(self) -> None:
@@ -133,20 +136,17 @@ class Pipeline:
         return ids_of(self.schema.left, self.schema.right, self.settings.id, self.schema.source)
 
     @property
-    def _learned(self) -> Learned:
-        assert isinstance(self.scorer, Learned)
+    def _learned(self) -> LearnedScorer:
+        assert isinstance(self.scorer, LearnedScorer)
         return self.scorer
 
     def _read_files(self) -> None:
         settings, given = self.settings, self.settings.answer_sources
         for ids in self._ids if settings.keeps_ids else ():
             ids.refuse_flawed_key(listed(settings.ignore))
-        if settings.truth is not None:
-            is_join = settings.link_only
+        if (truth := settings.truth) is not None:
             self._truth = (
-                read_pairs(settings.truth, self._ids)
-                if is_join
-                else read_entities(settings.truth, self._ids[0])
+                read_pairs(truth, self._ids) if settings.link_only else read_entities(truth, self._ids[0])
             )
         self._output = Output(settings, self._ids, self.schema.fields)
         if settings.review:
@@ -165,61 +165,55 @@ class Pipeline:
         """All that needs the learned matcher."""
         space, settings, quality, task = self._learned.fitted(), self.settings, result.quality, self.task
         matcher, least = space.matcher, settings.threshold
-        outcomes = (
-            Outcomes.of_pairs(task.offered.scores)
-            if isinstance(task, Partners)
-            else Outcomes.of_groups(matcher)
-        )
-        qualities = (
-            [] if quality is None else outcomes.qualities(THRESHOLDS, lambda at: self._quality(matcher, at))
-        )
+        if isinstance(task, JoinProgram):
+            curve, groups, names = ThresholdCurve.of_pairs(task.offered.scores), None, None
+        else:
+            curve, groups = ThresholdCurve.of_groups(matcher), task.groups
+            names = self._output.names if self._output else arrow.from_numpy(groups + 1)
+        qualities = [] if quality is None else curve.qualities(THRESHOLDS, self._quality)
         if quality is not None:
             # Of equally good thresholds, the nearest to the one that was used.
             best = max(
                 range(1, len(qualities)), key=lambda at: (qualities[at].f1, -abs(THRESHOLDS[at] - least))
             )
             quality = replace(quality, best_threshold=THRESHOLDS[best], best_f1=qualities[best].f1)
-        groups = names = None
-        if isinstance(task, Groups):
-            groups, names = (
-                task.groups,
-                self._output.names if self._output else arrow.from_numpy(task.groups + 1),
-            )
-        if settings.report is not None and self._answers is not None:
+        if settings.report is not None:
             reporter = Reporter(matcher, self.schema, self._ids, self._answers, groups, names)
-            self._report = reporter.report(task.headline, least, outcomes, qualities)
-        if settings.ask is not None and self._answers is not None:
-            rows = questions(matcher, settings.ask, self._answers.unsure)
-            result = self._asked(result, matcher, *rows, guard)
+            report = reporter.report(task.headline, least, curve, qualities)
+            self._report = replace(report, best_threshold=quality.best_threshold if quality else None)
+        if settings.ask is not None:
+            result = self._asked(result, matcher, settings.ask, guard)
         else:
-            result.notices += outcomes.doubts(matcher, least)
-            if isinstance(task, Partners) and settings.top is None and not settings.one_to_one:
+            result.notices += curve.warnings(matcher, least)
+            if settings.link_only and settings.top is None and not settings.one_to_one:
                 result.notices += _on_further_partners(matcher, least)
         result.summary, result.quality = summary_of(matcher, self.schema), quality
-        result._finder = Lookup(space, self.schema, least, names)
+        result._finder = RecordLookup(space, self.schema, least, names)
         return result
 
-    def _quality(self, matcher: Matcher, threshold: float) -> Quality:
-        if isinstance(self._truth, TrueEntities):
-            return self._truth.quality(matcher.groups(threshold))
-        assert isinstance(self.task, Partners) and self._truth is not None
-        offered = self.task.offered
-        return self._truth.quality(offered.left, np.where(offered.scores >= threshold, offered.right, -1))
+    def _quality(self, threshold: float | None = None) -> Quality:
+        """Of the result, or of what the learned matcher would give at another threshold."""
+        task, truth = self.task, self._truth
+        if isinstance(task, DedupeProgram) and isinstance(truth, TrueEntities):
+            return truth.quality(
+                task.groups if threshold is None else self._learned.fitted().matcher.groups(threshold)
+            )
+        assert isinstance(task, JoinProgram) and isinstance(truth, TruePairs)
+        if threshold is None:
+            return truth.quality(*task.rows)
+        return truth.quality(*task.offered.take(task.offered.scores >= threshold)[:2])
 
-    def _asked(self, result: Matched, matcher: Matcher, left: Ints, right: Ints, guard: bool) -> Matched:
-        table, notices = (
-            questions_table(self._ids, (left, right), self.schema.fields, guard),
-            list(result.notices),
-        )
-        if len(left) != self.settings.ask:
-            notices.append(f"there is nothing more to ask than {counted(len(left), 'pair')}")
+    def _asked(self, result: Matched, matcher: Matcher, count: int, guard: bool) -> Matched:
+        left, right = rows = questions(matcher, count, self._answers.unsure)
+        table = questions_table(self._ids, rows, self.schema.fields, guard)
+        if len(left) != count:
+            result.notices.append(f"there is nothing more to ask than {counted(len(left), 'pair')}")
         assert isinstance(result._reasons, Reasons)
         reasons = replace(
             result._reasons, left=left, right=right, otherwise="the matcher sees no chance of a match"
         )
-        return Matched(
-            table, matcher.score(left, right), notices, result.query, [(0, ""), (1, ""), (2, "")], reasons
-        )
+        sides: list[Sides] = [(0, ""), (1, ""), (2, "")]
+        return Matched(table, matcher.score(left, right), result.notices, result.query, sides, reasons)
 
 
 def _on_further_partners(matcher: Matcher, threshold: float) -> list[str]:
@@ -233,15 +227,17 @@ def _on_further_partners(matcher: Matcher, threshold: float) -> list[str]:
     return [notice] if count else []
 
 
-def _scorer(left: Input, right: Input, settings: Settings, progress: Progress | None) -> Formula | Learned:
+def _scorer(
+    left: Input, right: Input, settings: Settings, progress: Progress | None
+) -> FormulaScorer | LearnedScorer:
     if not settings.is_learned:
-        return Formula(Schema.as_named(left, right, settings), settings, progress)
+        return FormulaScorer(Schema.as_named(left, right, settings), settings, progress)
     if settings.model is None:
-        return Learned(Schema.of(left, right, settings), settings, progress, None)
+        return LearnedScorer(Schema.of(left, right, settings), settings, progress, None)
     fields, model = read_model(settings.model)
     if (model.probing is not None) != settings.link_only:
         raise WhirlError(f"the model was made by {'dedupe' if settings.link_only else 'join'}", hint=AFRESH)
-    return Learned(Schema.of(left, right, settings, fields), settings, progress, model)
+    return LearnedScorer(Schema.of(left, right, settings, fields), settings, progress, model)
 
 
 def _require_room(left: Input, right: Input, settings: Settings, output: StrPath | None) -> None:

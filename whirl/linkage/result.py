@@ -15,7 +15,7 @@ from whirl.database import Database
 from whirl.errors import WhirlError
 from whirl.explanations.structure import Derivation, Explanation
 from whirl.linkage.entities.stable_ids import Changes
-from whirl.linkage.review.truth import Quality
+from whirl.linkage.review.evaluation import Quality
 from whirl.result import Origin, Result
 from whirl.similarity.tfidf.options import TermOptions
 

@@ -14,12 +14,12 @@ _WORD = re.compile(rf"[^\s{_PUNCTUATION}]+|[{_PUNCTUATION}]")
 _MISSPELT = 0.6
 
 
-class Piece(NamedTuple):
+class Stretch(NamedTuple):
     text: str
     differs: bool
 
 
-def differences(left: str, right: str) -> tuple[list[Piece], list[Piece]]:
+def differences(left: str, right: str) -> tuple[list[Stretch], list[Stretch]]:
     """Each text in pieces. Beside a blank nothing differs.
 
     >>> left, right = differences("Jon Smith Ltd", "SMITH John")
@@ -50,6 +50,6 @@ def _words(text: str) -> dict[int, str]:
     return {word.start(): "".join(char.lower()[0] for char in word[0]) for word in _WORD.finditer(text)}
 
 
-def _pieces(text: str, marks: set[int]) -> list[Piece]:
+def _pieces(text: str, marks: set[int]) -> list[Stretch]:
     runs = groupby(enumerate(text), lambda placed: placed[0] in marks)
-    return [Piece("".join(char for _, char in run), differs) for differs, run in runs]
+    return [Stretch("".join(char for _, char in run), differs) for differs, run in runs]

@@ -9,7 +9,7 @@ from tests.linkage.tables import table
 from whirl import WhirlError
 from whirl.linkage.entities.ids import ids_of, parted
 from whirl.linkage.entities.joined_rows import stacked
-from whirl.linkage.entities.preferences import Rules
+from whirl.linkage.entities.preferences import Preferences
 from whirl.linkage.entities.survivorship import merged
 from whirl.linkage.kinds.registry import kind_named
 from whirl.linkage.schema.fields import FieldMapping
@@ -19,7 +19,7 @@ def merge(prefer=None, groups=None, key=None, **columns):
     rows = table(**columns)
     ids = ids_of(rows, rows, key)
     groups = np.array(groups or [1] * rows.count, np.int64)
-    return merged(rows.table, groups, ids[0].listed, Rules.of(prefer, ids), pa.array(groups)).table
+    return merged(rows.table, groups, ids[0].listed, Preferences.of(prefer, ids), pa.array(groups)).table
 
 
 def best(prefer=None, **columns):
@@ -196,7 +196,9 @@ def join(prefer=None, at=("1/13/2024", "3/1/2024", None)):
     right = table("Right", id=[7, 8, 9], first=["Anne", "A", "Cy"], last=["Lee", None, "X"], At=list(at))
     ids, choices = ids_of(left, right, "id"), [FieldMapping([1], [1, 2], kind_named("name"))]
     rows, groups, names = stacked(ids, choices, (np.array([0, 0, 1, 2]), np.array([0, 1, -1, 0])))
-    return merged(rows, groups, names, Rules.of(prefer, ids, choices), pa.array(groups)).table.to_pylist()
+    return merged(
+        rows, groups, names, Preferences.of(prefer, ids, choices), pa.array(groups)
+    ).table.to_pylist()
 
 
 def test_a_join_keeps_its_left_rows_apart():

@@ -7,7 +7,7 @@ import pytest
 import whirl
 from whirl.jobs.inputs import Input
 from whirl.linkage.pipeline import Pipeline
-from whirl.linkage.programs.ties import Search
+from whirl.linkage.programs.join_rules import FormulaSearch
 from whirl.linkage.settings import Settings
 
 
@@ -85,9 +85,9 @@ def test_the_shown_query_gives_the_same_pairs(seed):
 
 
 def test_a_join_searches_again_only_where_an_identical_row_may_have_lost(monkeypatch):
-    searched, search = [], Search._search
+    searched, search = [], FormulaSearch._search
     monkeypatch.setattr(
-        Search,
+        FormulaSearch,
         "_search",
         lambda self, left, tiers: searched.append(len(left)) or search(self, left, tiers),
     )

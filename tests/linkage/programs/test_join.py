@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 import whirl
-from whirl.linkage.programs import partners
+from whirl.linkage.programs import join as join_program
 from whirl.shell.cli import main
 
 LEFT = """id,name,city,zip
@@ -160,7 +160,7 @@ def test_no_two_output_columns_share_a_name():
 def test_batches_and_other_left_rows_change_nothing(monkeypatch):
     left, right = {"name": names(1, 50)}, {"name": names(2, 8)}
     whole = list(whirl.join(left, right, on="name", top=2, keep_unmatched=True))
-    monkeypatch.setattr(partners, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(join_program, "_BATCH_ROWS", 7)
     assert list(whirl.join(left, right, on="name", top=2, keep_unmatched=True)) == whole
     alone = whirl.join({"name": left["name"][:1]}, right, on="name", top=2, keep_unmatched=True)
     assert list(alone) == whole[: len(alone)]
@@ -168,7 +168,7 @@ def test_batches_and_other_left_rows_change_nothing(monkeypatch):
 
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
 def test_a_file_written_in_batches_is_whole(output, monkeypatch):
-    monkeypatch.setattr(partners, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(join_program, "_BATCH_ROWS", 2)
     assert run("-o", output).stderr.startswith("6 left rows: 4 matched")
     found = pq.read_table(output).to_pandas() if output == "out.parquet" else pd.read_csv(output, dtype=str)
     assert list(found["left.id"] + found["right.id"]) == ["1c", "2a", "2a", "6a"]

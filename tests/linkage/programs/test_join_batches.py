@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from whirl.formats import delimited
-from whirl.linkage.programs import partners
+from whirl.linkage.programs import join as join_program
 from whirl.linkage.schema import arguments as checks
 from whirl.shell.cli import main
 from whirl.similarity.tfidf import inverted
@@ -36,7 +36,7 @@ def run(*arguments):
 
 
 def in_small_batches(monkeypatch):
-    monkeypatch.setattr(partners, "_BATCH_ROWS", 20)
+    monkeypatch.setattr(join_program, "_BATCH_ROWS", 20)
     monkeypatch.setattr(checks, "_CHECKED_ROWS", 20)
     monkeypatch.setattr(delimited, "_BATCH_ROWS", 3)
     monkeypatch.setattr(delimited, "_CHUNK_BYTES", 1)

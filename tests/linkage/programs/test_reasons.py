@@ -8,7 +8,7 @@ import pytest
 
 import whirl
 from whirl.explanations.structure import TextMatch
-from whirl.linkage.programs import partners
+from whirl.linkage.programs import join as join_program
 
 LEFT = {"name": ["Zzyzx", "Acme Corp", "Birch & Sons"], "city": ["Hull", None, "York"]}
 RIGHT = {"name": ["Birch and Sons", "Acme Ltd", "Acme Corp."], "city": ["Leeds", "York", "York"]}
@@ -22,7 +22,7 @@ def compared(explanation):
 
 @pytest.mark.parametrize("options", [{}, {"top": 2}, {"one_to_one": True}])
 def test_each_line_of_a_join_is_explained(options, monkeypatch):
-    monkeypatch.setattr(partners, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(join_program, "_BATCH_ROWS", 2)
     found = whirl.join(LEFT, RIGHT, on=["name", "city"], similarity="mixed", **options)
     for place, row in enumerate(found):
         why = found.why(place)

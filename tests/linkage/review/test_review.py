@@ -12,8 +12,7 @@ from whirl import WhirlError
 from whirl.linkage.review.answers import COLUMNS, read_answers
 from whirl.linkage.review.answers_file import AnswersFile
 from whirl.linkage.review.questions import Question
-from whirl.linkage.review.side_by_side import drawn
-from whirl.linkage.review.terminal import require_reviewable
+from whirl.linkage.review.terminal import drawn, require_reviewable
 
 HEADER = "left_id,right_id,same\n"
 REVIEWER = str(Path(__file__).with_name("reviewer.py"))

@@ -7,7 +7,7 @@ import pytest
 from tests.linkage.tables import ids_for, table
 from whirl import WhirlError
 from whirl.linkage.entities.ids import RowIds
-from whirl.linkage.review.truth import read_entities, read_pairs
+from whirl.linkage.review.evaluation import read_entities, read_pairs
 
 
 def shares(found, true):

@@ -36,12 +36,18 @@ _BETWEEN, _ESCAPES = "; ", (("%", "%25"), (";", "%3B"))
 
 @dataclass(frozen=True, eq=False)
 class RowIds:
-    """`texts` has each row's id: none is blank or repeated. With no `column`, they are row numbers from 1."""
+    """`texts` has each row's id: none is blank or repeated. With no `column`, they are row numbers from 1.
+
+    Where there are several sources, the column `source` names them, and `parts` has each one's rows and
+    their own ids. A row's id is then its source and its id there, as `crm:7`.
+    """
 
     table: Input
     column: int | None
     texts: pa.Array
     is_guessed: bool
+    source: int | None = None
+    parts: Mapping[str, tuple[Ints, "RowIds"]] = field(default_factory=dict)
     _cells: dict[int, Column] = field(default_factory=dict)
 
     @classmethod
@@ -52,6 +58,16 @@ class RowIds:
         _require_key(table, column, "--id names a column with a different value in every row")
         return cls(table, column, table.column(column).texts, given is None)
 
+    @classmethod
+    def by_source(cls, table: Input, source: int, given: Sequence[int]) -> Self:
+        parts = {}
+        for name, rows in rows_by_source(table.column(source)).items():
+            own = Input(name, table.table.take(arrow.from_numpy(rows)), name, table.options)
+            key = next((at for at in given if own.column(at).present.any()), None)
+            parts[name] = rows, RowIds.of(own, key)
+        column = next((ids.column for _, ids in parts.values() if ids.column is not None), None)
+        return cls(table, column, _with_sources(parts, "texts"), not given, source, parts)
+
     def __len__(self) -> int:
         return len(self.texts)
 
@@ -60,40 +76,50 @@ class RowIds:
         return None if self.column is None else self.table.names[self.column]
 
     @property
-    def are_positions(self) -> bool:
-        return self.name is None or bool(self.is_guessed and re.fullmatch(_ROW_NUMBERS, self.name))
-
-    @property
-    def keyless(self) -> Input:
-        """The table whose ids `are_positions`."""
-        return self.table
-
-    @cached_property
-    def is_serial(self) -> bool:
-        """They count the rows, as 1, 2, 3 or R01, R02, R03 do. An export may count afresh each time."""
-        digits = pc.extract_regex(self.texts, r"^\D*(?P<n>\d{1,18})\.?$")
-        if digits.null_count or not len(self):
-            return self.are_positions
-        numbers = arrow.to_numpy(digits.flatten()[0].cast(pa.int64()))
-        return self.are_positions or bool(np.ptp(numbers) == len(self) - 1)
-
-    @cached_property
-    def may_be_positions(self) -> bool:
-        """Nothing tells them from row numbers, and nobody has named them with --id."""
-        starts = self.is_serial and holds(self.texts, r"^0*1\.?$").any()
-        return self.are_positions or bool(self.is_guessed and starts)
+    def each_source(self) -> list["RowIds"]:
+        return [self] if self.source is None else [ids for _, ids in self.parts.values()]
 
     @property
     def columns(self) -> list[int]:
-        return [] if self.column is None else [self.column]
+        """Those that make up the ids."""
+        return [at for at in (self.source, *(ids.column for ids in self.each_source)) if at is not None]
 
     @property
     def other_columns(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.table.names) if at not in self.columns}
 
+    @property
+    def keyless(self) -> list[Input]:
+        """The tables that have only row numbers."""
+        return [
+            ids.table
+            for ids in self.each_source
+            if ids.name is None or (ids.is_guessed and re.fullmatch(_ROW_NUMBERS, ids.name))
+        ]
+
+    @cached_property
+    def is_serial(self) -> bool:
+        """They count the rows, as 1, 2, 3 or R01, R02, R03 do. An export may count afresh each time."""
+        return bool(self.keyless) or any(_are_consecutive(ids.texts) for ids in self.each_source)
+
+    @cached_property
+    def may_be_positions(self) -> bool:
+        """Nothing tells them from row numbers, and nobody has named them with --id."""
+        return bool(self.keyless) or any(
+            ids.is_guessed and ids.is_serial and holds(ids.texts, r"^0*1\.?$").any()
+            for ids in self.each_source
+        )
+
     def in_columns(self, sheet: Input, key: int) -> pa.Array:
         """The ids in a table that has this one's own columns for them."""
-        return sheet.column(key).array
+        if self.source is None or not sheet.has(self.table.names[self.source]):
+            return sheet.column(key).array
+        sources, keys = sheet.column(sheet.find(self.table.names[self.source])).texts, sheet.column(key).texts
+        for name, (_, ids) in self.parts.items():
+            if ids.name is not None and sheet.has(ids.name):
+                own = sheet.column(sheet.find(ids.name)).texts
+                keys = pc.if_else(pc.equal(sources, arrow.scalar(name)), own, keys)
+        return pc.binary_join_element_wise(sources, keys, arrow.scalar(":"))
 
     def cells(self, column: int) -> Column:
         """In their `comparable` form."""
@@ -104,20 +130,17 @@ class RowIds:
     @property
     def listed(self) -> pa.Array:
         """For a merged row. Bare row numbers could be taken for the values of some column."""
-        if self.column is not None:
-            return self.texts
-        return pc.binary_join_element_wise(arrow.scalar("row"), self.texts, arrow.scalar(" "))
+        if self.source is not None:
+            return _with_sources(self.parts, "listed")
+        return prefixed("row ", self.texts) if self.column is None else self.texts
 
     def refuse_flawed_key(self, ignored: Collection[str]) -> None:
         """One blank or repeat in a column `id` must not turn the ids that a file has into row numbers."""
-        table = self.table
-        if self.are_positions and table.has("id"):
+        hint = "correct it, or name another column with --id; with --ignore id, rows go by their numbers"
+        for table in (table for table in self.keyless if table.has("id")):
             column = table.find("id")
             is_ignored = any(table.has(name) and table.find(name) == column for name in ignored)
             if not is_ignored and 2 * len(table.column(column).distinct) > table.count:
-                hint = (
-                    "correct it, or name another column with --id; with --ignore id, rows go by their numbers"
-                )
                 _require_key(table, column, hint)
 
     def shown(self, row: int) -> str:
@@ -157,7 +180,7 @@ class RowIds:
         texts = cells.texts
         rows = places_of(texts, self.texts)
         is_text = self.column is not None and self.table.column(self.column).kind == "text"
-        if is_text and cells.kind == "number":
+        if is_text and cells.kind == "number" and self.source is None:
             # The number 7 is no more the text 7 than it is 007.
             rows[:] = _UNKNOWN
         # Where =1 and '=1 are both ids, each was written with one more apostrophe.
@@ -168,7 +191,17 @@ class RowIds:
             rows[lost] = np.select(
                 [bare >= 0, rows[lost] >= 0], [bare, rows[lost]], self._by_plain_form(texts)
             )
+        if self.source is not None and (rows < 0).any():
+            rows = np.where(rows == _UNKNOWN, self._by_bare_key(cells), rows)
         return rows
+
+    def _by_bare_key(self, cells: Column) -> Ints:
+        """A key that no other source has will do without its source."""
+        found = [
+            np.append(rows, _UNKNOWN)[ids.find(cells.array)] for rows, ids in self.parts.values() if ids.name
+        ]
+        rows = np.array([np.full(len(cells), _UNKNOWN), *found])
+        return np.where((rows >= 0).sum(0) > 1, _AMBIGUOUS, rows.max(0))
 
     def _by_plain_form(self, texts: pa.Array) -> Ints:
         forms = self._plain_forms
@@ -189,6 +222,8 @@ class RowIds:
     @property
     def hint(self) -> str:
         """For somebody who gave an unknown id."""
+        if self.parts:
+            return f"an id is a source and a key there, such as {self.shown(0)}"
         if self.name is None:
             return f"its ids are the row numbers, 1 to {len(self)}; to use a column, name it with --id"
         example = f", such as {self.shown(0)}" if len(self) else ""
@@ -199,6 +234,8 @@ class RowIds:
         if text is None:
             return WhirlError(f"{place} is blank")
         place, title = f"{place} {quoted(text)}", self.table.title
+        if is_ambiguous and self.parts and ":" not in text:
+            return WhirlError(f"{place} is a key in several sources", hint=self.hint)
         if is_ambiguous:
             form = _plain(arrow.from_strings([text]))[0]
             rows = np.flatnonzero(arrow.to_numpy(pc.equal(self._plain_forms.array, form)))
@@ -215,93 +252,8 @@ class RowIds:
 BothIds = tuple[RowIds, RowIds]
 
 
-@dataclass(frozen=True, eq=False)
-class SourceIds(RowIds):
-    """A row's source and its id there, as `crm:7`. `parts` has each source's rows and their own ids."""
-
-    source: int = 0
-    parts: Mapping[str, tuple[Ints, RowIds]] = field(default_factory=dict)
-
-    @classmethod
-    def by_source(cls, table: Input, source: int, given: Sequence[int]) -> Self:
-        parts = {}
-        for name, rows in rows_by_source(table.column(source)).items():
-            own = Input(name, table.table.take(arrow.from_numpy(rows)), name, table.options)
-            parts[name] = (
-                rows,
-                RowIds.of(own, next((at for at in given if own.column(at).present.any()), None)),
-            )
-        column = next((ids.column for _, ids in parts.values() if ids.column is not None), None)
-        return cls(table, column, _with_sources(parts, "texts"), not given, source=source, parts=parts)
-
-    @property
-    def columns(self) -> list[int]:
-        return [self.source, *(at for _, ids in self.parts.values() for at in ids.columns)]
-
-    @property
-    def are_positions(self) -> bool:
-        return any(ids.are_positions for _, ids in self.parts.values())
-
-    @property
-    def keyless(self) -> Input:
-        return next(ids.table for _, ids in self.parts.values() if ids.are_positions)
-
-    @cached_property
-    def is_serial(self) -> bool:
-        return any(ids.is_serial for _, ids in self.parts.values())
-
-    @cached_property
-    def may_be_positions(self) -> bool:
-        return any(ids.may_be_positions for _, ids in self.parts.values())
-
-    @property
-    def listed(self) -> pa.Array:
-        return _with_sources(self.parts, "listed")
-
-    @property
-    def hint(self) -> str:
-        return f"an id is a source and a key there, such as {self.shown(0)}" if len(self) else super().hint
-
-    def refuse_flawed_key(self, ignored: Collection[str]) -> None:
-        for _, ids in self.parts.values():
-            ids.refuse_flawed_key(ignored)
-
-    def in_columns(self, sheet: Input, key: int) -> pa.Array:
-        names, keys = self.table.names, sheet.column(key).texts
-        if not sheet.has(names[self.source]):
-            return keys
-        sources = sheet.column(sheet.find(names[self.source])).texts
-        for name, (_, ids) in self.parts.items():
-            if ids.name is not None and sheet.has(ids.name):
-                keys = pc.if_else(
-                    pc.equal(sources, arrow.scalar(name)), sheet.column(sheet.find(ids.name)).texts, keys
-                )
-        return pc.binary_join_element_wise(sources, keys, arrow.scalar(":"))
-
-    def _fault(self, place: str, text: str | None, is_ambiguous: bool) -> WhirlError:
-        if is_ambiguous and text is not None and ":" not in text:
-            return WhirlError(f"{place} {quoted(text)} is a key in several sources", hint=self.hint)
-        return super()._fault(place, text, is_ambiguous)
-
-    def _rows(self, cells: Column) -> Ints:
-        """A key that no other source has will do alone."""
-        rows = super()._rows(Column(cells.texts))
-        if (rows < 0).any():
-            found = [
-                np.append(own, _UNKNOWN)[ids.find(cells.array)]
-                for own, ids in self.parts.values()
-                if ids.name
-            ]
-            bare = np.array([np.full(len(rows), _UNKNOWN), *found])
-            rows = np.where(rows == _UNKNOWN, np.where((bare >= 0).sum(0) > 1, _AMBIGUOUS, bare.max(0)), rows)
-        return rows
-
-
 def _with_sources(parts: Mapping[str, tuple[Ints, RowIds]], form: str) -> pa.Array:
-    texts = [
-        pc.binary_join_element_wise(arrow.scalar(name), getattr(ids, form), arrow.scalar(":"))
-        for name, (_, ids) in parts.items()
-    ]
+    texts = [prefixed(f"{name}:", getattr(ids, form)) for name, (_, ids) in parts.items()]
     order = np.argsort(np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in parts.values())]))
     return pa.concat_arrays([arrow.from_strings([]), *texts]).take(arrow.from_numpy(order))
 
@@ -313,7 +265,7 @@ def ids_of(left: Input, right: Input, name: str | None = None, source: int | Non
     if source is not None:
         has_key = left.column(given[0][1]).is_key and len(given) == 1 if given else _key_of(left) is not None
         if isinstance(left, Stacked) or not has_key:
-            ids = SourceIds.by_source(left, source, [at for _, at in given])
+            ids = RowIds.by_source(left, source, [at for _, at in given])
             if isinstance(left, Stacked) or ids.column is not None:
                 return ids, ids
     found = [RowIds.of(table, dict(given).get(side)) for side, table in enumerate(tables)]
@@ -329,6 +281,13 @@ def _key_of(table: Input) -> int | None:
         if keys:
             return min(keys, key=lambda at: not profiles[at].is_row_key)
     return None
+
+
+def _are_consecutive(texts: pa.Array) -> bool:
+    digits = pc.extract_regex(texts, r"^\D*(?P<n>\d{1,18})\.?$")
+    if digits.null_count or not len(texts):
+        return False
+    return bool(np.ptp(arrow.to_numpy(digits.flatten()[0].cast(pa.int64()))) == len(texts) - 1)
 
 
 def _require_key(table: Input, column: int, hint: str) -> None:
@@ -364,6 +323,10 @@ def comparable(texts: pa.Array) -> pa.Array:
     plain = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_lower(_plain(cells.distinct))), arrow.scalar(" "))
     plain = pc.replace_substring_regex(plain, r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2")
     return plain.take(arrow.from_numpy(cells.codes))
+
+
+def prefixed(prefix: str, texts: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(arrow.scalar(prefix), texts, arrow.scalar(""))
 
 
 def joined(ids: pa.Array, offsets: Ints) -> pa.Array:

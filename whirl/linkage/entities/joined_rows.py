@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, group
 from whirl.columns.column import concatenate
 from whirl.jobs.programs import fresh_names
-from whirl.linkage.entities.ids import SIDES, BothIds
+from whirl.linkage.entities.ids import SIDES, BothIds, prefixed
 from whirl.linkage.schema.fields import FieldMapping
 from whirl.linkage.schema.sources import cells_of
 
@@ -60,9 +59,7 @@ def stacked(
         for column in stacked_columns(ids, fields)
     }
     names = [
-        pc.binary_join_element_wise(
-            arrow.scalar(title), side.listed.take(arrow.from_numpy(rows)), arrow.scalar(":")
-        )
+        prefixed(f"{title}:", side.listed.take(arrow.from_numpy(rows)))
         for title, side, rows in zip(SIDES, ids, (left, right), strict=True)
     ]
     groups = np.concatenate([labels[firsts], labels[is_pair]])

@@ -23,7 +23,7 @@ _RULE = rf"\s*(?:(?:{'|'.join(_NAMES)})\s*|(?:newest|source)\s*:.*)"
 _FORMS = "the rules are commonest, longest, newest:DATECOL and source:COL=VALUE[,VALUE...]"
 
 
-class Rule(NamedTuple):
+class Preference(NamedTuple):
     """`column` is the position of the dates or the sources. `values` are the sources, best first."""
 
     name: str = "commonest"
@@ -32,13 +32,13 @@ class Rule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rules:
+class Preferences:
     """By the position of a column, or None for all others. `titles` name the table, or a join's two.
 
     `bundles` are the sets of columns whose values must come from one row. `keys` are the columns of ids.
     """
 
-    by_column: Mapping[int | None, Rule]
+    by_column: Mapping[int | None, Preference]
     titles: Sequence[str]
     bundles: Sequence[list[int]]
     keys: Sequence[int]
@@ -49,7 +49,7 @@ class Rules:
     def of(cls, prefer: Prefer, ids: BothIds, fields: Sequence[FieldMapping] = ()) -> Self:
         """For a join, positions are those of the stacked table, which depend on the `fields`."""
         columns = _Columns(ids, fields)
-        rules: dict[int | None, Rule] = {}
+        rules: dict[int | None, Preference] = {}
         for name, text in _entries(prefer):
             place, rule = None if name is None else columns.find(name), _rule(text, columns)
             if rules.setdefault(place, rule) != rule:
@@ -66,11 +66,11 @@ class Rules:
                 )
         return cls(rules, columns.titles, columns.bundles, columns.keys, isinstance(ids[0].table, Stacked))
 
-    def rule_for(self, bundle: list[int]) -> tuple[Rule, list[int]]:
+    def rule_for(self, bundle: list[int]) -> tuple[Preference, list[int]]:
         """And the columns that it judges. A join keeps its left values unless it is told otherwise."""
         if ruled := [at for at in bundle if at in self.by_column]:
             return self.by_column[ruled[0]], ruled
-        usual = Rule("left") if len(self.titles) > 1 else Rule()
+        usual = Preference("left") if len(self.titles) > 1 else Preference()
         # In a join, only the rows of one table have its id.
         judged = [at for at in bundle if at not in self.keys or len(self.titles) > 1]
         return self.by_column.get(None, usual), judged
@@ -95,13 +95,13 @@ class _Columns:
             own, place = (ids[0], column.left[0]) if column.left else (ids[1], column.right[0])
             kind = Profile(own.table.names[place], own.table.column(place)).kind.name
             topic = at if kind in _STANDING_ALONE else "name" if kind in _PARTS_OF_A_NAME else "rest"
-            holders: object = bool(column.left), bool(column.right)
+            sources: object = bool(column.left), bool(column.right)
             if isinstance(own.table, Stacked):
                 self._places = dict.fromkeys(own.table.names_of(at), at) | self._places
                 # A key is nothing without its source, so they come from one row.
                 topic, filled = ("rest", 0) if place in own.columns else (topic, at)
-                holders = own.table.is_filled_by_source(filled).tobytes()
-            bundles.setdefault((topic, holders), []).append(at)
+                sources = own.table.is_filled_by_source(filled).tobytes()
+            bundles.setdefault((topic, sources), []).append(at)
             if place in own.columns:
                 self.keys.append(at)
         self.bundles = list(bundles.values())
@@ -130,17 +130,17 @@ def _entries(prefer: Prefer) -> Iterator[tuple[str | None, str]]:
         )
 
 
-def _rule(text: str, columns: _Columns) -> Rule:
+def _rule(text: str, columns: _Columns) -> Preference:
     word, colon, argument = (part.strip() for part in text.partition(":"))
     name = word.lower()
     if name in SIDES and not columns.is_join:
         raise WhirlError(f"the rule `{name}` is for a join", hint="in one table, write source:COL=VALUE")
     if name in _PLAIN and not colon:
-        return Rule(name)
+        return Preference(name)
     if name == "newest":
         if not argument:
             raise WhirlError("the rule `newest` needs a column of dates", hint="write newest:DATECOL")
-        return Rule(name, columns.find(argument))
+        return Preference(name, columns.find(argument))
     if name == "source":
         column, _, listed = argument.partition("=")
         if not column or not all(values := tuple(value.strip() for value in listed.split(","))):
@@ -148,7 +148,7 @@ def _rule(text: str, columns: _Columns) -> Rule:
                 f"the rule {quoted(text)} needs a column and its values, best first",
                 hint="write source:COL=VALUE[,VALUE...], such as source:system=crm,web",
             )
-        return Rule(name, columns.find(column), values)
+        return Preference(name, columns.find(column), values)
     meant = closest(name, _NAMES)
     hint = f"did you mean `{meant}`?" if meant else _FORMS + "; and left and right" * columns.is_join
     raise WhirlError(f"`prefer` has no rule {quoted(text)}", hint=hint)

@@ -16,8 +16,8 @@ from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, printable, quoted
 from whirl.jobs.inputs import Input
 from whirl.jobs.sheets import place_of, read_sheet
-from whirl.linkage.entities.following import follow
-from whirl.linkage.entities.ids import RowIds, joined, parted
+from whirl.linkage.entities.ids import RowIds, joined, parted, prefixed
+from whirl.linkage.entities.renumbering import follow
 
 GroupId = int | str
 
@@ -27,12 +27,12 @@ _SHOWN = 5
 _NAME_AN_ID = "with --previous, name a column that stays the same for each row: --id COLUMN"
 
 
-class Merge(NamedTuple):
+class GroupMerge(NamedTuple):
     old: list[GroupId]
     new: GroupId
 
 
-class Split(NamedTuple):
+class GroupSplit(NamedTuple):
     old: GroupId
     new: list[GroupId]
 
@@ -48,8 +48,8 @@ class Changes:
     kept: int
     new: int
     gone: int
-    merges: Sequence[Merge]
-    splits: Sequence[Split]
+    merges: Sequence[GroupMerge]
+    splits: Sequence[GroupSplit]
     previous_groups: pa.Array
     merged_groups: pa.Array
     next_group: pa.Scalar
@@ -116,8 +116,8 @@ class Previous:
             kept,
             count - kept,
             known - kept,
-            [Merge(many, one) for one, many in _shared(places[new], old, names)],
-            [Split(one, many) for one, many in _shared(old, places[new], names)],
+            [GroupMerge(many, one) for one, many in _shared(places[new], old, names)],
+            [GroupSplit(one, many) for one, many in _shared(old, places[new], names)],
             names.take(arrow.from_numpy(before, before >= 0)),
             joined(sources, offsets_of(np.bincount(new, minlength=count))),
             names[-1],
@@ -128,8 +128,7 @@ class Previous:
         numbers = arrow.from_numpy(self.unused + np.arange(count))
         if self.names.type != arrow.TEXT:
             return numbers
-        digits = pc.utf8_lpad(numbers.cast(arrow.TEXT), self.width, "0")
-        return pc.binary_join_element_wise(arrow.scalar(self.prefix), digits, arrow.scalar(""))
+        return prefixed(self.prefix, pc.utf8_lpad(numbers.cast(arrow.TEXT), self.width, "0"))
 
 
 def read_previous(
@@ -140,9 +139,9 @@ def read_previous(
     Or from what `join --merge` wrote, where a group follows its left row.
     `merged` has the same rows, with the columns that `--merge` gives them.
     """
-    if ids.are_positions:
+    if ids.keyless:
         raise WhirlError(
-            f"{ids.keyless.title} has only row numbers for ids, and those change from one run to the next",
+            f"{ids.keyless[0].title} has only row numbers for ids, and those change from one run to the next",
             hint=_NAME_AN_ID,
         )
     table = read_sheet("Previous", source)
@@ -162,14 +161,14 @@ def read_previous(
     order = sort_order([numbers])
     key, texts, lines = _old_ids(table, column, ids, is_join)
     rows = ids.require(table, key, lines, texts, may_be_gone=True)
-    is_stranger = _strangers(table, column, lines, rows, ids, is_join)
+    is_reassigned = _reassigned(table, column, lines, rows, ids, is_join)
     notices = []
-    if count := int((is_stranger & (np.bincount(lines)[lines] == 1)).sum()):
+    if count := int((is_reassigned & (np.bincount(lines)[lines] == 1)).sum()):
         notices.append(
             f"took {counted(count, 'row')} for new, since {table.title} has other cells under the same "
             f"{quoted(str(ids.name))}; if that column names each row for good, give it to --id"
         )
-    rows, lines = _members(table, texts, lines, np.where(is_stranger, -1, rows), ids, old.codes)
+    rows, lines = _members(table, texts, lines, np.where(is_reassigned, -1, rows), ids, old.codes)
     unused = max(numbers.max(initial=0) + 1, promised.max(initial=0))
     groups = np.argsort(order)[old.codes[lines]]
     return Previous(rows, groups, names.take(arrow.from_numpy(order)), prefix, width, int(unused), notices)
@@ -215,7 +214,7 @@ def _old_ids(table: Input, column: int, ids: RowIds, is_join: bool) -> tuple[int
     return key, pc.utf8_slice_codeunits(texts.filter(arrow.from_numpy(is_left)), len("left:")), lines[is_left]
 
 
-def _strangers(table: Input, column: int, lines: Ints, rows: Ints, ids: RowIds, is_join: bool) -> Mask:
+def _reassigned(table: Input, column: int, lines: Ints, rows: Ints, ids: RowIds, is_join: bool) -> Mask:
     """Where an old id now stands on quite another row. Ids that have been renumbered are refused."""
     names = table.names[:column]
     cells = {
@@ -223,16 +222,16 @@ def _strangers(table: Input, column: int, lines: Ints, rows: Ints, ids: RowIds, 
         for name, at in ids.other_columns.items()
         if name in names
     }
-    nobody = np.zeros(len(rows), np.bool_)
+    none = np.zeros(len(rows), np.bool_)
     if not len(rows) or not (ids.is_guessed or ids.is_serial):
-        return nobody
+        return none
     if not cells:
         if ids.may_be_positions:
             message = (
                 f"{quoted(str(ids.name))} may be row numbers, and {table.title} has no cells to check them by"
             )
             raise WhirlError(message, hint=_NAME_AN_ID)
-        return nobody
+        return none
     followed = follow(ids, rows, cells, lines)
     if followed.is_renumbered:
         raise WhirlError(
@@ -241,7 +240,7 @@ def _strangers(table: Input, column: int, lines: Ints, rows: Ints, ids: RowIds, 
         )
     # A join's cells may all be from its right rows. Each row of a merged line has only its share of them.
     if is_join or not ids.may_be_positions:
-        return nobody
+        return none
     return (rows >= 0) & (2 * followed.agreement * np.bincount(lines)[lines] <= 1)
 
 

@@ -1,5 +1,6 @@
 """One row for each group, made so that values which belong together come from one row."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -8,22 +9,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, group, offsets_of, run_starts, sort_order
+from whirl.columns.arrays import Floats, Ints, Mask, group, offsets_of, run_starts, sort_order
 from whirl.columns.arrow import holds
 from whirl.columns.column import Column
+from whirl.columns.numbers import read_numbers
 from whirl.columns.relation import arrays_of
 from whirl.errors import WhirlError, closest, counted, quoted, suggestion
 from whirl.jobs.programs import fresh_names
 from whirl.linkage.entities.ids import SIDES, joined
-from whirl.linkage.entities.preferences import Rule, Rules
-from whirl.linkage.entities.recency import moments_of, ranks_of
+from whirl.linkage.entities.preferences import Preference, Preferences
+from whirl.linkage.kinds.date import day_numbers, read_dates, seconds_of_day
 from whirl.linkage.kinds.placeholders import is_placeholder
 
 _ADDED = ("group", "group_size", "ids", "conflicts")
-_GLANCE = 1000
+_SAMPLE = 1000
 _BY_VALUE = ("commonest", "longest")
 _TRUE = r"^(y|yes|true|t|1|x|j|ja|wahr|waar|oui|vrai|s[iíì]|sim|vero|verdadero)$"
 _FALSE = r"^(n|no|false|f|0|nein|nee|falsch|onwaar|non|faux|não|falso)$"
+# With dots, the day always comes first.
+_EITHER_WAY = r"^(\d\d?)([-/])(\d\d?)([-/])"
+_TELLING = r"^(1[3-9]|[23]\d)[-/]|^\d\d?[-/](1[3-9]|[23]\d)[-/]"
+_NO_DATE = r"^0000-00-00"
+_AS_ISO = "write dates as 2024-03-31, or 2024-03-31 17:45"
 
 
 class Merged(NamedTuple):
@@ -31,19 +38,19 @@ class Merged(NamedTuple):
     notices: list[str]
 
 
-def merged(table: pa.Table, groups: Ints, ids: pa.Array, rules: Rules, names: pa.Array) -> Merged:
+def merged(table: pa.Table, groups: Ints, ids: pa.Array, rules: Preferences, names: pa.Array) -> Merged:
     """The table's columns and then those of `_ADDED`, in the order in which groups appear.
 
     `names` has each row's group id. `conflicts` names the columns in which a group has other values too.
     """
     labels, firsts = group([groups], len(groups))
-    chooser, columns, notices = _Chooser(table, labels, ids, rules), list(arrays_of(table)), []
+    survivors, columns, notices = _Survivors(table, labels, ids, rules), list(arrays_of(table)), []
     conflicts = np.zeros((len(firsts), len(columns)), np.bool_)
     for bundle in rules.bundles:
         rule, judged = rules.rule_for(bundle)
-        rows = chooser.best_rows(rule, judged)
+        rows = survivors.best_rows(rule, judged)
         for at in bundle:
-            values = chooser.values[at]
+            values = survivors.values[at]
             columns[at] = columns[at].take(arrow.from_numpy(rows))
             if at not in rules.keys:
                 conflicts[labels[(values.codes >= 0) & (values.codes != values.codes[rows][labels])], at] = (
@@ -79,7 +86,7 @@ class _Values:
 
     def __init__(self, column: Column, labels: Ints) -> None:
         # A row that is alone has no rival. The first rows still help to tell a column of yes and no.
-        is_read = (np.bincount(labels)[labels] > 1) | (np.arange(len(labels)) < _GLANCE)
+        is_read = (np.bincount(labels)[labels] > 1) | (np.arange(len(labels)) < _SAMPLE)
         cells = Column(arrow.keep(column.texts, is_read & column.present))
         self._cells, self._labels = cells, labels
         folded = _folded(cells.distinct)
@@ -107,10 +114,10 @@ class _Values:
         return joined(self._cells.take(rows).array, offsets_of(counts))
 
 
-class _Chooser:
+class _Survivors:
     """Chooses among the rows of each group."""
 
-    def __init__(self, table: pa.Table, labels: Ints, ids: pa.Array, rules: Rules) -> None:
+    def __init__(self, table: pa.Table, labels: Ints, ids: pa.Array, rules: Preferences) -> None:
         self.columns, self._names = [Column(array) for array in arrays_of(table)], table.column_names
         self._labels, self._ids, self._titles = labels, ids, rules.titles
         self._is_stacked = rules.is_stacked
@@ -123,7 +130,7 @@ class _Chooser:
         }
         self._by_column = rules.by_column
 
-    def best_rows(self, rule: Rule, judged: list[int]) -> Ints:
+    def best_rows(self, rule: Preference, judged: list[int]) -> Ints:
         """Of the rows with any value in the `judged` columns, the rule's choice; then the most typical."""
         is_ruled = any(at in self._by_column for at in judged)
         scope = judged if is_ruled else self._everything
@@ -150,7 +157,7 @@ class _Chooser:
             holds(self._ids, f"^{SIDES[1]}:") if len(self._titles) > 1 else np.zeros(len(self._ids), np.bool_)
         )
 
-    def _by_date(self, rule: Rule) -> Ints:
+    def _by_date(self, rule: Preference) -> Ints:
         """Each source, or table of a join, may spell its dates in its own way."""
 
         def place(rows: Ints, at: int) -> str:
@@ -166,10 +173,10 @@ class _Chooser:
         sources = self.columns[0].codes if self._is_stacked else self._is_right
         for rows in (np.flatnonzero(sources == source) for source in np.unique(sources)):
             dates = self.columns[rule.column].take(rows)
-            moments[rows] = moments_of(dates, self._labels[rows], partial(place, rows))
-        return ranks_of(moments)
+            moments[rows] = _moments_of(dates, self._labels[rows], partial(place, rows))
+        return _ranks_of(moments)
 
-    def _by_source(self, rule: Rule) -> Ints:
+    def _by_source(self, rule: Preference) -> Ints:
         """A source may be absent one month. One that looks misspelled is a fault, as are all absent."""
         cells, wanted = Column(self.columns[rule.column].texts), _folded(arrow.from_strings(rule.values))
         sources = _folded(cells.distinct)
@@ -192,3 +199,49 @@ class _Chooser:
 def _folded(texts: pa.Array) -> pa.Array:
     """Without case or spacing."""
     return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_lower(texts)), arrow.scalar(""))
+
+
+def _moments_of(column: Column, groups: Ints, place: Callable[[int], str]) -> Floats:
+    """Numbers that grow with time; -inf for no date. `place` names a row's cell, for an error."""
+    if column.kind == "date":
+        return np.where(column.present, column.moments.floats(), -np.inf)
+    cells = Column(column.texts)
+    texts = pc.utf8_trim_whitespace(cells.distinct)
+    is_given = ~is_placeholder(texts) & ~holds(texts, _NO_DATE)
+
+    def by_row(values: Floats) -> Floats:
+        return np.append(np.where(is_given, values, -np.inf), -np.inf)[cells.codes]
+
+    def fault(row: int, reason: str) -> WhirlError:
+        return WhirlError(f"{place(row)} {quoted(cells.array[row].as_py())} {reason}", hint=_AS_ISO)
+
+    # Years, versions, seconds since 1970 and a spreadsheet's day numbers are in order as they are.
+    if not holds(texts, r"\d[-/:]\d").any() and (numbers := read_numbers(texts)).valid[is_given].all():
+        return by_row(numbers.floats())
+    moments = by_row(_seconds(texts))
+    if np.isnan(moments).any():
+        raise fault(int(np.isnan(moments).argmax()), "is not a date")
+    if (is_open := holds(texts, _EITHER_WAY)).any() and not holds(texts, _TELLING).any():
+        swapped = by_row(_seconds(pc.replace_substring_regex(texts, _EITHER_WAY, r"\3\2\1\4")))
+        one, other = (sort_order([groups, _ranks_of(each)]) for each in (moments, swapped))
+        if (differs := one != other).any():
+            rows = np.flatnonzero(
+                np.append(is_open, False)[cells.codes] & (groups == groups[one[differs][0]])
+            )
+            raise fault(
+                int(rows[0]), "could have the day or the month first, and which is newer depends on it"
+            )
+    return moments
+
+
+def _ranks_of(moments: Floats) -> Ints:
+    """0 for the newest."""
+    return np.unique(-moments, return_inverse=True)[1]
+
+
+def _seconds(texts: pa.Array) -> Floats:
+    """NaN for a text that is no date."""
+    texts = pc.replace_substring(texts, ", ", " ")
+    # Without their times, the texts are few.
+    days = Column(pc.replace_substring_regex(texts, r"[ T]\d\d?:\d\d.*", ""))
+    return np.asarray(day_numbers(read_dates(days.distinct))[days.codes] * 86_400 + seconds_of_day(texts))

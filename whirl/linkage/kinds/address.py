@@ -13,7 +13,7 @@ from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import MOST, SUGGESTED, Sample
 from whirl.linkage.kinds.patterns import LETTER, UNSPACED, bits_of, replaced
 from whirl.linkage.kinds.values import Normalized, Values
-from whirl.linkage.kinds.words import Words
+from whirl.linkage.kinds.words import WordKind
 
 _QUADRANTS = ("ne", "nw", "se", "sw")
 _STREETS = {word for pair in wordlists.STREET_WORDS.items() for word in pair if len(word) > 1}
@@ -23,7 +23,7 @@ _BLOCK = re.compile(rf"(?<={UNSPACED})([0-9]+(?:(?:{_BETWEEN})[0-9]+)+)(?:番地
 _JOINT = "J"
 
 
-class Place(Words):
+class Place(WordKind):
     name, role, identifies = "place", "where", False
     header = (
         r"city|town|suburb|\b(state|ort|land|pays|pais)\b|county|country|region|provinc|place|localit|district"

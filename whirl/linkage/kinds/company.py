@@ -6,7 +6,7 @@ from whirl.kernels.strings.agreement import WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import SUGGESTED, Sample
 from whirl.linkage.kinds.text import Text
-from whirl.linkage.kinds.words import Words
+from whirl.linkage.kinds.words import WordKind
 
 # Two legal forms are also common English words.
 _LAST_WORDS = {word for pair in wordlists.LEGAL_FORMS.items() for word in pair} - {"as", "private"}
@@ -25,7 +25,7 @@ class Company(Text):
     def detect(self, header: str, sample: Sample) -> float:
         legal = sample.share_with(_LAST_WORDS, slice(-1, None)) + sample.share_with(_FIRST_WORDS, slice(1))
         is_likely = legal > 0.3 and sample.mean_words < 9 and sample.is_words
-        return max(Words.detect(self, header, sample), SUGGESTED * is_likely)
+        return max(WordKind.detect(self, header, sample), SUGGESTED * is_likely)
 
     def word_flags(self) -> Mapping[str, int]:
         return {**super().word_flags(), **dict.fromkeys(wordlists.legal_forms(), WEAK)}

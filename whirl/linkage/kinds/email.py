@@ -4,11 +4,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.linkage.kinds.base import MOST, NAMED, PROVEN, Sample
+from whirl.linkage.kinds.multivalued import MultiValued
 from whirl.linkage.kinds.patterns import replaced
-from whirl.linkage.kinds.several import Several
 
 
-class Email(Several):
+class Email(MultiValued):
     name = "email"
     header = r"e ?mail|\bmail\b|courriel|correo|почта|メー|邮箱"
     chance, constancy = 0.00005, 0.8

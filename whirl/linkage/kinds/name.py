@@ -11,12 +11,12 @@ from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import SUGGESTED, Role, Sample
 from whirl.linkage.kinds.patterns import bits_of, replaced
 from whirl.linkage.kinds.values import Alignment, Normalized, ValuePairs
-from whirl.linkage.kinds.words import Words
+from whirl.linkage.kinds.words import WordKind
 
 _SEXES = [rf"(^|,)\s*({'|'.join(titles)})[. ]" for titles in (wordlists.MEN, wordlists.WOMEN)]
 
 
-class PersonalName(Words):
+class PersonalName(WordKind):
     """Its tag is the sex that a title shows."""
 
     role: Role = "given"
@@ -35,7 +35,7 @@ class PersonalName(Words):
         return Normalized(words, bits_of(texts, _SEXES))
 
 
-class Name(PersonalName):
+class FullName(PersonalName):
     name, identifies = "name", True
     header = (
         r"full ?name|person|contact|customer|patient|author|employee|member|kunde|cliente?\b"
@@ -78,7 +78,7 @@ class GivenName(PersonalName):
 
     def detect(self, header: str, sample: Sample) -> float:
         is_single = 0 < sample.mean_words <= 1.5
-        return max(super().detect(header, sample), Name()._is_likely(header, sample) * is_single)
+        return max(super().detect(header, sample), FullName()._is_likely(header, sample) * is_single)
 
 
 class Surname(PersonalName):

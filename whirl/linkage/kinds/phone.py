@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.column import Column
 from whirl.linkage.kinds.base import MOST, NAMED, SUGGESTED, Sample, unless
+from whirl.linkage.kinds.multivalued import MultiValued
 from whirl.linkage.kinds.patterns import replaced
-from whirl.linkage.kinds.several import Several
 
 if TYPE_CHECKING:
     from phonenumbers import PhoneNumber
@@ -22,7 +22,7 @@ _ONE += r"|0\d{1,4}[ /-][\d -]{6,10}"
 _REPEATS = "|".join(f"{digit}+" for digit in range(1, 10))
 
 
-class Phone(Several):
+class Phone(MultiValued):
     """It is compared by its national number, without a trunk prefix or an extension."""
 
     name = "phone"

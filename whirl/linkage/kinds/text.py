@@ -1,6 +1,8 @@
 """Free text, such as a title or a product; and the few values of a category."""
 
+import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,11 +12,10 @@ from whirl.columns.arrays import Mask
 from whirl.kernels.strings.agreement import MARK, NUMBER, WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import POSSIBLE, Sample
-from whirl.linkage.kinds.patterns import bits_of
-from whirl.linkage.kinds.quantities import MINUS_LETTER, UNITS, with_quantities, with_units_attached
+from whirl.linkage.kinds.patterns import bits_of, replaced
 from whirl.linkage.kinds.values import Normalized, ValuePairs
-from whirl.linkage.kinds.words import Words, are_short
-from whirl.similarity.tfidf.numbers import POINT_LETTER
+from whirl.linkage.kinds.words import WordKind, are_short
+from whirl.similarity.tfidf.numbers import POINT_LETTER, with_decimal_points
 
 _ERRATUM = r"(errat(um|a)|corrigend(um|a)|(author |publisher )?correction|retraction)"
 # What makes a thing another version of the one that it names. A text's tag has a bit for each.
@@ -36,9 +37,33 @@ _SIGNS = (
 # Two to five words with capitals, perhaps with particles between: what a person's name looks like.
 _CAPITALISED = r"\p{Lu}[\pL.'’-]*"
 _PROPER_NAME = rf"^{_CAPITALISED},?(( \p{{Ll}}{{1,3}})* {_CAPITALISED}){{1,4}}$"
+# Normalised text has no capitals, so they carry signs through `separate`, as letters.
+_MINUS_LETTER = "M"
+# The units of a scale are a thousand times each other.
+_SCALES = (("mcg", "mg", "g", "kg"), ("ml", "l"), ("mm", "m", "km"), ("kb", "mb", "gb", "tb"))
+# Other spellings: so many of a unit.
+_ALIASES = {
+    **dict.fromkeys(("ug", "μg", "µg"), (1, "mcg")),
+    **dict.fromkeys(("gr", "gram", "grams", "gramm"), (1, "g")),
+    **dict.fromkeys(("kilo", "kgs"), (1, "kg")),
+    **dict.fromkeys(("ltr", "litre", "litres", "liter", "liters"), (1, "l")),
+    "cl": (10, "ml"),
+    "dl": (100, "ml"),
+    "cm": (10, "mm"),
+}
+_UNITS = [unit for scale in _SCALES for unit in scale]
+_ANY_UNIT = "|".join([*_UNITS, *_ALIASES])
+_NUMBER = rf"[0-9]{{1,15}}(?:{POINT_LETTER}[0-9]{{1,15}})?"
+# After a letter it is part of a model's number, unless that is the x of `6x330ml`.
+_QUANTITY = re.compile(rf"(?<![0-9a-wyz{POINT_LETTER}])(?<![a-z]-)({_NUMBER})({_ANY_UNIT})\b")
+_THOUSANDS = re.compile(r"(?<=[0-9])(?:,(?=[0-9]{3}(?![0-9]))|\.(?=000(?![0-9])))")
+_IDLE_ZEROS = re.compile(rf"{POINT_LETTER}0+(?![0-9])|({POINT_LETTER}[0-9]*[1-9])0+(?![0-9])")
+# A dash before a longer number is seldom a minus.
+_MINUS = re.compile(r"^\(?[-−](?=[0-9]{1,2}(?![0-9-]))", re.MULTILINE)
+_PLUSES = re.compile(r"(?<=[a-z0-9])(\++|(?<=\b[a-z])#)(?![a-z0-9+])")
 
 
-class Text(Words):
+class Text(WordKind):
     name, role = "text", "what"
     chance, constancy = 0.0002, 0.45
     short_forms: ClassVar[Mapping[str, str]] = wordlists.NUMBER_WORDS | wordlists.LEGAL_FORMS
@@ -54,19 +79,19 @@ class Text(Words):
         return kind.having(by_sound=True) if is_names else kind
 
     def word_flags(self) -> Mapping[str, int]:
-        units = dict.fromkeys((unit for unit in UNITS if len(unit) > 1), NUMBER | MARK)
+        units = dict.fromkeys((unit for unit in _UNITS if len(unit) > 1), NUMBER | MARK)
         return {**super().word_flags(), **dict.fromkeys(wordlists.LEGAL_FORMS.values(), WEAK), **units}
 
     def protected(self, text: str) -> str:
-        return with_quantities(text)
+        return _with_quantities(text)
 
     def restored(self, words: str) -> str:
-        return words.replace(POINT_LETTER, ".").replace(MINUS_LETTER, "-")
+        return words.replace(POINT_LETTER, ".").replace(_MINUS_LETTER, "-")
 
     def normalize(self, texts: pa.Array) -> Normalized:
-        return Normalized(
-            super().normalize(with_units_attached(texts)).texts, bits_of(texts, _VERSIONS + _SIGNS)
-        )
+        # Folding sees nothing beyond a space, so a unit is joined to its number first.
+        attached = replaced(texts, rf"(?i)(\d) ({_ANY_UNIT})\b", r"\1\2")
+        return Normalized(super().normalize(attached).texts, bits_of(texts, _VERSIONS + _SIGNS))
 
     def contradicts(self, pairs: ValuePairs) -> Mask:
         """A title that names no version is the original."""
@@ -86,7 +111,27 @@ class Category(Text):
 
     def detect(self, header: str, sample: Sample) -> float:
         is_few = len(set(map(tuple, sample.words))) * 12 < len(sample) and sample.mean_words < 4
-        return max(Words.detect(self, header, sample), 2.5 * POSSIBLE * (is_few and sample.is_words))
+        return max(WordKind.detect(self, header, sample), 2.5 * POSSIBLE * (is_few and sample.is_words))
 
     def word_flags(self) -> Mapping[str, int]:
-        return Words.word_flags(self)
+        return WordKind.word_flags(self)
+
+
+def _with_quantities(text: str) -> str:
+    """`0.5 kg` and `500g` become the same words, and `1.5` is not `15`.
+
+    The text is normalised, and has a line for each run of characters without a space.
+    """
+    text = _PLUSES.sub(lambda found: " sharp" if found[0] == "#" else " " + "plus" * len(found[0]), text)
+    text = _IDLE_ZEROS.sub(r"\1", _THOUSANDS.sub("", with_decimal_points(text)))
+    return _QUANTITY.sub(_in_best_unit, _MINUS.sub(_MINUS_LETTER, text))
+
+
+def _in_best_unit(found: re.Match[str]) -> str:
+    """That in which it is from 1 to 999, as most quantities are written anyway."""
+    times, unit = _ALIASES.get(found[2], (1, found[2]))
+    number = Decimal(found[1].replace(POINT_LETTER, ".")) * times
+    scale = next(scale for scale in _SCALES if unit in scale)
+    steps = min(max(number.adjusted() // 3, -scale.index(unit)), len(scale) - 1 - scale.index(unit))
+    number = number.scaleb(-3 * steps).normalize()
+    return f"{number:f}".replace(".", POINT_LETTER) + scale[scale.index(unit) + steps]

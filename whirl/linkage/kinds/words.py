@@ -32,7 +32,7 @@ _SHORT_MASS = 20
 _SOME = 0.1
 
 
-class Words(Kind):
+class WordKind(Kind):
     splits, different = "words", 0.12
     levels = (
         Level("barely_alike", "barely alike", 0.3, 0.06, 100),
@@ -133,7 +133,7 @@ def plain_letters(text: str) -> str:
 class _ShortForms:
     """A kind's table of them, folded as its values are."""
 
-    def __init__(self, kind: Words) -> None:
+    def __init__(self, kind: WordKind) -> None:
         self._forms = {" ".join(kind.folded(long).split()): short for long, short in kind.short_forms.items()}
         self._phrases = sorted((long.split() for long in self._forms if " " in long), key=len, reverse=True)
         self._longs, self._shorts = map(arrow.from_strings, (list(self._forms), list(self._forms.values())))
@@ -152,5 +152,5 @@ class _ShortForms:
 
 
 @cache
-def _short_forms_of(kind: type[Words]) -> _ShortForms:
+def _short_forms_of(kind: type[WordKind]) -> _ShortForms:
     return _ShortForms(kind())

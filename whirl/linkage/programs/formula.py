@@ -1,4 +1,8 @@
-"""The formula: a product of one similarity for each column, with fixed weights."""
+"""The formula: a product of one similarity for each column, with fixed weights. It reads `--similarity`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -6,15 +10,20 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, group
 from whirl.database import Database
-from whirl.errors import WhirlError, counted, quoted
-from whirl.jobs.inputs import as_share
+from whirl.errors import Source, WhirlError, counted, quoted
+from whirl.jobs.inputs import Input, as_share
 from whirl.jobs.programs import answers, call, key_of, rule
-from whirl.linkage.programs.scorer import Scorer
-from whirl.linkage.programs.similarities import Measures, by_column, operand_kind, takes_statistics
+from whirl.linkage.programs.scorer import PairScorer
 from whirl.linkage.schema.arguments import Pairing, require_kind
 from whirl.linkage.schema.fields import Schema
-from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings
+from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings, Similarities
+from whirl.logical.clauses import bind_rule
+from whirl.logical.constants import Constants
+from whirl.similarity import registry
+from whirl.similarity.protocols import Measure, Typed
 from whirl.support.runtime import Progress
+from whirl.syntax import nodes
+from whirl.syntax.parser import parse
 from whirl.syntax.quoting import quote
 
 # However many further columns there are, blanks in all of them leave about 0.85 of a score, and
@@ -24,9 +33,17 @@ _SHARED_WEIGHT = 0.3
 _TERMS_WEIGHT = 0.8
 # Unrelated dates and addresses still share a few common terms.
 _ALIKE = 0.2
+# A task sets these itself.
+_OWN_OPTIONS = ("idf", "weight")
+# A shell takes away quotes, so these two values need none. A quoted text is matched only to be passed over.
+_UNQUOTED = re.compile(r"""("[^"]*"|'[^']*')|\b(near|synonyms)\s*=\s*([^"',\s][^,]*)""")
+_HINT = (
+    "give mixed, words, chars, sound, edit, jaro or near=DISTANCE; the first four may add "
+    'stop="WORDS" or synonyms=FILE; for one column, write COLUMN:OPTIONS'
+)
 
 
-class Formula(Scorer):
+class FormulaScorer(PairScorer):
     """A weight of None makes a column necessary: rows with no term in common there are no match."""
 
     unscored = "its text shares no term with the representative of its group"
@@ -41,18 +58,18 @@ class Formula(Scorer):
         self.weights |= {pairing: round(_SHARED_WEIGHT / len(further), 4) for pairing in further}
         for name, weight in (settings.weights or {}).items():
             self.weights |= dict.fromkeys(self._named(name, "a weight"), as_share(weight, "a weight"))
-        measures, shared, own = Measures(), DEFAULT_SIMILARITY, dict[Pairing, str]()
+        measures, shared, own = _SimilarityOptions(), DEFAULT_SIMILARITY, dict[Pairing, str]()
         given = () if settings.similarity is None else settings.similarity
-        for column, options in by_column(given, lambda name: left.has(name) or right.has(name)):
+        for column, options in _by_column(given, lambda name: left.has(name) or right.has(name)):
             if column is None:
                 shared = measures.checked(options)
             else:
                 own |= dict.fromkeys(self._named(column, "a similarity"), measures.checked(options))
         self._options = dict.fromkeys(self.weights, shared) | own
         for pairing, options in self._options.items():
-            if kind := operand_kind(options):
-                require_kind(left, pairing.left, kind)
-                require_kind(right, pairing.right, kind)
+            if isinstance(measure := _measure_of(options), Typed) and measure.operand_kind:
+                require_kind(left, pairing.left, measure.operand_kind)
+                require_kind(right, pairing.right, measure.operand_kind)
         self.inputs += measures.synonyms.values()
         if further:
             self.factors = [field.name for field in schema.fields] + (["meaning"] if self.meaning else [])
@@ -92,7 +109,7 @@ class Formula(Scorer):
             "Link(i, j) ?- Match(i, j).",
         ]
 
-    def doubts(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
+    def warnings(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
         """Links chain; and a column with a weight is only evidence, so rows are linked in spite of it."""
         table, half, notices = self.schema.left, self.settings.threshold / 2, []
         if strays := int((scores[table.column(self._first.left).present] < half).sum()):
@@ -128,7 +145,7 @@ class Formula(Scorer):
     def _similar(self, pairing: Pairing, weight: float | None = None) -> str:
         """Any statistics come from the right."""
         (one, other), options = self._cells(pairing), [self._options[pairing]]
-        options += [f"idf={other}"] if takes_statistics(options[0]) else []
+        options += [f"idf={other}"] if "idf" in _measure_of(options[0]).options else []
         options += [] if weight is None else [f"weight={weight}"]
         return f"{one} ~[{', '.join(options)}] {other}"
 
@@ -144,3 +161,87 @@ class Formula(Scorer):
         compared = ", ".join(field.name for field in self.schema.fields)
         hint = f"the compared columns are {compared}"
         raise WhirlError(f"{quoted(str(name))} has {what}, but is not compared", hint=hint)
+
+
+def _by_column(given: Similarities, is_column: Callable[[str], bool]) -> Iterator[tuple[str | None, str]]:
+    """Each entry's column, or None if it is for all, and its options. A name may itself hold a colon."""
+    entries: object = list(given.items()) if isinstance(given, Mapping) else given
+    for entry in entries if isinstance(entries, list | tuple) else [entries]:
+        match entry:
+            case (str(column), str(options)):
+                yield column, options
+            case str():
+                cuts = [(entry[: at.start()], entry[at.end() :]) for at in re.finditer(":", entry)]
+                # If no column fits, the text before a colon is still meant for one, unless it is an option.
+                guess = cuts[0] if cuts and "=" not in cuts[0][0] else (None, entry)
+                yield next((cut for cut in reversed(cuts) if is_column(cut[0])), guess)
+            case _:
+                raise WhirlError(f"{quoted(str(entry))} is not a similarity", hint=_HINT)
+
+
+@dataclass
+class _SimilarityOptions:
+    """Checks options, and gathers the files of `synonyms` that they name."""
+
+    synonyms: dict[str, Input] = field(default_factory=dict)
+
+    def checked(self, similarity: str) -> str:
+        """The options, written afresh from their parse so that nothing else can come with them."""
+        options = _parsed(similarity)
+        if any(option.name.name == "learned" for option in options):
+            hint = "write --learn; in Python, `learn=True`"
+            raise WhirlError("the learned matcher compares whole rows, so it is no `similarity`", hint=hint)
+        written = [self._written(option) for option in options]
+        has_kind = any(option.name.name not in ("stop", "synonyms") for option in options)
+        checked = ", ".join(written if has_kind else [DEFAULT_SIMILARITY, *written])
+        _measure_of(checked)
+        return checked
+
+    def _written(self, option: nodes.Option) -> str:
+        match option.name.name, option.value:
+            case "synonyms", nodes.Constant(value=str(path)):
+                return f"synonyms={self._read(path).relation}"
+            case name, nodes.Constant(value=str(words)):
+                return f"{name}={quote(words)}"
+            case name, value:
+                return name if value is None else f"{name}={value.span.text}"
+
+    def _read(self, path: str) -> Input:
+        if path not in self.synonyms:
+            table = Input.read(f"Synonyms{len(self.synonyms) + 1 if self.synonyms else ''}", path)
+            if len(table.names) < 2:
+                message = f"synonyms are pairs, but {table.title} has {counted(len(table.names), 'column')}"
+                raise WhirlError(message, hint="give it a header, then two spellings on each row")
+            self.synonyms[path] = table
+        return self.synonyms[path]
+
+
+def _measure_of(options: str) -> Measure:
+    [rule] = parse(Source(f"?- T(a, _) ∧ a ~[{options}] a"))
+    assert isinstance(rule, nodes.Rule)
+    schemas = dict.fromkeys(["T", *re.findall(r"Synonyms\d*", options)], ("one", "other"))
+    try:
+        return bind_rule(rule, schemas, Constants({})).similarities[0].measure
+    except WhirlError as error:
+        # The user has not seen this program, so a place in it would explain nothing.
+        raise WhirlError(error.message, hint=error.hint) from None
+
+
+def _parsed(similarity: str) -> tuple[nodes.Option, ...]:
+    wrong = WhirlError(f"{quoted(similarity)} is not a similarity", hint=_HINT)
+    spelled = _UNQUOTED.sub(lambda found: found[1] or f"{found[2]}={quote(found[3].strip())}", similarity)
+    text = f"?- a ~[{spelled}] b"
+    try:
+        statements = parse(Source(text))
+    except WhirlError:
+        raise wrong from None
+    match statements:
+        case [nodes.Rule(body=[nodes.Similarity() as node])] if node.right.span.start == len(text) - 1:
+            names = [option.name.name for option in node.options]
+            measures = [registry.measure_named(name) for name in names if name in registry.names()]
+            known = {*registry.names(), "stem", "stop", "synonyms", *(o for m in measures for o in m.options)}
+            if known.difference(_OWN_OPTIONS).issuperset(names) and not any(
+                isinstance(option.value, nodes.Parameter) for option in node.options
+            ):
+                return node.options
+    raise wrong

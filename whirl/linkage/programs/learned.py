@@ -11,7 +11,7 @@ from whirl.errors import WhirlError
 from whirl.jobs.programs import call, rule
 from whirl.linkage.clustering.constraints import NO_LABELS, Labels
 from whirl.linkage.kinds.registry import SOURCE
-from whirl.linkage.programs.scorer import ANSWER, Scorer, cell
+from whirl.linkage.programs.scorer import ANSWER, PairScorer, cell
 from whirl.linkage.schema.fields import FieldMapping, Schema
 from whirl.linkage.scoring.model import Model, Saved, text_of
 from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings
@@ -22,7 +22,7 @@ from whirl.syntax.quoting import quote
 _UNIQUE = "Unique"
 
 
-class Learned(Scorer):
+class LearnedScorer(PairScorer):
     """It keeps one database, so that it learns only once."""
 
     unscored = "it is blank in every compared column"
@@ -30,12 +30,8 @@ class Learned(Scorer):
     def __init__(
         self, schema: Schema, settings: Settings, progress: Progress | None, model: Model | None
     ) -> None:
-        if settings.weights or settings.similarity not in (
-            None,
-            (),
-            DEFAULT_SIMILARITY,
-            (DEFAULT_SIMILARITY,),
-        ):
+        is_default = settings.similarity in (None, (), DEFAULT_SIMILARITY, (DEFAULT_SIMILARITY,))
+        if settings.weights or not is_default:
             raise WhirlError(
                 f"the learned matcher chooses its own {'weights' if settings.weights else 'similarities'}",
                 hint="correct a column with --kind COL=KIND; or give --on without --learn, for the formula",

@@ -14,7 +14,7 @@ from whirl.support.runtime import Progress
 ANSWER = "Answer"
 
 
-class Scorer(ABC):
+class PairScorer(ABC):
     """Writes its part of a program, where `i`, `a1`, … are the left row, and `j`, `b1`, … the right."""
 
     # Why a row of a group has no score.
@@ -47,7 +47,7 @@ class Scorer(ABC):
         """The literals that score a row against its group's representative."""
         return self.similarities()
 
-    def doubts(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
+    def warnings(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
         """Notices about the groups that were found."""
         return []
 

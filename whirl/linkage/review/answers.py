@@ -1,4 +1,4 @@
-"""Reads what people have said of pairs of rows, and refuses answers that cannot all be true."""
+"""Reads what people have sheets of pairs of rows, and refuses answers that cannot all be true."""
 
 import os
 from collections.abc import Sequence
@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, find, group
+from whirl.columns.arrays import Ints, Mask, group
 from whirl.errors import WhirlError, counted, quoted
 from whirl.jobs.inputs import Input
 from whirl.jobs.sheets import place_of, read_sheet
-from whirl.linkage.clustering.constraints import Labels
-from whirl.linkage.entities.following import follow
+from whirl.linkage.clustering.constraints import NO_LABELS, Labels
 from whirl.linkage.entities.ids import SIDES, BothIds, RowIds
+from whirl.linkage.entities.renumbering import follow
 
 # These names are the format's version. Columns `left.NAME` and `right.NAME` may follow, with the rows' cells.
 COLUMNS = ("left_id", "right_id", "same")
@@ -34,18 +34,14 @@ _LINKS_SHOWN = _ROWS_SHOWN = 12
 _SAME_TIME = 2
 
 
-class Said(NamedTuple):
-    """One source's answers as they stand, and the `rows` of it that hold them, if it has rows."""
+class AnswerSheet(NamedTuple):
+    """Answers as they were given, unchecked. `places` say where each stands, for an error."""
 
     left: Ints
     right: Ints
     verdicts: Ints
-    title: str
-    rows: Ints | None = None
+    places: Sequence[str]
     notices: Sequence[str] = ()
-
-    def place(self, at: int) -> str:
-        return self.title if self.rows is None else f"{self.title}, row {self.rows[at] + 1}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,15 +65,20 @@ class Answers:
         return Labels(self.left, self.right, self.same)
 
     @classmethod
-    def of(cls, sources: Sequence[Said], ids: BothIds, one_to_one: bool = False) -> Self:
-        pooled = _Pooled(sources, ids)
-        pooled.require_agreement()
+    def of(cls, sources: Sequence[AnswerSheet], ids: BothIds, one_to_one: bool = False) -> Self:
+        left, right, verdicts = (
+            np.concatenate([np.empty(0, np.int64), *(source[part] for source in sources)])
+            for part in range(3)
+        )
+        if is_one_table := ids[0] is ids[1]:
+            left, right = np.minimum(left, right), np.maximum(left, right)
+        given = AnswerSheet(left, right, verdicts, [place for source in sources for place in source.places])
+        _require_agreement(given, ids)
         if one_to_one:
-            pooled.require_one_partner()
-        left, right, verdicts = pooled.left, pooled.right, pooled.verdicts
+            _require_one_partner(given, ids)
         # Whatever decides a pair comes before a doubt about it.
         order = np.argsort(verdicts == UNSURE, kind="stable")
-        if pooled.is_one_table:
+        if is_one_table:
             order = order[left[order] != right[order]]
         firsts = order[group([left[order], right[order]], len(order)).firsts]
         sure, unsure = firsts[verdicts[firsts] != UNSURE], firsts[verdicts[firsts] == UNSURE]
@@ -85,12 +86,15 @@ class Answers:
         return cls(left[sure], right[sure], verdicts[sure] == YES, (left[unsure], right[unsure]), notices)
 
 
+NO_ANSWERS = Answers(*NO_LABELS, unsure=(NO_LABELS.left, NO_LABELS.right))
+
+
 def read_answers(sources: Sequence[object], ids: BothIds, one_to_one: bool = False) -> Answers:
     """From paths, or tables in memory."""
-    return Answers.of([said_in(source, ids) for source in sources], ids, one_to_one)
+    return Answers.of([read_answer_sheet(source, ids) for source in sources], ids, one_to_one)
 
 
-def said_in(source: object, ids: BothIds) -> Said:
+def read_answer_sheet(source: object, ids: BothIds) -> AnswerSheet:
     table = read_sheet("Answers", source)
     same = [table.find(name) for name in COLUMNS][-1]
     rows = np.flatnonzero(table.column(same).present)
@@ -115,20 +119,16 @@ def said_in(source: object, ids: BothIds) -> Said:
             f"no answer in {table.title} is about a row of {ids[0].table.title}", hint=ids[0].hint
         )
     is_here, notices = (left >= 0) & (right >= 0), []
+    may_move = any(own.may_be_positions for own in ids)
     if len(gone := rows[~is_here] + 1):
         listed = ", ".join(map(str, gone[:_ROWS_SHOWN])) + (", …" if len(gone) > _ROWS_SHOWN else "")
         notice = f"{table.title}: skipped {counted(len(gone), 'answer')} (row {listed}) whose rows have gone"
-        if any(own.may_be_positions for own in ids):
-            notice += " or changed; if a column names each row for good, give it to --id"
-        notices.append(notice)
-    if (
-        table.path
-        and len(rows)
-        and any(own.may_be_positions for own in ids)
-        and not any("." in name for name in table.names)
-    ):
+        advice = " or changed; if a column names each row for good, give it to --id"
+        notices.append(notice + advice if may_move else notice)
+    if may_move and table.path and len(rows) and not any("." in name for name in table.names):
         notices.append(f"{table.title} names rows by number alone, so it holds only while no row moves")
-    return Said(left[is_here], right[is_here], verdicts[is_here], table.title, rows[is_here], notices)
+    places = [place_of(table, row) for row in rows[is_here].tolist()]
+    return AnswerSheet(left[is_here], right[is_here], verdicts[is_here], places, notices)
 
 
 def _rows_meant(sheet: Input, lines: Ints, ids: RowIds, sides: Sequence[str]) -> list[Ints]:
@@ -179,82 +179,65 @@ def _unchecked(sheet: Input, ids: RowIds, reason: str) -> WhirlError:
     )
 
 
-class _Pooled:
-    """The answers of all sources, one after another."""
-
-    def __init__(self, sources: Sequence[Said], ids: BothIds) -> None:
-        self._sources, self._ids, self.is_one_table = sources, ids, ids[0] is ids[1]
-        self.left, self.right, self.verdicts = (
-            np.concatenate([np.empty(0, np.int64), *(getattr(source, part) for source in sources)])
-            for part in ("left", "right", "verdicts")
+def _require_agreement(given: AnswerSheet, ids: BothIds) -> None:
+    left, right, verdicts, places, _ = given
+    yes, no = np.flatnonzero(verdicts == YES), np.flatnonzero(verdicts == NO)
+    if ids[0] is ids[1] and len(alone := no[left[no] == right[no]]):
+        row = ids[0].shown(left[alone[0]])
+        raise WhirlError(f"{places[alone[0]]}: {row} is paired with itself, and the answer is no")
+    pairs = left * len(ids[1]) + right
+    clashes = no[np.isin(pairs[no], pairs[yes])]
+    if len(clashes):
+        reason = f"the same ({places[yes[pairs[yes] == pairs[clashes[0]]][0]]})"
+    elif ids[0] is ids[1] and len(yes) and len(no):
+        clashes, reason = _joined_by_chains(given, yes, no, ids[0])
+    if len(clashes):
+        pair = f"{ids[0].shown(left[clashes[0]])} and {ids[1].shown(right[clashes[0]])}"
+        more = (
+            f"; {counted(len(clashes) - 1, 'more answer')} of no cannot hold either"
+            if clashes[1:].size
+            else ""
         )
-        if self.is_one_table:
-            self.left, self.right = np.minimum(self.left, self.right), np.maximum(self.left, self.right)
-
-    def require_agreement(self) -> None:
-        yes, no = (np.flatnonzero(self.verdicts == verdict) for verdict in (YES, NO))
-        if self.is_one_table and len(alone := no[self.left[no] == self.right[no]]):
-            row = self._ids[0].shown(self.left[alone[0]])
-            raise WhirlError(f"{self._place(alone[0])}: {row} is paired with itself, and the answer is no")
-        pairs = self.left * len(self._ids[1]) + self.right
-        affirmed, firsts = np.unique(pairs[yes], return_index=True)
-        opposed = find(affirmed, pairs[no])
-        if len(clashes := np.flatnonzero(opposed >= 0)):
-            denial, assent = no[clashes[0]], yes[firsts[opposed[clashes[0]]]]
-            raise self._contradiction(denial, f"the same ({self._place(assent)})", len(clashes))
-        if self.is_one_table and len(yes) and len(no):
-            self._require_no_chain(yes, no)
-
-    def require_one_partner(self) -> None:
-        yes, sides = np.flatnonzero(self.verdicts == YES), (self.left, self.right)
-        yes = yes[group([self.left[yes], self.right[yes]], len(yes)).firsts]
-        for side, rows in enumerate(sides):
-            if len(twice := np.flatnonzero(np.bincount(rows[yes]) > 1)):
-                own, others = self._ids[side], self._ids[1 - side]
-                partners = " and ".join(
-                    f"{others.shown(sides[1 - side][at])} ({self._place(at)})"
-                    for at in yes[rows[yes] == twice[0]][:2]
-                )
-                raise WhirlError(
-                    f"answers contradict one-to-one: {own.shown(twice[0])} of {own.table.title} "
-                    f"is the same as both {partners}",
-                    hint="correct one of these answers, or leave out --one-to-one",
-                )
-
-    def _require_no_chain(self, yes: Ints, no: Ints) -> None:
-        from scipy.sparse import csgraph, csr_array
-
-        rows, ends = np.unique(np.concatenate([self.left, self.right]), return_inverse=True)
-        one, other = ends.astype(np.int32).reshape(2, -1)
-        graph = csr_array((np.ones(len(yes)), (one[yes], other[yes])), (len(rows), len(rows)))
-        labels = csgraph.connected_components(graph, directed=False)[1]
-        if not len(clashes := no[labels[one[no]] == labels[other[no]]]):
-            return
-        start, end = one[clashes[0]], other[clashes[0]]
-        towards_end = csgraph.breadth_first_order(graph, end, directed=False)[1]
-        chain = [start]
-        while chain[-1] != end:
-            chain.append(towards_end[chain[-1]])
-        links = []
-        for near, far in pairwise(chain[: _LINKS_SHOWN + 1]):
-            at = yes[(one[yes] == min(near, far)) & (other[yes] == max(near, far))][0]
-            links.append(f"{' = '.join(map(self._ids[0].shown, rows[[near, far]]))} ({self._place(at)})")
-        if (rest := len(chain) - 1 - _LINKS_SHOWN) > 0:
-            links.append(f"and {counted(rest, 'more link')}")
-        raise self._contradiction(clashes[0], f"a chain of yes joins them: {', '.join(links)}", len(clashes))
-
-    def _contradiction(self, denial: int, reason: str, count: int) -> WhirlError:
-        pair = f"{self._ids[0].shown(self.left[denial])} and {self._ids[1].shown(self.right[denial])}"
-        more = f"; {counted(count - 1, 'more answer')} of no cannot hold either" if count > 1 else ""
-        return WhirlError(
-            f"answers contradict each other: {pair} are different ({self._place(denial)}), "
-            f"but {reason}{more}",
+        raise WhirlError(
+            f"answers contradict each other: {pair} are different ({places[clashes[0]]}), but {reason}{more}",
             hint="correct one of these answers, or make it unsure",
         )
 
-    def _place(self, at: int) -> str:
-        for source in self._sources:
-            if at < len(source.left):
-                break
-            at -= len(source.left)
-        return source.place(at)
+
+def _joined_by_chains(given: AnswerSheet, yes: Ints, no: Ints, ids: RowIds) -> tuple[Ints, str]:
+    """The answers of no whose rows a chain of yes joins, and the chain of the first."""
+    from scipy.sparse import csgraph, csr_array
+
+    rows, ends = np.unique(np.concatenate([given.left, given.right]), return_inverse=True)
+    one, other = ends.astype(np.int32).reshape(2, -1)
+    graph = csr_array((np.ones(len(yes)), (one[yes], other[yes])), (len(rows), len(rows)))
+    labels = csgraph.connected_components(graph, directed=False)[1]
+    if not len(clashes := no[labels[one[no]] == labels[other[no]]]):
+        return clashes, ""
+    chain, end = [one[clashes[0]]], other[clashes[0]]
+    towards_end = csgraph.breadth_first_order(graph, end, directed=False)[1]
+    while chain[-1] != end:
+        chain.append(towards_end[chain[-1]])
+    links = []
+    for near, far in pairwise(chain[: _LINKS_SHOWN + 1]):
+        at = yes[(one[yes] == min(near, far)) & (other[yes] == max(near, far))][0]
+        links.append(f"{' = '.join(map(ids.shown, rows[[near, far]]))} ({given.places[at]})")
+    if (rest := len(chain) - 1 - _LINKS_SHOWN) > 0:
+        links.append(f"and {counted(rest, 'more link')}")
+    return clashes, f"a chain of yes joins them: {', '.join(links)}"
+
+
+def _require_one_partner(given: AnswerSheet, ids: BothIds) -> None:
+    yes, sides = np.flatnonzero(given.verdicts == YES), (given.left, given.right)
+    yes = yes[group([given.left[yes], given.right[yes]], len(yes)).firsts]
+    for side, rows in enumerate(sides):
+        if len(twice := np.flatnonzero(np.bincount(rows[yes]) > 1)):
+            partners = " and ".join(
+                f"{ids[1 - side].shown(sides[1 - side][at])} ({given.places[at]})"
+                for at in yes[rows[yes] == twice[0]][:2]
+            )
+            raise WhirlError(
+                f"answers contradict one-to-one: {ids[side].shown(twice[0])} of {ids[side].table.title} "
+                f"is the same as both {partners}",
+                hint="correct one of these answers, or leave out --one-to-one",
+            )

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import NoReturn
 
 import numpy as np
@@ -19,27 +19,27 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.output import create_output
 from prompt_toolkit.utils import is_dumb_terminal
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from whirl.columns import arrow
 from whirl.errors import WhirlError, counted, printable
 from whirl.formats.paths import shown
 from whirl.jobs.sheets import as_no_formula, read_sheet
 from whirl.linkage.entities.ids import SIDES, BothIds
-from whirl.linkage.review.answers import (
-    NO,
-    UNSURE,
-    WORDS,
-    YES,
-    Answers,
-    Said,
-    said_in,
-)
+from whirl.linkage.review.answers import NO, UNSURE, WORDS, YES, Answers, AnswerSheet, read_answer_sheet
 from whirl.linkage.review.answers_file import AnswersFile
 from whirl.linkage.review.questions import Question, kept_cells
-from whirl.linkage.review.side_by_side import drawn
+from whirl.reports.differences import differences
 
 _KEYS = "y yes  n no  u unsure  z undo  q quit"
 _SCROLLS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
+# Bold and underline remain without colour.
+_DIFFERENT = "bold underline red"
+_NARROWEST_TABLE = 56
+# Characters kept at each end of a long stretch that both texts have, and of a very long text.
+_SHARED_REACH, _TEXT_REACH = 40, 2000
 
 
 def require_reviewable(path: object, ids: BothIds) -> None:
@@ -67,20 +67,20 @@ def review(
 ) -> Answers:
     """Ask until there are no questions, or `q`. Gives all answers: those of `others`, and those in `path`."""
     require_reviewable(path, ids)
-    said = [said_in(source, ids) for source in others]
-    progress = _Progress(AnswersFile(path), ids, said, one_to_one)
-    screen = _Screen(progress)
+    sheets = [read_answer_sheet(source, ids) for source in others]
+    state = _Review(AnswersFile(path), ids, sheets, one_to_one)
+    screen = _Screen(state)
     while True:
-        progress.waiting += next_questions(progress.answers)
-        if not progress.waiting or not screen.ask():
-            return progress.answers
-        print(f"learning from {counted(len(progress.answers), 'answer')}…", file=sys.stderr, flush=True)
+        state.waiting += next_questions(state.answers)
+        if not state.waiting or not screen.ask():
+            return state.answers
+        print(f"learning from {counted(len(state.answers), 'answer')}…", file=sys.stderr, flush=True)
 
 
-class _Progress:
+class _Review:
     """The questions that wait, and the answers so far."""
 
-    def __init__(self, file: AnswersFile, ids: BothIds, others: list[Said], one_to_one: bool) -> None:
+    def __init__(self, file: AnswersFile, ids: BothIds, others: list[AnswerSheet], one_to_one: bool) -> None:
         self.file, self._ids, self._others, self._one_to_one = file, ids, others, one_to_one
         self.waiting: list[Question] = []
         self._done: list[tuple[Question, bytes]] = []
@@ -93,7 +93,7 @@ class _Progress:
         left, right = (
             side.find(arrow.from_strings([key])) for side, key in zip(self._ids, keys, strict=True)
         )
-        answers = self._read(Said(left, right, np.array([verdict]), "this answer"))
+        answers = self._read(AnswerSheet(left, right, np.array([verdict]), ["this answer"]))
         columns = {"left_id": self._ids[0].written(left), "right_id": self._ids[1].written(right)}
         columns["same"] = arrow.from_strings([WORDS[verdict]])
         for own, side, rows in zip(self._ids, SIDES, (left, right), strict=True):
@@ -113,14 +113,14 @@ class _Progress:
         self.answers = self._read()
         return "undone"
 
-    def _read(self, *pending: Said) -> Answers:
-        saved = [] if self.file.is_new else [said_in(self.file.path, self._ids)]
+    def _read(self, *pending: AnswerSheet) -> Answers:
+        saved = [] if self.file.is_new else [read_answer_sheet(self.file.path, self._ids)]
         return Answers.of([*self._others, *saved, *pending], self._ids, self._one_to_one)
 
 
 class _Screen:
-    def __init__(self, progress: _Progress) -> None:
-        self._progress, self._message, self._top = progress, "", 0
+    def __init__(self, review: _Review) -> None:
+        self._review, self._message, self._top = review, "", 0
         self._input, self._output = create_input(always_prefer_tty=True), create_output(sys.stderr)
         self._body = Window(FormattedTextControl(self._pair))
 
@@ -146,12 +146,12 @@ class _Screen:
         return _pass_on(ending) if isinstance(ending, signal.Signals) else ending
 
     def _bindings(self) -> KeyBindings:
-        keys, progress = KeyBindings(), self._progress
+        keys, review = KeyBindings(), self._review
         for verdict in (YES, NO, UNSURE):
             for key in (WORDS[verdict][0], WORDS[verdict][0].upper()):
-                keys.add(key)(partial(self._act, partial(progress.answer, verdict)))
+                keys.add(key)(partial(self._act, partial(review.answer, verdict)))
         for key in ("z", "Z", "backspace"):
-            keys.add(key)(partial(self._act, progress.undo))
+            keys.add(key)(partial(self._act, review.undo))
         for key in ("q", "Q", "c-d"):
             keys.add(key)(lambda event: event.app.exit(result=False))
         keys.add("c-c")(lambda event: event.app.exit(result=signal.SIGINT))
@@ -164,20 +164,20 @@ class _Screen:
             self._message, self._top = action(), 0
         except WhirlError as error:
             self._message = f"not saved: {printable(error.message)}"
-        if not self._progress.waiting:
+        if not self._review.waiting:
             event.app.exit(result=True)
 
     def _scroll(self, lines: int, event: KeyPressEvent) -> None:
         self._top += lines
 
     def _heading(self) -> str:
-        answers, waiting = self._progress.answers, self._progress.waiting
+        answers, waiting = self._review.answers, self._review.waiting
         yes, unsure = int(answers.same.sum()), len(answers.unsure[0])
         counts = (
             f"{counted(len(answers) + unsure, 'answer')}: {yes} yes, {len(answers) - yes} no, {unsure} unsure"
         )
         question = f"Are these the same? ({waiting[0].probability:.0%} likely)" if waiting else ""
-        return f"{counts}, in {printable(shown(os.path.basename(self._progress.file.path)))}\n{question}\n"
+        return f"{counts}, in {printable(shown(os.path.basename(self._review.file.path)))}\n{question}\n"
 
     def _pair(self) -> ANSI:
         lines = self._lines()
@@ -186,7 +186,7 @@ class _Screen:
         return ANSI("\n".join(lines[self._top :]))
 
     def _lines(self) -> list[str]:
-        waiting = self._progress.waiting
+        waiting = self._review.waiting
         return drawn(waiting[0], self._output.get_size().columns) if waiting else []
 
     def _footer(self) -> str:
@@ -228,3 +228,44 @@ def _ending_on_signals(app: Application[bool | signal.Signals]) -> Iterator[Call
         for number, handler in handlers.items():
             signal.signal(number, handler)
         signal.set_wakeup_fd(wakeup)
+
+
+def drawn(question: Question, width: int) -> list[str]:
+    """Lines with ANSI styles. A column has `=` before it if its texts are equal, and `≠` if they differ."""
+    console = Console(width=width, force_terminal=True, color_system="standard", legacy_windows=False)
+    one, other = (Text(printable(key), "dim") for key in (question.left_id, question.right_id))
+    rows = [(" ", Text("id", "dim"), one, other)]
+    for name, left, right in question.lines:
+        if left or right:
+            sign = "=" if left == right else "≠" if left and right else " "
+            rows.append((sign, Text(printable(name)), *_marked(left, right)))
+    table = Table.grid(padding=(0, 1), expand=True)
+    table.add_column(width=1)
+    if width >= _NARROWEST_TABLE:
+        table.add_column(overflow="fold", width=min(max(row[1].cell_len for row in rows), width // 5))
+        table.add_column(overflow="fold", ratio=1)
+        table.add_column(overflow="fold", ratio=1)
+        for row in rows:
+            table.add_row(*row)
+    else:
+        table.add_column(overflow="fold", ratio=1)
+        for sign, *cells in rows:
+            for mark, cell in zip((sign, "<", ">"), cells, strict=True):
+                table.add_row(mark, cell)
+    with console.capture() as captured:
+        console.print(table)
+    return captured.get().rstrip("\n").split("\n")
+
+
+@lru_cache(256)
+def _marked(left: str, right: str) -> tuple[Text, Text]:
+    marked = Text(), Text()
+    texts = (printable(_shortened(text, _TEXT_REACH)) for text in (left, right))
+    for text, pieces in zip(marked, differences(*texts), strict=True):
+        for part, differs in pieces:
+            text.append(part if differs else _shortened(part, _SHARED_REACH), _DIFFERENT if differs else None)
+    return marked
+
+
+def _shortened(text: str, reach: int) -> str:
+    return text if len(text) <= 3 * reach else f"{text[:reach]} … {text[-reach:]}"

@@ -267,11 +267,11 @@ def _show_query(pipeline: "Pipeline") -> None:
 
 
 def _produce(pipeline: "Pipeline", destination: Destination, progress: ProgressBar, quiet: bool) -> None:
-    from whirl.linkage.programs.partners import Partners
+    from whirl.linkage.programs.join import JoinProgram
 
     task, settings = pipeline.task, pipeline.settings
-    scores = task.score_names if isinstance(task, Partners) and not settings.is_merging else ()
-    if isinstance(task, Partners) and settings.is_streamed:
+    scores = task.score_names if isinstance(task, JoinProgram) and not settings.is_merging else ()
+    if isinstance(task, JoinProgram) and settings.is_streamed:
         destination.stream(task.result, task.batches, progress, scores)
         if not quiet:
             _show_outcome(pipeline, None, [*task.notices, *pipeline.notices])

@@ -15,10 +15,9 @@ from whirl.database import Database
 from whirl.errors import counted
 from whirl.jobs.programs import answers, call, fresh_names, labelled, positions, rule
 from whirl.jobs.tally import Tally
-from whirl.linkage.programs.formula import Formula
-from whirl.linkage.programs.join_rules import REPEAT, JoinRules
-from whirl.linkage.programs.scorer import Scorer
-from whirl.linkage.programs.ties import RowPairs, Search
+from whirl.linkage.programs.formula import FormulaScorer
+from whirl.linkage.programs.join_rules import REPEAT, FormulaSearch, JoinRules, RowPairs
+from whirl.linkage.programs.scorer import PairScorer
 from whirl.linkage.result import Matched, Reasons
 from whirl.logical.plan import ALLOWANCE
 from whirl.result import Result
@@ -30,7 +29,7 @@ _CANDIDATE_PAIRS, _FEWEST_CANDIDATES = 2_000_000, 30
 _LEAST_OFFERED = 0.005
 
 
-class Lines(NamedTuple):
+class _Lines(NamedTuple):
     """Some of the output, and the positions of the rows behind it. An unmatched row has -1 in `right`."""
 
     table: pa.Table
@@ -39,7 +38,7 @@ class Lines(NamedTuple):
     right: Ints
 
 
-class Partners:
+class JoinProgram:
     """`tally` and `notices` fill as its lines are made.
 
     `result` leaves each line's left and right position in `rows`, and in `offered` the pairs that the
@@ -49,7 +48,7 @@ class Partners:
     rows: tuple[Ints, Ints]
     offered: RowPairs
 
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: PairScorer) -> None:
         self._scorer, self._settings = scorer, scorer.settings
         self._left, self._right = scorer.schema.left, scorer.schema.right
         self._rules = JoinRules(scorer, self._count(), self._settings.threshold, self._settings.one_to_one)
@@ -124,9 +123,9 @@ class Partners:
         )
         return min(int(self._settings.top or usual), max(len(self._right.table), 1))
 
-    def _lines(self) -> Iterator[Lines]:
+    def _lines(self) -> Iterator[_Lines]:
         """The formula scores a pair regardless of the other left rows, so those can come in batches."""
-        if isinstance(self._scorer, Formula):
+        if isinstance(self._scorer, FormulaScorer):
             yield from self._in_batches(self._scorer)
             return
         # The best pairs are settled first, so those under the threshold change none above it.
@@ -136,7 +135,7 @@ class Partners:
         self.offered = pairs = pairs.take(sort_order([rows]))
         yield self._assemble(self._left.table, 0, pairs.take(pairs.scores + ALLOWANCE >= self._rules.least))
 
-    def _in_batches(self, formula: Formula) -> Iterator[Lines]:
+    def _in_batches(self, formula: FormulaScorer) -> Iterator[_Lines]:
         count, one_to_one = self._left.count, self._settings.one_to_one
         size = max(count if one_to_one else min(_BATCH_ROWS, _BATCH_PAIRS // self._rules.count), 1)
 
@@ -149,14 +148,14 @@ class Partners:
         database = Database(threads=self._settings.threads, progress=report)
         for table in formula.inputs[1:]:
             database.load(table.relation, table.source)
-        search = Search(formula, self._rules, database)
+        search = FormulaSearch(formula, self._rules, database)
         for batch in self._left.batches(size):
             yield self._assemble(
                 batch, start, self._settle(database, search, batch) if one_to_one else search.of(batch)
             )
             start += len(batch)
 
-    def _settle(self, database: Database, search: Search, left: pa.Table) -> RowPairs:
+    def _settle(self, database: Database, search: FormulaSearch, left: pa.Table) -> RowPairs:
         firsts, count = search.copies.firsts, self._rules.count
         repeats = np.delete(np.arange(self._right.count), firsts)
         database.load(REPEAT, pa.Table.from_arrays([arrow.from_numpy(repeats + 1)], ["j"]))
@@ -170,7 +169,7 @@ class Partners:
             )
         return pairs
 
-    def _assemble(self, left: pa.Table, start: int, pairs: RowPairs) -> Lines:
+    def _assemble(self, left: pa.Table, start: int, pairs: RowPairs) -> _Lines:
         """The lines of a batch that begins at row `start`, from pairs that are in its order."""
         matches = np.bincount(pairs.left, minlength=len(left))
         self.tally.add(pairs.scores[offsets_of(matches)[:-1][matches > 0]])
@@ -189,4 +188,4 @@ class Partners:
             *(arrow.from_numpy(spread(factor, 0), matched) for factor in pairs.factors.T),
         ]
         table = pa.Table.from_arrays(columns, self._names)
-        return Lines(table, spread(pairs.scores, np.nan), rows + start, partners)
+        return _Lines(table, spread(pairs.scores, np.nan), rows + start, partners)

@@ -7,17 +7,17 @@ from whirl.columns import arrow
 from whirl.errors import counted
 from whirl.jobs.programs import answers, call, fresh_names, labelled, positions, rule
 from whirl.jobs.tally import Tally
-from whirl.linkage.programs.scorer import ANSWER, Scorer, cell
+from whirl.linkage.programs.scorer import ANSWER, PairScorer, cell
 from whirl.linkage.result import Matched, Reasons, Sides
 from whirl.linkage.schema.sources import cells_of
 
 _MEMBER = "Member(i, group, size, j)"
 
 
-class Groups:
+class DedupeProgram:
     """`result` leaves each row's group in `groups`, from 0, and in `tally` the duplicates' scores."""
 
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: PairScorer) -> None:
         self._scorer, self._table, self._naming = scorer, scorer.schema.left, scorer.naming.left
         self._names = self._table.names + fresh_names(
             ("group", "group_size", "representative"), self._table.names
@@ -52,7 +52,7 @@ class Groups:
         group, size, representative = range(table.num_columns, len(columns))
         sides: list[Sides] = [(self._naming[0], representative), (group, ""), (size, "")]
         reasons = Reasons(scorer.database, body, rows, representatives, scorer.unscored)
-        notices = scorer.doubts(database, self.groups, scores)
+        notices = scorer.warnings(database, self.groups, scores)
         return Matched(
             pa.Table.from_arrays(columns, self._names), scores, notices, self.program, sides, reasons
         )

@@ -1,19 +1,24 @@
-"""How good a result is, by a file that says what is really the same."""
+"""How good a result is: by a file that says what is really the same, and at any threshold."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, find, group, run_starts
+from whirl.columns.arrays import Floats, Ints, find, group
 from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, quoted
-from whirl.jobs.inputs import Input
 from whirl.jobs.sheets import place_of, read_sheet
 from whirl.linkage.entities.ids import BothIds, RowIds
+from whirl.linkage.matcher import Matcher
+from whirl.linkage.tables import distinct_keys
+from whirl.logical.plan import ALLOWANCE
+
+# A result hangs on the threshold if this much more or less would change so large a share of its pairs.
+_REACH, _MUCH, _FEWEST_PAIRS = 0.2, 0.25, 5
 
 
 @dataclass(frozen=True)
@@ -49,15 +54,13 @@ class Quality:
         return "\n".join(lines)
 
 
-class _Shares(NamedTuple):
-    precision: float
-    recall: float
-    f1: float
-
-
-def _shares(right: int, found: int, true: int) -> _Shares:
-    parts = (right, found), (right, true), (2 * right, found + true)
-    return _Shares(*(float(part / whole) if whole else 1.0 for part, whole in parts))
+def _shares(right: int, found: int, true: int) -> tuple[float, float, float]:
+    """Precision, recall and F1."""
+    return (
+        right / found if found else 1.0,
+        right / true if true else 1.0,
+        2 * right / (found + true) if found + true else 1.0,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,23 +71,18 @@ class TrueEntities:
     entities: Ints
     left_out: int
 
-    @cached_property
-    def _sizes(self) -> Ints:
-        return np.bincount(self.entities)
-
     def quality(self, groups: Ints) -> Quality:
         """`groups` has a label for every row of the table: any numbers from 0 to about their count."""
         labels = groups[self.rows]
-        sizes = np.bincount(labels)
+        sizes, true_sizes = np.bincount(labels), np.bincount(self.entities)
         # A cell is the rows that a group and an entity share.
-        width = max(len(self._sizes), 1)
-        cells = np.sort(labels.astype(np.int64) * width + self.entities)
-        starts = np.flatnonzero(run_starts([cells]))
-        shared, (label, entity) = np.diff(starts, append=len(cells)), np.divmod(cells[starts], width)
-        exact = np.count_nonzero((shared == sizes[label]) & (shared == self._sizes[entity]))
+        width = max(len(true_sizes), 1)
+        cells, shared = np.unique(labels.astype(np.int64) * width + self.entities, return_counts=True)
+        label, entity = np.divmod(cells, width)
+        exact = np.count_nonzero((shared == sizes[label]) & (shared == true_sizes[entity]))
         return Quality(
-            *_shares(*(int(counts @ (counts - 1)) // 2 for counts in (shared, sizes, self._sizes))),
-            *_shares(int(exact), int(np.count_nonzero(sizes)), int(np.count_nonzero(self._sizes))),
+            *_shares(*(int(counts @ (counts - 1)) // 2 for counts in (shared, sizes, true_sizes))),
+            *_shares(int(exact), int(np.count_nonzero(sizes)), int(np.count_nonzero(true_sizes))),
             left_out=self.left_out,
         )
 
@@ -99,8 +97,7 @@ class TruePairs:
 
     def quality(self, left: Ints, right: Ints) -> Quality:
         """The rows of the pairs that were found. A right row of -1 is no pair."""
-        keys = np.sort((left.astype(np.int64) * self.width + right)[right >= 0])
-        keys = keys[run_starts([keys])]
+        keys = distinct_keys((left.astype(np.int64) * self.width + right)[right >= 0])
         rows, is_true = keys // self.width, find(self.keys, keys) >= 0
         found, hits = (np.bincount(some, minlength=len(self.partners)) for some in (rows, rows[is_true]))
         exact = (hits > 0) & (hits == found) & (hits == self.partners)
@@ -136,20 +133,66 @@ def read_pairs(source: object, ids: BothIds) -> TruePairs:
     """The columns `left_id` and `right_id`. A row that is in no pair there has no partner."""
     table = read_sheet("Truth", source)
     one, other = table.find("left_id"), table.find("right_id")
-    _refuse_answers(table)
-    listed = np.flatnonzero(table.column(one).present & table.column(other).present)
-    if not len(listed):
-        raise WhirlError(f"{table.title} lists no pair")
-    left, right = ids[0].require(table, one, listed), ids[1].require(table, other, listed)
-    width = len(ids[1])
-    keys = np.sort(left * width + right)
-    keys = keys[run_starts([keys])]
-    return TruePairs(keys, width, np.bincount(keys // width, minlength=len(ids[0])))
-
-
-def _refuse_answers(table: Input) -> None:
     if table.has("same"):
         raise WhirlError(
             f"{table.title} has a column `same`, but the truth lists only the pairs that match",
             hint="give answers with --answers; or keep the matches, and delete that column",
         )
+    listed = np.flatnonzero(table.column(one).present & table.column(other).present)
+    if not len(listed):
+        raise WhirlError(f"{table.title} lists no pair")
+    left, right = ids[0].require(table, one, listed), ids[1].require(table, other, listed)
+    width = len(ids[1])
+    keys = distinct_keys(left * width + right)
+    return TruePairs(keys, width, np.bincount(keys // width, minlength=len(ids[0])))
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdCurve:
+    """Each step has a score, and adds so many `pairs` at a threshold under it. It leaves `fewer` groups."""
+
+    scores: Floats
+    pairs: Floats
+    fewer: Ints
+
+    @classmethod
+    def of_groups(cls, matcher: Matcher) -> Self:
+        of_rows = matcher.nodes.of_rows[0]
+        sizes = np.bincount(of_rows[of_rows >= 0], minlength=len(matcher.nodes))
+        merges, copied = matcher.dendrogram.merges(sizes), np.flatnonzero(sizes > 1)
+        scores = np.append(merges.scores, matcher.copies[copied])
+        pairs = np.append(merges.pairs, sizes[copied] * (sizes[copied] - 1) / 2)
+        fewer = np.append(np.ones(len(merges.scores), np.int64), sizes[copied] - 1)
+        return cls(scores, pairs, fewer)
+
+    @classmethod
+    def of_pairs(cls, scores: Floats) -> Self:
+        return cls(scores, np.ones(len(scores)), np.zeros(len(scores), np.int64))
+
+    def passing(self, threshold: float) -> Floats:
+        return np.asarray(self.scores + ALLOWANCE >= threshold, np.float64)
+
+    def matched(self, threshold: float) -> int:
+        return int(self.passing(threshold) @ self.pairs)
+
+    def warnings(self, matcher: Matcher, threshold: float) -> list[str]:
+        """Notices. Those who have given answers know of `--ask`."""
+        low, high = max(threshold - _REACH, threshold / 2), min(threshold + _REACH, (1 + threshold) / 2)
+        most, least = self.matched(low), self.matched(high)
+        advice = "a few answers would settle it: try --ask 20"
+        if len(matcher.labels.same) or matcher.model.correction is not None or most < _FEWEST_PAIRS:
+            return []
+        if matcher.scores.overturned > _MUCH:
+            return [f"this table is unlike those that the matcher knows, and its passes disagree; {advice}"]
+        if most - least > _MUCH * most:
+            counts = f"{most:,} pairs match at {low:.2g}, and {least:,} at {high:.2g}"
+            return [f"the result hangs on the threshold: {counts}; {advice}"]
+        return []
+
+    def qualities(self, thresholds: Sequence[float], quality_at: Callable[[float], Quality]) -> list[Quality]:
+        """`quality_at` takes the least score that passes. Thresholds that no score parts share a call."""
+        steps, known = np.searchsorted(np.sort(self.scores + ALLOWANCE), thresholds).tolist(), {}
+        for step, threshold in zip(steps, thresholds, strict=True):
+            if step not in known:
+                known[step] = quality_at(max(threshold - ALLOWANCE, ALLOWANCE))
+        return [known[step] for step in steps]

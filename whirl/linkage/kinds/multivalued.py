@@ -13,7 +13,7 @@ from whirl.linkage.kinds.patterns import holds, joined, replaced
 from whirl.linkage.kinds.values import Normalized, ValuePairs
 
 
-class Several(Kind):
+class MultiValued(Kind):
     """A cell becomes its distinct values in order, with spaces between them."""
 
     splits = "values"
