@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from whirl.catalog.appending import appended, keep_on_append
 from whirl.catalog.catalog import Catalog, Definition
@@ -34,7 +33,7 @@ Params = Mapping[str, object] | None
 
 @dataclass(frozen=True, slots=True)
 class RelationInfo:
-    """A stored relation has `rows`; a view has `definition`, the text of its rules.
+    """A stored relation has `rows`; a view or a named expression has `definition`, as it was written.
 
     `notices` tell how its file was read, if this process read it.
     """
@@ -52,7 +51,7 @@ class Database:
     With `path`, they are kept in that folder, which is made if it is missing; processes may share it.
     `threads` defaults to all cores. `progress(stage, done, total)` is called during long work;
     `total` is 0 where it is not known. With a Dask `client`, similarity joins run on its cluster.
-    `allow_files=False` refuses the statements `load` and `save`, and models that are not downloaded yet.
+    `allow_files=False` refuses `load`, `save` and `import`, and models that are not downloaded yet.
     """
 
     @within_memory()
@@ -144,7 +143,7 @@ class Database:
         `path` is the file that the text came from: messages name it, and its paths are relative to it.
         """
         before = self._catalog
-        session = self._session(before.staging(self._store.stage), params, timeout, path)
+        session = self._session(before.staging(self._store.stage), params, timeout)
         with all_or_none(), session.runtime.active():
             after, outputs = interpret(session, _statements_of(text, path))
             with self._runtime().active():
@@ -198,6 +197,8 @@ class Database:
     def _relation(self, name: str) -> Relation:
         catalog = self._catalog
         _definition(catalog, name)
+        if name in catalog.named:
+            raise WhirlError(f"{name} is a named expression, so it has no rows")
         with self._runtime().active():
             catalog.evaluate([name])
             return catalog.evaluated(name).relation
@@ -215,19 +216,13 @@ class Database:
             self._threads, self._progress, self._tuning, self._backend, allow_files=self._allow_files
         )
 
-    def _session(
-        self,
-        catalog: Catalog,
-        params: Params,
-        timeout: float | None,
-        path: str | os.PathLike[str] | None = None,
-    ) -> Session:
-        file, run = None if path is None else Path(path), self._runtime()
+    def _session(self, catalog: Catalog, params: Params, timeout: float | None) -> Session:
+        run = self._runtime()
         if timeout is not None:
             if not isinstance(timeout, int | float) or not timeout > 0:
                 raise WhirlError(f"`timeout` is a number of seconds above 0, not {timeout!r}")
             run.deadline = time.monotonic() + timeout
-        return Session(catalog, Constants.of(params), run, file, self._allow_files, self._file_notices)
+        return Session(catalog, Constants.of(params), run, self._allow_files, self._file_notices)
 
 
 class Prepared:
@@ -256,7 +251,7 @@ def _statements_of(text: str, path: str | os.PathLike[str] | None = None) -> Seq
     if not isinstance(text, str):
         raise WhirlError(f"a program is a text, not a {type(text).__name__}")
     try:
-        return parse(Source(text) if path is None else Source(text, os.fspath(path)))
+        return parse(Source(text) if path is None else Source(text, os.fspath(path), is_file=True))
     except MemoryError:
         raise out_of_memory() from None
 

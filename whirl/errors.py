@@ -49,6 +49,7 @@ class Source:
 
     text: str
     name: str = "<query>"
+    is_file: bool = False
 
 
 @dataclass(frozen=True, slots=True)

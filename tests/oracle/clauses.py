@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tests.oracle.expressions import ROWS, Scope, is_call
 from tests.oracle.functions import TESTS
-from tests.oracle.literals import Atom, Resemblance
+from tests.oracle.literals import Atom, Parts, Resemblance
 from tests.oracle.scores import noisy_or, rounded
 from whirl.syntax.nodes import Call, Name, Operation, Similarity, walk
 
@@ -20,7 +20,7 @@ class Derivation:
 
 
 def is_relation(node):
-    return isinstance(node, Call) and not is_call(node, "missing", "score", *TESTS)
+    return isinstance(node, Call) and not is_call(node, "missing", "score", "split", *TESTS)
 
 
 def is_negated_relation(node):
@@ -37,25 +37,33 @@ class Clause:
         self.rule, self.cycle, self.scope = rule, cycle, Scope(params)
         self.atoms, self.absent, self.filters, similarities = [], [], [], []
         self.factors = [node for node in rule.body if is_call(node, "score")]
+        self.splits = [node for node in rule.body if is_call(node, "split")]
         for node in rule.body:
             if is_relation(node):
                 self.atoms.append(Atom(node, tables, self.scope))
             elif is_negated_relation(node):
                 self.absent.append(Atom(node.operands[0], tables, self.scope))
-            elif node not in self.factors:
+            elif node not in (*self.factors, *self.splits):
                 (similarities if isinstance(node, Similarity) else self.filters).append(node)
         self._qualify_clashes()
         for atom in self.atoms:
             for slot in atom.slots:
                 if slot.variable:
                     self.scope.columns.setdefault(slot.variable, slot.column)
+        self.parts = []
+        for node in self.splits:
+            self.parts.append(parts := Parts(node, self.scope, [*self.atoms, *self.parts]))
+            if parts.variables:
+                self.scope.columns.setdefault(*parts.variables, parts.column)
         self.scope.scores = {node.score.name for node in rule.body if getattr(node, "score", None)}
         for node in self.factors:
             if node.score:
                 self.scope.definitions[node.score.name] = node
         while self._take_definition():
             pass
-        self.resemblances = [Resemblance(node, self.scope, self.atoms, tables) for node in similarities]
+        self.resemblances = [
+            Resemblance(node, self.scope, [*self.atoms, *self.parts], tables) for node in similarities
+        ]
 
     def _qualify_clashes(self):
         supplied = Counter(slot.variable for atom in self.atoms for slot in atom.rest)
@@ -124,4 +132,10 @@ class Clause:
                             extended[atom.call.score.name] = score
                         longer.append((extended, [*scores, score], copies * count))
             combinations = longer
+        for parts in self.parts:
+            combinations = [
+                (extended, list(scores), copies * count)
+                for values, scores, copies in combinations
+                for extended, count in parts.matches(values)
+            ]
         return combinations

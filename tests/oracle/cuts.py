@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tests.oracle.heads import has_aggregate, labels, outputs, ranks_groups
 from tests.oracle.scores import ALLOWANCE
-from tests.oracle.values import highest_first
+from tests.oracle.values import in_order
 
 DEFAULT_COUNT = 30
 
@@ -30,8 +30,7 @@ def cut(clause):
     for name, node in () if has_aggregate(rule) else labels(clause).items():
         for derivation in derivations:
             derivation.values[name] = scope.value(node, derivation.values)
-    if rule.top.by is not None:
-        derivations.sort(key=lambda derivation: highest_first(scope.value(rule.top.by, derivation.values)))
+    derivations = in_order(derivations, rule.top, lambda key, one: scope.value(key, one.values))
     if rule.top.count is None:
         return Kept(derivations)
     group = [variable for name in rule.top.per for variable in _per(clause, name.name)]
@@ -69,7 +68,7 @@ def _default_group(clause):
     shown = [variable for _, node in outputs(clause) if (variable := scope.variable_of(node))]
     compared = {name for pair in pairs for side in pair for name in scope.variables_read(side)}
     for wanted in (compared.intersection(shown), set(shown[:1])):
-        for atom in clause.atoms:
+        for atom in (*clause.atoms, *clause.parts):
             if wanted.intersection(atom.variables):
                 return atom.variables
     return clause.atoms[0].variables

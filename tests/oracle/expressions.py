@@ -3,9 +3,9 @@
 import operator
 
 from tests.oracle.choices import chosen
-from tests.oracle.functions import FUNCTIONS, TESTS, arithmetic, random
+from tests.oracle.functions import FUNCTIONS, TESTS, arithmetic, random, split
 from tests.oracle.scores import ALLOWANCE, rounded
-from tests.oracle.values import alike, as_number, as_text, cell, exact
+from tests.oracle.values import alike, as_number, as_text, cell, equal, exact
 from whirl.syntax.nodes import Call, Constant, Name, Operation, Parameter, children
 
 # Among the values of the variables: the number of the row that each relation literal has.
@@ -109,11 +109,19 @@ class Scope:
     def holds(self, node, values):
         if is_call(node, "missing"):
             return self.value(node.arguments[0].value, values) is None
+        if is_call(node, "split"):
+            text, separator, part = children(node)
+            parts = split(self.value(text, values), self.constant(separator))
+            return any(
+                getattr(part, "name", "") == "_" or equal(each, self.value(part, values)) for each in parts
+            )
         if isinstance(node, Call):
             operands = [self._operand(child, values) for child in children(node)]
             return None not in operands and TESTS[node.function.name](*operands)
         if node.operator in _COMPARISONS:
             return self._compare(node.operator, *node.operands, values)
+        if node.operator == "in":
+            return any(self._compare("=", node.operands[0], member, values) for member in node.operands[1:])
         truths = [self.holds(operand, values) for operand in node.operands]
         return {"and": all(truths), "or": any(truths), "not": not truths[0]}[node.operator]
 

@@ -118,6 +118,12 @@ FUNCTIONS = {
     "substr": _substr,
     "replace": lambda text, old, new: as_text(text).replace(old, new),
 }
+
+
+def split(text, separator):
+    return [part.strip() for part in (as_text(text) or "").split(separator) if part.strip()]
+
+
 TESTS = {
     "contains": lambda text, part: as_text(part) in as_text(text),
     "matches": lambda text, pattern: re.search(pattern, as_text(text)) is not None,

@@ -6,7 +6,7 @@ from statistics import median_high, median_low
 from tests.oracle.expressions import is_call
 from tests.oracle.functions import arithmetic, computed
 from tests.oracle.tables import COMPUTED
-from tests.oracle.values import exact, highest_first
+from tests.oracle.values import exact, in_order
 from whirl.syntax.nodes import Name, children, walk
 
 AGGREGATES = ("count", "sum", "avg", "median", "min", "max", "count_distinct")
@@ -17,7 +17,7 @@ def _aggregates(node):
 
 
 def has_aggregate(rule):
-    by = [rule.top.by] if rule.top and rule.top.by else []
+    by = rule.top.by if rule.top else ()
     return rule.head is not None and any(map(_aggregates, [*children(rule.head), *by]))
 
 
@@ -30,7 +30,9 @@ def ranks_groups(clause):
     by = clause.rule.top and clause.rule.top.by
     if not (by and has_aggregate(clause.rule)):
         return False
-    return _aggregates(by) or any(isinstance(part, Name) and part.name in labels(clause) for part in walk(by))
+    return any(map(_aggregates, by)) or any(
+        isinstance(part, Name) and part.name in labels(clause) for part in walk(*by)
+    )
 
 
 def column_names(head):
@@ -76,12 +78,13 @@ def head_rows(clause, derivations):
 def _best_groups(clause, rows):
     top, scope, names = clause.rule.top, clause.scope, column_names(clause.rule.head)
 
-    def rank(row, group):
+    def value_of(key, pair):
+        row, group = pair
         named = {name: value for name, value in zip(names, row, strict=True) if name in labels(clause)}
-        return highest_first(_over(scope, top.by, group, named))
+        return _over(scope, key, group, named)
 
     seen = Counter()
-    for row, group in sorted(rows, key=lambda pair: rank(*pair)):
+    for row, group in in_order(rows, top, value_of):
         key = tuple(row[names.index(n.name)] if n.name in names else group[0][n.name] for n in top.per)
         seen[key] += 1
         if top.count is None or seen[key] <= scope.constant(top.count):

@@ -1,16 +1,18 @@
 """Relation literals and similarity literals: what each matches, and with what score."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from tests.oracle.expressions import is_constant
+from tests.oracle.functions import split
 from tests.oracle.graphs import BUILT_IN
 from tests.oracle.measures import Plain
 from tests.oracle.scores import ALLOWANCE
 from tests.oracle.similarity import Space, larger, term_options
 from tests.oracle.synonyms import Synonyms
-from tests.oracle.tables import COMPUTED, Column
+from tests.oracle.tables import COMPUTED, Column, Table
 from tests.oracle.values import equal
-from whirl.syntax.nodes import Name
+from whirl.syntax.nodes import Name, children
 
 
 def relation_read(call):
@@ -76,6 +78,37 @@ class Atom:
             elif not equal(value, values[slot.variable] if slot.variable else slot.constant):
                 return None
         return values
+
+
+class Parts:
+    """`split(text, separator, part)`, after the literal that it reads. Its column has every row's parts."""
+
+    def __init__(self, call, scope, atoms):
+        self.scope, (self.text, separator, self.part) = scope, children(call)
+        self.separator, read = scope.constant(separator), scope.variables_read(self.text)
+        self.variables = [self.part.name] if isinstance(self.part, Name) and self.part.name != "_" else []
+        source = next((atom.table for atom in atoms if read and read[0] in atom.variables), None)
+        rows = [
+            {name: scope.columns[name].cells[at] for name in read}
+            for at in range(len(source.rows) if source else 1)
+        ]
+        cells = [(part,) for row in rows for part in split(scope.value(self.text, row), self.separator)]
+        self.table = Table(source.name if source else "", ["part"], cells, [1.0] * len(cells))
+        [self.column] = self.table.columns
+
+    def matches(self, values):
+        """The values with each different part, and how often the text has that."""
+        parts = split(self.scope.value(self.text, values), self.separator)
+        if not self.variables and not is_constant(self.part):
+            return [(dict(values), len(parts))] if parts else []
+        counts = Counter(parts).items()
+        if self.variables and self.part.name not in values:
+            return [(values | {self.part.name: part}, count) for part, count in counts]
+        return [
+            (dict(values), count)
+            for part, count in counts
+            if equal(part, self.scope.value(self.part, values))
+        ]
 
 
 class Resemblance:

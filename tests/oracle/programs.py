@@ -8,16 +8,21 @@ from tests.oracle.expressions import Scope
 from tests.oracle.heads import column_names, has_aggregate, head_rows, outputs, sources
 from tests.oracle.literals import relation_read
 from tests.oracle.scores import doubt, noisy_or, rounded
+from tests.oracle.sources import imported, with_calls_written_out
 from tests.oracle.tables import COMPUTED, Table, read_csv
 from whirl.errors import Source
-from whirl.syntax.nodes import Fact, Load, Rule, Save, children
+from whirl.syntax.nodes import Default, Fact, Load, Rule, Save, children
 from whirl.syntax.parser import parse
 
 
 class Program:
     def __init__(self, text, tables=(), params=None, folder="."):
-        self.statements = parse(Source(text))
-        self.params = params or {}
+        self.own = parse(Source(text))
+        self.statements = with_calls_written_out([*imported(self.own, Path(folder), set()), *self.own])
+        defaults = {
+            each.parameter.name: each.value.value for each in self.statements if type(each) is Default
+        }
+        self.params = defaults | (params or {})
         self.tables = {table.name: table for table in tables}
         self.rules, self.facts = {}, {}
         self.reached_default = False
@@ -33,11 +38,14 @@ class Program:
         self.tables |= {name: table for name, table in self.facts.items() if name not in self.rules}
 
     def _load(self, statement, constants, folder):
-        name, path = statement.relation.name, Path(folder, constants.constant(statement.path))
+        name, path = (
+            statement.relation.name,
+            Path(folder, Path(statement.span.source.name).parent, constants.constant(statement.path)),
+        )
         self.tables[name] = read_csv(name, path, **constants.options(statement.options))
 
     def outputs(self):
-        rules = [statement for statement in self.statements if isinstance(statement, Rule)]
+        rules = [rule for rule in self.statements if isinstance(rule, Rule) and not rule.span.source.is_file]
         queries = [rule for rule in rules if rule.head is None]
         if queries or not rules or any(isinstance(statement, Save) for statement in self.statements):
             return [self._project("", [query]) for query in queries]
@@ -85,7 +93,7 @@ class Program:
     def _follows_by(self, name, rules):
         rule = rules[0]
         alone = len(rules) == 1 and name not in self.facts
-        return alone and rule.top is not None and rule.top.by is not None and not has_aggregate(rule)
+        return alone and rule.top is not None and bool(rule.top.by) and not has_aggregate(rule)
 
     def _project(self, name, rules):
         names, copied, rows = self._derive(name, rules)

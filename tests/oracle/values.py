@@ -64,8 +64,17 @@ def equal(left, right):
     return left == right
 
 
-def highest_first(value):
-    if value is None:
-        return (1, 0)
-    number = as_number(value)
-    return (0, -(exact(number) if isinstance(number, int | float | Decimal) else as_date(value).toordinal()))
+def in_order(items, top, value_of):
+    """Sorted by the keys of `by`, the last first, with missing values at the end. ISO dates sort as text."""
+    for key, ascends in reversed(list(zip(top.by, top.ascending, strict=True))):
+        valued = [(value_of(key, item), item) for item in items]
+        present = [(value, item) for value, item in valued if value is not None]
+        is_text = getattr(getattr(key, "function", None), "name", "") == "text"
+        read = exact if not is_text and all(_is_number(value) for value, _ in present) else as_text
+        present.sort(key=lambda pair: read(pair[0]), reverse=not ascends)
+        items = [item for _, item in present] + [item for value, item in valued if value is None]
+    return items
+
+
+def _is_number(value):
+    return isinstance(as_number(value), int | float | Decimal)

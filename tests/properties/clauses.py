@@ -21,6 +21,8 @@ ONE_ROW_FILTERS = [
     "name0 != note0",
     "not C(key: key0, size: size0)",
     'not B(id: id0, key: "x")',
+    'key0 in ("x", "z")',
+    "code0 not in (1, 2.5, null)",
 ]
 TWO_ROW_FILTERS = [
     "id0 < id1",
@@ -43,9 +45,17 @@ TWO_ROW_FILTERS = [
     "(key0 = key1 ∨ missing(key0))",
     "not (key0 = key1 ∧ size0 < size1)",
     "not C(key: key0, size: size1)",
+    "size0 in (size1, 3, -2)",
 ]
 COMPUTED = ["size0 % 2", "concat(key0, key1)", "size0 + size1", "length(name0)", "key0"]
 RANKINGS = ["size0", "code0", "day0", "-id0", "size0 - size1", "length(name0)", "random(5)"]
+RANKINGS += [
+    "name0",
+    "key0 asc, size0",
+    "size0 asc, note0 desc, day0 asc",
+    "concat(key0, key1) asc",
+    "text(code0)",
+]
 _TERMS = [
     *("", "", "", "words", "stem=none", 'stop="inc red"'),
     *("chars", "chars", "chars=2", 'chars stop="inc"', "mixed", 'mixed stop="inc kx"'),

@@ -14,7 +14,9 @@ from whirl.executor.context import ClauseContext
 from whirl.executor.graphs import BUILT_IN
 from whirl.executor.lookups import IndexLookup, index_lookup_for, keep_finder, notices_of
 from whirl.executor.recursion.fixed_point import can_wait, fixed_point, seeded
+from whirl.executor.splitting import parts_of
 from whirl.logical.clauses import bind_rule
+from whirl.logical.expansion import check_expression
 from whirl.logical.plan import NO_TABLE, Clause, Table
 from whirl.logical.prepared import LookupQuery, QueryBinder, lookup_in, searched_text
 from whirl.logical.views import View, check_recursive, is_recursive, strata
@@ -51,12 +53,17 @@ class Catalog:
         return {name: found for name, found in self.definitions.items() if isinstance(found, View)}
 
     @cached_property
+    def named(self) -> dict[str, View]:
+        """The named expressions."""
+        return {name: view for name, view in self.views.items() if view.is_expression}
+
+    @cached_property
     def schemas(self) -> dict[str, Sequence[str]]:
-        return {name: found.names for name, found in self.definitions.items()}
+        return {name: found.names for name, found in self.definitions.items() if name not in self.named}
 
     @cached_property
     def binder(self) -> QueryBinder:
-        return QueryBinder(self.schemas)
+        return QueryBinder(self.schemas, self.named)
 
     def staging(self, stage: Callable[[Definition], Definition]) -> "Catalog":
         """The same catalog, except that its next change passes each definition through `stage`."""
@@ -86,7 +93,7 @@ class Catalog:
         }
         slots: dict[str, _Slot] = {}
         catalog, stale = Catalog(definitions, slots), set(changes)
-        if catalog.schemas == self.schemas:
+        if (catalog.schemas, catalog.named) == (self.schemas, self.named):
             vars(catalog)["binder"] = self.binder
         for stratum in strata(catalog.views, catalog.views):
             if not stale.isdisjoint(
@@ -100,8 +107,11 @@ class Catalog:
         bound: dict[str, list[Clause]] = {name: [] for name in stratum}
         for name in stratum:
             view = self.views[name]
+            if view.is_expression:
+                check_expression(view, self.named)
+                continue
             for rule in view.rules:
-                clause = bind_rule(rule, self.schemas, view.constants)
+                clause = bind_rule(rule, self.schemas, view.constants, self.named)
                 bound[name].append(check_recursive(name, rule, clause, stratum, self.views))
         return bound
 
@@ -112,7 +122,7 @@ class Catalog:
         """
         notices: list[str] = []
         for stratum in strata(names, self.views):
-            if not self._waits(stratum):
+            if stratum[0] not in self.named and not self._waits(stratum):
                 notices += self._made(stratum).notices
         return notices
 
@@ -175,6 +185,8 @@ class Catalog:
     def table(self, table: Table) -> Relation:
         if table == NO_TABLE:
             return Relation("", (), (), np.ones(1))
+        if table.split is not None:
+            return parts_of(self.table(table.split.source), table.split)
         relation, via = self.evaluated(table.name).relation, table.via
         return relation if via is None else relation.memo.get(via, lambda: BUILT_IN[via](relation))
 

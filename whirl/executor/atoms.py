@@ -83,7 +83,7 @@ def counted_singly(clause: Clause, relations: Sequence[Relation]) -> int | None:
     largest = max(range(len(relations)), key=lambda atom: len(relations[atom]))
     if len(relations[largest]) < _MANY_ROWS or not clause.aggregates or clause.similarities:
         return None
-    reads_score = any(isinstance(leaf, ScoreOf) for leaf in clause.leaves)
+    reads_score = any(isinstance(part, ScoreOf) for part in clause.parts)
     if clause.cut.count is not None or clause.cut.threshold or reads_score or clause.reads_position(largest):
         return None
     equalities = [

@@ -162,7 +162,7 @@ def project(
     follows_cut = (
         is_alone
         and not runs[0].clause.aggregates
-        and (runs[0].clause.cut.by is not None or runs[0].rows_are_distinct)
+        and (bool(runs[0].clause.cut.by) or runs[0].rows_are_distinct)
     )
     parts = [] if facts is None else [HeadRows(list(facts.columns), facts.scores, Derivations(facts.scores))]
     for run in runs:

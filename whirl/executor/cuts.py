@@ -1,17 +1,25 @@
 """Gathers a clause's derivations, and keeps those that its cut asks for."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from whirl.columns.arrays import Ints, all_ones, best_first, group, rank_in_run, run_starts, sort_order
+from whirl.columns.column import Column
 from whirl.columns.keys import keys_of
 from whirl.executor.context import ClauseContext
 from whirl.expressions.aggregates import Aggregation
-from whirl.expressions.comparisons import number_ranks
+from whirl.expressions.comparisons import number_ranks, text_ranks
+from whirl.expressions.compiler import stays_text
 from whirl.expressions.derivations import Derivations
-from whirl.expressions.readings import as_ranking
-from whirl.logical.plan import Cut
+from whirl.expressions.readings import as_ranking, as_texts
+from whirl.expressions.terms import Term, Whole
+from whirl.logical.plan import Cut, Expression
 from whirl.support import runtime
 from whirl.support.memory import require_room
+
+# Gives each derivation the rank of its value, or -1 if that is missing.
+Ranker = Callable[[Derivations], Ints]
 
 
 class Collector:
@@ -20,12 +28,12 @@ class Collector:
     def __init__(self, context: ClauseContext, cut: Cut) -> None:
         self._context, self._cut = context, cut
         self._per = [context.compiler.value(key) for key in cut.per]
-        self._by = as_ranking(context.compiler.value(cut.by), cut.by.span) if cut.by else None
+        self._by = [_ranker(context.compiler.value(key), key) for key in cut.by]
         self._settled: list[Derivations] = []
         self._open: list[Derivations] = []
         self._held = self._open_rows = self._open_after_cut = 0
         self.keeps_all = cut.count is None
-        self.is_global = cut.count is not None and not cut.per and cut.by is None
+        self.is_global = cut.count is not None and not cut.per and not cut.by
         self.floor = cut.threshold
         self.was_reached = False
 
@@ -67,8 +75,7 @@ class Collector:
 
     def ranking(self, batch: Derivations) -> list[Ints]:
         """The sort keys that put the best derivation first."""
-        by = [] if self._by is None else [-number_ranks(self._by.over(batch))]
-        return [*by, best_first(batch.scores), *batch.row_order]
+        return [*_sort_keys(self._by, self._cut, batch), best_first(batch.scores), *batch.row_order]
 
     def _group_keys(self, batch: Derivations) -> list[Ints]:
         return [keys_of(term.over(batch)) for term in self._per]
@@ -90,11 +97,28 @@ class Collector:
         self._open, self._open_rows, self._open_after_cut = [kept], len(kept), len(kept)
 
 
+def _ranker(term: Term[Column], key: Expression) -> Ranker:
+    ranked = as_texts(term) if stays_text(key) else as_ranking(term, key.span)
+    if not isinstance(ranked.values, Column):
+        return lambda batch: number_ranks(ranked.over(batch))
+    if isinstance(ranked, Whole):
+        return Whole(text_ranks(ranked.values), ranked.atom).over
+    return lambda batch: text_ranks(ranked.over(batch))
+
+
+def _sort_keys(rankers: list[Ranker], cut: Cut, batch: Derivations) -> list[Ints]:
+    """Missing values come last in either direction."""
+    keys = []
+    for ranker, ascends in zip(rankers, cut.ascending, strict=True):
+        ranks = ranker(batch)
+        keys.append(np.where(ranks < 0, ranks.max(initial=0) + 1, ranks) if ascends else -ranks)
+    return keys
+
+
 def best_groups(aggregation: Aggregation, cut: Cut) -> Ints:
     """The groups that a cut keeps, best first. Of two that tie, the one that was derived first wins."""
-    assert cut.by is not None
     groups = aggregation.each_group
-    order = sort_order([-number_ranks(as_ranking(aggregation.value(cut.by), cut.by.span).over(groups))])
+    order = sort_order(_sort_keys([_ranker(aggregation.value(key), key) for key in cut.by], cut, groups))
     if cut.count is None:
         return order
     labels = group([aggregation.value(key).over(groups).codes[order] for key in cut.per], len(order)).labels

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from whirl.errors import printable
 from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import Work
-from whirl.logical.plan import Apply, Cell
+from whirl.logical.plan import NO_TABLE, Apply, Cell
 from whirl.planner.plan import Checks, Join, Scan, Step
 
 
@@ -41,7 +41,7 @@ class _Printer:
                 self.step(depth, step)
         elif source.atom is not None:
             atom = self.run.clause.atoms[source.atom]
-            title = f"scan {atom.span.in_one_line}" if atom.table.name else "one row"
+            title = f"scan {atom.span.in_one_line}" if atom.table != NO_TABLE else "one row"
             self.operator(depth, title, self.run.context.work[source], source.estimate)
             if source.atom in self.run.context.seeded:
                 self.note(depth + 1, "recursion seeded by a filter")

@@ -1,6 +1,6 @@
 """A similarity literal bound to its data: it scores derivations, whatever its measure."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -15,7 +15,17 @@ from whirl.errors import WhirlError
 from whirl.expressions.compiler import Compiler
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.readings import as_numbers, require_dates
-from whirl.logical.plan import RECORD, Apply, Cell, Expression, Literal, SimilarityLiteral, Table, atoms_read
+from whirl.logical.plan import (
+    RECORD,
+    Apply,
+    Cell,
+    Expression,
+    Literal,
+    SimilarityLiteral,
+    Table,
+    atoms_read,
+    structure_of,
+)
 from whirl.similarity.protocols import LEFT, RIGHT, OperandKind, Side, Space, Typed
 
 
@@ -65,7 +75,7 @@ def scorer_of(
         relation = relations[min(atoms)]
         label = Label(relation.name, operand.span.in_one_line)
         # KeptFinder with the relation, so that later queries, and both sides of a self-join, share its index.
-        return relation.memo.get(("operand", _structure(operand)), lambda: computed(operand, label))
+        return relation.memo.get(("operand", structure_of(operand)), lambda: computed(operand, label))
 
     def computed(operand: Expression, label: Label) -> Column:
         if not (isinstance(operand, Apply) and operand.function == RECORD):
@@ -104,21 +114,3 @@ def _require_kind(kind: OperandKind, operand: Expression, compiler: Compiler) ->
         raise WhirlError("a number is needed, but this is a date", span, 'give a unit, as in `near="7 days"`')
     else:
         as_numbers(term, span, "`~[edit]` compares as text")
-
-
-def _structure(expression: Expression) -> Hashable:
-    """Equal for expressions that compute the same of one relation. A shared node is described once."""
-    numbers: dict[Hashable, int] = {}
-    seen: dict[Expression, int] = {}
-
-    def number(node: Expression) -> int:
-        if node not in seen:
-            if isinstance(node, Apply):
-                shape: Hashable = (node.function, *map(number, node.operands))
-            else:
-                shape = node.column if isinstance(node, Cell) else repr(getattr(node, "value", node))
-            seen[node] = numbers.setdefault(shape, len(numbers))
-        return seen[node]
-
-    number(expression)
-    return tuple(numbers)

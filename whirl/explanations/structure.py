@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from html import escape
-from typing import Any, Literal
+from typing import Any
 
 from whirl.errors import counted, printable
 from whirl.similarity.registry import COSINES
 from whirl.similarity.transforms import Weight
 from whirl.support.memory import within_memory
 
-Combination = Literal["stored", "noisy-or", "best", "aggregate", "components"]
+_DERIVED = ("noisy-or", "best", "aggregate")
 # Lists show fewer entries in the views below the row that was asked about.
 _SHOWN_AT_TOP, _SHOWN_BELOW = 5, 3
 _SHOWN_TERMS = 8
@@ -27,14 +27,15 @@ class Explanation:
     """Row number `row`, from 1, of `relation`, which is "" for a query.
 
     `how` tells what makes its score: it is "stored"; it is the "noisy-or" of its derivations, or in a
-    recursive view the "best" of them; or it is 1, for an "aggregate" of them or a row of "components".
+    recursive view the "best" of them; or it is 1, for an "aggregate" of them. A row that a built-in made has
+    that one's name, such as "components" or "split".
     """
 
     relation: str
     row: int
     values: dict[str, Any]
     score: float
-    how: Combination
+    how: str
     _derive: Callable[[], list[Derivation]] = field(default=list, repr=False, compare=False)
 
     @cached_property
@@ -135,13 +136,11 @@ class _Outline:
     def row(self, row: Explanation, depth: int = 0, columns: Sequence[str] | None = None) -> _Branch:
         shown = row.values if columns is None or row.how != "stored" else columns
         cells = ", ".join(f"{name}: {_cell(row.values[name])}" for name in shown)
-        place = (
-            f"{row.relation} row {row.row}".lstrip()
-            if row.how != "components"
-            else f"components of {row.relation}"
-        )
+        place = f"{row.relation} row {row.row}".lstrip()
+        if row.how not in ("stored", *_DERIVED):
+            place = f"{row.how} of {row.relation or 'a constant'}"
         line = _Branch(row.score, f"{place}: {cells}" if cells else place)
-        if row.how in ("stored", "components"):
+        if row.how not in _DERIVED:
             return line
         self._opened += 1
         if depth > _DEEPEST or self._opened > _MOST_ROWS:

@@ -16,7 +16,6 @@ from whirl.executor.context import ClauseContext
 from whirl.executor.graphs import matched_rows
 from whirl.executor.scorers import BoundSimilarity
 from whirl.explanations.structure import (
-    Combination,
     Derivation,
     Explanation,
     Match,
@@ -54,14 +53,15 @@ class Tracer:
         return self._derived(_Origin(relation, [clause]), row)
 
     def row(self, table: Table, row: int) -> Explanation:
-        relation = self.catalog.table(table)
+        with self.runtime.active():
+            relation = self.catalog.table(table)
         if table.via == "one_to_one":
             pairs = self.catalog.table(Table(table.name))
             return self.row(
                 Table(table.name), int(pairs.memo.get("matched", lambda: matched_rows(pairs))[row])
             )
         if table.via or table.name not in self.catalog.views:
-            return _explanation(relation, row, "components" if table.via else "stored")
+            return _explanation(relation, row, table.via or "stored")
         stratum = strata([table.name], self.catalog.views)[-1]
         cycle = stratum if self.catalog.evaluated(table.name).rounds is not None else ()
         clauses = self.catalog.clauses(stratum)[table.name]
@@ -69,7 +69,7 @@ class Tracer:
 
     def _derived(self, origin: _Origin, row: int) -> Explanation:
         aggregates = any(clause.aggregates for clause in origin.clauses)
-        how: Combination = "aggregate" if aggregates else "best" if origin.cycle else "noisy-or"
+        how = "aggregate" if aggregates else "best" if origin.cycle else "noisy-or"
         return replace(
             _explanation(origin.relation, row, how), _derive=partial(self._derivations, origin, row)
         )
@@ -156,7 +156,7 @@ class Tracer:
         return [match for _, match in sorted(matches, key=lambda pair: pair[0].start)]
 
 
-def _explanation(relation: Relation, row: int, how: Combination) -> Explanation:
+def _explanation(relation: Relation, row: int, how: str) -> Explanation:
     *cells, score = next(relation.take(np.array([row])).tuples())
     return Explanation(relation.name, row + 1, dict(zip(relation.names, cells, strict=True)), score, how)
 

@@ -36,6 +36,7 @@ from whirl.expressions.terms import PerBatch, Term, Whole, lift
 from whirl.logical.functions import COMPARISONS
 from whirl.logical.plan import (
     FACTOR,
+    NO_TABLE,
     RECORD,
     ROW,
     Absence,
@@ -132,6 +133,8 @@ class Compiler:
             return Condition(lift(lambda column: column.present, [factor]), factor=factor)
         if name in COMPARISONS:
             return self._comparison(name, *operands)
+        if name == "in":
+            return self._membership(*operands)
         if name in ("and", "or", "not"):
             parts = [self.condition(operand).holds for operand in operands]
             join = np.logical_and if name == "and" else np.logical_or
@@ -145,6 +148,18 @@ class Compiler:
             if isinstance(text, Whole) and isinstance(part, Whole):
                 return Condition(holds, containment=Containment(text, part))
         return Condition(holds)
+
+    def _membership(self, value: Expression, *constants: Expression) -> Condition:
+        cells = column_of([each.value for each in constants if isinstance(each, Literal)])
+        members = Relation("", ("",), (cells,), np.ones(len(cells)))
+        try:
+            absent = self.absence(Absence(value.span, NO_TABLE, ((0, value),)), members).holds
+        except WhirlError:
+            # A plain `=` points at the constant that does not fit.
+            for constant in constants:
+                self._alike("=", value, constant)
+            raise
+        return Condition(lift(np.logical_not, [absent]))
 
     def _comparison(self, sign: str, left: Expression, right: Expression) -> Condition:
         one, other = self._alike(sign, left, right)

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from whirl.columns import arrow
 from whirl.columns.column import Column
 from whirl.columns.numbers import Numbers
 from whirl.columns.times import read_durations
@@ -67,11 +68,12 @@ def spells_dates(term: Term[Column]) -> bool:
     return any(_ISO_DAY.match(cell.strip()) for first in firsts for cell in first.texts.to_pylist())
 
 
-def as_ranking(term: Term[Column], span: Span) -> Term[Numbers]:
-    """What `by` takes: numbers, dates or durations, or text that spells a number or a date."""
+def as_ranking(term: Term[Column], span: Span) -> Term[Any]:
+    """What `by` orders: numbers, which may count time, or else texts that spell no numbers or dates."""
     column = term.values
     texts = [origin.values for origin in origins(term) if origin.values.kind == "text"]
-    if not any(cells.numbers.valid.any() for cells in texts) and any(
+    has_numbers = any(cells.numbers.valid.any() for cells in texts)
+    if not has_numbers and any(
         Column(cells.array.drop_null()[:_SAMPLE]).moments.valid.any() for cells in texts
     ):
         return as_moments(term, span)
@@ -79,7 +81,18 @@ def as_ranking(term: Term[Column], span: Span) -> Term[Numbers]:
         return as_moments(term, span)
     if column.kind == "duration":
         return as_durations(term)
-    return as_numbers(term, span, f'for dates, give the format: `date({span.text}, "%d/%m/%Y")`')
+    if column.kind == "text" and not has_numbers and not any(map(_needs_a_format, texts)):
+        return term
+    return as_numbers(term, span, f"`text({span.text})` orders as text")
+
+
+def _needs_a_format(texts: Column) -> bool:
+    """Dates such as 1/3/2024, and numbers such as 1,5, would come out wrong in the order of texts."""
+    first = Column(texts.array.drop_null()[:_SAMPLE])
+    rows = np.flatnonzero(arrow.holds(first.texts, r"\d"))
+    return len(rows) > 0 and bool(
+        arrow.holds(first.texts, NUMBER_WITH_COMMA).any() or likely_format(first, rows)
+    )
 
 
 def _require(term: Term[Column], kind: Literal["number", "date"], span: Span, hint: str) -> None:

@@ -33,8 +33,8 @@ class Advice:
 
     @cached_property
     def _uses(self) -> Counter[str]:
-        rule, top = self.rule, self.rule.top
-        roots = [rule.head, *rule.body, *((*top.per, top.by) if top else ())]
+        rule = self.rule
+        roots: list[nodes.Expression | None] = [*rule.expressions, *(rule.top.per if rule.top else ())]
         roots += [o.value for node in rule.body if isinstance(node, nodes.Similarity) for o in node.options]
         return Counter(name.name for name in nodes.names_in(*filter(None, roots)))
 
@@ -77,12 +77,12 @@ class Advice:
     def _hidden_totals(self, variables: Collection[str]) -> Iterator[str]:
         """`V(x, n: sum(n)) ?- ... top 3 by n` cuts before it adds up, as the body's `n` comes first."""
         head, top = self.rule.head, self.rule.top
-        if head is None or top is None or top.by is None or top.per or len(head.arguments) < 2:
+        if head is None or top is None or top.per or len(head.arguments) < 2:
             return
         totals = {
             part.label.name: part.value for part in head.arguments if part.label and _totals(part.value)
         }
-        for name in () if _totals(top.by) else nodes.names_in(top.by):
+        for name in () if _totals(*top.by) else nodes.names_in(*top.by):
             if name.name in totals and name.name in variables:
                 message = f"`{name.name}` is the body's variable here, so the cut comes before the aggregate"
                 yield describe(
@@ -91,11 +91,7 @@ class Advice:
 
     def _minutes_for_months(self) -> Iterator[str]:
         head = nodes.children(self.rule.head) if self.rule.head else ()
-        for node in (
-            node
-            for root in (*head, *filterfalse(relation_literal, self.rule.body))
-            for node in nodes.walk(root)
-        ):
+        for node in nodes.walk(*head, *filterfalse(relation_literal, self.rule.body)):
             if isinstance(node, nodes.Call) and node.function.name == "date":
                 for form in nodes.children(node)[1:]:
                     if isinstance(form, nodes.Constant) and _MINUTES_IN_A_DAY.search(str(form.value)):
@@ -144,10 +140,10 @@ class Advice:
         """Comparisons with `null` or "", which cannot find the missing values."""
         definitions = {id(equation) for _, equation in defined}
         tests: list[nodes.Expression] = [call for call, _ in self.relations]
-        for node in (node for literal in self.rule.body for node in nodes.walk(literal)):
+        for node in nodes.walk(*self.rule.body):
             if (
                 isinstance(node, nodes.Operation)
-                and node.operator in ("=", "!=")
+                and node.operator in ("=", "!=", "in")
                 and id(node) not in definitions
             ):
                 tests.append(node)
@@ -157,8 +153,10 @@ class Advice:
                 yield describe(f"nothing equals {side.span.text}, not even a missing value", side.span, hint)
 
 
-def _totals(root: nodes.Expression) -> bool:
-    return any(isinstance(node, nodes.Call) and node.function.name in AGGREGATES for node in nodes.walk(root))
+def _totals(*roots: nodes.Expression) -> bool:
+    return any(
+        isinstance(node, nodes.Call) and node.function.name in AGGREGATES for node in nodes.walk(*roots)
+    )
 
 
 def _misspelt(name: str, variables: Collection[str]) -> str | None:

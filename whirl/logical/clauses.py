@@ -1,17 +1,21 @@
 """Turns a rule into a clause, and refuses one that is unsafe."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TypeGuard
 
 from whirl.errors import WhirlError, closest
 from whirl.logical.advice import Advice
-from whirl.logical.constants import Constants
+from whirl.logical.constants import Constants, Given
 from whirl.logical.cuts import Variables, bind_cut, bind_group_cut
+from whirl.logical.expansion import Named, expand
 from whirl.logical.heads import bind_head, column_names
 from whirl.logical.plan import (
     ALLOWANCE,
     FACTOR,
     NO_TABLE,
+    ROW,
+    SPLIT,
     Absence,
     Apply,
     Atom,
@@ -21,15 +25,18 @@ from whirl.logical.plan import (
     Literal,
     ScoreOf,
     SimilarityLiteral,
+    Split,
+    Table,
+    atoms_read,
 )
 from whirl.logical.relations import Reading, Schemas, read_literal, relation_literal
-from whirl.logical.scope import Scope, applied
+from whirl.logical.scope import Scope, applied, require_column
 from whirl.logical.similarity import bind_similarity
 from whirl.syntax import nodes
 
 
-def bind_rule(rule: nodes.Rule, schemas: Schemas, constants: Constants) -> Clause:
-    return _Binder(rule, schemas, constants).clause()
+def bind_rule(rule: nodes.Rule, schemas: Schemas, constants: Constants, named: Named | None = None) -> Clause:
+    return _Binder(expand(rule, named) if named else rule, schemas, constants, named or ()).clause()
 
 
 def _require_brackets(rule: nodes.Rule) -> None:
@@ -45,19 +52,28 @@ def _require_brackets(rule: nodes.Rule) -> None:
 
 
 class _Binder:
-    def __init__(self, rule: nodes.Rule, schemas: Schemas, constants: Constants) -> None:
+    def __init__(
+        self, rule: nodes.Rule, schemas: Schemas, constants: Constants, defined: Collection[str]
+    ) -> None:
         self.rule, self.schemas = rule, schemas
         self.readings: list[Reading] = []
         self.negated: list[Reading] = []
         self.similar: list[nodes.Similarity] = []
         self.factors: list[nodes.Call] = []
+        self.splits: list[nodes.Call] = []
+        self.negated_splits: list[nodes.Call] = []
         self.filters: list[nodes.Expression] = []
+        self.atoms: list[Atom] = []
         self.conditions: list[Expression | Absence] = []
         self.variables: list[Variables] = []
         for node in rule.body:
             if _is_factor(node, schemas):
                 self.factors.append(node)
-            elif found := relation_literal(node):
+            elif (
+                (found := relation_literal(node)) and found[0].function.name == SPLIT and SPLIT not in schemas
+            ):
+                (self.negated_splits if found[1] else self.splits).append(_checked_split(found[0]))
+            elif found:
                 (self.negated if found[1] else self.readings).append(read_literal(found[0], schemas))
             elif isinstance(node, nodes.Similarity):
                 self.similar.append(node)
@@ -68,22 +84,26 @@ class _Binder:
             else:
                 self.filters.append(node)
         self.advice = Advice(rule, [(r.call, [name for _, name in r.ignored]) for r in self.readings])
-        self.scope = Scope(constants, self.advice, len(self.readings))
+        self.scope = Scope(constants, self.advice, len(self.readings) + len(self.splits), defined)
 
     def clause(self) -> Clause:
         rule, scope = self.rule, self.scope
         _require_brackets(rule)
         self._find_clashes()
-        atoms = [self._atom(index, reading) for index, reading in enumerate(self.readings)]
+        self.atoms += [self._atom(index, reading) for index, reading in enumerate(self.readings)]
         for index, reading in enumerate(self.readings):
             self._name_score(reading.call.score, ScoreOf(reading.call.span, "atom", index))
         for index, node in enumerate(self.similar):
             self._name_score(node.score, ScoreOf(node.span, "similarity", index))
         defined = list(iter(self._take_definition, None))
-        while self._take_factor():
+        while self._take_split() or self._take_factor():
             defined += iter(self._take_definition, None)
         similarities = [bind_similarity(node, scope, self.schemas) for node in self.similar]
         self.conditions += [*map(scope.condition, self.filters), *map(self._absence, self.negated)]
+        for call in self.negated_splits:
+            (table, row), part = self._split_table(call), call.arguments[2].value
+            values = [] if nodes.is_ignored(part) else [(1, scope.operand(part))]
+            self.conditions.append(Absence(call.span, table, ((0, row), *values)))
         if rule.head is None:
             names = self._in_order_of_appearance()
             outputs = tuple(scope.variables[name] for name in names)
@@ -93,7 +113,7 @@ class _Binder:
             span=rule.span,
             names=names,
             outputs=outputs,
-            atoms=tuple(atoms) or (Atom(rule.span, NO_TABLE, ()),),
+            atoms=tuple(self.atoms) or (Atom(rule.span, NO_TABLE, ()),),
             conditions=tuple(self.conditions),
             similarities=tuple(_tightened(similarities, self.conditions)),
             cut=bind_cut(rule, scope, self.variables, similarities, outputs),
@@ -132,6 +152,42 @@ class _Binder:
         )
         return Atom(span, reading.table, tuple(column for column, _ in slots))
 
+    def _take_split(self) -> bool:
+        """Bind a `split`, if any is left: an atom of all the parts, joined to the rows that have them."""
+        if not self.splits:
+            return False
+        scope, index = self.scope, len(self.atoms)
+        call = min(self.splits, key=lambda call: self._must_wait(call.arguments[0].value))
+        self.splits.remove(call)
+        (table, row), part = self._split_table(call), call.arguments[2].value
+        if atoms_read(row):
+            self.conditions.append(applied(call.span, "=", (row, Cell(call.span, index, 0))))
+        names = [part.name] if isinstance(part, nodes.Name) and not nodes.is_ignored(part) else []
+        cell = Cell(part.span, index, 1)
+        if names and names[0] not in (*scope.variables, *scope.ambiguous):
+            scope.variables[names[0]] = cell
+        elif not nodes.is_ignored(part):
+            self.conditions.append(applied(part.span, "=", (cell, scope.value(part))))
+        self.atoms.append(Atom(call.span, table, (0,) if nodes.is_ignored(part) else (0, 1)))
+        self.variables.append(Variables(names[0] if names else SPLIT, names))
+        return True
+
+    def _split_table(self, call: nodes.Call) -> tuple[Table, Expression]:
+        """The table of the parts, and the number of the row that is split."""
+        written, between, _ = nodes.children(call)
+        text = require_column(self.scope.operand(written), written.span, "the text of `split`")
+        if not isinstance(between, Given) or not (
+            separator := self.scope.constants.text(between, "a separator")
+        ):
+            raise WhirlError("a separator is a constant text of one character or more", between.span)
+        atom = min(atoms_read(text), default=None)
+        source = NO_TABLE if atom is None else self.atoms[atom].table
+        row = Literal(call.span, 1) if atom is None else Cell(call.span, atom, ROW)
+        return Table(source.name, SPLIT, Split(source, text, separator)), row
+
+    def _must_wait(self, node: nodes.Expression) -> bool:
+        return any(name.name not in self.scope.variables for name in nodes.names_in(node))
+
     def _name_score(self, name: nodes.Name | None, score: Expression) -> None:
         if name is None or name.name == "_":
             return
@@ -143,10 +199,7 @@ class _Binder:
         """Bind a `score(e)`, if any is left. One may read another's name, so it waits for that."""
         if not self.factors:
             return False
-        known = self.scope.variables
-        node = min(
-            self.factors, key=lambda node: any(name.name not in known for name in nodes.names_in(node))
-        )
+        node = min(self.factors, key=self._must_wait)
         self.factors.remove(node)
         self.conditions.append(factor := _bind_factor(node, self.scope))
         self._name_score(node.score, factor)
@@ -155,18 +208,13 @@ class _Binder:
     def _take_definition(self) -> tuple[nodes.Name, nodes.Operation] | None:
         """Turn the first `z = e` with a new z and a known e from a filter into a definition."""
         known, later = self.scope.variables, [node.score.name for node in self.factors if node.score]
+        later += [name.name for call in self.splits for name in nodes.names_in(call.arguments[2].value)]
+        taken = (*known, *self.scope.ambiguous, *later, "_")
         for node in self.filters:
             if not (isinstance(node, nodes.Operation) and node.operator == "="):
                 continue
             for new, value in (node.operands, node.operands[::-1]):
-                if not isinstance(new, nodes.Name) or new.name in (
-                    *known,
-                    *self.scope.ambiguous,
-                    *later,
-                    "_",
-                ):
-                    continue
-                if all(name.name in known for name in nodes.names_in(value)):
+                if isinstance(new, nodes.Name) and new.name not in taken and not self._must_wait(value):
                     known[new.name] = self.scope.value(value)
                     self.filters.remove(node)
                     return new, node
@@ -191,15 +239,17 @@ class _Binder:
         )
 
     def _in_order_of_appearance(self) -> tuple[str, ...]:
-        supplied = {id(r.call): atom.names for r, atom in zip(self.readings, self.variables, strict=True)}
-        names: list[str] = []
+        supplied = {id(r.call): atom.names for r, atom in zip(self.readings, self.variables, strict=False)}
+        # By their place in the text, as a named expression may use its arguments in another order.
+        names: list[tuple[int, str]] = []
         for node in self.rule.body:
-            names += (
-                supplied[id(node)] if id(node) in supplied else [name.name for name in nodes.names_in(node)]
-            )
+            names += [(node.span.start, name) for name in supplied.get(id(node), ())]
+            written = [] if id(node) in supplied else nodes.names_in(node)
             if isinstance(node, nodes.Call | nodes.Similarity) and node.score:
-                names.append(node.score.name)
-        return tuple(name for name in dict.fromkeys(names) if name in self.scope.variables)
+                written.append(node.score)
+            names += [(name.span.start, name.name) for name in written]
+        ordered = dict.fromkeys(name for _, name in sorted(names, key=lambda pair: pair[0]))
+        return tuple(name for name in ordered if name in self.scope.variables)
 
 
 def _tightened(
@@ -220,6 +270,14 @@ def _tightened(
                 threshold = max(similarities[index].threshold, min(max(bound, 0), 1) - ALLOWANCE)
                 similarities[index] = replace(similarities[index], threshold=threshold)
     return similarities
+
+
+def _checked_split(call: nodes.Call) -> nodes.Call:
+    parts = nodes.children(call)
+    if not call.is_plain or len(parts) != 3 or not isinstance(parts[2], nodes.Name | Given):
+        hint = 'write `split(text, ";", part)`; or define the relation `split`, if one was meant'
+        raise WhirlError("`split` takes a text, a separator and a variable", call.span, hint)
+    return call
 
 
 def _is_factor(node: nodes.Expression, schemas: Schemas) -> TypeGuard[nodes.Call]:

@@ -3,15 +3,18 @@
 import datetime
 import math
 import numbers
-from collections.abc import Mapping
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from whirl.columns.numbers import Number, read_fraction
 from whirl.errors import WhirlError, quoted, suggestion
+from whirl.formats.paths import STDIN
 from whirl.logical.plan import Value
 from whirl.support.memory import LONGEST_INTEGER
 from whirl.syntax import nodes
@@ -63,13 +66,37 @@ def _number_of(name: str, value: Any) -> Number | None:
 
 @dataclass(frozen=True)
 class Constants:
+    """`defaults` has, as they were written, those of the `params` that the caller did not give."""
+
     params: Mapping[str, Value]
+    defaults: Mapping[str, nodes.Constant] = field(default_factory=dict)
 
     @classmethod
     def of(cls, params: Mapping[str, object] | None) -> "Constants":
         if not isinstance(params, Mapping | None):
             raise WhirlError('parameters are given by name, as in params={"q": "acme"}')
         return cls({name: _plain(name, value) for name, value in (params or {}).items()})
+
+    def with_defaults(self, statements: Iterable[nodes.Statement]) -> "Constants":
+        """The last for a name wins, and a file comes after those that it imports."""
+        found: dict[str, nodes.Constant] = {}
+        for default in (statement for statement in statements if isinstance(statement, nodes.Default)):
+            name = default.parameter.name
+            if name in found and found[name].span.source is default.span.source:
+                raise WhirlError(f"`${name}` has two defaults", default.span)
+            found[name] = default.value
+        defaults = {name: node for name, node in found.items() if name not in self.params}
+        return Constants({name: node.value for name, node in defaults.items()} | dict(self.params), defaults)
+
+    def path(self, node: Given) -> str:
+        """Relative to the file that it is written in. One that the caller gives is the caller's."""
+        written = self.defaults.get(node.name, node) if isinstance(node, nodes.Parameter) else node
+        path, source = self.text(written, "a path"), written.span.source
+        if not path or "\0" in path:
+            raise WhirlError("this is not a path", written.span)
+        if not source.is_file or path == STDIN or isinstance(written, nodes.Parameter):
+            return path
+        return os.path.join(Path(source.name).parent, os.path.expanduser(path))
 
     def value(self, node: Given) -> Value:
         if isinstance(node, nodes.Constant):

@@ -56,7 +56,8 @@ def bind_cut(
     if any(map(has_aggregate, per)):
         hint = "to cut the groups, rank them: `top 3 per x by count()`"
         raise WhirlError("this `per` names an aggregate, but the cut comes before that", top.span, hint)
-    return Cut(count, per, scope.operand(top.by) if top.by else None, threshold, " ".join(words))
+    by = tuple(map(scope.operand, top.by))
+    return Cut(count, per, by, threshold, " ".join(words), ascending=top.ascending)
 
 
 def _group(name: nodes.Name, scope: Scope, atoms: Sequence[Variables]) -> list[Expression]:
@@ -108,29 +109,32 @@ def _with_columns(
 
 
 def _ranks_groups(rule: nodes.Rule, scope: Scope, outputs: Sequence[Expression]) -> bool:
-    if rule.head is None or rule.top is None or rule.top.by is None:
+    if rule.head is None or rule.top is None:
         return False
     labels = set(column_names(rule.head)).difference(scope.variables)
     return any(
         (isinstance(node, nodes.Call) and node.function.name in AGGREGATES)
         or (isinstance(node, nodes.Name) and node.name in labels and any(map(has_aggregate, outputs)))
-        for node in nodes.walk(rule.top.by)
+        for node in nodes.walk(*rule.top.by)
     )
 
 
 def bind_group_cut(rule: nodes.Rule, scope: Scope, outputs: Sequence[Expression]) -> Cut | None:
     head, top = rule.head, rule.top
-    if head is None or top is None or top.by is None or not _ranks_groups(rule, scope, outputs):
+    if head is None or top is None or not _ranks_groups(rule, scope, outputs):
         return None
     keys = [node.name for node in nodes.children(head) if isinstance(node, nodes.Name)]
     columns = {name: scope.variables[name] for name in keys} | dict(
         zip(column_names(head), outputs, strict=True)
     )
-    by = _with_columns(rule, scope, outputs).operand(top.by, in_head=True)
-    require_grouped(top.by, {*keys, *(columns.keys() - scope.variables.keys())})
+    by = tuple(_with_columns(rule, scope, outputs).operand(key, in_head=True) for key in top.by)
+    for key in top.by:
+        require_grouped(key, {*keys, *(columns.keys() - scope.variables.keys())})
     for name in top.per:
         if name.name not in columns:
             message = f"this cut chooses among groups, and `{name.name}` is not a column of theirs"
             raise WhirlError(message, name.span, suggestion(name.name, columns, "columns"))
     count = None if top.count is None else scope.constants.count(top.count, "`top`")
-    return Cut(count, tuple(columns[name.name] for name in top.per), by, text=top.span.text)
+    return Cut(
+        count, tuple(columns[name.name] for name in top.per), by, text=top.span.text, ascending=top.ascending
+    )

@@ -17,7 +17,7 @@ AGGREGATES = {
 }
 COMPARISONS = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}  # each with its mirror image
 CONNECTIVES = ("and", "or", "not")
-CONDITIONS = frozenset([*COMPARISONS, *CONNECTIVES, *TESTS])
+CONDITIONS = frozenset([*COMPARISONS, *CONNECTIVES, *TESTS, "in"])
 
 # What to say when one of these is given too few arguments, or too many.
 USAGE = {

@@ -5,6 +5,7 @@ Each node's `span` is what was written, for messages and printed plans.
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal as Choice
 
@@ -20,6 +21,8 @@ ALLOWANCE = 1e-6
 DEFAULT_COUNT = 30
 # The function of a condition that also multiplies the score by its operand.
 FACTOR = "score"
+
+SPLIT = "split"
 
 Value = str | Number | None
 
@@ -62,10 +65,20 @@ Expression = Cell | Literal | ScoreOf | Apply
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """A relation by name, or what `components` or `one_to_one` makes of it."""
+    """A relation by name, or what a built-in such as `components` makes of it."""
 
     name: str
     via: str | None = None
+    split: Split | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """`text` reads the one atom whose table is `source`, or none. Its parts each get a row."""
+
+    source: Table
+    text: Expression
+    separator: str
 
 
 NO_TABLE = Table("")
@@ -117,14 +130,18 @@ class SimilarityLiteral:
 
 @dataclass(frozen=True, slots=True)
 class Cut:
-    """`count` is None to keep everything. `text` is the cut as a user would write it."""
+    """`count` is None to keep everything. `text` is the cut as a user would write it.
+
+    `ascending` has the direction of each key of `by`.
+    """
 
     count: int | None = None
     per: tuple[Expression, ...] = ()
-    by: Expression | None = None
+    by: tuple[Expression, ...] = ()
     threshold: float = 0.0
     text: str = ""
     is_default: bool = False
+    ascending: tuple[bool, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -152,20 +169,20 @@ class Clause:
         return [*(atom.table for atom in self.atoms), *(absence.table for absence in absences), *passed]
 
     @property
-    def leaves(self) -> set[Expression]:
-        """Of its head, conditions and cuts."""
+    def parts(self) -> list[Expression]:
+        """Every node of its head, conditions and cuts."""
         roots = list(self.outputs)
         for condition in self.conditions:
             roots += (
                 [value for _, value in condition.values] if isinstance(condition, Absence) else [condition]
             )
         for cut in filter(None, (self.cut, self.group_cut)):
-            roots += [*cut.per, *([cut.by] if cut.by else [])]
-        return set[Expression]().union(*map(leaves, roots))
+            roots += [*cut.per, *cut.by]
+        return parts(*roots)
 
     def reads_position(self, atom: int) -> bool:
-        """By `@row` or by `random`."""
-        cells = (leaf for leaf in self.leaves if isinstance(leaf, Cell))
+        """By `@row`, `random` or `split`."""
+        cells = (part for part in self.parts if isinstance(part, Cell))
         return any((cell.atom, cell.column) == (atom, ROW) for cell in cells)
 
 
@@ -179,14 +196,19 @@ def has_aggregate(expression: Expression) -> bool:
     return isinstance(expression, Apply) and expression.aggregates
 
 
-def leaves(expression: Expression) -> set[Expression]:
-    """The cells, constants and scores that it is computed from. A shared node is visited once."""
-    seen, waiting = set[Expression](), [expression]
+def parts(*roots: Expression) -> list[Expression]:
+    """The nodes and all below them. A shared node is visited once."""
+    seen, waiting = dict[Expression, None](), list(roots)
     while waiting:
         if (node := waiting.pop()) not in seen:
-            seen.add(node)
+            seen[node] = None
             waiting += node.operands if isinstance(node, Apply) else ()
-    return {node for node in seen if not isinstance(node, Apply)}
+    return list(seen)
+
+
+def leaves(expression: Expression) -> set[Expression]:
+    """The cells, constants and scores that it is computed from."""
+    return {node for node in parts(expression) if not isinstance(node, Apply)}
 
 
 def atoms_read(expression: Expression) -> frozenset[int]:
@@ -194,3 +216,21 @@ def atoms_read(expression: Expression) -> frozenset[int]:
     if isinstance(expression, Apply):
         return frozenset(leaf.atom for leaf in leaves(expression) if isinstance(leaf, Cell))
     return frozenset((expression.atom,) if isinstance(expression, Cell) else ())
+
+
+def structure_of(expression: Expression) -> Hashable:
+    """Equal for expressions that compute the same of one relation. A shared node is described once."""
+    numbers: dict[Hashable, int] = {}
+    seen: dict[Expression, int] = {}
+
+    def number(node: Expression) -> int:
+        if node not in seen:
+            if isinstance(node, Apply):
+                shape: Hashable = (node.function, *map(number, node.operands))
+            else:
+                shape = node.column if isinstance(node, Cell) else repr(getattr(node, "value", node))
+            seen[node] = numbers.setdefault(shape, len(numbers))
+        return seen[node]
+
+    number(expression)
+    return tuple(numbers)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants, Given, blank_to_missing
+from whirl.logical.expansion import Named
 from whirl.logical.plan import ROW, Cell, Clause, Expression, Literal, Value
 from whirl.logical.relations import Schemas
 from whirl.syntax import nodes
@@ -106,8 +107,8 @@ class _Search:
 class QueryBinder:
     """Binds queries to one set of relations. The parser gives the same rule object for a repeated text."""
 
-    def __init__(self, schemas: Schemas) -> None:
-        self._schemas = schemas
+    def __init__(self, schemas: Schemas, named: Named) -> None:
+        self._schemas, self._named = schemas, named
         # A search holds its rule, so that no other rule can get the same id.
         self._searches: dict[int, _Search] = {}
 
@@ -115,7 +116,7 @@ class QueryBinder:
         if (search := self._searches.get(id(rule))) and search.serves(constants):
             return search.given(constants)
         watched = _Watched(constants.params)
-        clause = bind_rule(rule, self._schemas, watched)
+        clause = bind_rule(rule, self._schemas, watched, self._named)
         sides = {id(side) for node in _similarities(rule) for side in (node.left, node.right)}
         if searched := [node.name for node in watched.read if id(node) in sides]:
             if len(self._searches) >= _MOST_REMEMBERED:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from whirl.columns.relation import find_column
 from whirl.errors import WhirlError, closest, counted, suggestion
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
-from whirl.logical.plan import FACTOR, ROW, Table
+from whirl.logical.plan import FACTOR, RECORD, ROW, Table
 from whirl.syntax import nodes
 from whirl.syntax.habits import instead_of
 
@@ -15,6 +15,8 @@ Schemas = Mapping[str, Sequence[str]]
 BUILT_IN = ("components", "one_to_one")
 COMPONENT_COLUMNS = ("node", "group")
 RESERVED = (*BUILT_IN, *TESTS)
+# What an expression can call with no `define`.
+CALLABLE = frozenset([*FUNCTIONS, *AGGREGATES, *TESTS, FACTOR, RECORD])
 
 
 def relation_literal(node: nodes.Expression) -> tuple[nodes.Call, bool] | None:
@@ -71,9 +73,7 @@ def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
     _require_fit(call, table, names, arguments)
     listed = _by_column(title, names, arguments)
     others = [(column, name) for column, name in enumerate(names) if column not in listed]
-    used = [
-        (c, value) for c, value in listed.items() if not (isinstance(value, nodes.Name) and value.name == "_")
-    ]
+    used = [(c, value) for c, value in listed.items() if not nodes.is_ignored(value)]
     return Reading(call, table, used, others if call.rest else [], [] if call.rest else others)
 
 

@@ -1,12 +1,12 @@
 """A clause's variables, and the expressions and conditions that are written with them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from whirl.errors import Span, WhirlError, closest, counted, suggestion
 from whirl.logical.advice import Advice
 from whirl.logical.constants import Constants, blank_to_missing
-from whirl.logical.functions import AGGREGATES, COMPARISONS, CONNECTIVES, FUNCTIONS, TESTS, USAGE
+from whirl.logical.functions import AGGREGATES, COMPARISONS, CONDITIONS, CONNECTIVES, FUNCTIONS, TESTS, USAGE
 from whirl.logical.plan import (
     ALLOWANCE,
     FACTOR,
@@ -16,11 +16,16 @@ from whirl.logical.plan import (
     Cell,
     Expression,
     Literal,
+    ScoreOf,
+    atoms_read,
     has_aggregate,
     is_score,
+    leaves,
 )
 from whirl.syntax import nodes
 from whirl.syntax.habits import instead_of
+
+COMPUTE_IN_A_VIEW = "compute the value in a view's head, and use that view's column"
 
 _MAX_DEPTH = 120
 _NAME_THE_SCORE = "write `score(...) as s` in the body, and use `s`"
@@ -37,13 +42,38 @@ def applied(span: Span, function: str, operands: Iterable[Expression]) -> Apply:
     return Apply(span, function, given, depth, function in AGGREGATES or any(map(has_aggregate, given)))
 
 
+def require_arguments(call: nodes.Call, least: int, most: int, usage: str | None) -> None:
+    name, count = call.function.name, len(call.arguments)
+    if not call.is_plain:
+        raise WhirlError(f"`{name}` takes plain arguments: no labels, `..` or `as`", call.span)
+    if not least <= count <= most:
+        between = f"{least} {'or' if most == least + 1 else 'to'} {most} arguments"
+        wanted = counted(most, "argument") if least == most else between
+        raise WhirlError(f"`{name}` takes {wanted}, not {count}", call.span, usage)
+
+
+def require_column(value: Expression, span: Span, what: str) -> Expression:
+    """One that has a value for each row of one relation, or is constant."""
+    if any(isinstance(leaf, ScoreOf) for leaf in leaves(value)):
+        raise WhirlError(f"{what} cannot read a score", span, COMPUTE_IN_A_VIEW)
+    if len(atoms_read(value)) > 1:
+        raise WhirlError(
+            f"{what} reads one relation literal, but this reads several", span, COMPUTE_IN_A_VIEW
+        )
+    return value
+
+
 @dataclass
 class Scope:
-    """`atoms` counts the relation literals. `ambiguous` gives those that supply a name through `..`."""
+    """`atoms` counts the relation literals. `ambiguous` gives those that supply a name through `..`.
+
+    `defined` has the names of the named expressions, for hints.
+    """
 
     constants: Constants
     advice: Advice
     atoms: int
+    defined: Collection[str] = ()
     variables: dict[str, Expression] = field(default_factory=dict)
     ambiguous: dict[str, list[str]] = field(default_factory=dict)
 
@@ -75,7 +105,7 @@ class Scope:
                 return self.lookup(node)
             case nodes.Constant() | nodes.Parameter():
                 return Literal(node.span, blank_to_missing(self.constants.value(node)))
-            case nodes.Operation() if node.operator not in (*COMPARISONS, *CONNECTIVES):
+            case nodes.Operation() if node.operator not in CONDITIONS:
                 return applied(
                     node.span, node.operator, (self.operand(part, in_head) for part in node.operands)
                 )
@@ -97,7 +127,9 @@ class Scope:
                     "a record can only stand beside `~`", node.span, "`concat(a, b)` joins texts"
                 )
             case nodes.Call() if node.function.name not in TESTS:
-                raise _unknown_function(node.function, [*FUNCTIONS, *(AGGREGATES if in_head else ())])
+                raise _unknown_function(
+                    node.function, [*FUNCTIONS, *self.defined, *(AGGREGATES if in_head else ())]
+                )
         hint = "bind its score with `x ~ y as s`, and use `s`"
         hint = hint if isinstance(node, nodes.Similarity) else f"write `if({node.span.in_one_line}, 1, 0)`"
         raise WhirlError("a value is needed here, not a condition", node.span, hint)
@@ -112,6 +144,8 @@ class Scope:
                 return _comparison(
                     node.span, node.operator, *(self.operand(part, in_head) for part in node.operands)
                 )
+            case nodes.Operation(operator="in"):
+                return _membership(node.span, *(self.operand(part, in_head) for part in node.operands))
             case nodes.Call() if node.function.name in TESTS:
                 return self._call(node, TESTS, in_head)
             case nodes.Similarity():
@@ -130,17 +164,8 @@ class Scope:
         raise WhirlError("a condition is needed here, not a value", node.span, "compare it, as in `x > 0`")
 
     def _call(self, node: nodes.Call, arities: dict[str, tuple[int, int]], in_head: bool) -> Apply:
-        name, count = node.function.name, len(node.arguments)
-        least, most = arities[name]
-        if node.rest or node.score or any(argument.label for argument in node.arguments):
-            raise WhirlError(f"`{name}` takes plain arguments: no labels, `..` or `as`", node.span)
-        if not least <= count <= most:
-            wanted = (
-                counted(most, "argument")
-                if least == most
-                else f"{least} {'or' if most == least + 1 else 'to'} {most} arguments"
-            )
-            raise WhirlError(f"`{name}` takes {wanted}, not {count}", node.span, USAGE.get(name))
+        name = node.function.name
+        require_arguments(node, *arities[name], USAGE.get(name))
         return applied(node.span, name, self._operands(node, in_head))
 
     def _operands(self, node: nodes.Call, in_head: bool) -> list[Expression]:
@@ -167,7 +192,7 @@ class Scope:
                 hint = "bind its score in the body, `x ~ y as s`, and test that: `if(s > 0.8, a, b)`"
                 raise WhirlError("a similarity cannot stand in `if`", part.span, hint)
             if isinstance(part, nodes.Call) and part.function.name not in (*FUNCTIONS, *AGGREGATES, *TESTS):
-                raise _unknown_function(part.function, [*FUNCTIONS, *TESTS])
+                raise _unknown_function(part.function, [*FUNCTIONS, *TESTS, *self.defined])
         return self.condition(node, in_head)
 
     def _whole_number(self, node: nodes.Expression, what: str) -> Literal:
@@ -178,7 +203,7 @@ class Scope:
 
 def _unknown_function(function: nodes.Name, known: list[str]) -> WhirlError:
     """A function of another language is no misspelling, so a guess must begin as the name does."""
-    match = closest(function.name, (name for name in known if name[0] == function.name[0].lower()))
+    match = closest(function.name, (name for name in known if name[0].lower() == function.name[0].lower()))
     hint = f"did you mean `{match}`?" if match else f"the functions are {', '.join(sorted(known))}"
     return WhirlError(
         f"there is no function `{function.name}`", function.span, instead_of(function.name) or hint
@@ -187,6 +212,19 @@ def _unknown_function(function: nodes.Name, known: list[str]) -> WhirlError:
 
 def _test_meant(name: str) -> str | None:
     return instead_of(name) or (suggestion(name, TESTS, "tests") if closest(name, TESTS) else None)
+
+
+def _membership(span: Span, value: Expression, *members: Expression) -> Apply:
+    """`=` with any of the members. The constants of one kind are looked up together, however many."""
+    kinds: dict[type, list[Expression]] = {}
+    tests = []
+    for member in members:
+        if isinstance(member, Literal):
+            kinds.setdefault(type(member.value), []).append(member)
+        else:
+            tests.append(applied(span, "=", (value, member)))
+    tests += (applied(span, "in", (value, *constants)) for constants in kinds.values())
+    return applied(span, "or", tests) if tests[1:] else tests[0]
 
 
 def _comparison(span: Span, sign: str, left: Expression, right: Expression) -> Apply:

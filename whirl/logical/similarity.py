@@ -17,7 +17,7 @@ from whirl.logical.plan import (
     atoms_read,
     leaves,
 )
-from whirl.logical.scope import Scope, applied
+from whirl.logical.scope import Scope, applied, require_column
 from whirl.similarity import registry
 from whirl.similarity.protocols import Measure
 from whirl.similarity.transforms import Weight
@@ -59,12 +59,7 @@ def _side(node: nodes.Expression, scope: Scope) -> Expression:
         if isinstance(node, nodes.Call) and node.function.name == RECORD
         else scope.value(node)
     )
-    hint = "compute the value in a view's head, and compare that view's column"
-    if any(isinstance(leaf, ScoreOf) for leaf in leaves(side)):
-        raise WhirlError("`~` cannot compare a score", node.span, hint)
-    if len(atoms_read(side)) > 1:
-        raise WhirlError("a side of `~` reads one relation literal, but this reads several", node.span, hint)
-    return side
+    return require_column(side, node.span, "a side of `~`")
 
 
 def _record(node: nodes.Call, scope: Scope) -> Expression:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse
 
 import numpy as np
 
@@ -12,15 +11,18 @@ from whirl.columns.relation import Relation
 from whirl.errors import Span, WhirlError, counted, describe
 from whirl.logical.constants import Constants, blank_to_missing
 from whirl.logical.heads import column_names
-from whirl.logical.plan import ROW, Absence, Clause, Table, Value, has_aggregate
-from whirl.logical.relations import RESERVED, relation_literal, relation_named
+from whirl.logical.plan import ROW, Absence, Apply, Clause, Table, Value, has_aggregate
+from whirl.logical.relations import BUILT_IN, CALLABLE, RESERVED, relation_literal, relation_named
 from whirl.similarity.registry import PLAIN_OPTIONS
 from whirl.syntax import nodes
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Rules with one head, and any facts beside them. They are bound anew when what they read changes."""
+    """Rules with one head, and any facts beside them. They are bound anew when what they read changes.
+
+    A named expression is kept as a view too, whose one rule is its `define`. It has no rows.
+    """
 
     name: str
     names: tuple[str, ...]
@@ -28,14 +30,24 @@ class View:
     facts: Relation | None
     constants: Constants
 
+    @property
+    def is_expression(self) -> bool:
+        return isinstance(self.rules[0], nodes.Define)
+
     @cached_property
     def reads(self) -> list[str]:
         return list(dict.fromkeys(name for rule in self.rules for name in relations_read(rule)))
 
 
 def relations_read(rule: nodes.Rule) -> list[str]:
-    """Any name that is given to a measure may be a relation, as in `synonyms=Table`."""
-    literals = [relation_named(found[0]).name for node in rule.body if (found := relation_literal(node))]
+    """Any name that is given to a measure may be a relation, as in `synonyms=Table`.
+
+    Any call that is not built in may be of a named expression.
+    """
+    body = () if isinstance(rule, nodes.Define) else rule.body
+    literals = [relation_named(found[0]).name for node in body if (found := relation_literal(node))]
+    calls = (node.function.name for node in nodes.walk(*rule.expressions) if isinstance(node, nodes.Call))
+    literals += [name for name in calls if name not in CALLABLE and name not in BUILT_IN]
     return literals + [
         option.value.name
         for node in rule.body
@@ -63,6 +75,12 @@ def gather(statements: Iterable[nodes.Statement], constants: Constants) -> dict[
         else:
             continue
         if head := statement.head:
+            name = head.function.name
+            if name in heads and any(
+                isinstance(rule, nodes.Define) for rule in (*rules.get(name, ())[:1], statement)
+            ):
+                hint = "a named expression has one `define`, and shares its name with no relation"
+                raise WhirlError(f"{name} is defined twice in this input", head.function.span, hint)
             _require_same_width(heads.setdefault(head.function.name, [head])[0], head)
     definitions: dict[str, View | Relation] = {}
     for name, (first,) in heads.items():
@@ -78,9 +96,14 @@ def gather(statements: Iterable[nodes.Statement], constants: Constants) -> dict[
 
 def _require_same_width(first: nodes.Call, head: nodes.Call) -> None:
     if len(head.arguments) != len(first.arguments):
+        place = (
+            f"on line {first.span.line}"
+            if first.span.source is head.span.source
+            else f"at {first.span.place}"
+        )
         raise WhirlError(
             f"{head.function.name} has {counted(len(head.arguments), 'column')} here, "
-            f"but {len(first.arguments)} on line {first.span.line}",
+            f"but {len(first.arguments)} {place}",
             head.span,
         )
 
@@ -198,17 +221,9 @@ def check_recursive(
     if aggregate := next(filter(has_aggregate, clause.outputs), None):
         hint = "let the recursion find every value, and aggregate them in another view"
         raise refuse("a recursive rule's head cannot hold an aggregate", aggregate.span, hint)
-    calls = [
-        *([rule.head] if rule.head else []),
-        *(found[0] for found in map(relation_literal, rule.body) if found),
-    ]
-    values = [
-        *(part for call in calls for part in nodes.children(call)),
-        *filterfalse(relation_literal, rule.body),
-    ]
-    for node in (node for value in values for node in nodes.walk(value)):
-        if isinstance(node, nodes.Call) and node.function.name == "random":
-            raise refuse("a recursive rule cannot hold `random`", node.span)
+    for part in clause.parts:
+        if isinstance(part, Apply) and part.function == "random":
+            raise refuse("a recursive rule cannot hold `random`", part.span)
     if rule is views[stratum[0]].rules[0] and not any(_has_start(views[view], stratum) for view in stratum):
         hint = f"a definition replaces the earlier {name}: give all its rules in one input, or use a new name"
         notice = describe(f"{name} is made only from itself, so it has no rows", rule.span, hint)

@@ -24,6 +24,7 @@ from whirl.logical.plan import Clause, Table
 from whirl.logical.relations import columns_of
 from whirl.logical.views import gather, require_free_name
 from whirl.result import Origin, Outputs, Result
+from whirl.session.imports import with_imports
 from whirl.session.loading import load_relation, sharing_files
 from whirl.session.session import Session
 from whirl.syntax import nodes
@@ -34,6 +35,8 @@ def interpret(session: Session, statements: Sequence[nodes.Statement]) -> tuple[
     with session.runtime.active():
         if not session.allow_files:
             _refuse_files(statements)
+        view, statements = _last_view(statements), with_imports(statements)
+        session = session._replace(constants=session.constants.with_defaults(statements))
         definitions, read = _definitions_in(session, statements)
         replaced = [name for name in definitions if name in session.catalog.definitions]
         file_notices = {**session.file_notices, **read}
@@ -45,7 +48,7 @@ def interpret(session: Session, statements: Sequence[nodes.Statement]) -> tuple[
                 session = session._replace(catalog=catalog, file_notices=file_notices)
             saves, queries = _saves_in(session, statements), _queries_in(session, statements)
         results = [_answer(session, query) for query in queries]
-        if not queries and not saves and (view := _last_view(statements)):
+        if not queries and not saves and view:
             results.append(_rows_of_view(session, view))
         notices = [str(notice) for own in read.values() for notice in own]
         notices += [notice for result in results for notice in result.notices]
@@ -66,12 +69,12 @@ def _recalling(notices: Mapping[str, Sequence[Notice]]) -> Iterator[None]:
 
 def _refuse_files(statements: Sequence[nodes.Statement]) -> None:
     for statement in statements:
-        if isinstance(statement, nodes.Load | nodes.Save):
+        if isinstance(statement, nodes.Load | nodes.Save | nodes.Import):
             raise WhirlError("this database does not let programs read or write files", statement.span)
 
 
 def _last_view(statements: Sequence[nodes.Statement]) -> str | None:
-    heads = (rule.head for rule in reversed(statements) if isinstance(rule, nodes.Rule))
+    heads = (rule.head for rule in reversed(statements) if type(rule) is nodes.Rule)
     return next((head.function.name for head in heads if head), None)
 
 
@@ -91,7 +94,7 @@ def _definitions_in(
             hint = f"load it under another name, and add a rule that copies that into {name}"
             raise WhirlError(f"{name} is defined twice in this input", load.relation.span, hint)
         try:
-            path, options = session.path_of(load), _options(load, session.constants)
+            path, options = session.constants.path(load.path), _options(load, session.constants)
             definitions[name] = load_relation(name, path, options, notices.setdefault(name, []))
         except WhirlError as error:
             raise error.at(load.span) from None
@@ -188,11 +191,12 @@ def _write_saves(session: Session, saves: Sequence[_Destination]) -> list[str]:
 
 def _checked(session: Session, save: nodes.Save, statements: Sequence[nodes.Statement]) -> _Destination:
     columns = columns_of(save.relation, session.catalog.schemas)
-    path = session.path_of(save)
-    loaded = [session.path_of(load) for load in statements if isinstance(load, nodes.Load)]
+    path = session.constants.path(save.path)
+    loaded = [session.constants.path(load.path) for load in statements if isinstance(load, nodes.Load)]
+    programs = {statement.span.source.name for statement in statements if statement.span.source.is_file}
     try:
         check_destination(path)
-        refuse_to_overwrite(path, [*loaded, session.file] if session.file else loaded, label=None)
+        refuse_to_overwrite(path, [*loaded, *programs], label=None)
         refuse_to_lose_answers(path, own=list(columns))
     except WhirlError as error:
         raise error.at(save.path.span) from None

@@ -1,16 +1,16 @@
 """A program as the shell gets it, and what can be told of it before it runs."""
 
 import os
-import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 from whirl.errors import Source, WhirlError
 from whirl.formats.overwriting import refuse_to_overwrite
-from whirl.formats.paths import STDIN, shown
+from whirl.logical.constants import Constants
+from whirl.logical.plan import Value
+from whirl.session.imports import read_source, with_imports
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 
@@ -18,27 +18,19 @@ from whirl.syntax.parser import parse
 @dataclass(frozen=True)
 class Program:
     text: str
-    params: Mapping[str, str]
+    params: Mapping[str, Value]
     path: str | None = None
 
     @classmethod
     def read(cls, file: str, params: Mapping[str, str]) -> Self:
         """The program in a file, or on standard input for `-`."""
-        try:
-            data = sys.stdin.buffer.read() if file == STDIN else Path(file).read_bytes()
-            text = data.decode("utf-8-sig")
-        except OSError as error:
-            raise WhirlError(f"cannot read {shown(file)}: {error.strerror}") from None
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise WhirlError(
-                f"{shown(file)}, line {line}: this is not UTF-8 text", hint="save it as UTF-8"
-            ) from None
-        return cls(text.replace("\r\n", "\n").replace("\r", "\n"), params, None if file == STDIN else file)
+        source = read_source(file)
+        return cls(source.text, params, file if source.is_file else None)
 
     @cached_property
-    def statements(self) -> tuple[nodes.Statement, ...]:
-        return parse(Source(self.text, self.path) if self.path else Source(self.text))
+    def statements(self) -> list[nodes.Statement]:
+        """With those that it imports."""
+        return with_imports(parse(Source(self.text, self.path, True) if self.path else Source(self.text)))
 
     @property
     def queries(self) -> int:
@@ -65,7 +57,4 @@ class Program:
                     raise error.at(save.path.span) from None
 
     def file_of(self, statement: nodes.Load | nodes.Save) -> str:
-        if isinstance(statement.path, nodes.Parameter):
-            return os.path.expanduser(self.params.get(statement.path.name, ""))
-        name = os.path.expanduser(str(statement.path.value))
-        return name if name == STDIN else os.path.join(os.path.dirname(self.path or ""), name)
+        return os.path.expanduser(Constants(self.params).with_defaults(self.statements).path(statement.path))

@@ -23,6 +23,7 @@ _ISO_DAY = re.compile(r"[12]\d{3}-[01]\d-[0-3]\d")
 
 Value = nodes.Constant | nodes.Parameter
 Options = tuple[Span, tuple[nodes.Option, ...]]
+SortKey = tuple[nodes.Expression, Token | None]
 Cuts = tuple[nodes.Top | None, Value | None]
 
 
@@ -101,6 +102,20 @@ class Builder(Transformer[Token, Any]):
     def explain(self, keyword: Token, analyze: Token | None, rule: nodes.Rule) -> nodes.Explain:
         return nodes.Explain(span_of(keyword).through(rule.span), rule, analyze is not None)
 
+    def import_file(self, keyword: Token, path: nodes.Constant) -> nodes.Import:
+        return nodes.Import(span_of(keyword).through(path.span), path)
+
+    def define(self, keyword: Token, head: nodes.Call, _sign: Token, body: nodes.Expression) -> nodes.Define:
+        return nodes.Define(span_of(keyword).through(body.span), head, (body,), None, None)
+
+    def default(
+        self, keyword: Token, name: nodes.Parameter, sign: Token, value: nodes.Expression
+    ) -> nodes.Default:
+        span = span_of(keyword).through(value.span)
+        if sign != "=" or not isinstance(value, nodes.Constant):
+            raise WhirlError("a default is a constant", span, f'write `default ${name.name} = "text"`')
+        return nodes.Default(span, name, value)
+
     def cuts(self, top: nodes.Top | None, minimum: Value | None) -> Cuts:
         return top, minimum
 
@@ -109,17 +124,23 @@ class Builder(Transformer[Token, Any]):
         keyword: Token,
         count: Value | Token,
         per: tuple[nodes.Name, ...] | None,
-        by: nodes.Expression | None,
+        by: tuple[SortKey, ...] | None,
     ) -> nodes.Top:
         number, end = (None, span_of(count)) if isinstance(count, Token) else (count, count.span)
-        end = by.span if by else per[-1].span if per else end
-        return nodes.Top(span_of(keyword).through(end), number, per or (), by)
+        end = per[-1].span if per else end
+        for key, direction in by or ():
+            end = span_of(direction) if direction else key.span
+        keys, ascending = tuple(key for key, _ in by or ()), tuple(way == "asc" for _, way in by or ())
+        return nodes.Top(span_of(keyword).through(end), number, per or (), keys, ascending)
 
     def per(self, _keyword: Token, *names: nodes.Name) -> tuple[nodes.Name, ...]:
         return names
 
-    def by(self, _keyword: Token, expression: nodes.Expression) -> nodes.Expression:
-        return expression
+    def by(self, _keyword: Token, *keys: SortKey) -> tuple[SortKey, ...]:
+        return keys
+
+    def sort_key(self, key: nodes.Expression, direction: Token | None) -> SortKey:
+        return key, direction
 
     def minimum(self, _keyword: Token, value: Value) -> Value:
         return value
@@ -138,6 +159,11 @@ class Builder(Transformer[Token, Any]):
 
     def comparison(self, left: nodes.Expression, sign: Token, right: nodes.Expression) -> nodes.Operation:
         return nodes.Operation(left.span.through(right.span), str(sign), (left, right))
+
+    def membership(self, value: nodes.Expression, negation: Token | None, *rest: Any) -> nodes.Operation:
+        _keyword, _opening, *members, closing = rest
+        test = nodes.Operation(value.span.through(span_of(closing)), "in", (value, *members))
+        return nodes.Operation(test.span, "not", (test,)) if negation else test
 
     def arithmetic(self, left: nodes.Expression, sign: Token, right: nodes.Expression) -> nodes.Operation:
         operation = self.comparison(left, sign, right)

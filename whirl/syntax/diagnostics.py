@@ -30,6 +30,10 @@ _KEYWORDS = (
 _STRAY_WORDS = {
     "per": "`per` belongs to `top`, as in `top 3 per x by e`",
     "by": "`by` belongs to `top`, as in `top 3 per x by e`",
+    "in": 'write `x in ("a", "b")`, or join with a relation of the values',
+    "import": 'write `import "lib/towns.whirl"`; for data, `load R from "file.csv"`',
+    "default": "write `default $k = 5`",
+    **dict.fromkeys(("define", "def", "let", "function"), "write `define clean(x) = lower(trim(x))`"),
     **WORDS,
 }
 _STRUCTURE = "join literals with `∧`, start a query with `?-`, and end a fact with a period"
@@ -209,7 +213,8 @@ def _cut(stop: Stop) -> WhirlError | None:
         return stop.unexpected(f"remove the `{last}` before the cut")
     if found == "top" and stop.back(2) == "min":
         return stop.unexpected("`top` comes before `min`")
-    if found.type in ("_AND", "_COMMA") and stop.back(2) in ("top", "per", "by", "min"):
+    is_after_keys = found.type in ("COMPARE", "SIMILAR") and (stop.back(4), stop.back(2)) == ("by", ",")
+    if is_after_keys or (found.type in ("_AND", "_COMMA") and stop.back(2) in ("top", "per", "by", "min")):
         return stop.unexpected("a cut ends the clause, so write it after all the literals")
     return None
 
@@ -245,13 +250,9 @@ def _load_or_save(stop: Stop) -> WhirlError | None:
 def _sql_operator(stop: Stop) -> WhirlError | None:
     """These read as a variable or as the start of a fact, so the parser may stop well past them."""
     line = [token for token in (*stop.before, stop.found) if token.line == stop.last.line]
-    for token, following in zip(line, [*line[1:], _NONE], strict=False):
-        if token in ("AND", "OR", "NOT"):
+    for token in line:
+        if token in ("AND", "OR", "NOT", "IN"):
             return stop.unexpected(f"keywords are in lower case: `{token.lower()}`", token)
-        if token.lower() == "in" and following == "(":
-            return stop.unexpected(
-                'write `(x = "a" ∨ x = "b")`, or join with a relation of the values', token
-            )
     return None
 
 
@@ -278,14 +279,16 @@ def _stray_word(stop: Stop) -> WhirlError | None:
 def _statement(stop: Stop) -> WhirlError | None:
     if stop.expected == {"_PERIOD"} and stop.found.type in ("QUERY", "IF"):
         return stop.unexpected("only a fact takes a score with `::`, and it ends with a period")
+    if stop.last.type == "PARAMETER" and stop.found == "=" and stop.expected == {"_SCORED"}:
+        return stop.unexpected(f"write `default {stop.last} = ...`, or put `∧` before a filter", stop.last)
     if stop.expected == {"_SCORED"}:
         has_similarity = any(token.type == "SIMILAR" for token in stop.before[-5:])
         hint = "options go in square brackets, as in `x ~[chars] y`" if has_similarity else _STRUCTURE
         return stop.unexpected(hint, stop.last)
+    if "IF" in stop.expected and stop.last == ")" and stop.found == "=":
+        return stop.unexpected("write `V(x) ?- R(x)` for a rule, and `define f(x) = ...` for an expression")
     if "IF" in stop.expected and stop.last == ")":
-        return stop.unexpected(
-            "a rule is written `V(x) ?- R(x)`" if stop.found in ("<", "=", ":") else _STRUCTURE
-        )
+        return stop.unexpected("a rule is written `V(x) ?- R(x)`" if stop.found in ("<", ":") else _STRUCTURE)
     return None
 
 

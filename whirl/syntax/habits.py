@@ -2,7 +2,7 @@
 
 _CHOICE = "write `if(condition, a, b)`, and put another `if` in the place of `b` for more cases"
 _SAMPLE = "end the clause with `top 100 by random(1)`, where 1 is the seed"
-_ORDER = "write `top all by e`, or `by -e` for the lowest first"
+_ORDER = "write `top all by e`, or `by e asc` for the lowest first"
 
 # By the names in lower case, without underscores.
 _FUNCTIONS = {
@@ -15,7 +15,10 @@ _FUNCTIONS = {
     "greatest": "write `if(a > b, a, b)`",
     "least": "write `if(a < b, a, b)`",
     "regexpextract regexextract regexpsubstr strextract": 'write `extract(x, "pattern")`',
-    "split splitpart": 'for the part before a comma, write `extract(x, "^[^,]*")`',
+    "split splitpart": 'for the part before a comma, write `extract(x, "^[^,]*")`; '
+    'the literal `split(x, ",", part)` gives each part',
+    "explode unnest stringsplit": 'write the literal `split(x, ",", part)`',
+    "isin": 'write `x in ("a", "b")`',
     "regexpreplace regexreplace": "`replace` takes plain text; `extract` keeps a pattern's match, and "
     "`digits` the digits",
     "regexplike regexpmatches regexmatch regexp regex rlike like ilike": 'write `matches(x, "pattern")`',

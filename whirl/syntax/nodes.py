@@ -47,10 +47,15 @@ class Call:
     rest: Span | None = None
     score: Name | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """It has no label, `..` or `as`."""
+        return not (self.rest or self.score or any(argument.label for argument in self.arguments))
+
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """Arithmetic, a comparison, or `and`, `or`, `not`. A minus sign in front is `0 - x`."""
+    """Arithmetic, a comparison, `in`, `and`, `or` or `not`. A minus sign in front is `0 - x`."""
 
     span: Span
     operator: str
@@ -79,12 +84,13 @@ Expression = Name | Constant | Parameter | Call | Operation | Similarity
 
 @dataclass(frozen=True, slots=True)
 class Top:
-    """`top count per ... by ...`; `count` is None for `top all`."""
+    """`top count per ... by ...`; `count` is None for `top all`. `ascending` goes with the keys of `by`."""
 
     span: Span
     count: Constant | Parameter | None
     per: tuple[Name, ...]
-    by: Expression | None
+    by: tuple[Expression, ...]
+    ascending: tuple[bool, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +102,29 @@ class Rule:
     body: tuple[Expression, ...]
     top: Top | None
     minimum: Constant | Parameter | None
+
+    @property
+    def expressions(self) -> tuple[Expression, ...]:
+        """The head's arguments, the literals, and the keys of `by`."""
+        return (*(children(self.head) if self.head else ()), *self.body, *(self.top.by if self.top else ()))
+
+
+@dataclass(frozen=True, slots=True)
+class Define(Rule):
+    """A named expression: its body is that one expression. It is kept, stored and replaced as a rule is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Default:
+    span: Span
+    parameter: Parameter
+    value: Constant
+
+
+@dataclass(frozen=True, slots=True)
+class Import:
+    span: Span
+    path: Constant
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +156,7 @@ class Explain:
     analyze: bool
 
 
-Statement = Rule | Fact | Load | Save | Explain
+Statement = Rule | Fact | Load | Save | Explain | Import | Default
 
 
 def children(node: Expression) -> tuple[Expression, ...]:
@@ -141,13 +170,17 @@ def children(node: Expression) -> tuple[Expression, ...]:
     return ()
 
 
+def is_ignored(node: Expression) -> bool:
+    return isinstance(node, Name) and node.name == "_"
+
+
 def conjuncts(node: Expression) -> tuple[Expression, ...]:
     return node.operands if isinstance(node, Operation) and node.operator == "and" else (node,)
 
 
-def walk(node: Expression) -> Iterator[Expression]:
-    """The node and all below it, in the order written."""
-    pending = [node]
+def walk(*roots: Expression) -> Iterator[Expression]:
+    """The nodes and all below them, in the order written."""
+    pending = list(reversed(roots))
     while pending:
         current = pending.pop()
         yield current
@@ -155,4 +188,4 @@ def walk(node: Expression) -> Iterator[Expression]:
 
 
 def names_in(*roots: Expression) -> list[Name]:
-    return [node for root in roots for node in walk(root) if isinstance(node, Name)]
+    return [node for node in walk(*roots) if isinstance(node, Name)]

@@ -4,10 +4,12 @@ import gc
 import re
 import sys
 import zlib
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from lark import Lark, UnexpectedInput
+from lark import Lark, Token, UnexpectedInput
+from lark.lark import PostLex
 
 from whirl.errors import Source, Span, WhirlError
 from whirl.support.cache import cache_folder
@@ -22,6 +24,17 @@ _REMEMBERED_LENGTH = 10_000
 _NAME = re.compile(r"[^\W\d]\w*")
 
 
+class _RelationNamedIn(PostLex):
+    """A clause needs no period, so `in(` on the line after its last `)` starts a statement."""
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        last = Token("START", "")
+        for token in stream:
+            if token.type == "IN" and last.type == "CLOSE" and last.line != token.line:
+                token.type = "NAME"
+            yield (last := token)
+
+
 @cache
 def grammar() -> Lark:
     # A wheel carries the grammar beside this file; a checkout keeps it at the top level.
@@ -34,6 +47,7 @@ def grammar() -> Lark:
         text,
         parser="lalr",
         lexer="basic",
+        postlex=_RelationNamedIn(),
         transformer=Builder(),
         cache=str(folder / name) if folder else False,
     )
@@ -91,9 +105,11 @@ def _check_size(statement: nodes.Statement) -> None:
             statement.body[MAX_LITERALS].span,
             "move some of them into a view",
         )
-    roots = (statement.head, *statement.body, statement.top.by if statement.top else None)
-    level = [node for node in roots if node is not None]
+    if deepest := too_deep(statement.expressions):
+        raise WhirlError(f"an expression may nest at most {MAX_NESTING} deep", deepest[0].span)
+
+
+def too_deep(level: Sequence[nodes.Expression]) -> Sequence[nodes.Expression]:
     for _ in range(MAX_NESTING):
         level = [child for node in level for child in nodes.children(node)]
-    if level:
-        raise WhirlError(f"an expression may nest at most {MAX_NESTING} deep", level[0].span)
+    return level

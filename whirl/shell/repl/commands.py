@@ -29,7 +29,8 @@ _ELSEWHERE = {
     **dict.fromkeys((".exit", ".q"), "did you mean `.quit`?"),
     ".tables": "did you mean `.relations`?",
     ".save": "`.output FILE` writes the last result, and `.write FILE` the definitions",
-    **dict.fromkeys((".load", ".import", ".open"), 'write `load R from "file.csv"`, with no dot'),
+    **dict.fromkeys((".load", ".open"), 'write `load R from "file.csv"`, with no dot'),
+    ".import": 'write `load R from "file.csv"` or `import "rules.whirl"`, with no dot',
 }
 # It fits 80 columns by 24 lines, and runs from top to bottom.
 TOUR = """\
@@ -115,7 +116,10 @@ def _relations(workspace: Workspace, _: str) -> None:
     if not (relations := workspace.database.relations.values()):
         note('There are no relations yet. Try .demo, or load R from "file.csv".')
         return
-    sizes = ["view" if info.rows is None else counted(info.rows, "row") for info in relations]
+    kinds = dict.fromkeys(workspace.named, "expression")
+    sizes = [
+        kinds.get(info.name, "view") if info.rows is None else counted(info.rows, "row") for info in relations
+    ]
     width = max(map(len, sizes))
     _show_aligned(
         [
@@ -131,7 +135,8 @@ def _schema(workspace: Workspace, name: str) -> None:
     info = workspace.database.relations[_known(workspace, name)]
     if info.rows is None:
         show(as_text(f"{info.definition}"))
-        note(f"It is a view. Columns: {', '.join(map(label, info.columns))}.")
+        if name not in workspace.named:
+            note(f"It is a view. Columns: {', '.join(map(label, info.columns))}.")
         return
     # The row number keeps equal rows apart. Its variable must not be a column's name.
     row = "_".join(["row", *filter(str.isidentifier, info.columns)])
@@ -242,7 +247,7 @@ def _quit(workspace: Workspace, _: str) -> None:
 
 
 def _known(workspace: Workspace, name: str) -> str:
-    if name not in (known := workspace.columns):
+    if name not in (known := workspace.database.relations):
         raise WhirlError(f"there is no relation `{name}`", hint=suggestion(name, known, "relations"))
     return name
 

@@ -15,7 +15,7 @@ from whirl.formats.options import ReadOptions
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
 from whirl.logical.relations import BUILT_IN
 from whirl.shell.repl.commands import COMMANDS
-from whirl.shell.repl.entries import OPEN_STRING, Token, open_brackets, parts_of, tokens_of
+from whirl.shell.repl.entries import ENDS_A_VALUE, OPEN_STRING, Token, open_brackets, parts_of, tokens_of
 from whirl.shell.repl.workspace import label
 from whirl.similarity import registry
 
@@ -34,7 +34,6 @@ _OPTION_VALUES = {
     "encoding": ['"utf-8"', '"utf-16"', '"windows-1252"'],
 }
 _KEYWORDS_AFTER = {"TOP": ["all"], "EXPLAIN": ["analyze"], "LOAD": [], "FROM": [], "TO": [], "_AS": []}
-_ENDS_A_VALUE = ("NAME", "CLOSE", "STRING", "NUMBER", "PARAMETER", "NULL", "ALL")
 Columns = Mapping[str, Sequence[str]]
 Place = tuple[str, int]  # a relation and one of its columns
 
@@ -47,8 +46,11 @@ class Suggestion(NamedTuple):
     note: str
 
 
-def suggestions(before: str, relations: Columns, values: Values = lambda *_: ()) -> list[Suggestion]:
-    """
+def suggestions(
+    before: str, relations: Columns, values: Values = lambda *_: (), named: Columns | None = None
+) -> list[Suggestion]:
+    """`named` has the named expressions, each with its arguments.
+
     >>> [found.text for found in suggestions("?- Firm(id: i, n", {"Firm": ["id", "name"]})]
     ['name: ']
     """
@@ -56,30 +58,32 @@ def suggestions(before: str, relations: Columns, values: Values = lambda *_: ())
         return _starting(command[1], {name: entry.summary for name, entry in COMMANDS.items()})
     part = [None, *parts_of(before)][-1]
     if part is None or part.start + len(part.text) < len(before):
-        return _in_input("", relations, values)
+        return _in_input("", relations, values, named or {})
     if part.is_whirl:
-        return _in_input(part.text, relations, values)
+        return _in_input(part.text, relations, values, named or {})
     argument = COMMANDS[part.command].argument.strip("[]") if part.command in COMMANDS else ""
     if argument == "FILE":
         return _paths(part.text)
-    words = relations if argument == "R" else argument.split("|") if "|" in argument else ()
+    words = (
+        [*relations, *(named or ())] if argument == "R" else argument.split("|") if "|" in argument else ()
+    )
     return _starting(part.text, dict.fromkeys(words, ""))
 
 
-def _in_input(text: str, relations: Columns, values: Values) -> list[Suggestion]:
+def _in_input(text: str, relations: Columns, values: Values, named: Columns) -> list[Suggestion]:
     tokens = tokens_of(text)
     if "#" in text[tokens[-1].end if tokens else 0 :].rpartition("\n")[2]:
         return []
     if tokens and tokens[-1].kind == OPEN_STRING:
         typed, earlier = tokens[-1].text, tokens[:-1]
-        if earlier and earlier[-1].kind in ("FROM", "TO"):
+        if earlier and earlier[-1].kind in ("FROM", "TO", "IMPORT"):
             return _paths(typed[1:], closing=typed[0])
     else:
         typed = _WORD_END.search(text[-200:]).group()  # type: ignore[union-attr]
         earlier = [token for token in tokens if token.end <= len(text) - len(typed)]
     periods = [position for position, token in enumerate(earlier) if token.kind == "_PERIOD"]
     statement = earlier[periods[-1] + 1 :] if periods else earlier
-    found = _starting(typed, _choices(statement, relations))
+    found = _starting(typed, _choices(statement, relations, named))
     if typed.startswith(("'", '"')) and (place := compared_column(statement, relations)):
         quote, note = typed[0], relations[place[0]][place[1]]
         cells = values(*place, typed[1:].replace(quote * 2, quote))
@@ -89,14 +93,15 @@ def _in_input(text: str, relations: Columns, values: Values) -> list[Suggestion]
     return found
 
 
-def _choices(tokens: list[Token], relations: Columns) -> _Choices:
+def _choices(tokens: list[Token], relations: Columns, named: Columns) -> _Choices:
     """What may follow these tokens of one statement, each with a note."""
     literals = {f"{name}(": ", ".join(columns) for name, columns in relations.items()}
     if not tokens:
-        return _words(["load", "save", "explain"], "keyword") | literals
+        return _words(["load", "save", "explain", "import", "define", "default"], "keyword") | literals
     last, brackets = tokens[-1], open_brackets(tokens)
     variables = _words(_variables(tokens, relations), "variable")
-    functions = _words((f"{name}(" for name in (*FUNCTIONS, *TESTS)), "function")
+    own = {f"{name}(": ", ".join(arguments) for name, arguments in named.items()}
+    functions = own | _words((f"{name}(" for name in (*FUNCTIONS, *TESTS)), "function")
     aggregates = _words((f"{name}(" for name in AGGREGATES), "aggregate")
     if brackets and tokens[brackets[-1]].kind == "OPEN_OPTIONS":
         return _options(tokens, brackets[-1], variables, relations)
@@ -105,10 +110,10 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
             return _words(relations, "relation")
         if owner.text == "count" and last.kind == "OPEN" and "count" not in relations:
             return {"distinct ": "keyword"}
-        if last.kind in _ENDS_A_VALUE:
+        if last.kind in ENDS_A_VALUE:
             return {}
-        if not any(token.kind in ("QUERY", "IF") for token in tokens):
-            return aggregates | _words((f"{name}(" for name in FUNCTIONS), "function")
+        if not any(token.kind in ("QUERY", "IF", "DEFINE") for token in tokens):
+            return aggregates | own | _words((f"{name}(" for name in FUNCTIONS), "function")
         if owner.text not in relations:
             return variables | functions
         columns = _labels(relations[owner.text], tokens[brackets[-1] :])
@@ -120,9 +125,11 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
     if tokens[0].kind in ("LOAD", "SAVE"):
         return _words(["from" if tokens[0].kind == "LOAD" else "to"], "keyword") if len(tokens) == 2 else {}
     has_cut = any(token.kind == "TOP" for token in tokens)
-    if last.kind in _ENDS_A_VALUE:
-        return _words(["per", "by", "min"] if has_cut else ["and", "or", "as", "top", "min"], "keyword")
-    if has_cut and any(token.kind == "BY" for token in tokens):
+    has_keys = has_cut and any(token.kind == "BY" for token in tokens)
+    if last.kind in (*ENDS_A_VALUE, "DIRECTION"):
+        in_cut = ["asc", "desc", "min"] if has_keys else ["per", "by", "min"]
+        return _words(in_cut if has_cut else ["and", "or", "as", "in (", "not in (", "top", "min"], "keyword")
+    if has_keys:
         return variables | functions | (aggregates if tokens[0].kind != "QUERY" else {})
     if has_cut:
         return variables | _words((token.text for token in tokens if token.text in relations), "relation")
@@ -130,7 +137,9 @@ def _choices(tokens: list[Token], relations: Columns) -> _Choices:
         return variables
     if last.kind in ("COMPARE", "PLUS", "MINUS", "TIMES"):
         return variables | functions
-    built_in = _words((f"{name}(" for name in (*BUILT_IN, "score") if name not in relations), "literal")
+    built_in = _words(
+        (f"{name}(" for name in (*BUILT_IN, "score", "split") if name not in relations), "literal"
+    )
     return variables | literals | functions | built_in | {"not": "keyword"}
 
 
@@ -211,7 +220,9 @@ def compared_column(tokens: list[Token], relations: Columns) -> Place | None:
 
 
 def _variable_compared(tokens: list[Token]) -> str | None:
-    """The `x` of `x =`, `x ~`, `x ~[chars]` or `contains(x,`."""
+    """The `x` of `x =`, `x ~`, `x ~[chars]`, `x in (` or `contains(x,`."""
+    if (brackets := open_brackets(tokens)) and tokens[brackets[-1] - 1].kind == "IN":
+        return next(token.text for token in reversed(tokens[: brackets[-1] - 1]) if token.kind != "NOT")
     if tokens[-1].kind == "CLOSE_OPTIONS" and (brackets := open_brackets(tokens[:-1])):
         tokens = tokens[: brackets[-1]]
     match tokens[-4:]:

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from whirl.logical.plan import Value
 from whirl.logical.views import View, relations_read
 from whirl.shell.program import Program
 from whirl.syntax import nodes
@@ -24,6 +25,8 @@ class Definitions:
     clauses: dict[str, list[nodes.Rule | nodes.Fact]] = field(default_factory=dict)
     # Those that come from a database on disk, and that no statements would make again.
     stored: list[str] = field(default_factory=list)
+    # They last, as later entries may be written to the same file.
+    defaults: dict[str, nodes.Default] = field(default_factory=dict)
 
     def record(self, program: Program) -> None:
         """Take in a program that has run."""
@@ -33,12 +36,19 @@ class Definitions:
                 options = statement.span.source.text[statement.path.span.end : statement.span.end]
                 file = os.path.abspath(program.file_of(statement))
                 fresh.loads[statement.relation.name] = Loaded(file, options)
+            elif isinstance(statement, nodes.Default):
+                self.defaults[statement.parameter.name] = statement
             elif isinstance(statement, nodes.Rule | nodes.Fact) and statement.head:
                 fresh.clauses.setdefault(statement.head.function.name, []).append(statement)
         for name in (*fresh.loads, *fresh.clauses):
             self.forget(name)
         self.loads |= fresh.loads
         self.clauses |= fresh.clauses
+
+    def defaults_for(self, program: Program) -> dict[str, Value]:
+        """The values of earlier defaults that the program does not give anew."""
+        own = {each.parameter.name for each in program.statements if isinstance(each, nodes.Default)}
+        return {name: default.value.value for name, default in self.defaults.items() if name not in own}
 
     def adopt(self, name: str, definition: object) -> None:
         """Take in what another session defined, or dropped if it is None."""
@@ -79,4 +89,5 @@ class Definitions:
 
     def as_program(self, folder: str) -> str:
         loads = "\n".join(self.text_of(name, folder) for name in (*self.stored, *self.loads))
-        return "\n\n".join(filter(None, [loads, *map(self.text_of, self.clauses)])) + "\n"
+        defaults = "\n".join(f"{default.span.text}." for default in self.defaults.values())
+        return "\n\n".join(filter(None, [defaults, loads, *map(self.text_of, self.clauses)])) + "\n"

@@ -12,6 +12,7 @@ from whirl.syntax.parser import grammar, parse
 
 # Two kinds that the grammar lacks.
 OPEN_STRING, STRAY = "OPEN_STRING", "STRAY"
+ENDS_A_VALUE = ("NAME", "CLOSE", "STRING", "NUMBER", "PARAMETER", "NULL", "ALL")
 _OPENING, _CLOSING = ("OPEN", "OPEN_OPTIONS"), ("CLOSE", "CLOSE_OPTIONS")
 _COMMAND = re.compile(r"^[ \t]*(\.[A-Za-z]\w*)[ \t]*(.*)", re.MULTILINE)
 # The one command whose argument is WHIRL, and so may run over several lines.
@@ -33,8 +34,9 @@ COLOURS = {
     "stray": "red",
 }
 _KINDS = {
-    "keyword": "LOAD SAVE EXPLAIN TOP MIN NULL _AS ALL ANALYZE BY DISTINCT FROM PER TO",
-    "operator": "_AND _OR NOT SIMILAR QUERY IF COMPARE _SCORED",
+    "keyword": "LOAD SAVE EXPLAIN TOP MIN NULL _AS ALL ANALYZE BY DISTINCT FROM PER TO "
+    "DIRECTION IMPORT DEFINE DEFAULT",
+    "operator": "_AND _OR NOT IN SIMILAR QUERY IF COMPARE _SCORED",
     "label": "LABEL ROW REST",
     "string": f"STRING {OPEN_STRING}",
     "number": "NUMBER PARAMETER",
@@ -85,6 +87,9 @@ def _is_variable(kind: str, earlier: list[Token], depth: int) -> bool:
         return len(earlier) < 2 or earlier[-2].kind not in ("LOAD", "SAVE")
     if kind == "CHOICE":
         return True
+    if kind in ("IN", "DIRECTION"):
+        operand = next((token.kind for token in reversed(earlier) if token.kind != "NOT"), "")
+        return operand not in ENDS_A_VALUE
     if kind == "DISTINCT":
         return [token.text for token in earlier[-2:]] != ["count", "("]
     return kind in ("ALL", "ANALYZE", "BY", "PER") and depth > 0

@@ -42,7 +42,7 @@ def converse(
     no_keep: bool,
 ) -> None:
     workspace = Workspace(params, threads, folder, no_keep)
-    prompt = editor(lambda: workspace.columns, workspace.values)
+    prompt = editor(workspace)
     show(Text.assemble((f"WHIRL {__version__}", "bold"), (_GREETING, "dim")))
     if folder is not None:
         note(f"{printable(shown(folder))} holds {counted(len(workspace.columns), 'relation')}.")

@@ -19,15 +19,16 @@ from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.styles import Style
 
 from whirl.errors import printable
-from whirl.shell.repl.completion import Columns, Values, suggestions
+from whirl.shell.repl.completion import suggestions
 from whirl.shell.repl.entries import COLOURS, coloured, is_complete
+from whirl.shell.repl.workspace import Workspace
 
 # Each key press lexes the whole entry again, which a huge paste would make slow.
 _LONGEST_ASSISTED = 20_000
 _MENU_LINES = 5
 
 
-def editor(relations: Callable[[], Columns], values: Values) -> PromptSession[str]:
+def editor(workspace: Workspace) -> PromptSession[str]:
     colours = {role: f"ansi{colour.replace('_', '')}" for role, colour in COLOURS.items()}
     return PromptSession(
         [("bold", "whirl> ")],
@@ -37,7 +38,7 @@ def editor(relations: Callable[[], Columns], values: Values) -> PromptSession[st
         style=Style.from_dict(colours),
         include_default_pygments_style=False,
         input_processors=[TabsProcessor(char1=" ", char2=" ")],
-        completer=_Menu(relations, values),
+        completer=_Menu(workspace),
         reserve_space_for_menu=_MENU_LINES,
         history=_history(),
         auto_suggest=AutoSuggestFromHistory(),
@@ -96,14 +97,14 @@ class _Colours(Lexer):
 
 
 class _Menu(Completer):
-    def __init__(self, relations: Callable[[], Columns], values: Values) -> None:
-        self._relations, self._values = relations, values
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        before = document.text_before_cursor
+        before, known = document.text_before_cursor, self._workspace
         if len(before) > _LONGEST_ASSISTED:
             return
-        for text, replaces, note in suggestions(before, self._relations(), self._values):
+        for text, replaces, note in suggestions(before, known.columns, known.values, known.named):
             # Unasked, the menu opens only within a word, or at the start of a bracket.
             if complete_event.completion_requested or replaces or before.endswith(("(", "[")):
                 yield Completion(text, -replaces, printable(text), printable(note))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import click
 import pyarrow.compute as pc
@@ -55,7 +56,11 @@ class Workspace:
 
     @property
     def columns(self) -> dict[str, list[str]]:
-        return {name: info.columns for name, info in self.database.relations.items()}
+        return {name: list(columns) for name, columns in self.database._catalog.schemas.items()}
+
+    @property
+    def named(self) -> dict[str, list[str]]:
+        return {name: list(view.names) for name, view in self.database._catalog.named.items()}
 
     def values(self, name: str, column: int, start: str) -> list[str]:
         """For completion, which must neither evaluate a view nor fail."""
@@ -99,7 +104,11 @@ class Workspace:
         self._show(outputs, [])
 
     def _extensible(self, statement: nodes.Statement) -> str:
-        if not isinstance(statement, nodes.Rule | nodes.Fact) or statement.head is None:
+        if (
+            isinstance(statement, nodes.Define)
+            or not isinstance(statement, nodes.Rule | nodes.Fact)
+            or statement.head is None
+        ):
             raise WhirlError("`.also` takes a rule or a fact", statement.span)
         name = statement.head.function
         hint = "copy it into a view with a rule, and add to that view"
@@ -114,9 +123,10 @@ class Workspace:
         return name.name
 
     def _apply(self, program: Program) -> Outputs:
+        program = replace(program, params={**self.definitions.defaults_for(program), **program.params})
         with self.progress:
             program.protect(self.definitions.files)
-            outputs = self.database.run(program.text, self.params, path=program.path)
+            outputs = self.database.run(program.text, program.params, path=program.path)
             self.definitions.record(program)
             latest = self.database._catalog.definitions
             self._known |= {name: latest.get(name) for name in outputs.defined}
@@ -137,6 +147,8 @@ class Workspace:
     def _news(self, name: str, is_replaced: bool) -> str:
         info, clauses = self.database.relations[name], self.definitions.clauses.get(name, [])
         size = counted(len(clauses), "rule") if info.rows is None else counted(info.rows, "row")
+        if name in self.named:
+            return f"{'Replaced' if is_replaced else 'Defined'} {signature(name, info.columns)}."
         verb = "Replaced" if is_replaced else "Defined" if clauses else "Loaded"
         news = f"{verb} {signature(name, info.columns)}: {size}."
         if is_replaced and clauses:
