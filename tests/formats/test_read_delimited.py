@@ -6,7 +6,7 @@ import random
 import pytest
 
 from whirl import WhirlError
-from whirl.formats import delimited, regular_rows, text_files
+from whirl.formats import delimited, text_files
 from whirl.formats.options import ReadOptions
 from whirl.formats.reading import read_table
 from whirl.support.runtime import Runtime
@@ -198,36 +198,34 @@ def test_missing_file_suggests_its_neighbour(tmp_path):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_arrow_reads_a_large_file_as_python_does_with_the_same_faults(read, monkeypatch, threads):
+def test_cells_and_faults_are_those_of_pythons_parser(read, monkeypatch, threads):
     monkeypatch.setattr(delimited, "_SAMPLE_SIZE", 12)
     monkeypatch.setattr(text_files, "BLOCK_SIZE", 20)
-    by_arrow, chance, taken = regular_rows.regular_columns, random.Random(threads), []
-    cells = ["a", "é b ", "", "NA", '""', '"x,;y"', '"""q"""', '5" disk', '"l\nm\r\nn\ro"', "\\", "\t"]
-    odd = [" lead", ' "s,t"', '"open', '"a"b', '"a" ', "\0", "\ufeffx", "\n", "a,;b", "\r"]
-
-    def outcome(content, columns_of, **options):
-        monkeypatch.setattr(regular_rows, "regular_columns", columns_of)
-        try:
-            with Runtime(threads).active():
-                return read(content, **options)
-        except WhirlError as error:
-            return str(error)
-
-    def counted(*arguments):
-        taken.append(columns := by_arrow(*arguments))
-        return columns
-
-    for _ in range(200):
-        width, separator, end = (
-            chance.randint(1, 3),
-            chance.choice(",;\t^"),
-            chance.choice(["\n", "\r\n", "\r"]),
-        )
+    chance, faults = random.Random(threads), 0
+    cells = ["a", "é b ", "", "NA", '""', '"x,;¦ y"', '"""q"""', '5"disk', '"l\nm\r\nn\ro"', "\\", "\x1f!"]
+    odd = [" lead", ' "s,t"', '"open', '"a"b', "x\0", "\ufeffx"]
+    for _ in range(50):
+        separator, end = chance.choice(",;\t^¦"), chance.choice(["\n", "\r\n", "\r"])
         rows = [
-            [chance.choice(odd if chance.random() < 0.03 else cells) for _ in range(width)] for _ in range(12)
+            [chance.choice(odd if chance.random() < 0.05 else cells) for _ in range(2)] for _ in range(12)
         ]
-        rows = [row[:-1] if chance.random() < 0.03 else row for row in rows]
-        content = end.join(map(separator.join, ["xyz"[:width], *rows])) + chance.choice(["", end])
-        options = {"separator": separator, "header": chance.random() < 0.8}
-        assert outcome(content, counted, **options) == outcome(content, lambda *_: None, **options), content
-    assert 200 < sum(columns is not None for columns in taken) < len(taken)
+        content = end.join(map(separator.join, ["xy", "ab", *rows])) + chance.choice(["", end])
+        lines = io.StringIO(content, newline="")
+        with Runtime(threads).active():
+            try:
+                rows = list(csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True))
+            except csv.Error:
+                faults += 1
+                with pytest.raises(WhirlError, match=r"a quote opens|this row has"):
+                    read(content, separator=separator, header=True)
+                continue
+            if {len(row) for row in rows} == {2}:
+                found = zip(*read(content, separator=separator, header=True).values(), strict=True)
+                assert list(found) == [tuple(cell or None for cell in row) for row in rows[1:] if any(row)]
+    assert 3 < faults < 25
+
+
+def test_a_row_too_long_to_be_meant_is_refused(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_LONGEST_ROW", 50)
+    with pytest.raises(WhirlError, match="line 3: a row is longer than 50 characters"):
+        read('id,name\n1,a\n2,"b\n' + "3,c\n" * 20)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from whirl import WhirlError
-from whirl.formats import delimited, json_records, lines, parquet, spool, sqlite, text_files
+from whirl.formats import json_records, lines, parquet, spool, sqlite, text_files
 from whirl.formats.options import ReadOptions
 from whirl.formats.reading import read_table, spool_table
 
@@ -71,8 +71,6 @@ def saved(folder, name, content):
 def spooled(path, options, monkeypatch, notices=None):
     for module in (lines, parquet, sqlite):
         monkeypatch.setattr(module, "BATCH_ROWS", 3)
-    monkeypatch.setattr(delimited, "_BATCH_ROWS", 2)
-    monkeypatch.setattr(delimited, "_CHUNK_BYTES", 30)
     monkeypatch.setattr(text_files, "BLOCK_SIZE", 7)
     monkeypatch.setattr(json_records, "BLOCK_SIZE", 5)
     monkeypatch.setattr(json_records, "_GROWTH", 1)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain, islice
 from typing import NamedTuple
@@ -10,26 +10,22 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from whirl.columns.arrow import TEXT, from_numpy, from_strings
 from whirl.errors import WhirlError, counted
-from whirl.formats import private_csv
 from whirl.formats.columns import blanks_to_null, without_empty_rows
-from whirl.formats.first_row import form_of
-from whirl.formats.headers import places_under, table_under
-from whirl.formats.layout import Layout, layout_of
+from whirl.formats.csv_parser import CsvParser, Ragged, line_ends
+from whirl.formats.grids import FIRST_ROWS, places_under, stray_rows, table_under
+from whirl.formats.header_row import form_of
+from whirl.formats.layout import CANDIDATES, Layout, layout_of
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
-from whirl.formats.packed import pack_rows, unpack_columns
 from whirl.formats.paths import shown
-from whirl.formats.separators import CANDIDATES
 from whirl.formats.spool import Spool
-from whirl.formats.stray_rows import FIRST_ROWS, stray_rows
-from whirl.formats.text_files import lines_of, read_blocks
+from whirl.formats.text_files import read_blocks
 from whirl.support import runtime
 
 _SAMPLE_SIZE = 1 << 16
-# Few enough rows to stay in the processor's cache, and to die before the garbage collector visits them.
-_BATCH_ROWS = 256
-_CHUNK_BYTES = 1 << 20
+_LONGEST_ROW = 100_000_000
 # A space follows a mark in prose, and a comma may group a number's digits.
 _MARK = re.compile(rf"[{CANDIDATES}](?! )")
 _MARK_OUTSIDE_NUMBERS = re.compile(rf"(?!(?<=\d),\d){_MARK.pattern}")
@@ -77,151 +73,120 @@ def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterat
         sample = io.StringIO(start[: start.find("\n", _SAMPLE_SIZE) + 1 or None], newline="")
         first_lines = sample.readlines(_SAMPLE_SIZE)
         layout = layout_of(first_lines, options, f"{shown(path)}, line", notices)
-        opening = io.StringIO(start[sum(map(len, first_lines[: layout.skip - options.skip])) :], newline="")
-        rows = _Rows(chain(opening, lines_of(blocks)), layout, path, notices)
-        first, line = rows.first()
-        if first is None:
+        start = start[sum(map(len, first_lines[: layout.skip - options.skip])) :]
+        parser = CsvParser(layout.separator)
+        if not (found := next(parser.filled_rows(start), None)):
             after = f" after its first {counted(options.skip, 'line')}" if options.skip else ""
             raise WhirlError(f"{shown(path)} is empty{after}", hint="a table needs at least a header line")
-        if len(start) >= _SAMPLE_SIZE and (rest := opening.read()):
-            chunks = _large_chunks(rows, chain([rest], blocks), first, line)
-        else:
-            chunks = _chunks(rows.batches(first, line), len(first))
-        if not layout.has_header:
-            chunks = chain(_chunks([[first]], len(first)), chunks)
-        yield _Grid(first if layout.has_header else None, line, len(first), chunks)
+        (first,), line = parser.cells([found[0]]), layout.skip + 1 + line_ends(start[: found.start()])
+        rows = _Rows(parser, layout, first, line, f"{shown(path)}, line", notices)
+        with closing(rows.chunks(chain([start[found.start() :]], blocks))) as chunks:
+            yield _Grid(first if layout.has_header else None, line, len(first), chunks)
 
 
 def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
     return [
-        blanks_to_null(pa.chunked_array([chunk[number] for chunk in chunks], pa.large_string()))
-        for number in range(width)
+        blanks_to_null(pa.chunked_array([chunk[number] for chunk in chunks], TEXT)) for number in range(width)
     ]
 
 
-def _chunks(batches: Iterable[list[list[str]]], width: int) -> Iterator[list[pa.Array]]:
-    """The columns of runs of whole rows."""
-    packed = bytearray()
-    for batch in filter(None, batches):
-        packed += pack_rows(batch)
-        if len(packed) >= _CHUNK_BYTES:
-            yield unpack_columns(packed, width)
-            packed = bytearray()
-    if packed:
-        yield unpack_columns(packed, width)
-
-
-def _large_chunks(
-    rows: "_Rows", blocks: Iterator[str], first: list[str], first_line: int
-) -> Iterator[list[pa.Array]]:
-    """The blocks that follow `rows`. Arrow reads them, up to the first one that is not regular."""
-    from whirl.formats.regular_rows import regular_columns
-
-    lines, is_regular = 0, True
-
-    def parsed(block: str) -> tuple[str, list[pa.Array] | None, int]:
-        data = block.encode()
-        columns = regular_columns(data, rows.layout.separator, len(first)) if is_regular else None
-        return block, columns, _line_ends(data)
-
-    with closing(runtime.current().stream(parsed, blocks)) as outcomes:
-        for block, columns, line_ends in outcomes:
-            if columns is None:
-                is_regular = False
-                rest = rows.after(lines, lines_of(chain([block], (later for later, *_ in outcomes))))
-                yield from _chunks(rest.batches(first, first_line), len(first))
-                return
-            yield columns
-            lines += line_ends
-
-
 class _Rows:
-    """The parser, and the line numbers that its faults are reported at."""
+    """Makes every row as wide as the `first`, which is at `line`, or reports the line of one that is not."""
 
-    def __init__(self, lines: Iterable[str], layout: Layout, path: str, notices: list[Notice]) -> None:
-        self._reader = private_csv.reader(lines, layout.separator)
-        self.layout, self._path, self._notices = layout, path, notices
+    def __init__(
+        self,
+        parser: CsvParser,
+        layout: Layout,
+        first: list[str],
+        line: int,
+        place: str,
+        notices: list[Notice],
+    ) -> None:
+        self._parser, self._layout, self._place, self._notices = parser, layout, place, notices
+        self._width, self._first_line = len(first), line
+        self._least = max(number for number, cell in enumerate(first, 1) if cell.strip())
         self._cells_lacking, self._has_padded = 0, False
 
-    def after(self, count: int, lines: Iterable[str]) -> "_Rows":
-        """A parser for the lines that start so many further on."""
-        layout = self.layout._replace(skip=self.layout.skip + self._reader.line_num + count)
-        return _Rows(lines, layout, self._path, self._notices)
+    def chunks(self, blocks: Iterator[str]) -> Generator[list[pa.Array], None, None]:
+        """The blocks start with the first row. Threads parse those that are tidy as they stand."""
+        parser, line, rest, header_rows = self._parser, self._first_line, "", int(self._layout.has_header)
 
-    def first(self) -> tuple[list[str] | None, int]:
-        """The first row that holds a value, and its line."""
-        while True:
-            batch, line = self._take(1)
-            if not batch or _has_value(batch[0]):
-                return (batch[0] if batch else None), line
+        def parse_ahead(block: str) -> tuple[str, int, tuple[list[pa.Array], Ragged] | None]:
+            is_tidy = len(block) <= _LONGEST_ROW and parser.is_tidy(block)
+            return block, line_ends(block), parser.parse(block, self._width) if is_tidy else None
 
-    def batches(self, first: list[str], first_line: int) -> Iterator[list[list[str]]]:
-        """The remaining rows, all as wide as the first."""
-        widths = {len(first)}
-        while True:
-            batch, line = self._take(_BATCH_ROWS)
-            if not batch:
-                return
-            if set(map(len, batch)) == widths:
+        with closing(runtime.current().stream(parse_ahead, blocks)) as outcomes:
+            for text, lines, parsed in outcomes:
+                if rest or parsed is None:
+                    self._refuse_long_row(rest + text, line)
+                    text, rest = parser.whole_rows(rest + text)
+                    lines, parsed = line_ends(text), parser.parse(text, self._width)
+                if text:
+                    yield [column[header_rows:] for column in self._even(*parsed, text, line)]
+                    line, header_rows = line + lines, 0
+                if rest and not parser.is_open(rest):
+                    break
+        if rest:
+            raise WhirlError(
+                f"{self._place} {line}: "
+                "a quote opens a cell in this row, and is not closed at the cell's end",
+                hint='a cell that holds a quote needs quotes round it, and its own doubled: """Best"" Foods"',
+            )
+
+    def _even(self, columns: list[pa.Array], ragged: Ragged, text: str, line: int) -> list[pa.Array]:
+        """Drop trailing separators, and end short rows with empty cells. Their `text` starts at `line`."""
+        count, previous = len(columns[0]) + len(ragged), -1
+        for position, row in ragged.items():
+            if position > previous + 1:
                 self._cells_lacking = 0
-                yield batch
-            else:
-                yield self._even(batch, line, first, first_line)
-
-    def _take(self, count: int) -> tuple[list[list[str]], int]:
-        line = self.layout.skip + self._reader.line_num + 1
-        batch: list[list[str]] = []
-        try:
-            batch.extend(islice(self._reader, count))
-        except private_csv.Error as error:
-            raise self._misquoted(error, line + _lines_in(batch)) from None
-        return batch, line
-
-    def _even(self, batch: list[list[str]], line: int, first: list[str], first_line: int) -> list[list[str]]:
-        """Drop blank lines and trailing separators, and end short rows with empty cells."""
-        width = len(first)
-        least = max(number for number, cell in enumerate(first, 1) if cell.strip())
-        even = []
-        for position, row in enumerate(batch):
-            if len(row) != width and not _has_value(row):
+            previous = position
+            if not _has_value(row):
                 continue
-            is_short = len(row) < least
-            is_faulty = self._is_broken(row, least) if is_short else _has_value(row[width:])
+            is_short = len(row) < self._least
+            is_faulty = self._is_broken(row) if is_short else _has_value(row[self._width :])
             if is_faulty or (is_short and not self._has_padded):
-                at = line + _lines_in(batch[:position])
-                message = (
-                    f"{shown(self._path)}, line {at}: this row has {counted(len(row), 'cell')}, "
-                    f"but line {first_line} has {width}"
-                )
-                if is_faulty:
-                    raise WhirlError(message, hint=_hint_for_ragged(row, at - first_line))
-                self._notices.append(Notice(f"{message}; the last cells of such rows were read as empty"))
-                self._has_padded = True
-            self._cells_lacking = max(least - len(row), 0)
-            even.append((row + [""] * (width - len(row)))[:width])
-        return even
+                start = next(islice(self._parser.rows(text), position, None)).start()
+                self._report(row, line + line_ends(text[:start]), is_faulty)
+            self._cells_lacking = max(self._least - len(row), 0)
+        if count > previous + 1:
+            self._cells_lacking = 0
+        if not ragged:
+            return columns
+        order = from_numpy(np.argsort(np.append(np.delete(np.arange(count), list(ragged)), list(ragged))))
+        padded = ([row[at] if at < len(row) else "" for row in ragged.values()] for at in range(self._width))
+        return [
+            pa.concat_arrays([column, from_strings(cells)]).take(order)
+            for column, cells in zip(columns, padded, strict=True)
+        ]
 
-    def _is_broken(self, row: list[str], width: int) -> bool:
+    def _is_broken(self, row: list[str]) -> bool:
         """Whether a short row shows a cause other than empty cells at its end."""
         # Another separator, or a misplaced quote, leaves the missing separators inside the cells.
         marks = _MARK if len(row) == 1 else _MARK_OUTSIDE_NUMBERS
-        if len(row) + len(marks.findall(" ".join(row))) >= width or row[0].startswith("```"):
+        if len(row) + len(marks.findall(" ".join(row))) >= self._least or row[0].startswith("```"):
             return True
         # A note, or the rest of a cell whose line break has no quotes round it, starts as no row does.
-        start, form = row[0].strip(), self.layout.first_form
+        start, form = row[0].strip(), self._layout.first_form
         is_fragment = len(row) in (1, self._cells_lacking + 1)
         return is_fragment and bool(start) and form is not None and form_of(start) != form
 
-    def _misquoted(self, error: Exception, line: int) -> WhirlError:
-        place = f"{shown(self._path)}, line {line}"
-        if "field limit" in str(error):
-            return WhirlError(
-                f"{place}: a cell is longer than {private_csv.MAX_CELL:,} characters, or a quote is unclosed"
-            )
-        return WhirlError(
-            f"{place}: a quote opens a cell in this row, and is not closed at the cell's end",
-            hint='a cell that holds a quote needs quotes round it, and its own doubled: """Best"" Foods"',
+    def _report(self, row: list[str], line: int, is_faulty: bool) -> None:
+        message = (
+            f"{self._place} {line}: this row has {counted(len(row), 'cell')}, "
+            f"but line {self._first_line} has {self._width}"
         )
+        if is_faulty:
+            raise WhirlError(message, hint=_hint_for_ragged(row, line - self._first_line))
+        self._notices.append(Notice(f"{message}; the last cells of such rows were read as empty"))
+        self._has_padded = True
+
+    def _refuse_long_row(self, text: str, line: int) -> None:
+        for row in self._parser.rows(text) if len(text) > _LONGEST_ROW else ():
+            if row.end() - row.start() > _LONGEST_ROW:
+                raise WhirlError(
+                    f"{self._place} {line + line_ends(text[: row.start()])}: "
+                    f"a row is longer than {_LONGEST_ROW:,} characters, or a quote is unclosed"
+                )
 
 
 def _hint_for_ragged(row: list[str], lines_down: int) -> str:
@@ -237,14 +202,3 @@ def _hint_for_ragged(row: list[str], lines_down: int) -> str:
 
 def _has_value(cells: list[str]) -> bool:
     return bool("".join(cells).strip())
-
-
-def _lines_in(rows: list[list[str]]) -> int:
-    return len(rows) + _line_ends("\0".join(chain.from_iterable(rows)).encode())
-
-
-def _line_ends(data: bytes) -> int:
-    """`count` takes longer, and holds the GIL."""
-    codes = np.frombuffer(data, np.uint8)
-    feeds, returns = codes == ord("\n"), codes == ord("\r")
-    return int(np.count_nonzero(feeds | returns) - np.count_nonzero(returns[:-1] & feeds[1:]))

@@ -1,18 +1,20 @@
 """Find the separator of a delimited file, the line at which its table starts, and if that is a header."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from whirl.formats import private_csv
-from whirl.formats.first_row import has_header, usual_form
+from whirl.formats.csv_parser import CsvParser, line_ends
+from whirl.formats.header_row import SAMPLE_ROWS, Row, has_header, headers_in, settle, usual_form
 from whirl.formats.notices import Notice
 from whirl.formats.options import NO_SEPARATOR, ReadOptions
-from whirl.formats.separators import CANDIDATES, is_tight, name_of, outline, separator_of
-from whirl.formats.titles import SAMPLE_ROWS, Row, headers_in, settle
 
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*[\r\n]+', re.IGNORECASE)
+# Ties go to the first: a comma is the likeliest to be part of a name.
+CANDIDATES = "\t;|,"
+_QUOTED = re.compile(r'(?<![^\t;|, \r\n])"[^"]*(?:""[^"]*)*"')
+_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 
 
 class Layout(NamedTuple):
@@ -37,7 +39,7 @@ def layout_of(lines: Sequence[str], options: ReadOptions, place: str, notices: l
         return given or separator_of(outline("".join(lines[line - skip - 1 :])))
 
     def rows_with(separator: str) -> list[Row]:
-        return list(islice(_rows(lines, separator, skip), SAMPLE_ROWS))
+        return _first_rows("".join(lines), separator, skip)
 
     separator = separator_at(skip + 1)
     first = rows_with(separator)
@@ -62,16 +64,15 @@ def layout_of(lines: Sequence[str], options: ReadOptions, place: str, notices: l
     return Layout(separator, skip, is_header, usual_form(starts))
 
 
-def _rows(lines: Sequence[str], separator: str, skip: int) -> Iterator[Row]:
-    reader, start = private_csv.reader(lines, separator, strict=False), 0
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                text = outline("".join(lines[start : reader.line_num]))[0].rstrip(separator + " ")
-                yield Row(skip + start + 1, stripped, separator in text and not is_tight(text, separator))
-            start = reader.line_num
-    except private_csv.Error:
-        return  # The reading proper reports it, with its line.
+def _first_rows(text: str, separator: str, skip: int) -> list[Row]:
+    parser = CsvParser(separator)
+    found, rows = list(islice(parser.filled_rows(text), SAMPLE_ROWS)), []
+    for row, cells in zip(found, parser.cells([row[0] for row in found]), strict=True):
+        shape = outline(row[0])[0].rstrip(separator + " ")
+        is_prose = separator in shape and not is_tight(shape, separator)
+        if any(stripped := [cell.strip() for cell in cells]):
+            rows.append(Row(skip + 1 + line_ends(text[: row.start()]), stripped, is_prose))
+    return rows
 
 
 def _doubts_of_one_column(lines: Sequence[str], rows: Sequence[Row], place: str) -> list[Notice]:
@@ -86,3 +87,28 @@ def _doubts_of_one_column(lines: Sequence[str], rows: Sequence[Row], place: str)
             hint = "if the header is on another line, count those above it in the option skip=N"
             return [Notice(message, f"{hint}; if there is one column, separator=none says so")]
     return []
+
+
+def outline(sample: str) -> list[str]:
+    """The sample's rows, with quoted cells cut down to a letter and their line breaks gone."""
+    return re.split(r"\r\n|\r|\n", _QUOTED.sub("q", sample))
+
+
+def separator_of(rows: list[str]) -> str:
+    """The commonest candidate in the first row of an outline that holds a value."""
+    header = next((row for row in rows if row.strip(CANDIDATES + " ")), "".join(rows))
+    commonest = max(CANDIDATES, key=lambda mark: (_tight_count(header, mark), header.count(mark)))
+    return commonest if commonest in header else NO_SEPARATOR
+
+
+def is_tight(row: str, mark: str) -> bool:
+    """In prose, a space follows the mark."""
+    return _tight_count(row, mark) > 0
+
+
+def name_of(mark: str) -> str:
+    return _NAMES[mark]
+
+
+def _tight_count(row: str, mark: str) -> int:
+    return row.count(mark) - row.count(mark + " ")

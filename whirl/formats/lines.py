@@ -8,10 +8,10 @@ import pyarrow as pa
 from whirl.columns.arrow import from_strings
 from whirl.errors import WhirlError
 from whirl.formats import delimited
+from whirl.formats.layout import CANDIDATES, is_tight, name_of, outline
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
-from whirl.formats.separators import CANDIDATES, is_tight, name_of, outline
 from whirl.formats.spool import BATCH_ROWS, Spool
 from whirl.formats.text_files import lines_of, read_blocks
 

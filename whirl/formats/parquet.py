@@ -1,8 +1,9 @@
-"""Read Parquet."""
+"""Read and write Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -82,3 +83,9 @@ def _ranges_in(file: pq.ParquetFile) -> Iterator[tuple[str, range]]:
             # Tools that filter a file pass the note on unchanged.
             if is_news and len(labels) == count:
                 yield "index" if name is None else str(name), labels
+
+
+def write(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[str]) -> None:
+    with pq.ParquetWriter(stream, batches.schema, use_dictionary=False, write_statistics=False) as writer:
+        for batch in filter(len, batches):
+            writer.write_batch(batch)

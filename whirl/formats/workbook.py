@@ -1,29 +1,35 @@
 """Read one sheet of a workbook."""
 
-from functools import partial
+import io
+import shutil
+import zipfile
+import zlib
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from whirl.errors import WhirlError, quoted, suggestion
-from whirl.formats.first_row import has_header
-from whirl.formats.headers import table_under
+from whirl.formats.grids import stray_rows, table_under
+from whirl.formats.header_row import SAMPLE_ROWS, Row, has_header, headers_in, settle
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
-from whirl.formats.stray_rows import stray_rows
-from whirl.formats.titles import SAMPLE_ROWS, Row, headers_in, settle
 from whirl.formats.typed import column_of, text_of
-from whirl.formats.workbook_files import read_workbook
 
 # A workbook stores every number as a float. Past this, a float's last digits are not the ones typed.
 _LARGEST_WHOLE = 2**53
+# Its name and cells, and the names of all the sheets.
+_Sheet = tuple[str, list[list[Any]], list[str]]
+
+_ZIP, _COMPOUND = b"PK", b"\xd0\xcf\x11\xe0"
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
-    sheet, grid, names = read_workbook(path, partial(_sheet_of, wanted=options.sheet, path=path))
+    sheet, grid, names = _read_sheet(path, options.sheet)
     place = f"{shown(path)}, sheet {quoted(sheet)}"
     rows_at = f"{place}, row"
     rows = [list(map(_value, row)) for row in grid]
@@ -46,10 +52,7 @@ def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     return table
 
 
-def _sheet_of(
-    book: CalamineWorkbook, wanted: str | None, path: str
-) -> tuple[str, list[list[Any]], list[str]]:
-    """Its name and cells, and the names of all the sheets."""
+def _sheet_of(book: CalamineWorkbook, wanted: str | None, path: str) -> _Sheet:
     sheet = _choose(book, wanted, path)
     try:
         grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
@@ -109,3 +112,50 @@ def _value(cell: Any) -> Any:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) <= _LARGEST_WHOLE:
         return int(cell)
     return None if isinstance(cell, str) and not cell.strip() else cell
+
+
+def _read_sheet(path: str, wanted: str | None) -> _Sheet:
+    """As a spreadsheet would open it: by what the file holds, whatever its name says."""
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            return _sheet_of(book, wanted, path)
+    except CalamineError as error:
+        fault = WhirlError(f"cannot read {shown(path)} as a workbook: {error}")
+    data = Path(path).read_bytes()
+    if not data.startswith((_ZIP, _COMPOUND)):
+        raise _text_in_disguise(data[:1024], path) or fault
+    try:
+        stream = _zipped_again(data) if data.startswith(_ZIP) else io.BytesIO(data)
+        with CalamineWorkbook.from_filelike(stream) as book:
+            return _sheet_of(book, wanted, path)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+        raise fault from None
+
+
+def _zipped_again(data: bytes) -> io.BytesIO:
+    """Calamine refuses an archive whose entries' times disagree with its directory. Excel does not care."""
+    stream = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(data)) as old,
+        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
+    ):
+        for name in dict.fromkeys(old.namelist()):
+            with old.open(name) as source, new.open(name, "w") as target:
+                shutil.copyfileobj(source, target)
+    stream.seek(0)
+    return stream
+
+
+def _text_in_disguise(start: bytes, path: str) -> WhirlError | None:
+    """Many programs export text under a workbook's name, so that a spreadsheet opens it."""
+    if b"\0" in start and not start.startswith(_WIDE_MARKS):
+        return None
+    if start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+        return WhirlError(
+            f"{shown(path)} is HTML or XML text, not a workbook",
+            hint="open it in a spreadsheet, and save it as .xlsx or .csv",
+        )
+    return WhirlError(
+        f"{shown(path)} is text, not a workbook",
+        hint=f"rename it to {shown(Path(path).with_suffix('.csv').name)}, and load that",
+    )

@@ -18,7 +18,7 @@ _WRITERS = {
     "csv": ("text_output", "write_csv"),
     "tsv": ("text_output", "write_tsv"),
     "jsonl": ("text_output", "write_jsonl"),
-    "parquet": ("parquet_output", "write"),
+    "parquet": ("parquet", "write"),
     "xlsx": ("workbook_output", "write"),
 }
 _BY_EXTENSION = {name: name for name in _WRITERS} | {"ndjson": "jsonl", "pq": "parquet"}

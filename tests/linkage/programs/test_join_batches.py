@@ -38,8 +38,6 @@ def run(*arguments):
 def in_small_batches(monkeypatch):
     monkeypatch.setattr(join_program, "_BATCH_ROWS", 20)
     monkeypatch.setattr(checks, "_CHECKED_ROWS", 20)
-    monkeypatch.setattr(delimited, "_BATCH_ROWS", 3)
-    monkeypatch.setattr(delimited, "_CHUNK_BYTES", 1)
     monkeypatch.delattr(delimited, "read")
 
 

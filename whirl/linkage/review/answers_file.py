@@ -11,8 +11,8 @@ from pathlib import Path
 
 from whirl.columns.relation import find_column
 from whirl.errors import WhirlError
-from whirl.formats import private_csv
 from whirl.formats.atomic import replacing, require_writable
+from whirl.formats.csv_parser import CsvParser
 from whirl.formats.layout import layout_of
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN, StrPath, extension_of, is_gzip_name, shown
@@ -50,8 +50,9 @@ class AnswersFile:
         else:
             lines = io.StringIO(content.decode("utf-8-sig", "replace"), newline="").readlines(_SAMPLE_SIZE)
             separator, skip, *_ = layout_of(lines, ReadOptions(), f"{shown(self.path)}, line", [])
-            rows = private_csv.reader(lines[skip:], separator, strict=False)
-            names = next((row for row in rows if "".join(row).strip()), [])
+            parser = CsvParser(separator)
+            header = next(parser.filled_rows("".join(lines[skip:])), None)
+            names = parser.cells([header[0]])[0] if header else []
         cells = [answer.get(name) for name in names]
         for name in COLUMNS:
             cells[find_column(shown(self.path), names, name)] = answer[name]
