@@ -1,6 +1,7 @@
 """Says what a matcher has learned, and why a pair has its score. All is in bits: each doubles the odds."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -98,20 +99,30 @@ def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
 
 def summary_of(matcher: Matcher, schema: Schema) -> str:
     """What each column was taken for, and what was learned of it."""
-    rows, scores = [("column", "taken for", "equal in", "if equal", "if different")], matcher.scores
-    for field, (m, *_), bits in zip(
-        schema.fields, matcher.model.rounds[-1].levels, bits_by_level(matcher), strict=True
-    ):
-        equal, different = ("" if np.isnan(own) else f"{own:+.1f} bits" for own in bits[[EQUAL, DIFFERENT]])
-        rows.append((printable(field.name), field.kind.name, f"{m[EQUAL]:.0%}", equal, different))
+    rows = [["column", "taken for"], *([printable(field.name), field.kind.name] for field in schema.fields)]
+    # With no matches, the figures would be only those that the matcher starts from.
+    if (is_match := matcher.scores.logs > 0).any():
+        rows[0] += ["equal in matches", "agreement is worth"]
+        figures = zip(_shares_equal(matcher, is_match), bits_by_level(matcher), strict=True)
+        for row, field, (share, bits) in zip(rows[1:], schema.fields, figures, strict=True):
+            # Only differences between a field's levels mean anything by themselves.
+            seen = [at for at in np.argsort(field.kind.likenesses) if at != BLANK and not np.isnan(bits[at])]
+            worth = (
+                f"{bits[seen[-1]] - bits[DIFFERENT]:z.1f} bits" if DIFFERENT in seen and len(seen) > 1 else ""
+            )
+            row += ["" if np.isnan(share) else f"{share:.0%}", worth]
     remarks = [schema.remark, _on_meaning(matcher, schema), _on_labels(matcher), caveat_of(matcher, schema)]
-    if (is_match := scores.terms.total > 0).any():
-        columns, start, competition = (
-            own[..., is_match].sum() / is_match.sum() / BIT for own in scores.terms
-        )
-        sums = f"starting odds {start:+.1f}, columns {columns:+.1f}, competition {competition:+.1f}"
-        remarks.insert(0, f"the average match: {sums}, in all {start + columns + competition:+.1f} bits")
     return "\n".join([*aligned(rows, 2), *map(printable, filter(None, remarks))])
+
+
+def _shares_equal(matcher: Matcher, is_match: Mask) -> Iterator[float]:
+    """For each field: of the matches that have it. In one table, a row that is a copy is a match too."""
+    records = matcher.records
+    copies = np.bincount(records.of_rows[0] + 1, minlength=len(records) + 1)[1:] - 1
+    for field, levels in zip(records.fields, matcher.scores.comparisons.levels[:, is_match], strict=True):
+        extra = 0 if records.link_only else copies[field.codes >= 0].sum()
+        filled = (levels != BLANK).sum() + extra
+        yield ((levels == EQUAL).sum() + extra) / filled if filled else np.nan
 
 
 def caveat_of(matcher: Matcher, schema: Schema) -> str | None:

@@ -40,8 +40,8 @@ def show_summary(headline: str, tenths: Sequence[int], title: str, learned: str 
         width = max(len(f"{sum(tenths):,}"), len("rows"))
         block = "█" if "utf" in (sys.stderr.encoding or "").lower() else "#"
         lines.append(f"  {title:<10}  {'rows':>{width}}  {'in all':>{width + 2}}")
-        lowest = next(tenth for tenth, count in enumerate(tenths) if count)
-        for tenth in range(10, lowest - 1, -1):
+        filled = [tenth for tenth, count in enumerate(tenths) if count]
+        for tenth in range(filled[-1], filled[0] - 1, -1):
             count, label = tenths[tenth], "1" if tenth == 10 else f"from {tenth / 10}"
             bar = block * -(-_BAR * count // max(tenths))
             lines.append(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whirl.errors import printable
+from whirl.errors import counted, printable
 from whirl.formats.atomic import all_or_none
 from whirl.linkage.kinds import registry
 from whirl.shell.databases import stored_inputs
@@ -293,9 +293,14 @@ def _show_outcome(pipeline: "Pipeline", result: "Matched | None", notices: Seque
     task, settings, headline = pipeline.task, pipeline.settings, pipeline.task.headline
     if settings.link_only and task.tally.total < pipeline.schema.left.count and not settings.keep_unmatched:
         headline += " (--keep-unmatched shows them)"
+    if settings.link_only and not settings.threshold and settings.min is None:
+        headline += "; with no --min, any score above 0 is a match"
     title = "best score" if settings.link_only else "score"
     show_summary(headline, task.tally.counts.tolist(), title, "" if result is None else result.summary)
     for figure in () if result is None else (result.quality, result.changes):
         if figure is not None:
             click.echo(str(figure), err=True)
+    if result is not None and settings.ask is not None and len(result):
+        asked = counted(len(result), "question")
+        click.echo(f"the output has {asked}: put yes or no under `same`, then pass it to --answers", err=True)
     show_notices(notices)
