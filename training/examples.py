@@ -21,7 +21,7 @@ from whirl.linkage.scoring.features import Features
 from whirl.linkage.scoring.network import Inputs
 from whirl.linkage.scoring.scorer import Passes
 from whirl.linkage.scoring.statistics import survey_of
-from whirl.linkage.settings import Settings
+from whirl.linkage.settings import MatchSettings
 from whirl.linkage.tables import Pairs
 
 _COMPARED = 4000
@@ -105,7 +105,7 @@ class Exercise:
 def stack_of(table: Labelled) -> Stack:
     """As `dedupe` or `join` would see it."""
     tables = [Input.read("Table", each) for each in table.tables]
-    schema = Schema.of(tables[0], tables[-1], Settings(link_only=len(tables) == 2))
+    schema = Schema.of(tables[0], tables[-1], MatchSettings(link_only=len(tables) == 2))
     columns = [
         concatenate(
             [

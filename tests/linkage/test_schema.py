@@ -8,7 +8,7 @@ from tests.linkage.people import table
 from tests.linkage.running import run, sides, written
 from whirl.jobs.inputs import Input
 from whirl.linkage.schema.fields import Schema
-from whirl.linkage.settings import Settings
+from whirl.linkage.settings import MatchSettings
 
 
 def test_a_join_pairs_columns_of_other_names_and_shapes():
@@ -54,12 +54,12 @@ def test_the_summary_is_on_standard_error_and_a_kind_corrects_it(tmp_path):
 def test_an_address_without_spaces_is_no_key():
     rows = [{"c1": f"東京都港区芝公園{at % 7 + 1}丁目{at}番{at % 5 + 1}号"} for at in range(1, 60)]
     rows = Input.read("Table", rows)
-    assert [field.kind.name for field in Schema.of(rows, rows, Settings()).fields] == ["address"]
+    assert [field.kind.name for field in Schema.of(rows, rows, MatchSettings()).fields] == ["address"]
 
 
 def test_a_schema_prints():
     rows = Input.read("Table", numbered(table(["surname", "phone"], 40)[0]))
-    assert str(Schema.of(rows, rows, Settings())).splitlines() == [
+    assert str(Schema.of(rows, rows, MatchSettings())).splitlines() == [
         "field    kind     ignored",
         "surname  surname",
         "phone    phone",

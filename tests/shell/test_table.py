@@ -6,7 +6,7 @@ from rich.console import Console
 
 import whirl
 from whirl.shell.screen import drawn
-from whirl.shell.table import Layout, shared_spans
+from whirl.shell.table import TableLayout, shared_spans
 from whirl.similarity.tfidf.options import TermOptions
 
 
@@ -14,7 +14,7 @@ def lines(table, width, query="?- T(..)", rows=10, **options):
     db = whirl.Database()
     db.load("T", table)
     console = Console(file=io.StringIO(), width=width)
-    layout = Layout(db.query(query), rows, console, **options)
+    layout = TableLayout(db.query(query), rows, console, **options)
     return drawn([*layout.header(), *layout.rows(), layout.footer("more")], console).splitlines()
 
 

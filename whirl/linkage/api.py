@@ -9,7 +9,7 @@ from whirl.jobs.inputs import Input, noting
 from whirl.linkage.pipeline import Pipeline
 from whirl.linkage.result import Matched
 from whirl.linkage.schema.sources import options_of, stack, tables_in
-from whirl.linkage.settings import Columns, Settings, Similarities
+from whirl.linkage.settings import Columns, MatchSettings, Similarities
 from whirl.support.memory import within_memory
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def dedupe(
     ('Apex Ltd', 2, 1, 'Apex Ltd', 1.0)
     ('ACME Corp.', 1, 2, 'Acme Corp', 1.0)
     """
-    settings = Settings.among(locals())
+    settings = MatchSettings.among(locals())
     if (several := tables_in(table)) is None:
         inputs = [rows := Input.read("Table", table, options)]
     else:
@@ -154,7 +154,7 @@ def join(
     >>> list(found)
     [('ACME Corp.', 'Acme Corp', 1.0)]
     """
-    settings = Settings.among(locals(), link_only=True)
+    settings = MatchSettings.among(locals(), link_only=True)
     inputs = Input.read("Left", left, left_options), Input.read("Right", right, right_options)
     with using(client):
         return noting(Pipeline(*inputs, settings).run(), *inputs)

@@ -21,7 +21,7 @@ BIT = math.log(2)
 _SAMPLE = 5000
 
 
-class Account(NamedTuple):
+class Contributions(NamedTuple):
     """Each pair's log-odds, as a share for each field and the `others`. Only a candidate can score."""
 
     levels: Levels
@@ -34,7 +34,7 @@ class Account(NamedTuple):
         return np.asarray(self.shares.sum(0) + sum(self.others.values()))
 
 
-def account_of(matcher: Matcher, pairs: Pairs) -> Account:
+def contributions_of(matcher: Matcher, pairs: Pairs) -> Contributions:
     """Of pairs of records. Those that the first pass set aside, or never saw, have its terms."""
     scores, places = matcher.scores, matcher.scores.places_of(pairs)
     compared, terms, _, _ = scores.screen(Pairs(*np.sort(pairs, 0)), -np.inf)
@@ -51,7 +51,7 @@ def account_of(matcher: Matcher, pairs: Pairs) -> Account:
     if (correction := matcher.model.correction) is not None:
         logs = terms.total + meaning
         others["what the answers taught"] = traits_of(compared, logs) @ correction - logs
-    return Account(
+    return Contributions(
         compared.levels, terms.shares / BIT, {name: own / BIT for name, own in others.items()}, places >= 0
     )
 
@@ -59,10 +59,10 @@ def account_of(matcher: Matcher, pairs: Pairs) -> Account:
 def bits_by_level(matcher: Matcher) -> list[Floats]:
     """For each field, the mean share of each level among the candidates, or NaN."""
     scores = matcher.scores
-    parts = (np.arange(len(scores.shifts)), np.arange(len(scores.shifts), len(scores.logs)))
-    places = np.concatenate([part[:: len(part) // _SAMPLE + 1] for part in parts])
-    account, found = account_of(matcher, scores.comparisons.pairs.take(places)), []
-    for field, levels, shares in zip(matcher.records.fields, account.levels, account.shares, strict=True):
+    passes = (np.arange(len(scores.shifts)), np.arange(len(scores.shifts), len(scores.logs)))
+    places = np.concatenate([part[:: len(part) // _SAMPLE + 1] for part in passes])
+    parts, found = contributions_of(matcher, scores.comparisons.pairs.take(places)), []
+    for field, levels, shares in zip(matcher.records.fields, parts.levels, parts.shares, strict=True):
         sums, counts = (np.bincount(levels, each, len(field.kind.all_levels)) for each in (shares, None))
         found.append(np.where(counts > 0, sums / counts.clip(1), np.nan))
     return found
@@ -79,17 +79,17 @@ def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
         return Evidence(answered if verdict else "a row is blank")
     if pair.ones[0] == pair.others[0] and (nodes.ones[0] == nodes.others[0] or not verdict):
         return Evidence("the same row" if left == right else "copies of one record")
-    account, details = account_of(matcher, pair), []
-    for field, [level], [bits] in zip(records.fields, account.levels, account.shares, strict=True):
+    parts, details = contributions_of(matcher, pair), []
+    for field, [level], [bits] in zip(records.fields, parts.levels, parts.shares, strict=True):
         label = field.kind.all_levels[level].label
         if level == BLANK:
             label = "blank, but its words are in another column" if bits else "blank, no evidence"
         details.append(f"{field.name}: {label}" + (f", {bits:+.1f} bits" if bits else ""))
-    details += [f"{name}: {bits:+.1f} bits" for name, [bits] in account.others.items()]
-    summary = f"{account.total[0]:+.1f} bits in all"
+    details += [f"{name}: {bits:+.1f} bits" for name, [bits] in parts.others.items()]
+    summary = f"{parts.total[0]:+.1f} bits in all"
     if verdict:
         return Evidence(f"{summary}; but {answered}", details=details)
-    if not account.is_candidate[0]:
+    if not parts.is_candidate[0]:
         summary += "; but the two were no candidates for each other"
     summary += f", a probability of {matcher.alone(nodes)[0]:.3f}"
     if not records.link_only:

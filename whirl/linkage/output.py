@@ -20,7 +20,7 @@ from whirl.linkage.programs.join import JoinProgram
 from whirl.linkage.result import Matched
 from whirl.linkage.schema.fields import FieldMapping
 from whirl.linkage.schema.sources import Stacked
-from whirl.linkage.settings import Settings
+from whirl.linkage.settings import MatchSettings
 
 
 class Output:
@@ -29,7 +29,7 @@ class Output:
     names: pa.Array | None = None
     changes: Changes | None = None
 
-    def __init__(self, settings: Settings, ids: BothIds, fields: Sequence[FieldMapping]) -> None:
+    def __init__(self, settings: MatchSettings, ids: BothIds, fields: Sequence[FieldMapping]) -> None:
         self._ids, self._fields, table = ids, fields, ids[0].table
         if isinstance(table, Stacked) and (settings.is_merging or settings.previous is not None):
             table = table.folded([field.left for field in fields])

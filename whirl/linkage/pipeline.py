@@ -39,7 +39,7 @@ from whirl.linkage.review.report import Reporter
 from whirl.linkage.schema.fields import AFRESH, Schema
 from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.scoring.model import Saved, read_model, write_model
-from whirl.linkage.settings import Settings, listed
+from whirl.linkage.settings import MatchSettings, listed
 from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
 from whirl.reports.page import check_page
 from whirl.support.runtime import Progress, Runtime, available_cores
@@ -57,7 +57,7 @@ class Pipeline:
         self,
         left: Input,
         right: Input,
-        settings: Settings,
+        settings: MatchSettings,
         progress: Progress | None = None,
         output: StrPath | None = None,
     ) -> None:
@@ -228,7 +228,7 @@ def _on_further_partners(matcher: Matcher, threshold: float) -> list[str]:
 
 
 def _scorer(
-    left: Input, right: Input, settings: Settings, progress: Progress | None
+    left: Input, right: Input, settings: MatchSettings, progress: Progress | None
 ) -> FormulaScorer | LearnedScorer:
     if not settings.is_learned:
         return FormulaScorer(Schema.as_named(left, right, settings), settings, progress)
@@ -240,7 +240,7 @@ def _scorer(
     return LearnedScorer(Schema.of(left, right, settings, fields), settings, progress, model)
 
 
-def _require_room(left: Input, right: Input, settings: Settings, output: StrPath | None) -> None:
+def _require_room(left: Input, right: Input, settings: MatchSettings, output: StrPath | None) -> None:
     """No file that is written may be one that is read, or another that is written."""
 
     def real(path: StrPath) -> str:

@@ -19,7 +19,7 @@ _ONLY_LEARNED = ("learn", "kinds", "ignore", "id", "source", "unique", "model", 
 
 
 @dataclass(frozen=True)
-class Settings:
+class MatchSettings:
     """With `link_only`, as in a join, each left row looks for right rows. Otherwise all rows are grouped."""
 
     link_only: bool = False

@@ -46,7 +46,7 @@ class _Column:
         return max(min(whole, cap * (1 + self.is_compared)), 0 if self.is_text else self.widest_cell)
 
 
-class Layout:
+class TableLayout:
     """Columns and widths that suit a result's first `rows` rows.
 
     The last column holds scores, as do those named in `scores`. A `ranked` table numbers its rows and draws
@@ -144,7 +144,7 @@ class Layout:
 
 
 def show_table(result: Result, rows: int, scores: Collection[str] = ()) -> None:
-    layout = Layout(result, rows, screen(), scores)
+    layout = TableLayout(result, rows, screen(), scores)
     show(*layout.header(), *layout.rows(), layout.footer("use -o FILE or --format csv for all"))
 
 

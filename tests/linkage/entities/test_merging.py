@@ -7,7 +7,7 @@ import pytest
 
 from tests.linkage.tables import table
 from whirl import WhirlError
-from whirl.linkage.entities.ids import ids_of, parted
+from whirl.linkage.entities.ids import ids_of, split_cells
 from whirl.linkage.entities.joined_rows import stacked
 from whirl.linkage.entities.preferences import Preferences
 from whirl.linkage.entities.survivorship import merged
@@ -135,7 +135,7 @@ def test_faults(prefer, message):
 
 def test_any_ids_read_back():
     ids = ["a; b", "%3B", " c", "d;", '"e",\n']
-    assert parted(merge(key="id", id=ids)["ids"].chunk(0))[0].to_pylist() == ids
+    assert split_cells(merge(key="id", id=ids)["ids"].chunk(0))[0].to_pylist() == ids
 
 
 HARRIET = {

@@ -8,7 +8,7 @@ import whirl
 from whirl.jobs.inputs import Input
 from whirl.linkage.pipeline import Pipeline
 from whirl.linkage.programs.join_rules import FormulaSearch
-from whirl.linkage.settings import Settings
+from whirl.linkage.settings import MatchSettings
 
 
 @pytest.mark.parametrize("options", [{}, {"top": 2}, {"one_to_one": True}, {"similarity": "words"}])
@@ -77,7 +77,7 @@ def test_the_shown_query_gives_the_same_pairs(seed):
     on = ["name", "city", "kind"][: generator.randint(1, 3)]
     exact, weights = generator.choice([[], [], ["kind"]]), generator.choice([None, None, {"name": 0.3}])
     top, least = generator.choice([None, 1, 2, 5]), generator.choice([0, 0.7])
-    settings = Settings(
+    settings = MatchSettings(
         True, on, exact, weights=weights, similarity="mixed", top=top, min=least, one_to_one=seed % 3 == 0
     )
     found = Pipeline(Input.read("Left", left), stored, settings).run()

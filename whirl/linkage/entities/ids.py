@@ -329,7 +329,7 @@ def prefixed(prefix: str, texts: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(arrow.scalar(prefix), texts, arrow.scalar(""))
 
 
-def joined(ids: pa.Array, offsets: Ints) -> pa.Array:
+def join_cells(ids: pa.Array, offsets: Ints) -> pa.Array:
     """A cell for each range of the ids. An empty range gives a blank."""
     for mark, escape in _ESCAPES:
         ids = pc.replace_substring(ids, mark, escape)
@@ -339,7 +339,7 @@ def joined(ids: pa.Array, offsets: Ints) -> pa.Array:
     return arrow.keep(cells, offsets[1:] > offsets[:-1])
 
 
-def parted(cells: pa.Array) -> tuple[pa.Array, Ints]:
+def split_cells(cells: pa.Array) -> tuple[pa.Array, Ints]:
     """The ids, and the cell that each came from."""
     lists = pc.split_pattern(cells, _BETWEEN)
     ids = lists.flatten()

@@ -16,7 +16,7 @@ from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, printable, quoted
 from whirl.jobs.inputs import Input
 from whirl.jobs.sheets import place_of, read_sheet
-from whirl.linkage.entities.ids import RowIds, joined, parted, prefixed
+from whirl.linkage.entities.ids import RowIds, join_cells, prefixed, split_cells
 from whirl.linkage.entities.renumbering import follow
 
 GroupId = int | str
@@ -119,7 +119,7 @@ class Previous:
             [GroupMerge(many, one) for one, many in _shared(places[new], old, names)],
             [GroupSplit(one, many) for one, many in _shared(old, places[new], names)],
             names.take(arrow.from_numpy(before, before >= 0)),
-            joined(sources, offsets_of(np.bincount(new, minlength=count))),
+            join_cells(sources, offsets_of(np.bincount(new, minlength=count))),
             names[-1],
         )
         return names.take(arrow.from_numpy(places[labels])), changes
@@ -203,7 +203,7 @@ def _old_ids(table: Input, column: int, ids: RowIds, is_join: bool) -> tuple[int
             raise WhirlError(f"{table.title} has no column `ids`", hint=hint)
         key = table.find(str(ids.name))
         return key, ids.in_columns(table, key), np.arange(table.count)
-    texts, lines = parted(table.column(key).texts)
+    texts, lines = split_cells(table.column(key).texts)
     if not is_join:
         return key, texts, lines
     if not (is_marked := holds(texts, "^(left|right):")).all():

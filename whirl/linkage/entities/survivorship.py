@@ -16,7 +16,7 @@ from whirl.columns.numbers import read_numbers
 from whirl.columns.relation import arrays_of
 from whirl.errors import WhirlError, closest, counted, quoted, suggestion
 from whirl.jobs.programs import fresh_names
-from whirl.linkage.entities.ids import SIDES, joined
+from whirl.linkage.entities.ids import SIDES, join_cells
 from whirl.linkage.entities.preferences import Preference, Preferences
 from whirl.linkage.kinds.date import day_numbers, read_dates, seconds_of_day
 from whirl.linkage.kinds.placeholders import is_placeholder
@@ -69,8 +69,8 @@ def merged(table: pa.Table, groups: Ints, ids: pa.Array, rules: Preferences, nam
     added = [
         names.take(arrow.from_numpy(firsts)),
         arrow.from_numpy(sizes),
-        joined(ids.take(arrow.from_numpy(sort_order([labels]))), offsets_of(sizes)),
-        joined(
+        join_cells(ids.take(arrow.from_numpy(sort_order([labels]))), offsets_of(sizes)),
+        join_cells(
             header.take(arrow.from_numpy(conflicts.nonzero()[1].copy())), offsets_of(conflicts.sum(axis=1))
         ),
     ]
@@ -111,7 +111,7 @@ class _Values:
         rows = self._equals.firsts[self.codes[self._equals.firsts] >= 0]
         rows = rows[sort_order([self._labels[rows]])]
         counts = np.bincount(self._labels[rows], minlength=self._labels.max() + 1)
-        return joined(self._cells.take(rows).array, offsets_of(counts))
+        return join_cells(self._cells.take(rows).array, offsets_of(counts))
 
 
 class _Survivors:

@@ -175,12 +175,12 @@ class Kind:
         return np.array([level.conflict for level in self.all_levels])
 
 
-def solid(texts: pa.Array) -> pa.Array:
+def alphanumeric(texts: pa.Array) -> pa.Array:
     """In lower case, with only letters and digits."""
     return replaced(pc.utf8_lower(texts), f"{SIGN}+", "")
 
 
-def unless(texts: pa.Array, pattern: str, written: pa.Array | None = None) -> pa.Array:
+def null_where(texts: pa.Array, pattern: str, written: pa.Array | None = None) -> pa.Array:
     """Null where the pattern is found: in the texts, or in what was `written` for them."""
     return arrow.keep(texts, ~holds(texts if written is None else written, pattern))
 

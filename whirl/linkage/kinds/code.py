@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from whirl.columns.arrays import Mask
-from whirl.linkage.kinds.base import POSSIBLE, Kind, Level, Sample, solid, unless
+from whirl.linkage.kinds.base import POSSIBLE, Kind, Level, Sample, alphanumeric, null_where
 from whirl.linkage.kinds.patterns import replaced
 from whirl.linkage.kinds.values import Normalized, ValuePairs
 
@@ -19,8 +19,8 @@ class Code(Kind):
 
     def normalize(self, texts: pa.Array) -> Normalized:
         # A spreadsheet writes a whole number as 12.0, and drops leading zeros.
-        codes = solid(replaced(replaced(texts, r"^(\d+)\.0$", r"\1"), r"(^|\D)0+(\d)", r"\1\2"))
-        return Normalized(unless(codes, r"^[0 -]{4,}$|^[9 -]{6,}$", texts))
+        codes = alphanumeric(replaced(replaced(texts, r"^(\d+)\.0$", r"\1"), r"(^|\D)0+(\d)", r"\1\2"))
+        return Normalized(null_where(codes, r"^[0 -]{4,}$|^[9 -]{6,}$", texts))
 
     def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
         found = super().compare(pairs)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.column import Column
-from whirl.linkage.kinds.base import MOST, NAMED, SUGGESTED, Sample, unless
+from whirl.linkage.kinds.base import MOST, NAMED, SUGGESTED, Sample, null_where
 from whirl.linkage.kinds.multivalued import MultiValued
 from whirl.linkage.kinds.patterns import replaced
 
@@ -57,7 +57,7 @@ class Phone(MultiValued):
             digits = pc.replace_with_mask(
                 digits, has_it, pc.utf8_slice_codeunits(digits.filter(has_it), length)
             )
-        return unless(pc.utf8_ltrim(digits, "+0"), rf"^(.{{0,3}}|{_REPEATS}|1234567(8|89|890)?)$")
+        return null_where(pc.utf8_ltrim(digits, "+0"), rf"^(.{{0,3}}|{_REPEATS}|1234567(8|89|890)?)$")
 
 
 def _digits(texts: pa.Array) -> pa.Array:

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.linkage.kinds.base import MOST, NAMED, PROVEN, Kind, Sample, solid
+from whirl.linkage.kinds.base import MOST, NAMED, PROVEN, Kind, Sample, alphanumeric
 from whirl.linkage.kinds.patterns import replaced
 from whirl.linkage.kinds.values import Normalized
 
@@ -24,4 +24,6 @@ class Postcode(Kind):
         return NAMED if self.is_named(header) and (sample.has_digits or not len(sample)) else 0
 
     def normalize(self, texts: pa.Array) -> Normalized:
-        return Normalized(pc.utf8_ltrim(solid(replaced(texts, r"^(\d+)\.0$|^(\d{5})-\d{4}$", r"\1\2")), "0"))
+        return Normalized(
+            pc.utf8_ltrim(alphanumeric(replaced(texts, r"^(\d+)\.0$|^(\d{5})-\d{4}$", r"\1\2")), "0")
+        )

@@ -16,7 +16,7 @@ from whirl.jobs.programs import answers, call, key_of, rule
 from whirl.linkage.programs.scorer import PairScorer
 from whirl.linkage.schema.arguments import Pairing, require_kind
 from whirl.linkage.schema.fields import Schema
-from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings, Similarities
+from whirl.linkage.settings import DEFAULT_SIMILARITY, MatchSettings, Similarities
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
 from whirl.similarity import registry
@@ -48,7 +48,7 @@ class FormulaScorer(PairScorer):
 
     unscored = "its text shares no term with the representative of its group"
 
-    def __init__(self, schema: Schema, settings: Settings, progress: Progress | None = None) -> None:
+    def __init__(self, schema: Schema, settings: MatchSettings, progress: Progress | None = None) -> None:
         super().__init__(schema, settings, progress)
         if not schema.fields:
             raise WhirlError("`on` names no column", hint="give the column whose texts are to be compared")

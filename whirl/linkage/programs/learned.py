@@ -14,7 +14,7 @@ from whirl.linkage.kinds.registry import SOURCE
 from whirl.linkage.programs.scorer import ANSWER, PairScorer, cell
 from whirl.linkage.schema.fields import FieldMapping, Schema
 from whirl.linkage.scoring.model import Model, Saved, text_of
-from whirl.linkage.settings import DEFAULT_SIMILARITY, Settings
+from whirl.linkage.settings import DEFAULT_SIMILARITY, MatchSettings
 from whirl.linkage.space import LearnedSpace
 from whirl.support.runtime import Progress
 from whirl.syntax.quoting import quote
@@ -28,7 +28,7 @@ class LearnedScorer(PairScorer):
     unscored = "it is blank in every compared column"
 
     def __init__(
-        self, schema: Schema, settings: Settings, progress: Progress | None, model: Model | None
+        self, schema: Schema, settings: MatchSettings, progress: Progress | None, model: Model | None
     ) -> None:
         is_default = settings.similarity in (None, (), DEFAULT_SIMILARITY, (DEFAULT_SIMILARITY,))
         if settings.weights or not is_default:

@@ -8,7 +8,7 @@ from whirl.database import Database
 from whirl.jobs.inputs import Input
 from whirl.jobs.programs import Side, call
 from whirl.linkage.schema.fields import FieldMapping, Schema
-from whirl.linkage.settings import Settings
+from whirl.linkage.settings import MatchSettings
 from whirl.support.runtime import Progress
 
 ANSWER = "Answer"
@@ -22,7 +22,7 @@ class PairScorer(ABC):
     # Whether the program has the relation `Answer`.
     has_labels = False
 
-    def __init__(self, schema: Schema, settings: Settings, progress: Progress | None) -> None:
+    def __init__(self, schema: Schema, settings: MatchSettings, progress: Progress | None) -> None:
         self.schema, self.settings, self.progress = schema, settings, progress
         self.sides = Side(schema.left.names, "i", "a"), Side(schema.right.names, "j", "b")
         self.inputs: list[Input] = list(dict.fromkeys([schema.left, schema.right]))

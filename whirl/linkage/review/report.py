@@ -9,7 +9,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, best_first, group, sort_order
 from whirl.linkage.entities.ids import SIDES, BothIds, places_of
-from whirl.linkage.explanation import account_of, bits_by_level, caveat_of
+from whirl.linkage.explanation import bits_by_level, caveat_of, contributions_of
 from whirl.linkage.kinds.base import BLANK
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.review.active_learning import doubtful
@@ -87,7 +87,7 @@ class Reporter:
         steps: list[dict[str, float]] = [{"pairs": curve.matched(at)} for at in page.THRESHOLDS]
         if self.groups is not None:
             for figures, at in zip(steps, page.THRESHOLDS, strict=True):
-                figures["groups"] = len(self.groups) - curve.passing(at) @ curve.fewer
+                figures["groups"] = len(self.groups) - int(curve.passing(at) @ curve.fewer)
         for figures, quality in zip(steps, qualities, strict=False):
             figures.update(precision=quality.precision, recall=quality.recall, f1=quality.f1)
         return steps
@@ -111,11 +111,11 @@ class Reporter:
         fields, of_rows = self.schema.fields, self.matcher.records.of_rows
         records = Pairs(of_rows[0][left], of_rows[1][right])
         # A row that is blank has no record, and only an answer pairs it.
-        is_filled, account = (
+        is_filled, parts = (
             np.minimum(*records) >= 0,
-            account_of(self.matcher, Pairs(*np.maximum(records, 0))),
+            contributions_of(self.matcher, Pairs(*np.maximum(records, 0))),
         )
-        sums, pairs = account.others | {"in all": account.total}, []
+        sums, pairs = parts.others | {"in all": parts.total}, []
         for at, question in enumerate(
             questions_of(self.ids, (left, right), self.matcher.score(left, right), fields)
         ):
@@ -125,8 +125,8 @@ class Reporter:
             ]
             for place, field in enumerate(fields if is_filled[at] else ()):
                 level, bits = (
-                    field.kind.all_levels[account.levels[place, at]],
-                    float(account.shares[place, at]),
+                    field.kind.all_levels[parts.levels[place, at]],
+                    float(parts.shares[place, at]),
                 )
                 lines[place] = lines[place]._replace(level=level.label, bits=bits or None)
             terms = {name: float(bits[at]) for name, bits in sums.items() if is_filled[at]}

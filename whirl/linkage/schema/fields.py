@@ -17,7 +17,7 @@ from whirl.linkage.schema.profile import Profile, kind_of
 from whirl.linkage.schema.redundancy import repeats
 from whirl.linkage.schema.sources import Stacked, rows_by_source, source_column
 from whirl.linkage.scoring.model import SavedField
-from whirl.linkage.settings import Settings, listed
+from whirl.linkage.settings import MatchSettings, listed
 from whirl.linkage.tables import printed
 
 Value = TypeVar("Value")
@@ -52,7 +52,7 @@ class Schema:
     unique: Sequence[str] = ()
 
     @classmethod
-    def as_named(cls, left: Input, right: Input, settings: Settings) -> Self:
+    def as_named(cls, left: Input, right: Input, settings: MatchSettings) -> Self:
         """The columns of `on`, without a look at their cells."""
         text, named = kind_named("text"), pairings_of(settings.on or (), left, right, "on")
         fields = [FieldMapping([one], [other], text, left.names[one]) for one, other in named]
@@ -70,7 +70,7 @@ class Schema:
 
     @classmethod
     def of(
-        cls, left: Input, right: Input, settings: Settings, saved: Sequence[SavedField] | None = None
+        cls, left: Input, right: Input, settings: MatchSettings, saved: Sequence[SavedField] | None = None
     ) -> "Schema":
         """With no `on` and no `saved` model, every usable column counts."""
         asked, tables = cls.as_named(left, right, settings), [left] if left is right else [left, right]

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from whirl.jobs.inputs import Input
     from whirl.linkage.pipeline import Pipeline
     from whirl.linkage.result import Matched
-    from whirl.linkage.settings import Settings
+    from whirl.linkage.settings import MatchSettings
 
 
 def _by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
@@ -222,10 +222,10 @@ def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
     progress = ProgressBar(given["quiet"])
     with exit_on_interrupt(progress.stop), exit_on_fault():
         with progress, as_wrong_usage():
-            from whirl.linkage.settings import Settings
+            from whirl.linkage.settings import MatchSettings
 
             optional = {"on": given["on"] or None, "answers": list(given["answers"]) or None}
-            settings = Settings.among(given | optional, link_only)
+            settings = MatchSettings.among(given | optional, link_only)
         read = [*files, given["db"], settings.model, *settings.files_read]
         destination = Destination(given["output"], given["format"], read)
         with progress:
@@ -243,7 +243,7 @@ def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
 
 
 def _inputs(
-    files: Sequence[str], settings: "Settings", given: dict[str, Any], progress: ProgressBar
+    files: Sequence[str], settings: "MatchSettings", given: dict[str, Any], progress: ProgressBar
 ) -> tuple["Input", "Input"]:
     """The left and the right table. For `dedupe` they are one."""
     from whirl.linkage.schema.sources import source_names, stack

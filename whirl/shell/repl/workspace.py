@@ -16,7 +16,7 @@ from whirl.shell.program import Program
 from whirl.shell.progress import ProgressBar
 from whirl.shell.repl.definitions import Definitions
 from whirl.shell.screen import drawn, note, plain_lines, screen, show, show_plain
-from whirl.shell.table import Layout
+from whirl.shell.table import TableLayout
 from whirl.syntax import nodes
 from whirl.syntax.quoting import quote
 
@@ -192,14 +192,14 @@ def show_result(result: Result) -> None:
         return
     console = screen()
     rows = min(max(console.height - _OTHER_LINES, _FEWEST_ROWS), _MOST_ROWS)
-    layout = Layout(result, rows, console, ranked=True)
+    layout = TableLayout(result, rows, console, ranked=True)
     show(*layout.header(), *layout.rows(), layout.footer(".more shows all"))
 
 
 def page(result: Result) -> None:
     """Rows are laid out only as the pager asks for them, so any result opens at once."""
     console = screen()
-    layout = Layout(result, _SAMPLE_ROWS, console, ranked=True, scrolls=True)
+    layout = TableLayout(result, _SAMPLE_ROWS, console, ranked=True, scrolls=True)
 
     def pages() -> Iterator[str]:
         yield drawn(layout.header(), console)
