@@ -216,3 +216,9 @@ def test_headers_serve_as_variables(animals):
     animals.load("Test", {"i": [1, 2], "y": TEST})
     result = animals.query("Result(i,l) ?- Train(..) ∧ Test(..) ∧ x~y")
     assert printed(result) == [(1, "horse", 0.757581), (1, "cat", 0.264067)]
+
+
+def test_collective_gives_an_initial_to_the_one_who_is_credited_in_that_film():
+    people, films = ({id: same_as for id, _, same_as in found} for found in rows("collective"))
+    assert people == {f"P{13 + at}": f"P{first}" for at, first in enumerate([1, 2, 3, 5, 6, 7, 9, 10])}
+    assert films == {"F7": "F1", "F8": "F2", "F9": "F3", "F11": "F5"}

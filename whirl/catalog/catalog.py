@@ -11,7 +11,7 @@ from whirl.columns.arrays import Ints
 from whirl.columns.relation import Relation
 from whirl.executor.clauses import ClauseRun, project, with_floor
 from whirl.executor.context import ClauseContext
-from whirl.executor.graphs import BUILT_IN
+from whirl.executor.graphs import derived
 from whirl.executor.lookups import IndexLookup, index_lookup_for, keep_finder, notices_of
 from whirl.executor.recursion.fixed_point import can_wait, fixed_point, seeded
 from whirl.executor.splitting import parts_of
@@ -187,8 +187,9 @@ class Catalog:
             return Relation("", (), (), np.ones(1))
         if table.split is not None:
             return parts_of(self.table(table.split.source), table.split)
-        relation, via = self.evaluated(table.name).relation, table.via
-        return relation if via is None else relation.memo.get(via, lambda: BUILT_IN[via](relation))
+        if table.via is None:
+            return self.evaluated(table.name).relation
+        return derived(table, lambda name: self.evaluated(name).relation)
 
     def prepare(self, clause: Clause) -> ClauseRun:
         """Plan a clause whose relations are ready."""

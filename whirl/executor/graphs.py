@@ -1,28 +1,70 @@
-"""`components` and `one_to_one`: relations that are made from another's first two columns."""
+"""`components`, `clusters` and `one_to_one`: relations that are made from another's first two columns."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
 from whirl.columns.arrays import Ints, best_first, group, sort_order
-from whirl.columns.column import concatenate
+from whirl.columns.column import Column, concatenate
 from whirl.columns.relation import Relation
 from whirl.kernels.relational.graphs import label_components, match_greedily
+from whirl.logical.plan import Table
 from whirl.logical.relations import COMPONENT_COLUMNS
 
 
-def components(edges: Relation) -> Relation:
-    """Nodes are numbered in order of appearance, so the least of a component is its first."""
-    ends = concatenate(edges.columns[:2])
-    appearances = np.arange(len(ends)).reshape(2, -1).T.ravel()
-    appearances = appearances[ends.present[appearances]]
-    nodes = group([ends.codes[appearances]], len(appearances))
-    numbers = np.full(len(ends), -1)
-    numbers[appearances] = nodes.labels
-    roots = np.arange(len(nodes.firsts))
-    label_components(numbers[: len(edges)], numbers[len(edges) :], roots)
-    rows = appearances[nodes.firsts]
-    return Relation.of(
-        edges.name, COMPONENT_COLUMNS, [ends.take(rows), ends.take(rows[roots])], np.ones(len(rows))
+class EdgeList(NamedTuple):
+    """The values in some pairs, numbered in order of appearance. Node n first stands at `ends[rows[n]]`.
+
+    Each pair has the nodes `ones` and `others`, or -1 for a missing value.
+    """
+
+    ends: Column
+    rows: Ints
+    ones: Ints
+    others: Ints
+
+    @classmethod
+    def of(cls, relations: Sequence[Relation]) -> "EdgeList":
+        ends = concatenate([pairs.columns[side] for side in (0, 1) for pairs in relations])
+        appearances = np.arange(len(ends)).reshape(2, -1).T.ravel()
+        appearances = appearances[ends.present[appearances]]
+        nodes = group([ends.codes[appearances]], len(appearances))
+        numbers = np.full(len(ends), -1)
+        numbers[appearances] = nodes.labels
+        return cls(ends, appearances[nodes.firsts], *np.split(numbers, 2))
+
+    def grouped(self, name: str, roots: Ints) -> Relation:
+        """The first few nodes, each beside the one that names its group."""
+        columns = [self.ends.take(self.rows[: len(roots)]), self.ends.take(self.rows[roots])]
+        return Relation.of(name, COMPONENT_COLUMNS, columns, np.ones(len(roots)))
+
+
+def derived(table: Table, relations: Callable[[str], Relation]) -> Relation:
+    """What the table's built-in makes of its relation."""
+    pairs = relations(table.name)
+    if table.clustering is None:
+        make = components if table.via == "components" else one_to_one
+        return pairs.memo.get(table.via, lambda: make(pairs))
+    threshold, *names = table.clustering
+    links = [None if name is None else relations(name) for name in names]
+    key = (
+        threshold,
+        *(None if own is None else (own.columns[0].serial, own.columns[1].serial) for own in links),
     )
+    # Linkage stands on the engine, and lends it this as it lends `~[learned]`.
+    clusters = import_module("whirl.linkage.clustering.literal").clusters
+    found: Relation = pairs.memo.get(key, lambda: clusters(pairs, threshold, *links))
+    return found
+
+
+def components(edges: Relation) -> Relation:
+    """The least node of a component is its first."""
+    nodes = EdgeList.of([edges])
+    roots = np.arange(len(nodes.rows))
+    label_components(nodes.ones, nodes.others, roots)
+    return nodes.grouped(edges.name, roots)
 
 
 def matched_rows(pairs: Relation) -> Ints:
@@ -36,6 +78,3 @@ def matched_rows(pairs: Relation) -> Ints:
 
 def one_to_one(pairs: Relation) -> Relation:
     return pairs.take(matched_rows(pairs))
-
-
-BUILT_IN = {"components": components, "one_to_one": one_to_one}

@@ -48,8 +48,10 @@ def contributions_of(matcher: Matcher, pairs: Pairs) -> Contributions:
     }
     if scores.meanings is not None:
         others["meaning"] = meaning
+    if scores.evidence is not None:
+        others["evidence"] = scores.evidence.shifts(pairs)
     if (correction := matcher.model.correction) is not None:
-        logs = terms.total + meaning
+        logs = terms.total + meaning + others.get("evidence", 0)
         others["what the answers taught"] = traits_of(compared, logs) @ correction - logs
     return Contributions(
         compared.levels, terms.shares / BIT, {name: own / BIT for name, own in others.items()}, places >= 0

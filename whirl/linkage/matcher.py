@@ -11,7 +11,7 @@ from whirl.columns.arrays import Floats, Ints, find
 from whirl.kernels.search.scores import round_scores
 from whirl.linkage.blocking.candidates import Blocker
 from whirl.linkage.clustering.constraints import NO_LABELS, Constraints, Labels, Nodes
-from whirl.linkage.clustering.dendrogram import Dendrogram, cluster
+from whirl.linkage.clustering.dendrogram import Dendrogram, cluster, constrained_clustering
 from whirl.linkage.comparison import Comparer
 from whirl.linkage.kinds.base import EQUAL
 from whirl.linkage.records import Records, Stack, normalize
@@ -84,6 +84,10 @@ class Matcher:
     is_learning: bool
     labels: Labels = NO_LABELS
 
+    def with_evidence(self, given: Matches) -> "Matcher":
+        """Scored pairs of rows count as one more field."""
+        return replace(self, scores=self.scores.with_evidence(given))
+
     def with_labels(self, labels: Labels) -> "Matcher":
         """It obeys them; and learns from them, unless its model was given."""
         if not len(labels.same):
@@ -139,13 +143,9 @@ class Matcher:
         # A row that an answer names keeps its copies, however sure its other matches are.
         are_copies = self.nodes.records[pairs.ones] == self.nodes.records[pairs.others]
         probabilities = np.where(are_copies & (probabilities >= _SUREST), 1, probabilities)
-        evidence = Matches(pairs, np.where(self.constraints.about(pairs) < 0, -np.inf, probabilities))
-        # A "yes" joins whole groups. As evidence it would come first, and pull its rows out of theirs.
-        answered, count = self.constraints.pairs.take(np.flatnonzero(self.labels.same)), len(self.nodes)
-        evidence = evidence.take(~np.isin(pairs.keys(count), answered.keys(count)))
         exclusive = None if exclusive is None else np.append(exclusive, 0)[self.nodes.records]
-        return cluster(evidence, len(self.nodes), exclusive).constrained(
-            self.constraints.pairs, self.labels.same
+        return constrained_clustering(
+            Matches(pairs, probabilities), len(self.nodes), self.constraints, exclusive
         )
 
     @cached_property

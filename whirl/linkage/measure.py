@@ -1,7 +1,8 @@
 """`~[learned]` as a measure. Its sides are two records of as many fields, or two columns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,8 +12,9 @@ from whirl.columns.arrays import Ints, group
 from whirl.columns.column import Column
 from whirl.columns.constant import ConstantColumn
 from whirl.columns.record import RecordColumn
+from whirl.columns.relation import Relation
 from whirl.errors import WhirlError, counted, suggestion
-from whirl.linkage.clustering.constraints import Labels, labels_in
+from whirl.linkage.clustering.constraints import Labels, evidence_in, labels_in
 from whirl.linkage.kinds import registry
 from whirl.linkage.kinds.registry import EXACT, SOURCE
 from whirl.linkage.matcher import Matcher, fit
@@ -20,6 +22,7 @@ from whirl.linkage.records import Stack
 from whirl.linkage.schema.profile import Profile, kind_of
 from whirl.linkage.scoring.model import saved_in
 from whirl.linkage.space import LearnedSpace
+from whirl.linkage.tables import Matches, Pairs
 from whirl.similarity.meaning.hub import DEFAULT_MODEL
 from whirl.similarity.protocols import Options
 
@@ -35,13 +38,22 @@ class Learned:
 
     name: ClassVar[str] = "learned"
     version: ClassVar[int] = 2
-    options: ClassVar[tuple[str, ...]] = ("kinds", "answers", "model", "meaning", "link_only", "unique")
+    options: ClassVar[tuple[str, ...]] = (
+        "kinds",
+        "answers",
+        "evidence",
+        "model",
+        "meaning",
+        "link_only",
+        "unique",
+    )
 
     @classmethod
     def of(cls, options: Options) -> Self:
         options.require_bare(cls.name)
         options.require_bare("link_only")
         options.pass_relation("answers")
+        options.pass_relation("evidence")
         options.pass_relation("unique")
         kinds = tuple(options.text("kinds").replace(",", " ").split() if "kinds" in options else ())
         for name in kinds:
@@ -72,18 +84,15 @@ class Learned:
                 hint="search for a text with `~[mixed]`, or give the record as a fact",
             )
         unique = tuple(passed["unique"].columns[0].texts.to_pylist()) if "unique" in passed else ()
-        key, answers = (self, right.serial, unique), passed.get("answers")
+        key: tuple[Hashable, ...] = (self, right.serial, unique)
         space = left.memo.get(key, lambda: self._fitted(left, right, unique))
-        if answers is None:
-            return space
-
-        def taught() -> Matcher:
-            given = labels_in(passed["answers"], (len(left), len(right)), space.matcher.records.link_only)
-            return space.matcher.with_labels(
-                Labels(space.rows[0][given.left], space.rows[1][given.right], given.same)
-            )
-
-        return LearnedSpace(self, left, right, answers.memo.get((*key, left.serial), taught), space.rows)
+        key += (left.serial,)
+        # Each round of a program brings other evidence, and reuses the fit.
+        for name, step in (("evidence", _with_evidence), ("answers", _with_answers)):
+            if (relation := passed.get(name)) is not None:
+                matcher = relation.memo.get((*key, name), partial(step, space, relation))
+                space, key = LearnedSpace(self, left, right, matcher, space.rows), (*key, matcher)
+        return space
 
     def _fitted(self, left: Column, right: Column, unique: Sequence[str]) -> LearnedSpace:
         (names, ones), (_, others) = fields_of(left), fields_of(right)
@@ -133,6 +142,16 @@ class Learned:
 
     def __str__(self) -> str:
         return self.name
+
+
+def _with_evidence(space: LearnedSpace, relation: Relation) -> Matcher:
+    (left, right), scores = evidence_in(relation, space.sizes)
+    return space.matcher.with_evidence(Matches(Pairs(space.rows[0][left], space.rows[1][right]), scores))
+
+
+def _with_answers(space: LearnedSpace, relation: Relation) -> Matcher:
+    left, right, same = labels_in(relation, space.sizes, space.matcher.records.link_only)
+    return space.matcher.with_labels(Labels(space.rows[0][left], space.rows[1][right], same))
 
 
 def fields_of(side: Column) -> tuple[Sequence[str], Sequence[Column]]:

@@ -20,7 +20,7 @@ from whirl.linkage.kinds.patterns import holds
 from whirl.linkage.kinds.placeholders import fillers_of, is_illegible, is_placeholder
 from whirl.linkage.kinds.scripts import repaired
 from whirl.linkage.kinds.values import Normalized, Values, hashes_of
-from whirl.linkage.tables import distinct_keys, printed
+from whirl.linkage.tables import Pairs, distinct_keys, printed
 from whirl.similarity.tfidf.terms import split_at_spaces
 from whirl.support import runtime
 
@@ -168,6 +168,15 @@ class Records:
     @property
     def targets(self) -> range:
         return range(self.probes if self.link_only else 0, len(self))
+
+    def may_match(self, pairs: Pairs) -> Mask:
+        """Whether each is within one block, and not within one unique source."""
+        found = np.ones(len(pairs.ones), np.bool_)
+        if self.blocks is not None:
+            found &= self.blocks[pairs.ones] == self.blocks[pairs.others]
+        if self.exclusive is not None:
+            found &= self.exclusive[pairs.ones] & self.exclusive[pairs.others] == 0
+        return found
 
     @cached_property
     def bags(self) -> Lists:

@@ -23,6 +23,10 @@ class LearnedSpace(PairSpace):
     matcher: Matcher
     rows: tuple[Ints, Ints]
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return len(self.rows[0]), len(self.rows[1])
+
     def score(self, left: Ints, right: Ints) -> Floats:
         return self.matcher.score(self.rows[0][left], self.rows[1][right])
 

@@ -74,7 +74,9 @@ class _Binder:
             ):
                 (self.negated_splits if found[1] else self.splits).append(_checked_split(found[0]))
             elif found:
-                (self.negated if found[1] else self.readings).append(read_literal(found[0], schemas))
+                (self.negated if found[1] else self.readings).append(
+                    read_literal(found[0], schemas, constants)
+                )
             elif isinstance(node, nodes.Similarity):
                 self.similar.append(node)
             elif isinstance(node, nodes.Name) and node.name in schemas:

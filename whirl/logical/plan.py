@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal as Choice
+from typing import NamedTuple
 
 from whirl.columns.numbers import Number
 from whirl.errors import Span
@@ -22,7 +23,8 @@ DEFAULT_COUNT = 30
 # The function of a condition that also multiplies the score by its operand.
 FACTOR = "score"
 
-SPLIT = "split"
+# A relation may have either name, and then hides the built-in.
+SPLIT, CLUSTERS = "split", "clusters"
 
 Value = str | Number | None
 
@@ -70,6 +72,18 @@ class Table:
     name: str
     via: str | None = None
     split: Split | None = None
+    clustering: Clustering | None = None
+
+    @property
+    def links(self) -> list[Table]:
+        """The relations that constrain its clusters."""
+        return [Table(name) for name in (self.clustering[1:] if self.clustering else ()) if name]
+
+
+class Clustering(NamedTuple):
+    threshold: float = 0.5
+    must_link: str | None = None
+    cannot_link: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +180,8 @@ class Clause:
     def tables(self) -> list[Table]:
         absences = [condition for condition in self.conditions if isinstance(condition, Absence)]
         passed = [to for each in self.similarities for _, to in each.passed if isinstance(to, Table)]
-        return [*(atom.table for atom in self.atoms), *(absence.table for absence in absences), *passed]
+        read = [*(atom.table for atom in self.atoms), *(absence.table for absence in absences)]
+        return [*read, *(link for table in read for link in table.links), *passed]
 
     @property
     def parts(self) -> list[Expression]:

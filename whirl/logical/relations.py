@@ -1,12 +1,15 @@
 """Tells which literals read a relation, and matches their arguments to its columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import filterfalse
+from typing import Any
 
 from whirl.columns.relation import find_column
 from whirl.errors import WhirlError, closest, counted, suggestion
+from whirl.logical.constants import Constants
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
-from whirl.logical.plan import FACTOR, RECORD, ROW, Table
+from whirl.logical.plan import CLUSTERS, FACTOR, RECORD, ROW, Clustering, Table
 from whirl.syntax import nodes
 from whirl.syntax.habits import instead_of
 
@@ -26,9 +29,21 @@ def relation_literal(node: nodes.Expression) -> tuple[nodes.Call, bool] | None:
     return (call, negated) if isinstance(call, nodes.Call) and call.function.name not in TESTS else None
 
 
-def relation_named(call: nodes.Call) -> nodes.Name:
-    if call.function.name not in BUILT_IN:
-        return call.function
+def relations_named(call: nodes.Call) -> list[str]:
+    """That a literal may read. Only the schemas tell whether `clusters` is built in."""
+    if call.function.name in BUILT_IN:
+        return [_pairs_named(call).name]
+    if call.function.name != CLUSTERS:
+        return [call.function.name]
+    values = [each.value for at, each in enumerate(call.arguments) if at == 0 or _is_option(each)]
+    return [CLUSTERS, *(value.name for value in values if isinstance(value, nodes.Name))]
+
+
+def _is_option(argument: nodes.Argument) -> bool:
+    return argument.label is not None and argument.label.name in Clustering._fields
+
+
+def _pairs_named(call: nodes.Call) -> nodes.Name:
     if not call.arguments or call.arguments[0].label or not isinstance(call.arguments[0].value, nodes.Name):
         name = call.function.name
         raise WhirlError(f"`{name}` takes a relation's name first", call.span, f"write `{name}(R, a, b)`")
@@ -64,12 +79,17 @@ class Reading:
     ignored: list[tuple[int, str]]
 
 
-def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
-    relation, title = relation_named(call), call.function.name
-    names, arguments = columns_of(relation, schemas), call.arguments
-    table = Table(relation.name, title if title in BUILT_IN else None)
-    if table.via:
-        names, arguments = _built_in_columns(call, table, names), arguments[1:]
+def read_literal(call: nodes.Call, schemas: Schemas, constants: Constants) -> Reading:
+    title, arguments = call.function.name, call.arguments
+    if title in BUILT_IN or (title == CLUSTERS and title not in schemas):
+        table, arguments = Table(_pairs_named(call).name, title), arguments[1:]
+        names = _pair_columns(call, _pairs_named(call), schemas)
+        names = names if title == "one_to_one" else COMPONENT_COLUMNS
+        if title == CLUSTERS:
+            table = replace(table, clustering=_clustering(call, schemas, constants))
+            arguments = tuple(filterfalse(_is_option, arguments))
+    else:
+        table, names = Table(title), columns_of(call.function, schemas)
     _require_fit(call, table, names, arguments)
     listed = _by_column(title, names, arguments)
     others = [(column, name) for column, name in enumerate(names) if column not in listed]
@@ -77,12 +97,34 @@ def read_literal(call: nodes.Call, schemas: Schemas) -> Reading:
     return Reading(call, table, used, others if call.rest else [], [] if call.rest else others)
 
 
-def _built_in_columns(call: nodes.Call, table: Table, names: Sequence[str]) -> Sequence[str]:
-    if len(names) < 2:
-        raise WhirlError(
-            f"`{table.via}` needs pairs, but {table.name} has {counted(len(names), 'column')}", call.span
-        )
-    return COMPONENT_COLUMNS if table.via == "components" else names
+def _pair_columns(call: nodes.Call, relation: nodes.Name, schemas: Schemas) -> Sequence[str]:
+    if len(names := columns_of(relation, schemas)) < 2:
+        title, found = call.function.name, counted(len(names), "column")
+        raise WhirlError(f"`{title}` needs pairs, but {relation.name} has {found}", call.span)
+    return names
+
+
+def _clustering(call: nodes.Call, schemas: Schemas, constants: Constants) -> Clustering:
+    options: dict[str, Any] = {}
+    for argument in call.arguments:
+        label, value = argument.label, argument.value
+        if label is None or argument.is_row or label.name in COMPONENT_COLUMNS:
+            continue
+        if not _is_option(argument):
+            hint = suggestion(label.name, Clustering._fields, "options")
+            raise WhirlError(f"`{CLUSTERS}` has no option `{label.name}`", label.span, hint)
+        if label.name in options:
+            raise WhirlError("this option is given twice", argument.span)
+        if label.name == "threshold":
+            if not isinstance(value, nodes.Constant | nodes.Parameter):
+                raise WhirlError("`threshold` is a number from 0 to 1", value.span)
+            options[label.name] = constants.share(value, "`threshold`")
+        elif isinstance(value, nodes.Name):
+            _pair_columns(call, value, schemas)
+            options[label.name] = value.name
+        else:
+            raise WhirlError(f"`{label.name}` takes a relation's name, with no quotes", value.span)
+    return Clustering(**options)
 
 
 def _require_fit(
@@ -107,7 +149,7 @@ def _require_fit(
 def _wrong_count(call: nodes.Call, table: Table, names: Sequence[str], count: int) -> WhirlError:
     title = call.function.name
     if table.via:
-        pair = "node, group" if title == "components" else "a, b"
+        pair = "a, b" if title == "one_to_one" else "node, group"
         also = f", or list all {len(names)} columns of {table.name}" if len(names) > 2 else ""
         message = f"`{title}` has the wrong number of arguments"
         return WhirlError(message, call.span, f"write `{title}({table.name}, {pair})`{also}")

@@ -12,7 +12,7 @@ from whirl.errors import Span, WhirlError, counted, describe
 from whirl.logical.constants import Constants, blank_to_missing
 from whirl.logical.heads import column_names
 from whirl.logical.plan import ROW, Absence, Apply, Clause, Table, Value, has_aggregate
-from whirl.logical.relations import BUILT_IN, CALLABLE, RESERVED, relation_literal, relation_named
+from whirl.logical.relations import BUILT_IN, CALLABLE, RESERVED, relation_literal, relations_named
 from whirl.similarity.registry import PLAIN_OPTIONS
 from whirl.syntax import nodes
 
@@ -45,7 +45,9 @@ def relations_read(rule: nodes.Rule) -> list[str]:
     Any call that is not built in may be of a named expression.
     """
     body = () if isinstance(rule, nodes.Define) else rule.body
-    literals = [relation_named(found[0]).name for node in body if (found := relation_literal(node))]
+    literals = [
+        name for node in body if (found := relation_literal(node)) for name in relations_named(found[0])
+    ]
     calls = (node.function.name for node in nodes.walk(*rule.expressions) if isinstance(node, nodes.Call))
     literals += [name for name in calls if name not in CALLABLE and name not in BUILT_IN]
     return literals + [
@@ -198,10 +200,11 @@ def check_recursive(
                 f"{name} depends on itself through `not`", condition.span, hint, condition.table.name
             )
     for atom in clause.atoms:
-        if atom.table.name in stratum and atom.table.via:
-            raise refuse(
-                f"{name} depends on itself through `{atom.table.via}`", atom.span, read=atom.table.name
-            )
+        for table in (atom.table, *atom.table.links) if atom.table.via else ():
+            if table.name in stratum:
+                raise refuse(
+                    f"{name} depends on itself through `{atom.table.via}`", atom.span, read=table.name
+                )
         if atom.table.name in stratum and ROW in atom.columns:
             raise refuse("a recursive view's rows have no position yet", atom.span)
     for node in rule.body:
@@ -211,6 +214,7 @@ def check_recursive(
         for option, passed in similarity.passed:
             if isinstance(passed, Table) and passed.name in stratum:
                 hint = f"{passed.name} must be complete first, so it cannot read the view that uses it"
+                hint += "; give each round a view of its own" if option == "evidence" else ""
                 raise refuse(
                     f"{name} depends on itself through `{option}`", similarity.span, hint, passed.name
                 )

@@ -47,9 +47,7 @@ class Blocker:
         if records.link_only:
             found.append(_search(self._terms, records.targets, probes, _MOST_FROM_LARGER))
         pairs = Pairs.of(distinct_keys(Pairs.stacked(found).keys(len(records))), len(records))
-        if records.exclusive is None:
-            return pairs
-        return pairs.take(records.exclusive[pairs.ones] & records.exclusive[pairs.others] == 0)
+        return pairs if records.exclusive is None else pairs.take(records.may_match(pairs))
 
     def neighbours(self) -> Pairs:
         """In a join, the nearest pairs among the targets: how alike different things are there."""

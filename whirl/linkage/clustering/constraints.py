@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, group
+from whirl.columns.column import Column
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError, counted, quoted
 from whirl.linkage.records import Records
@@ -29,21 +30,41 @@ NO_LABELS = Labels(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.
 _SAME = {"yes": True, "y": True, "1": True, "true": True, "no": False, "n": False, "0": False, "false": False}
 
 
+def evidence_in(relation: Relation, sizes: tuple[int, int]) -> Matches:
+    """From the relation of `evidence=`. The tables have these `sizes`."""
+    usage = "each row has two row numbers, as `@row` gives them"
+    if len(relation.columns) != 2:
+        raise WhirlError(f"{relation.name} has {counted(len(relation.columns), 'column')}, not 2", hint=usage)
+    given = np.flatnonzero(relation.columns[0].present & relation.columns[1].present)
+    return Matches(_row_numbers(relation, given, sizes, usage), relation.scores[given])
+
+
+def _row_numbers(relation: Relation, given: Ints, sizes: tuple[int, int], usage: str) -> Pairs:
+    """From 0, for the first two columns of the `given` rows."""
+    found = []
+    for column, size in zip((column.take(given) for column in relation.columns), sizes, strict=False):
+        rows = np.where(column.numbers.valid, column.numbers.floats(), 0)
+        _require_sound(relation, given, column, (rows >= 1) & (rows <= size) & (rows % 1 == 0), usage)
+        found.append(rows.astype(np.int64) - 1)
+    return Pairs(*found)
+
+
+def _require_sound(relation: Relation, given: Ints, column: Column, is_sound: Mask, usage: str) -> None:
+    if not is_sound.all():
+        cell = quoted(column.texts[at := int(is_sound.argmin())].as_py() or "")
+        raise WhirlError(f"row {given[at] + 1} of {relation.name} cannot have {cell}", hint=usage)
+
+
 def labels_in(answers: Relation, sizes: tuple[int, int], link_only: bool) -> Labels:
     """From the relation of `answers=`. The tables have these `sizes`."""
     usage = 'each row has two row numbers, as `@row` gives them, and "yes" or "no"'
     if len(answers.columns) != 3:
         raise WhirlError(f"{answers.name} has {counted(len(answers.columns), 'column')}, not 3", hint=usage)
     given = np.flatnonzero(answers.columns[2].present)
-    *sides, said = (column.take(given) for column in answers.columns)
+    left, right = _row_numbers(answers, given, sizes, usage)
+    said = answers.columns[2].take(given)
     words = pc.index_in(pc.utf8_lower(said.texts), arrow.from_strings(list(_SAME)))
-    rows = [np.where(side.numbers.valid, side.numbers.floats(), 0) for side in sides]
-    are_sound = [(own >= 1) & (own <= size) & (own % 1 == 0) for own, size in zip(rows, sizes, strict=True)]
-    for column, is_sound in zip((*sides, said), (*are_sound, arrow.validity(words)), strict=True):
-        if not is_sound.all():
-            cell = quoted(column.texts[at := int(is_sound.argmin())].as_py() or "")
-            raise WhirlError(f"row {given[at] + 1} of {answers.name} cannot have {cell}", hint=usage)
-    left, right = (own.astype(np.int64) - 1 for own in rows)
+    _require_sound(answers, given, said, arrow.validity(words), usage)
     labels = Labels(left, right, np.array(list(_SAME.values()))[arrow.to_numpy(words)])
     pairs = Pairs(left, right + sizes[0] if link_only else right)
     is_defied = ~labels.same & (Constraints(pairs, labels.same, sum(sizes), link_only).about(pairs) == 0)

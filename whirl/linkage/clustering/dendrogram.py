@@ -13,6 +13,7 @@ import pyarrow as pa
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
 from whirl.kernels.relational.graphs import CannotLink, Chains, line_up
+from whirl.linkage.clustering.constraints import Constraints
 from whirl.linkage.tables import Matches, Pairs, printed
 from whirl.support import runtime
 
@@ -103,6 +104,18 @@ class Merges(NamedTuple):
 
     scores: Floats
     pairs: Floats
+
+
+def constrained_clustering(
+    matches: Matches, count: int, constraints: Constraints, exclusive: Ints | None = None
+) -> Dendrogram:
+    pairs, probabilities = matches
+    evidence = Matches(pairs, np.where(constraints.about(pairs) < 0, -np.inf, probabilities))
+    # A "yes" joins whole groups. As evidence it would come first, and pull its rows out of theirs.
+    evidence = evidence.take(
+        ~np.isin(pairs.keys(count), constraints.pairs.take(constraints.same).keys(count))
+    )
+    return cluster(evidence, count, exclusive).constrained(constraints.pairs, constraints.same)
 
 
 def cluster(matches: Matches, count: int, exclusive: Ints | None = None) -> Dendrogram:

@@ -1,6 +1,6 @@
 """The log-odds of compared pairs before any labels, and how a correction that labels taught changes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from whirl.linkage.clustering.dendrogram import LEAST_MERGE, Dendrogram, cluster
 from whirl.linkage.comparison import Comparisons
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.correction import ODDS, Traits, traits_of
+from whirl.linkage.scoring.evidence import PairEvidence
 from whirl.linkage.scoring.network import Terms, Values
 from whirl.linkage.scoring.scorer import Passes, Screen
 from whirl.linkage.tables import Matches, Pairs
@@ -29,7 +30,8 @@ _ANCHORS, _SAMPLE, _CLEAR = 30, 50_000, 3.0
 class Scores:
     """The first pairs went through every pass, and have `terms`, and `shifts` that meaning has added.
 
-    `overturned` is the share of the matches on which the last two passes disagree.
+    `overturned` is the share of the matches on which the last two passes disagree. Any `evidence` has
+    been added to all the `logs`.
     """
 
     screen: Screen
@@ -39,6 +41,7 @@ class Scores:
     shifts: Floats
     meanings: "Meanings | None" = None
     overturned: float = 0.0
+    evidence: PairEvidence | None = None
 
     @classmethod
     def of(cls, passes: Passes, meanings: "Meanings | None" = None, before: Values | None = None) -> "Scores":
@@ -60,6 +63,16 @@ class Scores:
     @property
     def records(self) -> Records:
         return self.screen.comparer.records
+
+    def with_evidence(self, given: Matches) -> "Scores":
+        """`given` are pairs of rows. Those that were no candidates now are, and get the first pass."""
+        records = self.records
+        evidence = PairEvidence.learned(records, given, self.comparisons.pairs, self.logs)
+        pairs = Pairs.of(evidence.keys, len(records))
+        new = self.screen(pairs.take((self.places_of(pairs) < 0) & records.may_match(pairs)), np.inf)
+        comparisons = Comparisons.stacked([self.comparisons, new.rejected])
+        logs = np.append(self.logs, new.logs).astype(np.float64) + evidence.shifts(comparisons.pairs)
+        return replace(self, comparisons=comparisons, logs=logs, evidence=evidence)
 
     def matches(self, correction: Floats | None = None) -> Matches:
         """A correction can revive any pair."""

@@ -13,6 +13,7 @@ from whirl.columns.relation import find_column
 from whirl.errors import WhirlError
 from whirl.formats.options import ReadOptions
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
+from whirl.logical.plan import CLUSTERS
 from whirl.logical.relations import BUILT_IN
 from whirl.shell.repl.commands import COMMANDS
 from whirl.shell.repl.entries import ENDS_A_VALUE, OPEN_STRING, Token, open_brackets, parts_of, tokens_of
@@ -106,7 +107,7 @@ def _choices(tokens: list[Token], relations: Columns, named: Columns) -> _Choice
     if brackets and tokens[brackets[-1]].kind == "OPEN_OPTIONS":
         return _options(tokens, brackets[-1], variables, relations)
     if brackets and brackets[-1] and (owner := tokens[brackets[-1] - 1]).kind == "NAME":
-        if owner.text in BUILT_IN and last.kind == "OPEN":
+        if owner.text in (*BUILT_IN, *{CLUSTERS} - relations.keys()) and last.kind == "OPEN":
             return _words(relations, "relation")
         if owner.text == "count" and last.kind == "OPEN" and "count" not in relations:
             return {"distinct ": "keyword"}
@@ -138,7 +139,7 @@ def _choices(tokens: list[Token], relations: Columns, named: Columns) -> _Choice
     if last.kind in ("COMPARE", "PLUS", "MINUS", "TIMES"):
         return variables | functions
     built_in = _words(
-        (f"{name}(" for name in (*BUILT_IN, "score", "split") if name not in relations), "literal"
+        (f"{name}(" for name in (*BUILT_IN, CLUSTERS, "score", "split") if name not in relations), "literal"
     )
     return variables | literals | functions | built_in | {"not": "keyword"}
 

@@ -1,0 +1,39 @@
+"""`clusters(R, node, group)`: the matcher's clustering, over any scored pairs."""
+
+import numpy as np
+
+from whirl.columns.arrays import group
+from whirl.columns.relation import Relation
+from whirl.errors import WhirlError, quoted
+from whirl.executor.graphs import EdgeList
+from whirl.linkage.clustering.constraints import Constraints
+from whirl.linkage.clustering.dendrogram import constrained_clustering
+from whirl.linkage.tables import Matches, Pairs
+
+# A mean of scores that all equal the threshold may fall short of it in the last digit.
+_SLACK = 1 - 1e-8
+
+
+def clusters(edges: Relation, threshold: float, must: Relation | None, cannot: Relation | None) -> Relation:
+    """A node that only `cannot` has gets no row."""
+    parts = [edges, *(edges.take(np.arange(0)) if part is None else part for part in (must, cannot))]
+    nodes = EdgeList.of(parts)
+    count, kinds = len(nodes.rows), np.arange(3).repeat([len(part) for part in parts])
+    pairs = Pairs(nodes.ones, nodes.others)
+    is_pair = np.minimum(*pairs) >= 0
+    is_scored, is_constraint = is_pair & (kinds == 0) & (pairs.ones != pairs.others), is_pair & (kinds > 0)
+
+    constraints = Constraints(pairs.take(is_constraint), kinds[is_constraint] == 1, count, link_only=False)
+    if (is_defied := ~constraints.same & (constraints.about(constraints.pairs) == 0)).any():
+        ends = nodes.rows[[side[is_defied.argmax()] for side in constraints.pairs]]
+        one, other = map(quoted, nodes.ends.take(ends).texts.to_pylist())
+        raise WhirlError(f"{parts[2].name} keeps {one} from {other}, but they must be in one group")
+
+    is_barred = is_constraint & (kinds == 2)
+    keys, places = np.unique(pairs.take(is_scored | is_barred).keys(count), return_inverse=True)
+    scores = np.zeros(len(keys))
+    np.maximum.at(scores, places, np.concatenate([part.scores for part in parts])[is_scored | is_barred])
+    found = constrained_clustering(Matches(Pairs.of(keys, count), scores), count, constraints)
+    groups = group([found.groups(threshold * _SLACK)], count)
+    shown = max(side[kinds < 2].max(initial=-1) for side in pairs) + 1
+    return nodes.grouped(edges.name, groups.firsts[groups.labels][:shown])
