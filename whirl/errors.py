@@ -4,11 +4,28 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _EXCERPT_REACH = 80
 _QUOTED_LENGTH = 60
+# In a PostgreSQL address: between the user and the host, unless that colon starts a port; or as a parameter.
+_PASSWORD = re.compile(
+    r"""(postgres[\w+]*:/+[^:/?"\s\[]*):(?!\d+(?:[/?,"\s]|$))(?:[^"\n\\]|\\.)*(?=@)"""
+    r"""|(?<=[?&])(?:ssl)?password=(?:[^&"\n\\]|\\.)*&?""",
+    re.IGNORECASE,
+)
+
+
+def without_passwords(text: str, filler: str = "") -> str:
+    """For any text that is shown or stored. A `filler` keeps the other characters in their places.
+
+    >>> without_passwords("postgresql://ann:secret@db:5432/crm?password=secret&table=t")
+    'postgresql://ann@db:5432/crm?table=t'
+    """
+    if "postgres" not in text.lower():
+        return text
+    return _PASSWORD.sub(lambda found: (kept := found[1] or "") + filler * (len(found[0]) - len(kept)), text)
 
 
 def printable(text: str) -> str:
@@ -18,6 +35,7 @@ def printable(text: str) -> str:
 
 def quoted(text: str) -> str:
     """Show a cell or a name inside a message."""
+    text = without_passwords(text)
     shown = text if len(text) <= _QUOTED_LENGTH else text[:_QUOTED_LENGTH] + "…"
     return f'"{printable(shown)}"'
 
@@ -47,7 +65,7 @@ def suggestion(name: str, known: Iterable[str], plural: str) -> str | None:
 class Source:
     """The text of one input, and the name that messages give it."""
 
-    text: str
+    text: str = field(repr=False)  # It may hold a password.
     name: str = "<query>"
     is_file: bool = False
 
@@ -86,6 +104,7 @@ class Span:
     def excerpt(self) -> str:
         """The span's first line, with carets under the span."""
         line = self.source.text[self.start - self.column + 1 :].partition("\n")[0].rstrip("\r")
+        line = without_passwords(line, "*")
         start = self.column - 1
         end = start + min(self.end - self.start, _EXCERPT_REACH)
         before, marked, after = (
@@ -118,6 +137,7 @@ class WhirlError(Exception):
     """A fault in a query or in data. `str()` of it is ready to show to a person."""
 
     def __init__(self, message: str, span: Span | None = None, hint: str | None = None) -> None:
+        message, hint = without_passwords(message), hint and without_passwords(hint)
         super().__init__(message, span, hint)
         self.message = message
         self.span = span

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 from whirl.errors import WhirlError
 from whirl.formats.paths import StrPath, shown
@@ -18,12 +18,17 @@ _scratch_folders: set[Path] = set()
 _lock = threading.Lock()
 
 
+class Transaction(Protocol):
+    def commit(self) -> None: ...
+
+
 @dataclass
 class _Pending:
-    """Finished files, each with the path whose place it will take, and the folders that hold them."""
+    """Finished files, each with the path whose place it will take, and open transactions, by their server."""
 
-    folders: ExitStack
+    held: ExitStack
     moves: list[tuple[Path, Path]] = field(default_factory=list)
+    transactions: dict[str, Transaction] = field(default_factory=dict)
 
 
 _pending: ContextVar[_Pending | None] = ContextVar("pending", default=None)
@@ -43,14 +48,17 @@ def require_writable(path: StrPath) -> None:
 
 @contextmanager
 def all_or_none() -> Iterator[_Pending]:
-    """Files that this thread writes in the block take their places if the outermost such block ends well."""
+    """What this thread writes in the block takes its place if the outermost such block ends well."""
     if (pending := _pending.get()) is not None:
         yield pending
         return
-    with ExitStack() as folders:
-        pending = _Pending(folders)
-        folders.callback(_pending.reset, _pending.set(pending))
+    with ExitStack() as held:
+        pending = _Pending(held)
+        held.callback(_pending.reset, _pending.set(pending))
         yield pending
+        # A commit is likelier to fail than a move, and cannot be undone.
+        for transaction in pending.transactions.values():
+            transaction.commit()
         _move_all(pending.moves)
 
 
@@ -63,7 +71,7 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         return
     target = Path(os.path.realpath(path))
     with all_or_none() as pending:
-        part = pending.folders.enter_context(scratch_folder(target.parent)) / "part"
+        part = pending.held.enter_context(scratch_folder(target.parent)) / "part"
         with open(part, "wb") as stream:
             yield stream
         if target.exists():

@@ -19,7 +19,7 @@ _SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
 def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     """The columns `file`, a path within the folder, and `text`, in order of path."""
-    files = list(_files_in(Path(path)))
+    files = list(files_in(Path(path)))
     if not files:
         raise WhirlError(f"the folder {shown(path)} holds no files")
     names = [os.fsencode(file.relative_to(path).as_posix()).decode(errors="replace") for file in files]
@@ -27,14 +27,14 @@ def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     return pa.Table.from_arrays([from_strings(names), blanks_to_null(from_strings(texts))], ["file", "text"])
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith(".") or entry.name in _SYSTEM_FILES:
             continue
         if entry.is_file():
             yield entry
         elif entry.is_dir() and not entry.is_symlink():
-            yield from _files_in(entry)
+            yield from files_in(entry)
 
 
 def _text_of(file: Path, encoding: str | None) -> str:

@@ -29,6 +29,7 @@ class ReadOptions:
     header: bool | None = None
     sheet: str | None = None
     table: str | None = None
+    query: str | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, object]) -> Self:
@@ -92,6 +93,7 @@ _CHECKS: dict[str, Callable[[str], Any]] = {
     "header": _header,
     "sheet": str,
     "table": str,
+    "query": str,
 }
 # Other tools' names, which spelling alone would not lead back to ours.
 _SYNONYMS = dict.fromkeys(("sep", "delim", "delimiter"), "did you mean `separator`?")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whirl.errors import WhirlError, quoted
-from whirl.formats.paths import STDIN, StrPath, is_gzip_name, shown
+from whirl.formats.paths import STDIN, StrPath, files_matching, is_gzip_name, is_pattern, shown
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,6 +25,7 @@ def refuse_to_overwrite(path: StrPath, inputs: Iterable[StrPath], label: str | N
     target, sources = os.path.expanduser(path), [os.path.expanduser(source) for source in inputs]
     if not os.path.isfile(target):
         return
+    sources += [str(file) for source in filter(is_pattern, sources) for file in files_matching(source)]
     for source in sources:
         status = os.fstat(0) if source == STDIN else os.stat(source) if os.path.exists(source) else None
         if status is not None and os.path.samestat(status, os.stat(target)):

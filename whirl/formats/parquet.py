@@ -29,6 +29,12 @@ def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
         return _plain(file.read(), 0, file, path)
 
 
+def read_part(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
+    """Slices of one pandas frame have its row numbers, which are no column."""
+    with _opened(path) as file:
+        return _plain(file.read(), 0, file, path, unnamed_index=False)
+
+
 def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -> None:
     with _opened(path) as file:
         for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
@@ -60,26 +66,28 @@ def _outruns_nanoseconds(file: pq.ParquetFile) -> bool:
     return False
 
 
-def _plain(table: pa.Table, start: int, file: pq.ParquetFile, path: str) -> pa.Table:
+def _plain(
+    table: pa.Table, start: int, file: pq.ParquetFile, path: str, unnamed_index: bool = True
+) -> pa.Table:
     """The table's first row is number `start` of the file."""
     table.validate(full=True)
     intervals = {column.path for column in file.schema if column.converted_type == "INTERVAL"}
     for place, name in enumerate(table.column_names):
         if name in intervals:
             table = table.set_column(place, name, parquet_interval_texts(table.column(place)))
-    for name, labels in _ranges_in(file):
+    for name, labels in _ranges_in(file, unnamed_index):
         part = labels[start : start + len(table)]
         table = table.append_column(name, from_numpy(np.arange(part.start, part.stop, part.step)))
     return table_of(table.column_names, plain_columns(table), shown(path))
 
 
-def _ranges_in(file: pq.ParquetFile) -> Iterator[tuple[str, range]]:
+def _ranges_in(file: pq.ParquetFile, unnamed: bool) -> Iterator[tuple[str, range]]:
     """pandas stores an index of evenly spaced ids as a note, not as a column."""
     schema, count = file.schema_arrow, file.metadata.num_rows
     for index in (schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict) and index.get("kind") == "range":
             name, labels = index["name"], range(index["start"], index["stop"], index["step"])
-            is_news = labels != range(count) if name is None else name not in schema.names
+            is_news = (unnamed and labels != range(count)) if name is None else name not in schema.names
             # Tools that filter a file pass the note on unchanged.
             if is_news and len(labels) == count:
                 yield "index" if name is None else str(name), labels

@@ -13,7 +13,8 @@ import pyarrow as pa
 from whirl.errors import WhirlError, closest
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
-from whirl.formats.paths import STDIN, extension_of, shown
+from whirl.formats.parts import parts_of, read_parts
+from whirl.formats.paths import PARQUET_EXTENSIONS, STDIN, extension_of, is_address, shown
 from whirl.formats.spool import Spool
 from whirl.support import allocators
 
@@ -22,7 +23,7 @@ from whirl.support import allocators
 class Reader:
     """A module of this package with `read(source, options, notices)`, and perhaps `spool(..., into)`.
 
-    It is imported when first needed.
+    It may have a `read_part` for one file of several. It is imported when first needed.
     """
 
     module: str
@@ -37,42 +38,65 @@ _JSON = Reader("json_records", "a JSON file", frozenset({"encoding", "skip"}))
 _WORKBOOK = Reader("workbook", "a workbook", frozenset({"sheet", "skip", "header"}))
 _SQLITE = Reader("sqlite", "a SQLite database", frozenset({"table"}))
 _PARQUET = Reader("parquet", "a Parquet file")
+_POSTGRESQL = Reader("postgresql", "a PostgreSQL database", frozenset({"table", "query"}))
 _FRAME = Reader("frames", "a table in memory")
 _BY_EXTENSION = {
     "txt": _LINES,
     **dict.fromkeys(("json", "jsonl", "ndjson"), _JSON),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), _WORKBOOK),
     **dict.fromkeys(("sqlite", "sqlite3", "db"), _SQLITE),
-    **dict.fromkeys(("parquet", "pq"), _PARQUET),
+    **dict.fromkeys(PARQUET_EXTENSIONS, _PARQUET),
 }
 
 
 def reader_for(source: object) -> Reader:
     if not isinstance(source, str | os.PathLike):
         return _FRAME
+    if is_address(source):
+        return _POSTGRESQL
     default = _FOLDER if source != STDIN and os.path.isdir(source) else _DELIMITED
     return _BY_EXTENSION.get(extension_of(source), default)
 
 
 def read_table(source: object, options: ReadOptions, notices: list[Notice] | None = None) -> pa.Table:
-    """A path (`-` is standard input) or a table in memory, as an Arrow table.
+    """A path (`-` is standard input), a pattern, an address or a table in memory, as an Arrow table.
 
     Its columns have distinct names and plain types. Blank text and NaN are null.
     What the user should know of how it was read is added to `notices`.
     """
+    notices = [] if notices is None else notices
+
+    def read_part(file: str) -> pa.Table:
+        with _reading(file, options) as (module, given):
+            return getattr(module, "read_part", module.read)(given, options, notices)
+
+    if (path := _path_of(source)) and (parts := _parts_of(path)):
+        return read_parts(path, parts, read_part, notices)
     with _reading(source, options) as (module, given):
-        return module.read(given, options, [] if notices is None else notices)
+        return module.read(given, options, notices)
 
 
 def spool_table(source: object, options: ReadOptions, notices: list[Notice] | None = None) -> Spool:
     """The rows of `read_table`, or its error. Where the format allows, they are never all in memory."""
     rows, notices = Spool(), [] if notices is None else notices
-    with _reading(source, options) as (module, given):
-        if hasattr(module, "spool"):
-            module.spool(given, options, notices, rows)
-        else:
-            rows.add(module.read(given, options, notices))
+    if not ((path := _path_of(source)) and _parts_of(path)):
+        with _reading(source, options) as (module, given):
+            if hasattr(module, "spool"):
+                module.spool(given, options, notices, rows)
+                return rows
+    rows.add(read_table(source, options, notices))
     return rows
+
+
+def _path_of(source: object) -> str | None:
+    if isinstance(source, str | os.PathLike) and not is_address(source):
+        return os.path.expanduser(os.fsdecode(source))
+    return None
+
+
+def _parts_of(path: str) -> list[Path]:
+    with _explained(path):
+        return [] if path == STDIN else parts_of(path)
 
 
 @contextmanager
@@ -81,17 +105,22 @@ def _reading(source: object, options: ReadOptions) -> Iterator[tuple[ModuleType,
     reader = reader_for(source)
     options.refuse_all_but(reader.options, reader.kind)
     module = import_module(f"whirl.formats.{reader.module}")
-    if not isinstance(source, str | os.PathLike):
+    if (path := _path_of(source)) is None:
         yield module, source
         return
-    path = os.path.expanduser(os.fsdecode(source))
     _require_present(path)
     if path != STDIN and os.path.isfile(path):
         if not (size := os.path.getsize(path)):
             raise WhirlError(f"{shown(path)} is empty")
         allocators.expect_file(size)
-    try:
+    with _explained(path):
         yield module, path
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise WhirlError(f"cannot read {shown(error.filename or path)}: {error.strerror or error}") from None
 

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Collection
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from whirl.errors import WhirlError
 from whirl.formats.atomic import replacing, require_writable
-from whirl.formats.paths import StrPath, extension_of, is_gzip_name, shown
+from whirl.formats.paths import StrPath, extension_of, is_address, is_gzip_name, shown
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,6 +32,9 @@ def format_named_by(path: StrPath) -> str | None:
 
 def check_destination(path: StrPath, format: str | None = None) -> str:
     """The format that `path` will get. Call it before long work, so that a bad path fails early."""
+    if is_address(path):
+        _postgresql().check_destination(os.fsdecode(path))
+        return "postgresql"
     format = format or format_named_by(path)
     require_writable(os.path.expanduser(path))
     if format is None:
@@ -44,7 +48,10 @@ def check_destination(path: StrPath, format: str | None = None) -> str:
 def write_file(
     batches: "pa.RecordBatchReader", path: StrPath, format: str | None = None, *, scores: Collection[str] = ()
 ) -> None:
-    """Write atomically, by default in the format that the extension names."""
+    """Write atomically, by default in the format that the extension names, or to a table of PostgreSQL."""
+    if is_address(path):
+        _postgresql().write(batches, os.fsdecode(path))
+        return
     format = check_destination(path, format)
     try:
         with replacing(os.path.expanduser(path)) as stream:
@@ -65,6 +72,10 @@ def write_stream(
     module, function = _WRITERS[format]
     write = getattr(import_module(f"whirl.formats.{module}"), function)
     write(batches, stream, {*scores, batches.schema.names[-1]})
+
+
+def _postgresql() -> ModuleType:
+    return import_module("whirl.formats.postgresql")
 
 
 def _write_gzip(

@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from whirl.columns.column import Column
 from whirl.columns.relation import Relation, arrays_of, find_column
-from whirl.errors import WhirlError
+from whirl.errors import WhirlError, without_passwords
 from whirl.formats.notices import Notice, with_notices
 from whirl.formats.options import ReadOptions
-from whirl.formats.paths import STDIN, shown
+from whirl.formats.paths import absolute, shown
 from whirl.formats.reading import read_table, spool_table
 from whirl.formats.spool import Spool
 from whirl.result import Result
@@ -56,7 +56,7 @@ class Input:
         notices: list[Notice] = []
         spool = spool_table(source, checked, notices) if spooled else None
         table = read_table(source, checked, notices) if spool is None else next(spool.tables(1)).slice(0, 0)
-        path = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+        path = without_passwords(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else None
         return cls(relation, _in_one_piece(table), path, checked, spool=spool, notices=notices)
 
     @property
@@ -109,7 +109,7 @@ class Input:
             return self._copy_of(self.stored.name, rules)
         if self.path is None:
             return f"# Load your table as {self.relation}."
-        path = self.path if self.path == STDIN else os.path.abspath(os.path.expanduser(self.path))
+        path = absolute(self.path)
         options = ", ".join(
             f"{field.name}={quote(value) if isinstance(value, str) else str(value).lower()}"
             for field in fields(self.options)

@@ -10,7 +10,7 @@ from whirl.columns import arrow
 from whirl.errors import WhirlError, counted
 from whirl.formats.atomic import all_or_none, require_writable
 from whirl.formats.overwriting import refuse_to_overwrite
-from whirl.formats.paths import StrPath, shown
+from whirl.formats.paths import StrPath, is_address, shown
 from whirl.jobs.inputs import Input
 from whirl.linkage.clustering.constraints import NO_LABELS
 from whirl.linkage.entities.ids import BothIds, ids_of
@@ -250,7 +250,8 @@ def _require_room(left: Input, right: Input, settings: MatchSettings, output: St
     kept = [*(table.path for table in tables if table.path), *settings.files_read]
     # A model may be saved over the one that it came from.
     model = [] if settings.model is None else [settings.model]
-    for path, also in ((output, model), (settings.report, model), (settings.save_model, [])):
+    file = None if output is None or is_address(output) else output
+    for path, also in ((file, model), (settings.report, model), (settings.save_model, [])):
         if path is not None:
             require_writable(os.path.expanduser(path))
             refuse_to_overwrite(path, [*kept, *also])

@@ -14,7 +14,7 @@ import numpy as np
 
 from whirl.columns.numbers import Number, read_fraction
 from whirl.errors import WhirlError, quoted, suggestion
-from whirl.formats.paths import STDIN
+from whirl.formats.paths import STDIN, is_address
 from whirl.logical.plan import Value
 from whirl.support.memory import LONGEST_INTEGER
 from whirl.syntax import nodes
@@ -94,7 +94,7 @@ class Constants:
         path, source = self.text(written, "a path"), written.span.source
         if not path or "\0" in path:
             raise WhirlError("this is not a path", written.span)
-        if not source.is_file or path == STDIN or isinstance(written, nodes.Parameter):
+        if not source.is_file or path == STDIN or is_address(path) or isinstance(written, nodes.Parameter):
             return path
         return os.path.join(Path(source.name).parent, os.path.expanduser(path))
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from whirl import __version__
-from whirl.errors import printable
+from whirl.errors import printable, without_passwords
 from whirl.shell.commands.bootstrap import bootstrap
 from whirl.shell.commands.classify import classify
 from whirl.shell.commands.evaluate import evaluate
@@ -33,7 +33,7 @@ class _PromptByDefault(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             # Click repeats stray arguments, and a shell's `*` makes those from the names of files.
-            message = "\n".join(map(printable, error.format_message().split("\n")))
+            message = "\n".join(map(printable, without_passwords(error.format_message()).split("\n")))
             if message == error.format_message():
                 raise
             raise click.UsageError(message, error.ctx) from None

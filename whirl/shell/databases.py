@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from whirl.errors import WhirlError, printable, suggestion
-from whirl.formats.paths import STDIN, shown
+from whirl.formats.paths import STDIN, absolute, is_address, is_pattern, shown
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def stored_inputs(
         name = os.fsencode(path).decode(errors="replace") if printable(path) != path else path
         if name in known:
             stored[role] = name
-        elif path != STDIN and not os.path.exists(os.path.expanduser(path)):
+        elif not (path == STDIN or is_address(path) or is_pattern(path) or os.path.exists(absolute(path))):
             raise WhirlError(
                 f"{shown(name)} is neither a relation of the database {shown(folder)} nor a file",
                 hint=suggestion(name, known, "relations"),

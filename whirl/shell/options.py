@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from whirl.errors import WhirlError, describe, printable
+from whirl.errors import WhirlError, describe, printable, without_passwords
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import STDIN
 from whirl.formats.writing import TEXT_FORMATS
@@ -30,7 +30,7 @@ FILE_OPTIONS = {
     "skip": ("N", "Lines to pass over before the header."),
     "header": ("BOOL", "false if the first row is data; the columns are then column1, column2, ..."),
     "sheet": ("NAME", "A workbook's sheet, or its position from 1."),
-    "table": ("NAME", "A SQLite table or view."),
+    "table": ("NAME", "A table or view of SQLite or PostgreSQL."),
 }
 # An option and its value, as the readers' hints write them.
 OPTION_IN_HINT = re.compile(rf"\b({'|'.join(FILE_OPTIONS)})=(\S*)")
@@ -180,7 +180,7 @@ def read_inputs(
                 )
             inputs.append(stored[relation])
             continue
-        progress(f"reading {printable(paths[relation])}")
+        progress(f"reading {printable(without_passwords(paths[relation]))}")
         only = f"{relation.lower()}=" if len(paths) > 1 else ""
         try:
             source = Input.read(relation, paths[relation], options, relation == spooled)

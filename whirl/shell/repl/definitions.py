@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from whirl.errors import without_passwords
+from whirl.formats.paths import absolute
 from whirl.logical.plan import Value
 from whirl.logical.views import View, relations_read
 from whirl.shell.program import Program
@@ -34,7 +36,7 @@ class Definitions:
         for statement in program.statements:
             if isinstance(statement, nodes.Load):
                 options = statement.span.source.text[statement.path.span.end : statement.span.end]
-                file = os.path.abspath(program.file_of(statement))
+                file = absolute(program.file_of(statement))
                 fresh.loads[statement.relation.name] = Loaded(file, options)
             elif isinstance(statement, nodes.Default):
                 self.defaults[statement.parameter.name] = statement
@@ -89,5 +91,5 @@ class Definitions:
 
     def as_program(self, folder: str) -> str:
         loads = "\n".join(self.text_of(name, folder) for name in (*self.stored, *self.loads))
-        defaults = "\n".join(f"{default.span.text}." for default in self.defaults.values())
+        defaults = "\n".join(f"{without_passwords(default.span.text)}." for default in self.defaults.values())
         return "\n\n".join(filter(None, [defaults, loads, *map(self.text_of, self.clauses)])) + "\n"

@@ -18,7 +18,7 @@ from prompt_toolkit.layout.processors import TabsProcessor
 from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.styles import Style
 
-from whirl.errors import printable
+from whirl.errors import printable, without_passwords
 from whirl.shell.repl.completion import suggestions
 from whirl.shell.repl.entries import COLOURS, coloured, is_complete
 from whirl.shell.repl.workspace import Workspace
@@ -47,6 +47,11 @@ def editor(workspace: Workspace) -> PromptSession[str]:
     )
 
 
+class _HistoryFile(FileHistory):
+    def store_string(self, string: str) -> None:
+        super().store_string(without_passwords(string))
+
+
 def _history() -> History:
     base = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     path = Path(base, "whirl", "history")
@@ -55,7 +60,7 @@ def _history() -> History:
         os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
     except OSError:
         return InMemoryHistory()
-    return FileHistory(path)
+    return _HistoryFile(path)
 
 
 def _keys() -> KeyBindings:

@@ -1,0 +1,105 @@
+"""Read several files as one table: those that fit a pattern, or a folder of Parquet files."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from whirl.columns import arrow
+from whirl.columns.column import Column, concatenate
+from whirl.columns.relation import arrays_of
+from whirl.errors import WhirlError, quoted
+from whirl.formats.folder import files_in
+from whirl.formats.notices import Notice
+from whirl.formats.paths import (
+    PARQUET_EXTENSIONS,
+    extension_of,
+    files_matching,
+    is_pattern,
+    shown,
+    split_pattern,
+)
+from whirl.support import runtime
+
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+def parts_of(path: str) -> list[Path]:
+    """The files, in order of path. There are none if it names one file, or a folder of texts."""
+    if is_pattern(path):
+        if not (files := files_matching(path)):
+            raise WhirlError(f"no file fits the pattern {shown(path)}")
+        return files
+    # Spark and Arrow start the names of their own notes, and of unfinished work, with an underscore.
+    files = [
+        file
+        for file in (files_in(Path(path)) if os.path.isdir(path) else ())
+        if not any(name.startswith("_") and "=" not in name for name in file.relative_to(path).parts)
+    ]
+    others = [file for file in files if extension_of(file) not in PARQUET_EXTENSIONS]
+    if len(others) == len(files):
+        return []
+    if os.path.isdir(os.path.join(path, "_delta_log")):
+        raise WhirlError(
+            f"{shown(path)} is a Delta Lake table, whose files may hold rows that were deleted",
+            hint="export it as Parquet",
+        )
+    if others:
+        raise WhirlError(
+            f"the folder {shown(path)} holds Parquet files, but also {shown(others[0])}",
+            hint=f"choose the files by a pattern, such as {shown(os.path.join(path, '**', '*.parquet'))}",
+        )
+    return files
+
+
+def read_parts(
+    path: str, files: Sequence[Path], read: Callable[[str], pa.Table], notices: list[Notice]
+) -> pa.Table:
+    """Columns are matched by name. Where their types differ, they become one that holds them all."""
+    parts = []
+    for file, keys in zip(files, _partitions(path, files), strict=True):
+        runtime.current().check_time()
+        table = read(str(file))
+        columns = dict(zip(table.column_names, arrays_of(table), strict=True))
+        first_row = arrow.from_numpy(np.zeros(len(table), np.int64))
+        parts.append(
+            columns | {key: value.take(first_row) for key, value in keys.items() if key not in columns}
+        )
+    names = list(dict.fromkeys(name for part in parts for name in part))
+    for name in names:
+        if lacking := next((file for file, part in zip(files, parts, strict=True) if name not in part), None):
+            message = f"{shown(lacking)} lacks the column {quoted(name)} of other files"
+            notices.append(Notice(f"{message}, so its rows have no value there"))
+    return pa.Table.from_arrays([_stacked(parts, name) for name in names], names)
+
+
+def _stacked(parts: Sequence[dict[str, pa.Array]], name: str) -> pa.Array:
+    blanks = (pa.nulls(len(next(iter(part.values()))), arrow.TEXT) for part in parts)
+    return concatenate(
+        [Column(part.get(name, blank)) for part, blank in zip(parts, blanks, strict=True)]
+    ).array
+
+
+def _partitions(path: str, files: Sequence[Path]) -> list[dict[str, pa.Array]]:
+    """Hive's: a subfolder `year=2024` gives its files that column. Each value is an array of one cell."""
+    texts = [dict(_keys_of(file, path)) for file in files]
+    # `007` and the like stay text.
+    worded = {key for keys in texts for key, text in keys.items() if text and not _INTEGER.fullmatch(text)}
+
+    def cell(key: str, text: str | None) -> pa.Array:
+        return arrow.from_strings([text]).cast(arrow.TEXT if key in worded else pa.int64())
+
+    return [{key: cell(key, text) for key, text in keys.items()} for keys in texts]
+
+
+def _keys_of(file: Path, path: str) -> Iterator[tuple[str, str | None]]:
+    root, _ = split_pattern(path)
+    for folder in file.parent.relative_to(root).parts:
+        key, equals, value = os.fsencode(folder).decode(errors="replace").partition("=")
+        if key and equals:
+            yield unquote(key), None if value == _NO_VALUE or not unquote(value).strip() else unquote(value)
