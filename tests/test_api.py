@@ -347,3 +347,18 @@ def test_save_spares_what_the_program_reads(tmp_path, target):
     with pytest.raises(whirl.WhirlError, match="would be overwritten"):
         whirl.Database().run(files["program.csv"], path=tmp_path / "program.csv")
     assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
+def test_an_import_is_refused_where_files_are():
+    with pytest.raises(whirl.WhirlError, match="does not let programs read"):
+        whirl.Database(allow_files=False).query('import "rules.whirl". ?- x = 1')
+
+
+def test_why_not_takes_values_of_any_type():
+    db, day = whirl.Database(), date(2024, 3, 1)
+    db.load("R", {"self": [True, False], "day": [day, None], "price": [Decimal("1.50"), Decimal("2.25")]})
+    result = db.query("?- R(..) ∧ price > 2").head(0)
+    for answer in (result.why_not(self=True), result.why_not("true", day), result.why_not(price=1.5)):
+        assert [failure.gap for failure in answer.near_misses[0].failures] == [0.5]
+        assert '"day": "2024-03-01", "price": "1.50"' in answer.to_json()
+    assert result.why_not(day=None).row == 1

@@ -9,6 +9,8 @@
     "Acme" | 1
     +++                      Optionally, a further input to the same database, and its own `---`.
 
+An input whose last line is `# why not VALUES` prints that explanation of its last answer.
+
 Cases run in a copy of tests/cases/data, with the parameters in PARAMS. `WHIRL_REGENERATE=1 pytest
 tests/test_cases.py` rewrites the expected text (do not add `-n`). Review the difference before committing it.
 """
@@ -21,6 +23,7 @@ from pathlib import Path
 import pytest
 
 import whirl
+from whirl.shell.program import expected_cells
 
 FOLDER = Path(__file__).with_name("cases")
 PARAMS = {"q": "paper mill", "k": "2", "least": 0.5, "nothing": None, "sly": '") ∧ Secret(x'}
@@ -47,6 +50,8 @@ def show_result(result):
 def printed(db, program):
     try:
         outputs = db.run(program, PARAMS)
+        if expected := program.partition("\n# why not")[2]:
+            return str(outputs[-1]._why_not(expected_cells(expected)))
     except whirl.WhirlError as error:
         return f"error: {error}"
     notices = [f"notice: {notice}" for notice in outputs.notices]

@@ -1,6 +1,6 @@
 """The answer to a query."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from whirl.columns import arrow, frames
 from whirl.columns.arrays import Floats
-from whirl.columns.relation import Relation, arrays_of
+from whirl.columns.relation import Relation, arrays_of, find_column
 from whirl.errors import WhirlError, counted, printable
-from whirl.explanations.structure import Explanation
+from whirl.explanations.structure import Explanation, WhyNot
 from whirl.formats.batching import batches_of
-from whirl.logical.plan import Clause, Literal
+from whirl.logical.constants import blank_to_missing, plain_value
+from whirl.logical.plan import Clause, Literal, Value
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.support import runtime
 from whirl.support.memory import out_of_memory, within_memory
@@ -25,15 +26,17 @@ if TYPE_CHECKING:
 
 Row = tuple[Any, ...]
 
+_NO_ORIGIN = "only the rows of a query or a view can be explained"
 _SHOWN_ROWS = 10
 _SHOWN_CHARACTERS = 60
 
 
 class Origin(NamedTuple):
-    """The clauses that made a result, and what explains each of its rows."""
+    """The clauses that made a result, what explains each of its rows, and what explains one that it lacks."""
 
     clauses: Callable[[], Sequence[Clause]]
     explain: Callable[[int], Explanation]
+    why_not: Callable[[Mapping[int, Value]], WhyNot] | None = None
 
 
 class Result:
@@ -116,13 +119,30 @@ class Result:
     def why(self, place: int) -> Explanation:
         """How row `self[place]` got its score."""
         if self._origin is None:
-            raise WhirlError("only the rows of a query or a view can be explained")
+            raise WhirlError(_NO_ORIGIN)
         if not isinstance(place, int | np.integer) or not -len(self) <= place < len(self):
             raise WhirlError(
                 f"there is no row {place!r} in a result of {counted(len(self), 'row')}",
                 hint="rows count from 0",
             )
         return self._origin.explain(int(place) % len(self))
+
+    @within_memory()
+    def why_not(self, /, *values: Any, **named: Any) -> WhyNot:
+        """What kept out a row with these values: of its first columns, or of any by name."""
+        return self._why_not([*enumerate(values), *named.items()])
+
+    def _why_not(self, cells: Sequence[tuple[int | str, object]]) -> WhyNot:
+        if self._origin is None or self._origin.why_not is None:
+            raise WhirlError(_NO_ORIGIN)
+        names = self._relation.names
+        expected: dict[int, Value] = {}
+        for column, value in cells:
+            place = column if isinstance(column, int) else find_column("the result", names, column)
+            if place >= len(names) or place in expected:
+                raise WhirlError(f"give at most one value for each of the columns: {', '.join(names)}")
+            expected[place] = blank_to_missing(plain_value(value, f"the value for `{names[place]}`"))
+        return self._origin.why_not(expected)
 
     @property
     def _compared(self) -> list[tuple[int | str, int | str, TermOptions]]:

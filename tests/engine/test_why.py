@@ -13,6 +13,8 @@ PROGRAMS = [
     "?- A(id: i, name: a) ∧ B(name: b) ∧ a ~ b top 3 per i",
     "?- A(name: a) ∧ B(name: b) ∧ a ~[chars] b top 7",
     "?- A(name: a) ∧ a ~ 'red horse'",
+    "define f(x) = lower(x). ?- A(name: a) ∧ split(a, ' ', w) ∧ w not in ('red') "
+    "∧ B(note: b) ∧ f(w) ~ b top 9 by w asc, b",
     "?- A(id: i, name: a, note: m) ∧ B(name: b, note: n) ∧ a ~ b ∧ m ~[weight=0.4] n top 2 per i",
     "V(a, k) ?- A(name: a) ∧ B(name: b, key: k) ∧ a ~ b. V(a, k) ?- A(name: a) ∧ C(note: c) ∧ "
     "B(name: b, key: k) ∧ a ~ c ∧ c ~ b top 5 per a. 0.5 :: V('red', 'x'). ?- V(a, k) top 1 per a",
@@ -35,7 +37,7 @@ def noisy_or(scores):
 
 
 def recomputed(row):
-    if row.how in ("stored", "components"):
+    if row.how in ("stored", "components", "split"):
         return row.score
     products = [product(derivation) for derivation in row.derivations]
     assert products

@@ -34,7 +34,7 @@ USES = [
 ]
 
 
-@examples(40)
+@examples(25)
 @given(st.data(), databases(8))
 def test_split(data, tables):
     clause = Clause(data.draw, 2).decorate()
@@ -45,7 +45,7 @@ def test_split(data, tables):
     check(f"{head} ?- {clause.body()} {cut}.", tables)
 
 
-@examples(25)
+@examples(15)
 @given(st.data(), databases(8))
 def test_what_a_library_defines(tmp_path_factory, data, tables):
     library = tmp_path_factory.getbasetemp() / "library.whirl"

@@ -187,3 +187,20 @@ def test_ctrl_c_waits_for_an_import_to_end(folder, monkeypatch):
         for _ in range(1000):
             time.sleep(0.01)
     assert interrupted.is_whole and signal.getsignal(signal.SIGINT) == handler
+
+
+def test_why_not_asks_about_the_last_result(enter, workspace):
+    enter('?- Firm(name: n, city: "Hull")')
+    assert 'filtered out: Firm.city = "Hull"' in enter('.why not n: "Bramblewick Dairy Co"')
+    assert "write `.why not" in enter('.whynot n: "a"')
+    assert workspace.answer == ["n"]
+
+
+def test_named_expressions_and_defaults_last_and_are_written(enter, workspace):
+    assert enter("define tidy(x) = lower(x)") == "Defined tidy(x).\n"
+    enter('default $town = "hull"')
+    assert "3 rows" in enter("V(n) ?- Firm(name: n, city: c), tidy(c) = $town")
+    assert "expression  tidy(x)" in enter(".relations") and "tidy" not in workspace.columns
+    enter(".write kept.whirl")
+    assert CliRunner().invoke(main, ["run", "kept.whirl"]).stdout.count("\n") == 4
+    assert "what reads it will fail: V" in enter(".drop tidy")

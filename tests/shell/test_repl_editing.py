@@ -74,6 +74,14 @@ def test_colours_follow_the_grammar():
         (".schema f", ["Firm"]),
         (".timer o", ["on", "off"]),
         ("l", ["load"]),
+        ("de", ["define", "default"]),
+        ('import "my data/', ['q.whirl"']),
+        ("define f(x) = concat(x", []),
+        ("?- Bill(p), sp", ["split("]),
+        ("?- Bill(p), p i", ["in ("]),
+        ("?- Bill(p), p n", ["not in ("]),
+        ("?- Bill(p) top 1 by p ", ["asc", "desc", "min"]),
+        ("?- Bill(desc) top 1 by desc asc, de", ["desc"]),
         ("?- fi", ["Firm("]),
         (".also V(x) ?- B", ["Bill("]),
         ("?- Firm(", ["id: ", "name: ", '"Zip Code": ', "..", "@row: "]),
@@ -122,6 +130,7 @@ def test_completion(folder, before, expected):
     ("before", "expected"),
     [
         ('?- Firm(name: "', ['"Acme"', '"acorn ""A"""', '"O\'Hare"']),
+        ('?- Firm(name: n), n not in ("x", "O', ['"O\'Hare"']),
         ('?- Firm(_, "ac', ['"Acme"', '"acorn ""A"""']),
         ('?- Firm(@row: r, 1, "acorn ""', ['"acorn ""A"""']),
         ("?- Firm(id: i, zip_code: 'l", ["'LS1'"]),
@@ -160,3 +169,20 @@ def test_any_half_typed_entry_is_handled(entry):
     assert "".join(text for _, text in coloured(entry)) == entry
     assert all(found.replaces <= len(entry) for found in suggestions(entry, RELATIONS))
     assert is_complete(entry) or is_complete(entry + "\n")
+
+
+def test_completion_knows_named_expressions_and_the_last_result():
+    def texts(before):
+        return [
+            found.text
+            for found in suggestions(before, RELATIONS, named={"tidy": ["x"]}, answer=["p", "name"])
+        ]
+
+    assert texts("?- Bill(p), z = ti") == texts("V(ti") == ["tidy("]
+    assert texts(".why not p: 1, n") == texts(".why not n") == ["name: "] and texts(".why n") == ["not "]
+
+
+def test_new_words_are_coloured_only_as_keywords():
+    entry = "?- in(desc), desc in (1) top 1 by desc desc"
+    roles = [(role, text) for role, text in coloured(entry) if role and text in ("in", "desc")]
+    assert roles == [("relation", "in"), ("operator", "in"), ("keyword", "desc")]

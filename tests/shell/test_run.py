@@ -200,3 +200,37 @@ def test_a_file_that_is_named_twice_is_read_once(monkeypatch, loads, statements,
         assert done.stdout == f"a,b,score\n{name},{name},1.000000\n"
     assert len(read) == 2 * readings
     assert "B has no column" in whirl("run", *loads, "-e", f"{statements} ?- B(town: t)").stderr
+
+
+def test_why_and_why_not_come_as_json():
+    query = [*LOAD, "-e", "V(n) ?- F(name: n). ?- V(n), n ~ 'paper mill' top 1", "--format", "jsonl"]
+    row, miss = map(
+        json.loads,
+        whirl("run", *query, "--why", "--why-not", "'Marrowgate Paper Supplies'").stdout.splitlines(),
+    )
+    [view, text] = row["derivations"][0]["literals"]
+    assert view["rows"][0]["derivations"][0]["literals"][0]["rows"][0]["relation"] == "F"
+    assert (row["version"], row["score"]) == (1, text["score"])
+    [failure] = miss["near_misses"][0]["failures"]
+    assert (failure["reason"], failure["rank"], failure["needed"]) == ("cut by top", 2, row["score"])
+
+
+def test_paths_start_from_the_file_that_they_are_written_in():
+    Path("job/lib").mkdir(parents=True)
+    Path("job/lib/data.whirl").write_bytes(
+        b'\xef\xbb\xbfdefault $file = "own.csv".\r\nload R from $file.\r\n'
+    )
+    Path("job/lib/own.csv").write_text("name\nown\n")
+    Path("job/main.whirl").write_text('import "lib/data.whirl". ?- R(name: n) top 1.')
+    assert "own" in whirl("run", "job/main.whirl").stdout
+    assert "Larkfield" in whirl("run", "job/main.whirl", "--param", "file=firms.csv").stdout
+    assert "would be overwritten" in whirl("run", "job/main.whirl", "-o", "job/lib/own.csv").stderr
+
+
+def test_a_database_keeps_named_expressions_and_what_imports_defined():
+    Path("lib.whirl").write_text('default $mark = "!". define loud(x) = concat(x, $mark).')
+    view = 'import "lib.whirl". V(loud(w)) ?- F(name: n), split(n, " ", w), w in ("Mills", "Ely")'
+    assert whirl("run", *LOAD, "--db", "store", "-e", view).exit_code == 0
+    Path("lib.whirl").unlink()
+    assert "Mills!,Mills!!" in whirl("run", "--db", "store", "-e", "?- V(w), z = loud(w)").stdout
+    assert "no rows" in whirl("dedupe", "loud", "--db", "store").stderr

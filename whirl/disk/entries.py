@@ -1,14 +1,12 @@
 """A relation or a view as an entry of the manifest. Rules are kept as the text that their author wrote."""
 
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from decimal import Decimal
 
 from whirl.catalog.catalog import Definition
 from whirl.disk.folder import Folder
 from whirl.disk.manifest import Entry
 from whirl.disk.tables import FiledRelation
-from whirl.errors import Source, Span
+from whirl.errors import Source
 from whirl.logical.constants import Constants
 from whirl.logical.views import View
 from whirl.syntax import nodes
@@ -29,7 +27,7 @@ def entry_of(name: str, definition: Definition) -> Entry:
     if isinstance(definition, View):
         entry["rules"] = [rule.span.text for rule in definition.rules]
         # The input's other parameters are none of the database's business.
-        used = sorted(set(parameters_in(definition.rules)))
+        used = sorted({node.name for node in nodes.parameters_in(definition.rules)})
         params = entry["parameters"] = {key: definition.constants.params[key] for key in used}
         # JSON's numbers are read as floats, which would lose digits.
         if decimals := {key: str(value) for key, value in params.items() if isinstance(value, Decimal)}:
@@ -48,14 +46,3 @@ def definition_of(entry: Entry, folder: Folder) -> Definition:
     rules = tuple(rule for (rule,) in statements if isinstance(rule, nodes.Rule))
     decimals = {key: Decimal(text) for key, text in entry.get("decimals", {}).items()}
     return View(name, tuple(entry["columns"]), rules, relation, Constants(entry["parameters"] | decimals))
-
-
-def parameters_in(node: object) -> Iterator[str]:
-    if isinstance(node, nodes.Parameter):
-        yield node.name
-    elif isinstance(node, tuple):
-        for part in node:
-            yield from parameters_in(part)
-    elif is_dataclass(node) and not isinstance(node, Span):
-        for field in fields(node):
-            yield from parameters_in(getattr(node, field.name))

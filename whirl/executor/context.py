@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from whirl.columns.arrays import Floats
 from whirl.columns.relation import Relation
 from whirl.executor.atoms import counted_singly, distinct_rows, every_row
-from whirl.executor.scorers import scorer_of
+from whirl.executor.scorers import BoundSimilarity, scorer_of
 from whirl.expressions.arithmetic import checked
 from whirl.expressions.comparisons import JoinCondition, KeyTable
 from whirl.expressions.compiler import Compiler, Condition
@@ -89,9 +90,23 @@ class ClauseContext:
         ]
         with self.work["weigh"].timed():
             self.scorers = [scorer_of(each, self.compiler, relations, tables) for each in clause.similarities]
+        self._ignored: Collection[int] = ()
         self.scanned: dict[int, Derivations] = {}
         self._agreements: dict[tuple[int, ...], float] = {}
         self._shares: dict[tuple[int, ...], float] = {}
+
+    def relaxed(
+        self,
+        clause: Clause,
+        conditions: list[Condition],
+        scorers: list[BoundSimilarity],
+        ignored: Collection[int],
+    ) -> "ClauseContext":
+        """For a clause that asks less of the same rows. `ignored` similarities keep their numbers."""
+        other = copy(self)
+        other.clause, other.conditions, other.scorers, other._ignored = clause, conditions, scorers, ignored
+        other.scanned, other._agreements, other._shares = {}, {}, {}
+        return other
 
     def agenda(self) -> Agenda:
         needs = [
@@ -105,7 +120,9 @@ class ClauseContext:
             )
             for found in self.conditions
         ]
-        return Agenda(needs, [similarity.atoms for similarity in self.clause.similarities])
+        agenda = Agenda(needs, [similarity.atoms for similarity in self.clause.similarities])
+        agenda.strike((), self._ignored)
+        return agenda
 
     def pairing(self, condition: int) -> JoinCondition:
         pairing = self.conditions[condition].pairing

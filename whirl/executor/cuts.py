@@ -1,6 +1,7 @@
 """Gathers a clause's derivations, and keeps those that its cut asks for."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +99,7 @@ class Collector:
 
 
 def _ranker(term: Term[Column], key: Expression) -> Ranker:
-    ranked = as_texts(term) if stays_text(key) else as_ranking(term, key.span)
+    ranked: Term[Any] = as_texts(term) if stays_text(key) else as_ranking(term, key.span)
     if not isinstance(ranked.values, Column):
         return lambda batch: number_ranks(ranked.over(batch))
     if isinstance(ranked, Whole):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from whirl.errors import printable
 from whirl.executor.clauses import ClauseRun
-from whirl.executor.context import Work
+from whirl.executor.context import ClauseContext, Work
 from whirl.logical.plan import NO_TABLE, Apply, Cell
 from whirl.planner.plan import Checks, Join, Scan, Step
 
@@ -82,14 +82,18 @@ class _Printer:
         return self.run.clause.similarities[index].span.in_one_line
 
     def condition(self, index: int) -> str:
-        condition = self.run.clause.conditions[index]
-        if not isinstance(condition, Apply):
-            return f"not {condition.span.in_one_line}"
-        first = condition.operands[0]
-        if isinstance(first, Cell) and first.span == condition.span:
-            # A constant or a repeated variable in a relation literal.
-            return f"{self.run.context.compiler.value(first).values.label} = {condition.span.in_one_line}"
-        return condition.span.in_one_line
+        return condition_text(self.run.context, index)
+
+
+def condition_text(context: ClauseContext, index: int) -> str:
+    condition = context.clause.conditions[index]
+    if not isinstance(condition, Apply):
+        return f"not {condition.span.in_one_line}"
+    first = condition.operands[0]
+    if isinstance(first, Cell) and first.span == condition.span:
+        # A constant or a repeated variable in a relation literal.
+        return f"{context.compiler.value(first).values.label} = {condition.span.in_one_line}"
+    return condition.span.in_one_line
 
 
 def describe_plan(run: ClauseRun, rows: int | None) -> str:

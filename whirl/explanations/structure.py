@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import json
+import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property, reduce
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 from whirl.errors import counted, printable
 from whirl.similarity.registry import COSINES
 from whirl.similarity.transforms import Weight
 from whirl.support.memory import within_memory
+
+Reason = Literal[
+    "no such row",
+    "under the threshold",
+    "nothing alike",
+    "filtered out",
+    "cut by top",
+    "partner taken",
+    "another value",
+]
 
 _DERIVED = ("noisy-or", "best", "aggregate")
 # Lists show fewer entries in the views below the row that was asked about.
@@ -20,10 +32,28 @@ _SHOWN_TERMS = 8
 _SHOWN_CHARACTERS = 240
 _DEEPEST = 12
 _MOST_ROWS = 60
+_JSON_VERSION = 1
+
+
+class _Tree:
+    """It prints as an outline, in text or in a notebook."""
+
+    def _outline(self) -> _Branch:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return _as_text(self._outline())
+
+    def _repr_html_(self) -> str:
+        return _as_html(self._outline())
+
+    def to_json(self, depth: int = _DEEPEST) -> str:
+        """One line, with every attribute. Rows that lie over `depth` views down have null for derivations."""
+        return json.dumps({"version": _JSON_VERSION, **_as_data(self, depth)}, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(_Tree):
     """Row number `row`, from 1, of `relation`, which is "" for a query.
 
     `how` tells what makes its score: it is "stored"; it is the "noisy-or" of its derivations, or in a
@@ -44,11 +74,8 @@ class Explanation:
         with within_memory():
             return self._derive()
 
-    def __str__(self) -> str:
-        return _as_text(self)
-
-    def _repr_html_(self) -> str:
-        return _as_html(self)
+    def _outline(self) -> _Branch:
+        return _Outline().row(self)
 
 
 @dataclass(frozen=True)
@@ -105,6 +132,70 @@ class ScoreMatch:
 Match = RowMatch | TextMatch | ScoreMatch
 
 
+@dataclass(frozen=True)
+class WhyNot(_Tree):
+    """Why `relation` has no row with these `values`: a near miss for each of its clauses.
+
+    If it has one after all, that is number `row`, from 1.
+    """
+
+    relation: str
+    values: dict[str, Any]
+    row: int | None
+    near_misses: list[NearMiss]
+
+    def _outline(self) -> _Branch:
+        subject, cells = self.relation or "the answer", f" with {_cells(self.values)}" * bool(self.values)
+        if self.row is not None:
+            return _Branch(None, f"{subject} has a row{cells}: row {self.row}")
+        return _Branch(None, f"{subject} has no row{cells}", list(map(_near_miss, self.near_misses)))
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    """`derivation` is the best that passes all but the `failures`. There is none if a row is lacking."""
+
+    clause: str
+    failures: list[Failure]
+    derivation: Derivation | None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A literal or a cut, and the `values` that it turned down.
+
+    `gap` is how far the `score` is from the one `needed`, or one side of an order test from the other.
+    `rank` is the place that the row has under `top`. `nearest` is the row that it lost to, or the most
+    like one that is lacking. `cause` tells why a view lacks that.
+    """
+
+    literal: str
+    reason: Reason
+    values: dict[str, Any]
+    score: float | None = None
+    needed: float | None = None
+    gap: float | None = None
+    rank: int | None = None
+    nearest: dict[str, Any] = field(default_factory=dict)
+    cause: WhyNot | None = None
+
+
+def _as_data(node: object, depth: int) -> Any:
+    if isinstance(node, list | tuple):
+        return [_as_data(part, depth) for part in node]
+    if isinstance(node, dict):
+        return {name: _as_data(part, depth) for name, part in node.items()}
+    if not is_dataclass(node):
+        is_plain = isinstance(node, str | int | None) or (isinstance(node, float) and math.isfinite(node))
+        return node if is_plain else str(node)
+    data = {each.name: getattr(node, each.name) for each in fields(node) if each.repr}
+    if isinstance(node, Derivation):
+        data["literals"] = node.literals
+    if isinstance(node, Explanation):
+        data["derivations"] = node.derivations if depth >= 0 or node.how not in _DERIVED else None
+    return _as_data(data, depth - isinstance(node, Explanation))
+
+
 @dataclass
 class _Branch:
     score: float | None
@@ -122,6 +213,10 @@ def _cell(value: object) -> str:
     return f'"{value[:_SHOWN_CHARACTERS]}{"…" * (len(value) > _SHOWN_CHARACTERS)}"'
 
 
+def _cells(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name}: {_cell(value)}" for name, value in values.items())
+
+
 def _noisy_or(scores: Iterable[float]) -> float:
     """Without `1 - s`, which would lose a very small score."""
     return reduce(lambda together, score: together + score * (1 - together), scores, 0.0)
@@ -130,17 +225,17 @@ def _noisy_or(scores: Iterable[float]) -> float:
 class _Outline:
     """What is left out is summed up, so the figures add up."""
 
-    def __init__(self) -> None:
-        self._opened = 0
+    def __init__(self, opens_views: bool = True) -> None:
+        self._opened, self._opens_views = 0, opens_views
 
     def row(self, row: Explanation, depth: int = 0, columns: Sequence[str] | None = None) -> _Branch:
         shown = row.values if columns is None or row.how != "stored" else columns
-        cells = ", ".join(f"{name}: {_cell(row.values[name])}" for name in shown)
+        cells = _cells({name: row.values[name] for name in shown})
         place = f"{row.relation} row {row.row}".lstrip()
         if row.how not in ("stored", *_DERIVED):
             place = f"{row.how} of {row.relation or 'a constant'}"
         line = _Branch(row.score, f"{place}: {cells}" if cells else place)
-        if row.how not in _DERIVED:
+        if row.how not in _DERIVED or not self._opens_views:
             return line
         self._opened += 1
         if depth > _DEEPEST or self._opened > _MOST_ROWS:
@@ -160,12 +255,12 @@ class _Outline:
         return line
 
     def _derivation(self, derivation: Derivation, depth: int) -> _Branch:
-        literals = [self._literal(match, depth) for match in derivation.literals]
+        literals = [self.literal(match, depth) for match in derivation.literals]
         return _Branch(
             derivation.score, f"product for {derivation.clause}" if literals else derivation.clause, literals
         )
 
-    def _literal(self, match: Match, depth: int) -> _Branch:
+    def literal(self, match: Match, depth: int) -> _Branch:
         if isinstance(match, RowMatch):
             return self._rows(match, depth)
         return _texts(match) if isinstance(match, TextMatch) else _Branch(match.score, match.literal)
@@ -197,22 +292,48 @@ def _texts(match: TextMatch) -> _Branch:
     )
 
 
+def _near_miss(miss: NearMiss) -> _Branch:
+    branches = list(map(_failure, miss.failures))
+    if miss.derivation is not None:
+        literals = [_Outline(opens_views=False).literal(match, 0) for match in miss.derivation.literals]
+        branches.append(_Branch(miss.derivation.score, "the nearest derivation", literals))
+    return _Branch(None, miss.clause, branches)
+
+
+def _failure(failure: Failure) -> _Branch:
+    has_rival, facts = failure.reason in ("cut by top", "partner taken"), []
+    if failure.reason == "cut by top":
+        facts.append("ranked far lower" if failure.rank is None else f"ranked {failure.rank:,}")
+    if failure.score is not None and failure.needed is not None:
+        tie = f"a tie, which {'the earlier row wins' if has_rival else 'is not enough'}"
+        facts.append(f"scores {_figure(failure.score)}")
+        facts.append(f"{failure.gap:.6g} short of {failure.needed:.6g}" if failure.gap else tie)
+    elif failure.gap is not None:
+        facts.append(f"off by {failure.gap:.9g}")
+    details = [
+        ("for", failure.values),
+        ("it lost to" if has_rival else "the nearest has", failure.nearest),
+    ]
+    below = [_Branch(None, f"{words} {_cells(values)}") for words, values in details if values]
+    below += [failure.cause._outline()] if failure.cause else []
+    return _Branch(None, ", ".join([f"{failure.reason}: {failure.literal}", *facts]), below)
+
+
 def _label(line: _Branch) -> str:
     return printable(line.text if line.score is None else f"{_figure(line.score)}  {line.text}")
 
 
-def _as_text(explanation: Explanation) -> str:
+def _as_text(root: _Branch) -> str:
     def branches(line: _Branch, margin: str) -> Iterable[str]:
         for child in line.below:
             is_last = child is line.below[-1]
             yield f"{margin}{'└─ ' if is_last else '├─ '}{_label(child)}"
             yield from branches(child, margin + ("   " if is_last else "│  "))
 
-    root = _Outline().row(explanation)
     return "\n".join([_label(root), *branches(root, "")])
 
 
-def _as_html(explanation: Explanation) -> str:
+def _as_html(root: _Branch) -> str:
     def item(line: _Branch) -> str:
         score = "" if line.score is None else f"<b>{_figure(line.score)}</b> "
         label = score + escape(printable(line.text))
@@ -223,4 +344,4 @@ def _as_html(explanation: Explanation) -> str:
             f'<details open><summary>{label}</summary><div style="margin-left:1.5em">{inside}</div></details>'
         )
 
-    return f'<div class="tex2jax_ignore mathjax_ignore">{item(_Outline().row(explanation))}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{item(root)}</div>'

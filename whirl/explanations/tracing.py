@@ -33,7 +33,7 @@ from whirl.support.runtime import Runtime
 
 
 @dataclass(frozen=True)
-class _Origin:
+class Provenance:
     """What made a relation. `cycle` names the views that it is recursive with."""
 
     relation: Relation
@@ -49,9 +49,6 @@ class Tracer:
     catalog: Catalog
     runtime: Runtime
 
-    def answer(self, relation: Relation, clause: Clause, row: int) -> Explanation:
-        return self._derived(_Origin(relation, [clause]), row)
-
     def row(self, table: Table, row: int) -> Explanation:
         with self.runtime.active():
             relation = self.catalog.table(table)
@@ -62,19 +59,25 @@ class Tracer:
             )
         if table.via or table.name not in self.catalog.views:
             return _explanation(relation, row, table.via or "stored")
-        stratum = strata([table.name], self.catalog.views)[-1]
-        cycle = stratum if self.catalog.evaluated(table.name).rounds is not None else ()
-        clauses = self.catalog.clauses(stratum)[table.name]
-        return self._derived(_Origin(relation, clauses, self.catalog.views[table.name].facts, cycle), row)
+        return self.derived(self.provenance(table.name), row)
 
-    def _derived(self, origin: _Origin, row: int) -> Explanation:
+    def provenance(self, view: str) -> Provenance:
+        stratum, found = strata([view], self.catalog.views)[-1], self.catalog.evaluated(view)
+        clauses, facts = self.catalog.clauses(stratum)[view], self.catalog.views[view].facts
+        return Provenance(found.relation, clauses, facts, () if found.rounds is None else stratum)
+
+    def context(self, clause: Clause, cycle: Sequence[str]) -> ClauseContext:
+        tables = self.catalog.table
+        return ClauseContext(clause, [tables(atom.table) for atom in clause.atoms], tables, cycle)
+
+    def derived(self, origin: Provenance, row: int) -> Explanation:
         aggregates = any(clause.aggregates for clause in origin.clauses)
         how = "aggregate" if aggregates else "best" if origin.cycle else "noisy-or"
         return replace(
             _explanation(origin.relation, row, how), _derive=partial(self._derivations, origin, row)
         )
 
-    def _derivations(self, origin: _Origin, row: int) -> list[Derivation]:
+    def _derivations(self, origin: Provenance, row: int) -> list[Derivation]:
         wanted = [column.take(np.array([row])) for column in origin.relation.columns]
         found: list[tuple[Derivation, int]] = []
         if (facts := origin.facts) is not None:
@@ -91,7 +94,7 @@ class Tracer:
                     )
             text = clause.span.in_one_line
             found += [
-                (Derivation(text, score, partial(self._literals, context, batch, place, origin.cycle)), age)
+                (Derivation(text, score, partial(self.literals, context, batch, place, origin.cycle)), age)
                 for place, (score, age) in enumerate(zip(batch.scores.tolist(), ages.tolist(), strict=True))
             ]
         # Among equals, the derivation from the oldest rows cannot lead round in a circle.
@@ -101,12 +104,11 @@ class Tracer:
     def _rerun(
         self, clause: Clause, wanted: list[Column], cycle: Sequence[str]
     ) -> tuple[ClauseContext, Derivations]:
-        tables = self.catalog.table
-        context = ClauseContext(clause, [tables(atom.table) for atom in clause.atoms], tables, cycle)
+        context = self.context(clause, cycle)
         for output, cell in zip(clause.outputs, wanted, strict=True):
             # A filter on a column that `per` names drops whole groups, and so leaves the cut as it was.
             if isinstance(output, Cell) and (clause.cut.count is None or output in clause.cut.per):
-                is_equal = _equal(context.compiler.value(output).values, cell)
+                is_equal = cells_equal(context.compiler.value(output).values, cell)
                 context.conditions.append(Condition(Whole(is_equal, output.atom)))
         head = ClauseRun(context).all_head_rows()
         is_wanted = _all_equal(head.columns, wanted, len(head.scores))
@@ -127,7 +129,7 @@ class Tracer:
         )
         return order[np.searchsorted(labels[order], labels)]
 
-    def _literals(
+    def literals(
         self, context: ClauseContext, batch: Derivations, place: int, cycle: Sequence[str]
     ) -> list[Match]:
         one, clause = batch.take(slice(place, place + 1)), context.clause
@@ -161,7 +163,7 @@ def _explanation(relation: Relation, row: int, how: str) -> Explanation:
     return Explanation(relation.name, row + 1, dict(zip(relation.names, cells, strict=True)), score, how)
 
 
-def _equal(column: Column, cell: Column) -> Mask:
+def cells_equal(column: Column, cell: Column) -> Mask:
     """Missing cells are equal here, as they are in a projection."""
     codes = concatenate([column, cell]).codes
     is_equal: Mask = codes[:-1] == codes[-1]
@@ -169,7 +171,7 @@ def _equal(column: Column, cell: Column) -> Mask:
 
 
 def _all_equal(columns: Sequence[Column], cells: Sequence[Column], count: int) -> Mask:
-    masks = [_equal(column, cell) for column, cell in zip(columns, cells, strict=True)]
+    masks = [cells_equal(column, cell) for column, cell in zip(columns, cells, strict=True)]
     return np.asarray(np.all([np.ones(count, np.bool_), *masks], axis=0))
 
 

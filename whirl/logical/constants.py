@@ -29,7 +29,8 @@ def blank_to_missing(value: Value) -> Value:
     return None if isinstance(value, str) and not value.strip() else value
 
 
-def _plain(name: str, value: object) -> Value:
+def plain_value(value: object, what: str) -> Value:
+    """A Python value as a constant. `what` names it in messages."""
     if isinstance(value, str):
         return str(value).encode("utf-8", "replace").decode()
     if isinstance(value, np.datetime64):
@@ -37,7 +38,7 @@ def _plain(name: str, value: object) -> Value:
     if isinstance(value, numbers.Integral | np.bool_):
         value = int(value)
     if isinstance(value, numbers.Real | Decimal):
-        return _number_of(name, value)
+        return _number_of(value, what)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, datetime.date):
@@ -45,17 +46,17 @@ def _plain(name: str, value: object) -> Value:
     if hasattr(value, "__fspath__"):
         return str(value)
     raise WhirlError(
-        f"the parameter `${name}` is a {type(value).__name__}",
-        hint="a parameter is a text, a number, a date or None; load a list of values as a relation",
+        f"{what} is a {type(value).__name__}",
+        hint="give a text, a number, a date or None; load a list of values as a relation",
     )
 
 
-def _number_of(name: str, value: Any) -> Number | None:
+def _number_of(value: Any, what: str) -> Number | None:
     if value != value:
         return None
     is_whole = isinstance(value, int) or (isinstance(value, Decimal) and value == value.to_integral_value())
     if not (-_TOO_LONG < value < _TOO_LONG if is_whole else math.isfinite(value)):
-        raise WhirlError(f"the parameter `${name}` is too large", hint="for no limit, leave the test out")
+        raise WhirlError(f"{what} is too large", hint="for no limit, leave the test out")
     if is_whole:
         return int(value)
     if isinstance(value, Decimal) and float(value):
@@ -75,7 +76,9 @@ class Constants:
     def of(cls, params: Mapping[str, object] | None) -> "Constants":
         if not isinstance(params, Mapping | None):
             raise WhirlError('parameters are given by name, as in params={"q": "acme"}')
-        return cls({name: _plain(name, value) for name, value in (params or {}).items()})
+        return cls(
+            {name: plain_value(value, f"the parameter `${name}`") for name, value in (params or {}).items()}
+        )
 
     def with_defaults(self, statements: Iterable[nodes.Statement]) -> "Constants":
         """The last for a name wins, and a file comes after those that it imports."""

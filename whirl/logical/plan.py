@@ -132,6 +132,7 @@ class SimilarityLiteral:
     weight: Weight | None
     threshold: float
     is_named: bool
+    written_threshold: float
 
     @property
     def atoms(self) -> frozenset[int]:

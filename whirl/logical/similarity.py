@@ -40,7 +40,7 @@ def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[
         raise WhirlError("a similarity needs a column on one side, to weigh its terms", node.span)
     kind = _measure_among(node.options)
     options = _Options({option.name.name: option for option in node.options}, scope, relations)
-    threshold, weight = 0.0, None
+    threshold, written, weight = 0.0, 0.0, None
     if node.threshold is not None:
         written = scope.constants.share(node.threshold, "a threshold")
         threshold = math.nextafter(written, 2) if node.strict else max(written - ALLOWANCE, 0.0)
@@ -48,7 +48,7 @@ def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[
         weight = Weight(scope.constants.share(options.node("weight"), "`weight`"))
     measure, is_named = kind.of(options), node.score is not None
     return SimilarityLiteral(
-        node.span, left, right, measure, tuple(options.passed), weight, threshold, is_named
+        node.span, left, right, measure, tuple(options.passed), weight, threshold, is_named, written
     )
 
 

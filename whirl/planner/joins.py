@@ -61,7 +61,9 @@ class Planner:
         choices = [
             index
             for index, similarity in enumerate(clause.similarities)
-            if similarity.weight is None and not similarity.compares_columns
+            if index in self.agenda.similarities
+            and similarity.weight is None
+            and not similarity.compares_columns
         ]
         return min(choices, key=self._looseness) if choices[1:] else next(iter(choices), None)
 

@@ -1,7 +1,7 @@
 """Carries out one input: first its definitions, then its outputs, and last its saves."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -14,13 +14,14 @@ from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
 from whirl.executor.clauses import project
 from whirl.executor.explain import describe_plan
-from whirl.explanations.tracing import Tracer
+from whirl.explanations.tracing import Provenance, Tracer
+from whirl.explanations.why_not import why_not
 from whirl.formats.batching import batches_of
 from whirl.formats.notices import Notice, with_notices
 from whirl.formats.overwriting import refuse_to_lose_answers, refuse_to_overwrite
 from whirl.formats.writing import check_destination, write_file
 from whirl.logical.constants import Constants
-from whirl.logical.plan import Clause, Table
+from whirl.logical.plan import Clause
 from whirl.logical.relations import columns_of
 from whirl.logical.views import gather, require_free_name
 from whirl.result import Origin, Outputs, Result
@@ -89,19 +90,23 @@ def _definitions_in(
         if not isinstance(load, nodes.Load):
             continue
         name = load.relation.name
-        require_free_name(name, load.relation.span)
-        if name in definitions:
-            hint = f"load it under another name, and add a rule that copies that into {name}"
-            raise WhirlError(f"{name} is defined twice in this input", load.relation.span, hint)
+        require_loadable(load, definitions)
         try:
-            path, options = session.constants.path(load.path), _options(load, session.constants)
+            path, options = session.constants.path(load.path), load_options(load, session.constants)
             definitions[name] = load_relation(name, path, options, notices.setdefault(name, []))
         except WhirlError as error:
             raise error.at(load.span) from None
     return definitions, notices
 
 
-def _options(load: nodes.Load, constants: Constants) -> dict[str, object]:
+def require_loadable(load: nodes.Load, defined: Collection[str]) -> None:
+    require_free_name(name := load.relation.name, load.relation.span)
+    if name in defined:
+        hint = f"load it under another name, and add a rule that copies that into {name}"
+        raise WhirlError(f"{name} is defined twice in this input", load.relation.span, hint)
+
+
+def load_options(load: nodes.Load, constants: Constants) -> dict[str, object]:
     options: dict[str, object] = {}
     for option in load.options:
         name, value = option.name.name, option.value
@@ -145,15 +150,24 @@ def _answer(session: Session, query: Query) -> Result:
 
 
 def result_of(session: Session, rows: Relation, notices: list[str], clause: Callable[[], Clause]) -> Result:
-    origin = Origin(lambda: [clause()], lambda row: _tracer(session).answer(rows, clause(), row))
+    origin = _origin(session, lambda: Provenance(rows, [clause()]))
     return Result(rows, notices, origin=origin, threads=session.runtime.threads)
 
 
 def _rows_of_view(session: Session, name: str) -> Result:
     catalog = session.catalog
     notices = session.evaluate([name])
-    origin = Origin(lambda: catalog.clauses([name])[name], partial(_tracer(session).row, Table(name)))
+    origin = _origin(session, lambda: _tracer(session).provenance(name))
     return Result(catalog.evaluated(name).relation, notices, origin=origin)
+
+
+def _origin(session: Session, provenance: Callable[[], Provenance]) -> Origin:
+    """Nothing is bound or run until the user asks."""
+    return Origin(
+        lambda: provenance().clauses,
+        lambda row: _tracer(session).derived(provenance(), row),
+        lambda expected: why_not(_tracer(session), provenance(), expected),
+    )
 
 
 def _tracer(session: Session) -> Tracer:

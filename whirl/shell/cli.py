@@ -11,6 +11,7 @@ import click
 from whirl import __version__
 from whirl.errors import printable, without_passwords
 from whirl.shell.commands.bootstrap import bootstrap
+from whirl.shell.commands.check import check
 from whirl.shell.commands.classify import classify
 from whirl.shell.commands.evaluate import evaluate
 from whirl.shell.commands.load import load
@@ -73,6 +74,7 @@ def main() -> None:
 
 main.add_command(repl)
 main.add_command(run)
+main.add_command(check)
 main.add_command(load)
 main.add_command(join)
 main.add_command(dedupe)

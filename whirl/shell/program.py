@@ -15,6 +15,26 @@ from whirl.syntax import nodes
 from whirl.syntax.parser import parse
 
 
+def expected_cells(text: str) -> list[tuple[int | str, Value]]:
+    """A row, written as the arguments of a fact. Each value comes with its column's name or position."""
+    hint = 'give constants, by column or by position: `name: "Acme", id: 7`, or `"Acme", _, 7`'
+    try:
+        statements = parse(Source(f"R({text})."))
+    except WhirlError as error:
+        raise WhirlError(f"cannot read this row: {error.message}", hint=hint) from None
+    match statements:
+        case [nodes.Fact(head=nodes.Call(arguments=arguments, rest=None))]:
+            given = [(at, each) for at, each in enumerate(arguments) if not nodes.is_ignored(each.value)]
+            cells = [
+                (each.label.name if each.label else at, each.value.value)
+                for at, each in given
+                if isinstance(each.value, nodes.Constant)
+            ]
+            if len(cells) == len(given):
+                return cells
+    raise WhirlError("an expected row holds only constants", hint=hint)
+
+
 @dataclass(frozen=True)
 class Program:
     text: str

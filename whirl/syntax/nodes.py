@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
 
 from whirl.errors import Span
@@ -189,3 +189,14 @@ def walk(*roots: Expression) -> Iterator[Expression]:
 
 def names_in(*roots: Expression) -> list[Name]:
     return [node for node in walk(*roots) if isinstance(node, Name)]
+
+
+def parameters_in(node: object) -> Iterator[Parameter]:
+    if isinstance(node, Parameter):
+        yield node
+    elif isinstance(node, tuple):
+        for part in node:
+            yield from parameters_in(part)
+    elif is_dataclass(node) and not isinstance(node, Span):
+        for field in fields(node):
+            yield from parameters_in(getattr(node, field.name))

@@ -23,11 +23,12 @@ from whirl.shell.options import (
     scheduler_option,
     threads_option,
 )
-from whirl.shell.output import Destination
+from whirl.shell.output import Destination, standard_output
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
     from whirl.database import Database
+    from whirl.explanations.structure import Explanation, WhyNot
     from whirl.result import Result
     from whirl.shell.program import Program
 
@@ -44,6 +45,9 @@ _EXPLAINED_ON_SCREEN = 10
 @db_option
 @no_keep_option
 @click.option("--why", is_flag=True, help="Print how each row got its score, in place of the rows.")
+@click.option(
+    "--why-not", metavar="VALUES", help='Print what kept this row out of the last answer: name: "Acme", id: 7'
+)
 @output_options
 @threads_option
 @scheduler_option
@@ -56,6 +60,7 @@ def run(
     db: str | None,
     no_keep: bool,
     why: bool,
+    why_not: str | None,
     format: str | None,
     output: str | None,
     threads: int | None,
@@ -72,8 +77,11 @@ def run(
     """
     if (file is None) == (not texts):
         raise click.UsageError("give one program: a FILE, - for standard input, or -e TEXT")
-    if why and format and output in (None, "-"):
-        raise click.UsageError("--why prints text: use --format only with -o FILE")
+    explains = why or why_not is not None
+    if explains and format not in (None, "jsonl") and output in (None, "-"):
+        raise click.UsageError(
+            "--why prints text, or JSON with --format jsonl, as does --why-not; for rows, add -o"
+        )
     inputs = [*loads.values(), *([file] if file else [])]
     if inputs.count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")
@@ -81,8 +89,9 @@ def run(
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, inputs, label=None)
-        from whirl.shell.program import Program
+        from whirl.shell.program import Program, expected_cells
 
+        expected = None if why_not is None else expected_cells(as_typed(why_not))
         program = Program.read(file, params) if file else Program("\n".join(map(as_typed, texts)), params)
         _check_files(program, inputs, destination)
         defines = bool(loads) or program.defines
@@ -100,9 +109,14 @@ def run(
             with progress:
                 commit.close()
         # Only now, since a reader that leaves early, as `head` does, must not undo the run.
-        shows_rows = destination.path is None and not why
+        shows_rows = destination.path is None and not explains
         destination.send([result for result in outputs if shows_rows or result.plan is not None], progress)
-        notices += outputs.notices + (_explain(outputs) if why else []) + (unkept if defines else [])
+        as_json = format == "jsonl" and destination.path is None
+        notices += outputs.notices + (_explain(outputs, as_json) if why else []) + (unkept if defines else [])
+        if expected is not None:
+            if not (answers := [result for result in outputs if result.plan is None]):
+                raise WhirlError("the program has no answer for --why-not", hint="add a query: `?- R(..)`")
+            _print(answers[-1]._why_not(expected), as_json)
         if not quiet:
             show_notices(dict.fromkeys(notices))
 
@@ -143,16 +157,24 @@ def _with_statement(hint: str | None, name: str, path: str) -> str | None:
     return f"{hint}; options need a statement in place of --load: {statement}"
 
 
-def _explain(results: Sequence["Result"]) -> list[str]:
-    """Print the rows' explanations, and return a notice for each result that has more."""
+def _print(explanation: "Explanation | WhyNot", as_json: bool) -> None:
     from whirl.shell.screen import show_plain
 
+    if as_json:
+        sys.stdout.flush()
+        standard_output().write(f"{explanation.to_json()}\n".encode())
+    else:
+        show_plain(str(explanation))
+        print()
+
+
+def _explain(results: Sequence["Result"], as_json: bool) -> list[str]:
+    """Print the rows' explanations, and return a notice for each result that has more."""
     notices = []
     for result in (result for result in results if result.plan is None):
         count = min(len(result), _EXPLAINED_ON_SCREEN) if sys.stdout.isatty() else len(result)
         for row in range(count):
-            show_plain(str(result.why(row)))
-            print()
+            _print(result.why(row), as_json)
         if count < len(result):
             notices.append(
                 f"explained the first {count} of {len(result):,} rows; a pipe gets all, as in `| less`"

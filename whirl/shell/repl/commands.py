@@ -16,7 +16,7 @@ from whirl.formats.paths import shown
 from whirl.samples import DEMO, SUGGESTED
 from whirl.shell.messages import show_notices
 from whirl.shell.output import write_result
-from whirl.shell.program import Program
+from whirl.shell.program import Program, expected_cells
 from whirl.shell.repl.entries import ALSO, as_text
 from whirl.shell.repl.workspace import Workspace, label, page, show_or_page, signature
 from whirl.shell.screen import note, screen, show
@@ -27,6 +27,7 @@ _WRITTEN = "# Written by .write in the WHIRL prompt.\n"
 # What users of SQL shells will try.
 _ELSEWHERE = {
     **dict.fromkeys((".exit", ".q"), "did you mean `.quit`?"),
+    ".whynot": 'write `.why not n: "Acme"`',
     ".tables": "did you mean `.relations`?",
     ".save": "`.output FILE` writes the last result, and `.write FILE` the definitions",
     **dict.fromkeys((".load", ".open"), 'write `load R from "file.csv"`, with no dot'),
@@ -182,14 +183,18 @@ def _more(workspace: Workspace, _: str) -> None:
     page(workspace.last_result)
 
 
-@_command(".why", "N", "show how row N of the last result got its score")
-def _why(workspace: Workspace, number: str) -> None:
-    result = workspace.last_result
-    if not (number.isdecimal() and len(number) < 20 and 1 <= int(number) <= len(result)):
+@_command(".why", "N", 'how row N got its score; .why not n: "Acme" for a missing row')
+def _why(workspace: Workspace, argument: str) -> None:
+    result, (word, _, values) = workspace.last_result, argument.partition(" ")
+    if word != "not" and not (
+        argument.isdecimal() and len(argument) < 20 and 1 <= int(argument) <= len(result)
+    ):
         hint = f"the last result has {counted(len(result), 'row')}, numbered from 1"
-        raise WhirlError(f"there is no row {quoted(number)}", hint=hint)
+        raise WhirlError(f"there is no row {quoted(argument)}", hint=hint)
     with workspace.progress:
-        explanation = result.why(int(number) - 1)
+        explanation = (
+            result._why_not(expected_cells(values)) if word == "not" else result.why(int(argument) - 1)
+        )
     show_or_page(str(explanation))
 
 

@@ -48,9 +48,13 @@ class Suggestion(NamedTuple):
 
 
 def suggestions(
-    before: str, relations: Columns, values: Values = lambda *_: (), named: Columns | None = None
+    before: str,
+    relations: Columns,
+    values: Values = lambda *_: (),
+    named: Columns | None = None,
+    answer: Sequence[str] = (),
 ) -> list[Suggestion]:
-    """`named` has the named expressions, each with its arguments.
+    """`named` has the named expressions, each with its arguments. `answer` has the last result's columns.
 
     >>> [found.text for found in suggestions("?- Firm(id: i, n", {"Firm": ["id", "name"]})]
     ['name: ']
@@ -63,6 +67,12 @@ def suggestions(
     if part.is_whirl:
         return _in_input(part.text, relations, values, named or {})
     argument = COMMANDS[part.command].argument.strip("[]") if part.command in COMMANDS else ""
+    if part.command == ".why":
+        labels = _words((f"{label(column)}: " for column in answer), "column")
+        return _starting(
+            re.split(r"^not +|, *", part.text)[-1],
+            labels if part.text.startswith("not ") else {"not ": "a missing row"},
+        )
     if argument == "FILE":
         return _paths(part.text)
     words = (

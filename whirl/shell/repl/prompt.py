@@ -109,7 +109,9 @@ class _Menu(Completer):
         before, known = document.text_before_cursor, self._workspace
         if len(before) > _LONGEST_ASSISTED:
             return
-        for text, replaces, note in suggestions(before, known.columns, known.values, known.named):
+        for text, replaces, note in suggestions(
+            before, known.columns, known.values, known.named, known.answer
+        ):
             # Unasked, the menu opens only within a word, or at the start of a bracket.
             if complete_event.completion_requested or replaces or before.endswith(("(", "[")):
                 yield Completion(text, -replaces, printable(text), printable(note))

@@ -62,6 +62,10 @@ class Workspace:
     def named(self) -> dict[str, list[str]]:
         return {name: list(view.names) for name, view in self.database._catalog.named.items()}
 
+    @property
+    def answer(self) -> list[str]:
+        return [] if self._last_result is None else self._last_result.columns[:-1]
+
     def values(self, name: str, column: int, start: str) -> list[str]:
         """For completion, which must neither evaluate a view nor fail."""
         try:

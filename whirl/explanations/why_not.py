@@ -1,0 +1,437 @@
+"""Finds what kept an expected row out of an answer.
+
+A clause is run again for that row alone, and takes on its literals one at a time: joins, similarities, then
+filters. One that would leave no derivation is set aside. Those are reported, as they fail on the best
+derivation of the rest. If all hold, the cut is to blame.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask
+from whirl.columns.column import Column, column_of
+from whirl.columns.relation import Relation
+from whirl.errors import WhirlError
+from whirl.executor.clauses import ClauseRun
+from whirl.executor.context import ClauseContext
+from whirl.executor.explain import condition_text
+from whirl.explanations.structure import Derivation, Failure, NearMiss, Reason, WhyNot
+from whirl.explanations.tracing import Provenance, Tracer, cells_equal
+from whirl.expressions.comparisons import compare
+from whirl.expressions.compiler import Condition, column_in
+from whirl.expressions.derivations import Derivations
+from whirl.expressions.terms import lift
+from whirl.logical.functions import CONDITIONS
+from whirl.logical.plan import (
+    ALLOWANCE,
+    FACTOR,
+    ROW,
+    Absence,
+    Apply,
+    Cell,
+    Cut,
+    Expression,
+    Literal,
+    Table,
+    Value,
+    has_aggregate,
+    is_score,
+)
+
+# By the position of their column.
+Expected = Mapping[int, Value]
+
+# A row's rank is counted this far beyond the cut.
+_RANKS_COUNTED = 1000
+_DEEPEST = 12
+
+
+def why_not(tracer: Tracer, origin: Provenance, expected: Expected, above: Sequence[str] = ()) -> WhyNot:
+    """`above` has the views that led here. They are not asked again, so that a recursion ends."""
+    relation = origin.relation
+    with tracer.runtime.active():
+        rows = _rows_with(relation, expected)
+        clauses = [] if len(rows) else range(len(origin.clauses))
+        misses = [
+            _Relaxation(tracer, origin, at, (*above, relation.name)).near_miss(expected) for at in clauses
+        ]
+    values = {relation.names[column]: value for column, value in expected.items()}
+    return WhyNot(relation.name, values, int(rows[0]) + 1 if len(rows) else None, misses)
+
+
+class _Relaxation:
+    """One clause, with only the conditions that are `_kept`, and the similarities that are not `_ignored`."""
+
+    def __init__(self, tracer: Tracer, origin: Provenance, place: int, above: Sequence[str]) -> None:
+        self._tracer, self._cycle, self._above = tracer, origin.cycle, above
+        self._clause = clause = origin.clauses[place]
+        self._whole = tracer.context(clause, origin.cycle)
+        self._value = self._whole.compiler.value
+        self._required: list[Condition] = []
+        self._kept: list[int] = []
+        self._ignored = set(range(len(clause.similarities)))
+        self._scorers = list(self._whole.scorers)
+
+    def near_miss(self, expected: Expected) -> NearMiss:
+        clause = self._clause
+        text = clause.span.in_one_line
+        keys = {at: value for at, value in expected.items() if not has_aggregate(clause.outputs[at])}
+        if clause.aggregates and (failure := self._among_groups(expected, keys)):
+            return NearMiss(text, [failure], None)
+        if failures := list(self._missing_rows(keys)):
+            return NearMiss(text, failures, None)
+        computed = self._take_on_literals(keys)
+        one = self._best()
+        failures = [*self._other_values(computed, one), *self._failed_literals(one)]
+        literals = self._tracer.literals(self._context(Cut()), one, 0, self._cycle)
+        derivation = Derivation(text, float(np.prod([match.score for match in literals])), lambda: literals)
+        return NearMiss(text, failures or [self._cut()], derivation)
+
+    def _context(self, cut: Cut) -> ClauseContext:
+        clause = replace(
+            self._clause,
+            outputs=(),
+            conditions=tuple(self._clause.conditions[index] for index in self._kept),
+            similarities=tuple(scorer.similarity for scorer in self._scorers),
+            cut=cut,
+            group_cut=None,
+        )
+        conditions = [*(self._whole.conditions[index] for index in self._kept), *self._required]
+        return self._whole.relaxed(clause, conditions, self._scorers, self._ignored)
+
+    def _ranked(self, cut: Cut) -> Derivations:
+        run = ClauseRun(self._context(cut))
+        return run.ranked(run.derive())
+
+    def _best(self) -> Derivations:
+        """The best derivation, if there is one, with the score of every similarity."""
+        one = self._ranked(Cut(1))
+        for index, scorer in enumerate(self._scorers if len(one) else ()):
+            one.similarities[index] = scorer.scores(one)
+        return one
+
+    def _keep(self, *conditions: int) -> bool:
+        """If some derivation passes them too."""
+        before = self._kept
+        self._kept = [*before, *conditions]
+        if not (passes := len(self._ranked(Cut(1))) > 0):
+            self._kept = before
+        return passes
+
+    def _missing_rows(self, expected: Expected) -> Iterator[Failure]:
+        """Narrows each relation literal to the expected values, and then joins them, from those outwards."""
+        clause, wanted = self._clause, self._wanted_cells(expected)
+        for atom, cells in enumerate(wanted):
+            for column, value in cells.items():
+                self._require(Cell(clause.span, atom, column), value)
+        if absent := [
+            at for at, rows in enumerate(self._whole.relations) if not len(_rows_with(rows, wanted[at]))
+        ]:
+            yield from (self._no_row(atom, wanted[atom]) for atom in absent)
+            return
+        narrowed, joined = {atom for atom, cells in enumerate(wanted) if cells}, set[int]()
+        for at, value in expected.items():
+            if len(read := self._value(clause.outputs[at]).atoms) == 1 and self._try_value(at, value):
+                narrowed |= read
+        while waiting := [atom for atom in range(len(clause.atoms)) if atom not in joined]:
+            links = {atom: self._links(atom, joined) for atom in waiting}
+            atom = min(waiting, key=lambda atom: (not links[atom], atom not in narrowed))
+            joined.add(atom)
+            if links[atom] and not self._keep(*links[atom]):
+                one = self._best()
+                keys = {column: _plain(self._value(key).over(one)) for column, key in links[atom].values()}
+                # A missing key equals nothing, which is better told as a filter.
+                if None not in keys.values():
+                    yield self._no_row(atom, keys | wanted[atom])
+                    return
+
+    def _wanted_cells(self, expected: Expected) -> list[dict[int, Value]]:
+        """For each atom, what its columns must hold. Equalities pass a value on."""
+        clause = self._clause
+        wanted: list[dict[int, Value]] = [{} for _ in clause.atoms]
+        for at, value in expected.items():
+            if isinstance(output := clause.outputs[at], Cell):
+                wanted[output.atom].setdefault(output.column, value)
+        for test in clause.conditions:
+            match test:
+                # A view can be asked why it has no row with that constant.
+                case Apply(function="=", operands=(Cell() as cell, Literal(value=value))) if (
+                    value is not None
+                ):
+                    if clause.atoms[cell.atom].table.name in self._tracer.catalog.views:
+                        wanted[cell.atom].setdefault(cell.column, value)
+        for _ in clause.atoms:
+            for _, one, other in self._equalities():
+                value, kinds = (
+                    wanted[one.atom].get(one.column),
+                    {self._value(each).values.kind for each in (one, other)},
+                )
+                if isinstance(other, Cell) and value is not None and len(kinds) == 1:
+                    wanted[other.atom].setdefault(other.column, value)
+        return wanted
+
+    def _equalities(self) -> Iterator[tuple[int, Cell, Expression]]:
+        """Those between two atoms, each with a cell first."""
+        for index, (test, found) in enumerate(
+            zip(self._clause.conditions, self._whole.conditions, strict=True)
+        ):
+            if isinstance(test, Apply) and found.pairing and test.function == "=":
+                for one, other in (test.operands, test.operands[::-1]):
+                    if isinstance(one, Cell):
+                        yield index, one, other
+
+    def _links(self, atom: int, joined: set[int]) -> dict[int, tuple[int, Expression]]:
+        return {
+            index: (cell.column, key)
+            for index, cell, key in self._equalities()
+            if cell.atom == atom and self._value(key).atoms <= joined
+        }
+
+    def _require(self, expression: Expression, value: Value) -> None:
+        self._required.append(Condition(lift(partial(_is, value=value), [self._value(expression)])))
+
+    def _no_row(self, atom: int, wanted: Expected) -> Failure:
+        literal, relation, cause = self._clause.atoms[atom], self._whole.relations[atom], None
+        table = literal.table
+        if table.via == "one_to_one" and ROW not in wanted and (failure := self._taken(atom, wanted)):
+            return failure
+        can_ask = table.via in (None, "one_to_one") and ROW not in wanted and len(self._above) < _DEEPEST
+        if can_ask and table.name in self._tracer.catalog.views and table.name not in self._above:
+            cause = why_not(self._tracer, self._tracer.provenance(table.name), wanted, self._above)
+        columns = {column: "@row" if column == ROW else relation.names[column] for column in wanted}
+        rows = _nearest(relation, wanted)
+        return Failure(
+            literal.span.in_one_line,
+            "no such row",
+            {columns[column]: value for column, value in wanted.items()},
+            nearest={
+                name: _cell(column_in(relation, at).take(rows)) for at, name in columns.items() if len(rows)
+            },
+            cause=cause,
+        )
+
+    def _taken(self, atom: int, wanted: Expected) -> Failure | None:
+        """If `one_to_one` was offered the pair: the one that it accepted first."""
+        literal, accepted = self._clause.atoms[atom], self._whole.relations[atom]
+        offered = self._tracer.catalog.table(Table(literal.table.name))
+        if not len(pair := offered.take(_rows_with(offered, wanted)[:1])):
+            return None
+        shares = [
+            cells_equal(accepted.columns[end], pair.columns[end]) & accepted.columns[end].present
+            for end in (0, 1)
+        ]
+        rival = accepted.take(np.flatnonzero(shares[0] | shares[1])[:1])
+        values, nearest = (
+            dict(zip(offered.names[:2], map(_cell, row.columns), strict=False)) for row in (pair, rival)
+        )
+        score, needed = float(pair.scores[0]), float(rival.scores[0])
+        return Failure(
+            literal.span.in_one_line,
+            "partner taken",
+            values,
+            score,
+            needed,
+            _gap(score, needed),
+            None,
+            nearest,
+        )
+
+    def _take_on_literals(self, expected: Expected) -> Expected:
+        """Returns the expected values that the head cannot compute."""
+        conditions = self._whole.conditions
+        self._keep_each(
+            [index for index, found in enumerate(conditions) if found.pairing and found.pairing.sign == "="]
+        )
+        # Computed values tell which row is meant, so they come first, unless they need a similarity's score.
+        computed = {at: value for at, value in expected.items() if not self._try_value(at, value)}
+        for index in range(len(self._scorers)):
+            self._take_on_similarity(index)
+        unmet = {at: value for at, value in computed.items() if not self._try_value(at, value)}
+        ready = [
+            index for index, found in enumerate(conditions) if not found.holds.similarities & self._ignored
+        ]
+        self._keep_each([index for index in ready if conditions[index].factor is None])
+        # Filters and thresholds guard the range of `score(e)`.
+        if self._scorers == self._whole.scorers and all(
+            index in self._kept or found.factor for index, found in enumerate(conditions)
+        ):
+            self._keep_each(ready)
+        return unmet
+
+    def _try_value(self, column: int, value: Value) -> bool:
+        self._require(self._clause.outputs[column], value)
+        if not (is_met := not self._required[-1].holds.similarities & self._ignored and self._keep()):
+            self._required.pop()
+        return is_met
+
+    def _keep_each(self, conditions: list[int]) -> None:
+        if (conditions := [index for index in conditions if index not in self._kept]) and not self._keep(
+            *conditions
+        ):
+            for index in conditions:
+                self._keep(index)
+
+    def _take_on_similarity(self, index: int) -> None:
+        """With its threshold, or else with none, so that the nearest pair is found."""
+        self._ignored.remove(index)
+        if not self._keep():
+            scorer = self._scorers[index]
+            self._scorers[index] = replace(scorer, similarity=replace(scorer.similarity, threshold=0.0))
+            if not (scorer.similarity.threshold and self._keep()):
+                self._ignored.add(index)
+
+    def _other_values(self, expected: Expected, one: Derivations) -> Iterator[Failure]:
+        for at, value in expected.items():
+            output, name = self._clause.outputs[at], self._clause.names[at]
+            if not _is(found := self._value(output).over(one), value)[0]:
+                yield Failure(
+                    output.span.in_one_line, "another value", {name: value}, nearest={name: _cell(found)}
+                )
+
+    def _failed_literals(self, one: Derivations) -> Iterator[Failure]:
+        for index, literal in enumerate(self._clause.similarities):
+            score, needed = float(one.similarities[index][0]), literal.written_threshold
+            if not score or (score < literal.threshold and score <= needed):
+                values = self._values([literal.left, literal.right], one)
+                reason: Reason = "under the threshold" if score else "nothing alike"
+                yield Failure(
+                    literal.span.in_one_line,
+                    reason,
+                    values,
+                    score,
+                    needed or None,
+                    _gap(score, needed or None),
+                )
+        for index, (test, found) in enumerate(
+            zip(self._clause.conditions, self._whole.conditions, strict=True)
+        ):
+            is_zero = found.factor is not None and found.factor.over(one).numbers.floats()[0] == 0
+            if is_zero or not found.holds.over(one)[0]:
+                operands = [value for _, value in test.values] if isinstance(test, Absence) else [test]
+                text, values = condition_text(self._whole, index), self._values(operands, one)
+                yield Failure(text, "filtered out", values, gap=self._distance(test, one))
+
+    def _values(self, expressions: Sequence[Expression], one: Derivations) -> dict[str, object]:
+        """What a literal compares, apart from constants."""
+        values: dict[str, object] = {}
+        for node in expressions:
+            if isinstance(node, Apply) and node.function in (*CONDITIONS, FACTOR):
+                values |= self._values(node.operands, one)
+            elif (term := self._value(node)).atoms:
+                label = term.values.label if isinstance(node, Cell) else None
+                values[str(label or node.span.in_one_line)] = _cell(term.over(one))
+        return values
+
+    def _distance(self, test: Expression | Absence, one: Derivations) -> float | None:
+        """Between the sides of an order test, if they are numbers. For dates, in days."""
+        if not isinstance(test, Apply) or test.function[0] not in "<>":
+            return None
+        with suppress(WhirlError):
+            numbers = self._value(replace(test, function="-")).over(one).numbers
+            allowance = ALLOWANCE if test.function == ">=" and is_score(test.operands[0]) else 0
+            return _gap(float(numbers.floats()[0]), allowance) if numbers.valid[0] else None
+        return None
+
+    def _cut(self) -> Failure:
+        """For a row that the whole body derives."""
+        cut, best = self._clause.cut, self._best()
+        text, score = " ".join(cut.text.split()), float(best.scores[0])
+        if score < cut.threshold:
+            needed = round(cut.threshold + ALLOWANCE, 9)
+            return Failure(text, "under the threshold", {}, score, needed, _gap(score, needed))
+        one, count = self._ranked(replace(cut, count=1, per=())), cut.count or 0
+        group = [self._value(key) for key in cut.per]
+        self._required = [Condition(lift(partial(cells_equal, cell=key.over(one)), [key])) for key in group]
+        rivals = self._ranked(replace(cut, count=count + _RANKS_COUNTED, per=())) if count else one
+        places = np.flatnonzero(np.all([rivals.rows[atom] == rows for atom, rows in one.rows.items()], 0))
+        last, rank = rivals.take(slice(count - 1, count)), int(places[0]) + 1 if len(places) else None
+        if not count or (rank and rank <= count):
+            literal = self._clause.span.in_one_line
+            # It is kept, but the view's other rules give its column another type.
+            return Failure(literal, "another value", {}, nearest=self._values(self._clause.outputs, one))
+        shown = [*cut.by, *self._clause.outputs] if not self._clause.aggregates else cut.by
+        values, nearest = self._values([*cut.per, *cut.by], one), self._values(shown, last)
+        if cut.by:
+            return Failure(text, "cut by top", values, rank=rank, nearest=nearest)
+        score, needed = float(one.scores[0]), float(last.scores[0])
+        return Failure(text, "cut by top", values, score, needed, _gap(score, needed), rank, nearest)
+
+    def _among_groups(self, expected: Expected, keys: Expected) -> Failure | None:
+        """If the row's group is formed: it has other aggregates, or is not among the best."""
+        clause, cut = self._clause, self._clause.group_cut or Cut()
+        outputs = (*clause.outputs, *cut.per, *cut.by)
+        uncut = replace(clause, outputs=outputs, group_cut=clause.group_cut and replace(cut, count=None))
+        head = ClauseRun(self._tracer.context(uncut, ())).all_head_rows()
+        names = (*clause.names, *(key.span.in_one_line for key in (*cut.per, *cut.by)))
+        groups = Relation("", names, tuple(head.columns), head.scores)
+
+        def cells(row: int, columns: Sequence[int]) -> dict[str, object]:
+            return {names[at]: _cell(head.columns[at].take(np.array([row]))) for at in columns}
+
+        if not len(formed := _rows_with(groups, keys)):
+            return None
+        if cut.count is None or not len(rows := _rows_with(groups, expected)):
+            values = {names[at]: value for at, value in expected.items()}
+            text = ", ".join(clause.outputs[at].span.in_one_line for at in expected if at not in keys)
+            return Failure(text, "another value", values, nearest=cells(formed[0], list(expected)))
+        per = range(len(clause.outputs), len(clause.outputs) + len(cut.per))
+        together = [cells_equal(head.columns[at], head.columns[at].take(rows[:1])) for at in per]
+        rivals = np.flatnonzero(np.all([np.ones(len(groups), np.bool_), *together], 0))
+        shown = [at for at, output in enumerate(outputs) if outputs.index(output) == at]
+        rank, last = int(np.searchsorted(rivals, rows[0])) + 1, rivals[cut.count - 1]
+        text = " ".join(cut.text.split())
+        return Failure(text, "cut by top", cells(rows[0], shown), rank=rank, nearest=cells(last, shown))
+
+
+def _gap(found: float, needed: float | None) -> float | None:
+    return None if needed is None else float(f"{abs(needed - found):.9g}")
+
+
+def _cell(column: Column) -> object:
+    return arrow.to_list(column.array)[0]
+
+
+def _plain(column: Column) -> Value:
+    cell: Value = arrow.to_list(column.array if column.kind == "number" else column.texts)[0]
+    return cell
+
+
+def _is(column: Column, value: Value) -> Mask:
+    """As `=`, but null finds the missing cells, and a cell of another kind is no error."""
+    if value is None:
+        return ~column.present
+    given = column_of([value])
+    if column.kind == "date":
+        return compare("=", column.moments, given.moments)
+    if column.kind == "number" or given.kind == "number":
+        return compare("=", column.numbers, given.numbers)
+    return compare("=", Column(column.texts), given)
+
+
+def _rows_with(relation: Relation, expected: Expected) -> Ints:
+    masks = [_is(column_in(relation, column), value) for column, value in expected.items()]
+    return np.flatnonzero(np.all([np.ones(len(relation), np.bool_), *masks], 0))
+
+
+def _nearest(relation: Relation, wanted: Expected) -> Ints:
+    """A row that has as many of the values as can be, the first ones first. Or else one with a like text."""
+    from rapidfuzz import fuzz, process, utils
+
+    held: dict[int, Value] = {}
+    for column, value in wanted.items():
+        if len(_rows_with(relation, held | {column: value})):
+            held[column] = value
+    for column, value in () if held else wanted.items():
+        cells = column_in(relation, column)
+        if isinstance(value, str) and cells.kind == "text":
+            texts = cells.distinct.to_pylist()
+            if found := process.extractOne(
+                value, texts, scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=60
+            ):
+                held = {column: found[0]}
+    return _rows_with(relation, held)[: bool(held)]
