@@ -1,4 +1,4 @@
-"""The engine's records of arrays, as JSON and raw bytes. No record is known by name here."""
+"""The engine's records of arrays, as JSON and raw bytes."""
 
 import json
 from collections.abc import Sequence
@@ -14,6 +14,15 @@ Octets = NDArray[np.uint8]
 
 _ALIGNMENT = 64
 _LENGTH_BYTES = 8
+# A file names a record by the module that it was first stored from, so that every release can read it.
+_STORED_AS = {
+    "whirl.kernels.search.scores": "whirl.kernels.scores",
+    "whirl.kernels.search.top_k": "whirl.kernels.selection",
+    "whirl.kernels.search.sketches": "whirl.kernels.sketches",
+    "whirl.kernels.search.ordered_index": "whirl.kernels.ordered_index",
+    "whirl.kernels.search.blocked_index": "whirl.kernels.blocked_index",
+}
+_HOMES = {stored: home for home, stored in _STORED_AS.items()}
 
 
 def pack(value: object, given: Sequence[object] = ()) -> list[bytes | Octets]:
@@ -72,7 +81,7 @@ class _Packer:
         if kind in (tuple, list, frozenset):
             return [kind.__name__, [*map(self.describe, sorted(value) if kind is frozenset else value)]]
         parts = {field: self.describe(part) for field, part in _parts_of(value).items()}
-        return ["record", kind.__module__, kind.__name__, parts]
+        return ["record", _STORED_AS.get(kind.__module__, kind.__module__), kind.__name__, parts]
 
     def _place(self, array: NDArray[Any]) -> int:
         start, padding = self._size, -array.nbytes % _ALIGNMENT
@@ -90,6 +99,7 @@ def _parts_of(record: Any) -> dict[str, Any]:
 
 
 def _record(module: str, name: str, parts: dict[str, Any]) -> Any:
+    module = _HOMES.get(module, module)
     kind: Any = getattr(import_module(module), name) if module.startswith("whirl.") else None
     if isinstance(kind, type) and issubclass(kind, tuple):
         return tuple.__new__(kind, parts.values())
