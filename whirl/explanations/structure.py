@@ -35,10 +35,10 @@ _MOST_ROWS = 60
 _JSON_VERSION = 1
 
 
-class _Tree:
+class Tree:
     """It prints as an outline, in text or in a notebook."""
 
-    def _outline(self) -> _Branch:
+    def _outline(self) -> Branch:
         raise NotImplementedError
 
     def __str__(self) -> str:
@@ -53,7 +53,7 @@ class _Tree:
 
 
 @dataclass(frozen=True)
-class Explanation(_Tree):
+class Explanation(Tree):
     """Row number `row`, from 1, of `relation`, which is "" for a query.
 
     `how` tells what makes its score: it is "stored"; it is the "noisy-or" of its derivations, or in a
@@ -74,7 +74,7 @@ class Explanation(_Tree):
         with within_memory():
             return self._derive()
 
-    def _outline(self) -> _Branch:
+    def _outline(self) -> Branch:
         return _Outline().row(self)
 
 
@@ -133,7 +133,7 @@ Match = RowMatch | TextMatch | ScoreMatch
 
 
 @dataclass(frozen=True)
-class WhyNot(_Tree):
+class WhyNot(Tree):
     """Why `relation` has no row with these `values`: a near miss for each of its clauses.
 
     If it has one after all, that is number `row`, from 1.
@@ -144,11 +144,11 @@ class WhyNot(_Tree):
     row: int | None
     near_misses: list[NearMiss]
 
-    def _outline(self) -> _Branch:
+    def _outline(self) -> Branch:
         subject, cells = self.relation or "the answer", f" with {_cells(self.values)}" * bool(self.values)
         if self.row is not None:
-            return _Branch(None, f"{subject} has a row{cells}: row {self.row}")
-        return _Branch(None, f"{subject} has no row{cells}", list(map(_near_miss, self.near_misses)))
+            return Branch(None, f"{subject} has a row{cells}: row {self.row}")
+        return Branch(None, f"{subject} has no row{cells}", list(map(_near_miss, self.near_misses)))
 
 
 @dataclass(frozen=True)
@@ -197,10 +197,10 @@ def _as_data(node: object, depth: int) -> Any:
 
 
 @dataclass
-class _Branch:
+class Branch:
     score: float | None
     text: str
-    below: list[_Branch] = field(default_factory=list)
+    below: list[Branch] = field(default_factory=list)
 
 
 def _figure(score: float) -> str:
@@ -228,79 +228,79 @@ class _Outline:
     def __init__(self, opens_views: bool = True) -> None:
         self._opened, self._opens_views = 0, opens_views
 
-    def row(self, row: Explanation, depth: int = 0, columns: Sequence[str] | None = None) -> _Branch:
+    def row(self, row: Explanation, depth: int = 0, columns: Sequence[str] | None = None) -> Branch:
         shown = row.values if columns is None or row.how != "stored" else columns
         cells = _cells({name: row.values[name] for name in shown})
         place = f"{row.relation} row {row.row}".lstrip()
         if row.how not in ("stored", *_DERIVED):
             place = f"{row.how} of {row.relation or 'a constant'}"
-        line = _Branch(row.score, f"{place}: {cells}" if cells else place)
+        line = Branch(row.score, f"{place}: {cells}" if cells else place)
         if row.how not in _DERIVED or not self._opens_views:
             return line
         self._opened += 1
         if depth > _DEEPEST or self._opened > _MOST_ROWS:
-            line.below = [_Branch(None, "its derivations are not shown")]
+            line.below = [Branch(None, "its derivations are not shown")]
             return line
         derivations, count = row.derivations, _SHOWN_BELOW if depth else _SHOWN_AT_TOP
         line.below = [self._derivation(derivation, depth) for derivation in derivations[:count]]
         if rest := derivations[count:]:
             together = _noisy_or(derivation.score for derivation in rest) if row.how == "noisy-or" else None
-            line.below.append(_Branch(together, f"{len(rest):,} more{', together' * (together is not None)}"))
+            line.below.append(Branch(together, f"{len(rest):,} more{', together' * (together is not None)}"))
         if row.how == "aggregate":
-            line.below = [_Branch(None, f"aggregates {counted(len(derivations), 'derivation')}", line.below)]
+            line.below = [Branch(None, f"aggregates {counted(len(derivations), 'derivation')}", line.below)]
         elif len(derivations) > 1:
             line.below = [
-                _Branch(None, f"noisy-or, 1 − Π(1 − s), of {len(derivations):,} derivations", line.below)
+                Branch(None, f"noisy-or, 1 − Π(1 − s), of {len(derivations):,} derivations", line.below)
             ]
         return line
 
-    def _derivation(self, derivation: Derivation, depth: int) -> _Branch:
+    def _derivation(self, derivation: Derivation, depth: int) -> Branch:
         literals = [self.literal(match, depth) for match in derivation.literals]
-        return _Branch(
+        return Branch(
             derivation.score, f"product for {derivation.clause}" if literals else derivation.clause, literals
         )
 
-    def literal(self, match: Match, depth: int) -> _Branch:
+    def literal(self, match: Match, depth: int) -> Branch:
         if isinstance(match, RowMatch):
             return self._rows(match, depth)
-        return _texts(match) if isinstance(match, TextMatch) else _Branch(match.score, match.literal)
+        return _texts(match) if isinstance(match, TextMatch) else Branch(match.score, match.literal)
 
-    def _rows(self, match: RowMatch, depth: int) -> _Branch:
+    def _rows(self, match: RowMatch, depth: int) -> Branch:
         lines = [self.row(row, depth + 1, match.columns) for row in match.rows[:_SHOWN_BELOW]]
         if len(match.rows) == 1:
             return lines[0]
         if rest := match.rows[_SHOWN_BELOW:]:
-            lines.append(_Branch(_noisy_or(row.score for row in rest), f"{len(rest):,} more, together"))
-        return _Branch(match.score, f"{match.literal}: noisy-or of {len(match.rows):,} equal rows", lines)
+            lines.append(Branch(_noisy_or(row.score for row in rest), f"{len(rest):,} more, together"))
+        return Branch(match.score, f"{match.literal}: noisy-or of {len(match.rows):,} equal rows", lines)
 
 
-def _texts(match: TextMatch) -> _Branch:
+def _texts(match: TextMatch) -> Branch:
     terms = [f"{_cell(term)} {_figure(share)}" for term, share in match.terms[:_SHOWN_TERMS]]
     if rest := match.terms[_SHOWN_TERMS:]:
         terms.append(f"{len(rest):,} more {_figure(sum(share for _, share in rest))}")
     reason, *details = [" + ".join(terms), *match.evidence] if terms else match.evidence or [match.measure]
-    below = [_Branch(None, detail) for detail in details]
+    below = [Branch(None, detail) for detail in details]
     if match.weight is None:
-        return _Branch(match.score, f"{match.literal}: {reason}", below)
+        return Branch(match.score, f"{match.literal}: {reason}", below)
     weight, name = Weight(match.weight), "cosine" if match.measure in COSINES else match.measure
     if match.left is None or match.right is None:
-        return _Branch(match.score, f"{match.literal}: {weight.formula(None)}")
-    return _Branch(
+        return Branch(match.score, f"{match.literal}: {weight.formula(None)}")
+    return Branch(
         match.score,
         f"{match.literal}: {weight.formula(name)}",
-        [_Branch(match.cosine, f"{name}: {reason}", below)],
+        [Branch(match.cosine, f"{name}: {reason}", below)],
     )
 
 
-def _near_miss(miss: NearMiss) -> _Branch:
+def _near_miss(miss: NearMiss) -> Branch:
     branches = list(map(_failure, miss.failures))
     if miss.derivation is not None:
         literals = [_Outline(opens_views=False).literal(match, 0) for match in miss.derivation.literals]
-        branches.append(_Branch(miss.derivation.score, "the nearest derivation", literals))
-    return _Branch(None, miss.clause, branches)
+        branches.append(Branch(miss.derivation.score, "the nearest derivation", literals))
+    return Branch(None, miss.clause, branches)
 
 
-def _failure(failure: Failure) -> _Branch:
+def _failure(failure: Failure) -> Branch:
     has_rival, facts = failure.reason in ("cut by top", "partner taken"), []
     if failure.reason == "cut by top":
         facts.append("ranked far lower" if failure.rank is None else f"ranked {failure.rank:,}")
@@ -314,17 +314,17 @@ def _failure(failure: Failure) -> _Branch:
         ("for", failure.values),
         ("it lost to" if has_rival else "the nearest has", failure.nearest),
     ]
-    below = [_Branch(None, f"{words} {_cells(values)}") for words, values in details if values]
+    below = [Branch(None, f"{words} {_cells(values)}") for words, values in details if values]
     below += [failure.cause._outline()] if failure.cause else []
-    return _Branch(None, ", ".join([f"{failure.reason}: {failure.literal}", *facts]), below)
+    return Branch(None, ", ".join([f"{failure.reason}: {failure.literal}", *facts]), below)
 
 
-def _label(line: _Branch) -> str:
+def _label(line: Branch) -> str:
     return printable(line.text if line.score is None else f"{_figure(line.score)}  {line.text}")
 
 
-def _as_text(root: _Branch) -> str:
-    def branches(line: _Branch, margin: str) -> Iterable[str]:
+def _as_text(root: Branch) -> str:
+    def branches(line: Branch, margin: str) -> Iterable[str]:
         for child in line.below:
             is_last = child is line.below[-1]
             yield f"{margin}{'└─ ' if is_last else '├─ '}{_label(child)}"
@@ -333,8 +333,8 @@ def _as_text(root: _Branch) -> str:
     return "\n".join([_label(root), *branches(root, "")])
 
 
-def _as_html(root: _Branch) -> str:
-    def item(line: _Branch) -> str:
+def _as_html(root: Branch) -> str:
+    def item(line: Branch) -> str:
         score = "" if line.score is None else f"<b>{_figure(line.score)}</b> "
         label = score + escape(printable(line.text))
         if not line.below:

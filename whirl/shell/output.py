@@ -22,10 +22,12 @@ from whirl.shell.progress import ProgressBar
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from whirl.explanations.structure import Tree
     from whirl.result import Result
 
 _GLANCE_ROWS = 50
 _ASKED_ROWS = 1000
+_EXPLAINED_ON_SCREEN = 10
 
 
 class Destination:
@@ -146,6 +148,42 @@ def write_result(
 
     with progress, Runtime(result._threads).active():
         write_file(pa.RecordBatchReader.from_batches(reader.schema, reported()), path, format, scores=scores)
+
+
+def wants_json(format: str | None, output: str | None) -> bool:
+    """Of a command that explains. With `-o`, the format is that of the file, which gets the rows."""
+    if output not in (None, "-"):
+        return False
+    if format not in (None, "jsonl"):
+        raise click.UsageError(
+            "--why prints text, or JSON with --format jsonl, as does --why-not; for rows, add -o"
+        )
+    return format == "jsonl"
+
+
+def show_explanation(explanation: "Tree", as_json: bool) -> None:
+    from whirl.shell.screen import show_plain
+
+    if as_json:
+        sys.stdout.flush()
+        standard_output().write(f"{explanation.to_json()}\n".encode())
+    else:
+        show_plain(str(explanation))
+        print()
+
+
+def show_why(results: Sequence["Result"], as_json: bool) -> list[str]:
+    """Print the rows' explanations, and return a notice for each result that has more."""
+    notices = []
+    for result in (result for result in results if result.plan is None):
+        count = min(len(result), _EXPLAINED_ON_SCREEN) if sys.stdout.isatty() else len(result)
+        for row in range(count):
+            show_explanation(result.why(row), as_json)
+        if count < len(result):
+            notices.append(
+                f"explained the first {count} of {len(result):,} rows; a pipe gets all, as in `| less`"
+            )
+    return notices
 
 
 @contextmanager

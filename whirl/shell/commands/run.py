@@ -1,6 +1,5 @@
 """`whirl run`: run a program."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -23,16 +22,13 @@ from whirl.shell.options import (
     scheduler_option,
     threads_option,
 )
-from whirl.shell.output import Destination, standard_output
+from whirl.shell.output import Destination, show_explanation, show_why, wants_json
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
     from whirl.database import Database
-    from whirl.explanations.structure import Explanation, WhyNot
     from whirl.result import Result
     from whirl.shell.program import Program
-
-_EXPLAINED_ON_SCREEN = 10
 
 
 @click.command(short_help="Run a program.")
@@ -78,10 +74,7 @@ def run(
     if (file is None) == (not texts):
         raise click.UsageError("give one program: a FILE, - for standard input, or -e TEXT")
     explains = why or why_not is not None
-    if explains and format not in (None, "jsonl") and output in (None, "-"):
-        raise click.UsageError(
-            "--why prints text, or JSON with --format jsonl, as does --why-not; for rows, add -o"
-        )
+    as_json = explains and wants_json(format, output)
     inputs = [*loads.values(), *([file] if file else [])]
     if inputs.count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")
@@ -111,12 +104,11 @@ def run(
         # Only now, since a reader that leaves early, as `head` does, must not undo the run.
         shows_rows = destination.path is None and not explains
         destination.send([result for result in outputs if shows_rows or result.plan is not None], progress)
-        as_json = format == "jsonl" and destination.path is None
-        notices += outputs.notices + (_explain(outputs, as_json) if why else []) + (unkept if defines else [])
+        notices += outputs.notices + (show_why(outputs, as_json) if why else []) + (unkept if defines else [])
         if expected is not None:
             if not (answers := [result for result in outputs if result.plan is None]):
                 raise WhirlError("the program has no answer for --why-not", hint="add a query: `?- R(..)`")
-            _print(answers[-1]._why_not(expected), as_json)
+            show_explanation(answers[-1]._why_not(expected), as_json)
         if not quiet:
             show_notices(dict.fromkeys(notices))
 
@@ -155,31 +147,6 @@ def _with_statement(hint: str | None, name: str, path: str) -> str | None:
         return hint
     statement = f"load {name} from {quote(path)} [{option[0].rstrip(';,:')}]."
     return f"{hint}; options need a statement in place of --load: {statement}"
-
-
-def _print(explanation: "Explanation | WhyNot", as_json: bool) -> None:
-    from whirl.shell.screen import show_plain
-
-    if as_json:
-        sys.stdout.flush()
-        standard_output().write(f"{explanation.to_json()}\n".encode())
-    else:
-        show_plain(str(explanation))
-        print()
-
-
-def _explain(results: Sequence["Result"], as_json: bool) -> list[str]:
-    """Print the rows' explanations, and return a notice for each result that has more."""
-    notices = []
-    for result in (result for result in results if result.plan is None):
-        count = min(len(result), _EXPLAINED_ON_SCREEN) if sys.stdout.isatty() else len(result)
-        for row in range(count):
-            _print(result.why(row), as_json)
-        if count < len(result):
-            notices.append(
-                f"explained the first {count} of {len(result):,} rows; a pipe gets all, as in `| less`"
-            )
-    return notices
 
 
 def _check_files(program: "Program", inputs: list[str], destination: Destination) -> None:
