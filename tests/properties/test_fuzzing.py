@@ -18,8 +18,10 @@ TABLES = {
 # `load` and `save` are left out: the tests of files cover them, and a fuzzer should write none.
 PUNCTUATION = [*re.split(" ", "?- :- :: : . .. , ( ) [ ] ∧ ∨ ¬ & ~ ∼ = != < <= > >= + - * / %"), "@row"]
 PUNCTUATION += "#\"'$;\n\\\x00"
-KEYWORDS = re.split(" ", "and or not as top min all per by explain analyze from to distinct")
-NAMES = re.split(" ", "R S E V components one_to_one x y n s _ name size code score")
+KEYWORDS = re.split(
+    " ", "and or not as top min all per by explain analyze from to distinct in asc desc define default"
+)
+NAMES = re.split(" ", "R S E V components one_to_one split f x y n s _ name size code score")
 NAMES += ["chars", "words", "mixed", "stem", "stop", "idf", "weight", "none"]
 FUNCTIONS = [*functions.AGGREGATES, *functions.FUNCTIONS]
 TESTS = list(functions.TESTS)
@@ -41,6 +43,8 @@ PROGRAMS = [
     "V(x, size: median(n), count(distinct y)) ?- R(x, n) ∧ S(y, _) ∧ random(1) < 2 top 1 per x by size.",
     '?- E(x, y) ∧ n = distance(x, y, 1, 2) + elapsed("2020-01-01", "2021-01-01", "days") top 1 by random(2).',
     "V(x, 0) ?- E(x, _). V(y, n + 1) ?- V(x, n) ∧ E(x, y) ∧ n < 2.",
+    '?- R(x, n) ∧ split(x, "f", y) ∧ not split(y, "o", "7") ∧ n not in (1, $n) top 2 by y asc, n desc.',
+    "default $d = 1. define f(x, y) = x in (y, $d) ∨ missing(y). V(x) ?- R(x, n) ∧ S(_, y) ∧ f(n, y + 1).",
 ]
 _TOKEN = re.compile(r'"[^"]*"|[$@]?\w+(?:\.\d+)?|\?-|::|\.\.|[<>!]=|\S')
 tokens = st.sampled_from(KINDS).flatmap(st.sampled_from)
@@ -54,6 +58,7 @@ def answered_or_refused(text):
     with contextlib.suppress(whirl.WhirlError):
         for output in db.run(text, params={"q": "fox", "n": 2}):
             assert all(0 < row[-1] <= 1 for row in output)
+            assert str(output.why_not("red fox")) and output.why_not(1).to_json()
 
 
 def test_the_programs_to_mutate_are_valid():

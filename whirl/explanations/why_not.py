@@ -244,9 +244,8 @@ class _Relaxation:
     def _take_on_literals(self, expected: Expected) -> Expected:
         """Returns the expected values that the head cannot compute."""
         conditions = self._whole.conditions
-        self._keep_each(
-            [index for index, found in enumerate(conditions) if found.pairing and found.pairing.sign == "="]
-        )
+        # Without its `i < j`, the best partner of a row in a self-join would be the row itself.
+        self._keep_each([index for index, found in enumerate(conditions) if found.pairing])
         # Computed values tell which row is meant, so they come first, unless they need a similarity's score.
         computed = {at: value for at, value in expected.items() if not self._try_value(at, value)}
         for index in range(len(self._scorers)):
@@ -317,14 +316,13 @@ class _Relaxation:
                 yield Failure(text, "filtered out", values, gap=self._distance(test, one))
 
     def _values(self, expressions: Sequence[Expression], one: Derivations) -> dict[str, object]:
-        """What a literal compares, apart from constants."""
+        """What a literal compares, apart from constants: by their variables, or else by their columns."""
         values: dict[str, object] = {}
-        for node in expressions:
-            if isinstance(node, Apply) and node.function in (*CONDITIONS, FACTOR):
-                values |= self._values(node.operands, one)
-            elif (term := self._value(node)).atoms:
-                label = term.values.label if isinstance(node, Cell) else None
-                values[str(label or node.span.in_one_line)] = _cell(term.over(one))
+        for node in dict.fromkeys(_compared(expressions)):
+            if (term := self._value(node)).atoms:
+                name, cell = node.span.in_one_line, _cell(term.over(one))
+                name = str(term.values.label) if isinstance(node, Cell) and not name.isidentifier() else name
+                values[name if values.get(name, cell) == cell else f"{name}_2"] = cell
         return values
 
     def _distance(self, test: Expression | Absence, one: Derivations) -> float | None:
@@ -386,6 +384,14 @@ class _Relaxation:
         rank, last = int(np.searchsorted(rivals, rows[0])) + 1, rivals[cut.count - 1]
         text = " ".join(cut.text.split())
         return Failure(text, "cut by top", cells(rows[0], shown), rank=rank, nearest=cells(last, shown))
+
+
+def _compared(expressions: Sequence[Expression]) -> Iterator[Expression]:
+    for node in expressions:
+        if isinstance(node, Apply) and node.function in (*CONDITIONS, FACTOR):
+            yield from _compared(node.operands)
+        else:
+            yield node
 
 
 def _gap(found: float, needed: float | None) -> float | None:
