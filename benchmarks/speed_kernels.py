@@ -12,7 +12,7 @@ from whirl.kernels.search.top_k import Probes
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.postings import build_index
 from whirl.similarity.tfidf.searcher import Searcher
-from whirl.similarity.tfidf.strategies import Shape, choose_strategy
+from whirl.similarity.tfidf.space import Shape, choose_strategy
 from whirl.similarity.tfidf.weights import learn, weigh
 from whirl.support.runtime import Runtime
 from whirl.tasks.learning.matrices import TermMatrix

@@ -12,7 +12,7 @@ import pytest
 import whirl
 from tests.engine.test_repeated_searches import counting
 from whirl.catalog import catalog
-from whirl.similarity.tfidf import inverted, relearning, weights
+from whirl.similarity.tfidf import inverted, sides, weights
 
 FIRMS = {"id": [1, 2, 3], "name": ["Quillon Steel", "Larkfield Paper", "Marrowgate Paper Mills"]}
 SEARCH = "?- Firms(id, n) ∧ n ~ $q top 5"
@@ -56,7 +56,7 @@ def test_an_append_does_not_have_earlier_texts_cut_into_terms_again(monkeypatch)
     db, join = whirl.Database(), "?- Firms(i, a) ∧ Firms(j, b) ∧ a ~ b ∧ i < j"
     db.load("Firms", FIRMS)
     db.query(join)
-    calls, whole = (counting(monkeypatch, module, "tokenise") for module in (relearning, weights))
+    calls, whole = (counting(monkeypatch, module, "tokenise") for module in (sides, weights))
     db.append("Firms", [{"id": 4, "name": "Steel"}])
     assert ids(db.query(join)) == [1, 2]
     assert not whole

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import whirl
-from whirl.disk import platforms
+from whirl.disk import files
 
 
 def failing(code):
@@ -28,15 +28,15 @@ def db(tmp_path):
 @pytest.fixture
 def macos(monkeypatch):
     fcntl = SimpleNamespace(F_FULLFSYNC=51)
-    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setitem(sys.modules, "fcntl", fcntl)
     return fcntl
 
 
 @pytest.fixture
 def windows(monkeypatch):
-    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(platforms, "time", SimpleNamespace(sleep=lambda seconds: None))
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(files, "time", SimpleNamespace(sleep=lambda seconds: None))
 
 
 def test_macos_empties_the_drives_cache_at_each_sync(db, macos, monkeypatch):

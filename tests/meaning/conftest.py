@@ -3,7 +3,7 @@ import json
 import pytest
 
 from whirl.similarity.meaning import cache, hub
-from whirl.similarity.meaning.network import Network
+from whirl.similarity.meaning.network import OnnxModel
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +17,8 @@ def vector_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def embedded(monkeypatch):
     """The texts that a real model has been run on."""
-    texts, batches = [], Network.batches
-    monkeypatch.setattr(Network, "batches", lambda self, given: texts.extend(given) or batches(self, given))
+    texts, batches = [], OnnxModel.batches
+    monkeypatch.setattr(OnnxModel, "batches", lambda self, given: texts.extend(given) or batches(self, given))
     return texts
 
 

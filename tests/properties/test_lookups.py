@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import whirl
 from tests.properties.harness import SETUPS, examples
 from whirl.executor import lookups
-from whirl.similarity.tfidf import grown
+from whirl.similarity.tfidf import appended
 
 WORDS = [
     "oak",
@@ -94,7 +94,7 @@ def test_a_prepared_search_is_the_ordinary_one(batches, query, asked, setup, sco
 @pytest.mark.parametrize("most", [None, 40])
 def test_appends_to_a_table_whose_index_must_rule_rows_out(measure, most, monkeypatch):
     if most:
-        monkeypatch.setattr(grown, "_MOST_NOMINATED", most)
+        monkeypatch.setattr(appended, "_MOST_NOMINATED", most)
         monkeypatch.setattr(lookups, "_MOST_HITS", 3)
     rng = random.Random(1)
     words = ["".join(rng.choices("abcdefghiklmnoprstu", k=rng.randint(3, 7))) for _ in range(900)]

@@ -36,11 +36,11 @@ def keep_on_append(earlier: Relation, relation: Relation) -> None:
     if any(old.type != new.type for old, new in zip(earlier.columns, relation.columns, strict=True)):
         return
     for old, new in zip(earlier.columns, relation.columns, strict=True):
-        for key, heirloom in old.memo.heirlooms.items() if new.kind == "text" else ():
-            if isinstance(heirloom, KeptFinder):
-                heirloom = heirloom.grown(relation, new, len(earlier))
-            if heirloom is not None:
-                new.memo.bequeath(key, heirloom)
+        for key, kept in old.memo.kept_on_append.items() if new.kind == "text" else ():
+            if isinstance(kept, KeptFinder):
+                kept = kept.grown(relation, new, len(earlier))
+            if kept is not None:
+                new.memo.keep_on_append(key, kept)
 
 
 def _joined(old: pa.Array, new: pa.Array) -> pa.Array:

@@ -44,7 +44,7 @@ def connect(address: str) -> Any:
     from distributed import Client
     from distributed.comm import get_address_host_port
 
-    from whirl.cluster.settings import connect_timeout
+    from whirl.cluster.spreading import connect_timeout
 
     try:
         host, port = get_address_host_port(address)

@@ -11,8 +11,7 @@ import numpy as np
 
 from whirl.columns.arrays import Floats
 from whirl.columns.memo import Memo
-from whirl.similarity.protocols import Built, Index, Shard
-from whirl.similarity.requests import Hits, Request
+from whirl.similarity.protocols import Built, Hits, Index, Request, Shard
 
 
 class NotPortable(Exception):

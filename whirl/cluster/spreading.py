@@ -10,15 +10,16 @@ from dataclasses import dataclass, replace
 from itertools import islice, starmap
 from typing import Any, TypeVar
 
+import dask.config
+from dask.utils import parse_bytes, parse_timedelta
 from distributed import Client, Future
 
 from whirl.cluster.copies import Copied, NotPortable, Parcel, packed
 from whirl.cluster.faults import explained
-from whirl.cluster.settings import shard_size
-from whirl.cluster.work import Lists, build_shard, hold, merge_lists, search_shard
+from whirl.cluster.work import ShardHits, build_shard, hold, merge_hits, search_shard
 from whirl.columns.arrays import offsets_of
-from whirl.similarity.protocols import Divisible, Index, Precomputed
-from whirl.similarity.requests import BatchTooLarge, Hits, Request
+from whirl.errors import WhirlError, quoted
+from whirl.similarity.protocols import BatchTooLarge, Divisible, Hits, Index, Precomputed, Request
 from whirl.similarity.scanning import gather_hits
 from whirl.support import runtime
 from whirl.support.runtime import Outcome, Task
@@ -35,7 +36,7 @@ _Value = TypeVar("_Value")
 
 @dataclass(frozen=True)
 class Cluster:
-    """A `Backend` and a `Mapper`. It never closes its client."""
+    """A `Backend`, with the `map` of `parallel_map`. It never closes its client."""
 
     client: Client
 
@@ -109,7 +110,7 @@ class Shards:
         priors = index.findable_priors()
         self.least_prior, self.greatest_prior = float(priors.min(initial=1)), float(priors.max(initial=0))
 
-    def answers(self, request: Request, index: Divisible) -> Generator[Lists | None, None, None]:
+    def answers(self, request: Request, index: Divisible) -> Generator[ShardHits | None, None, None]:
         """For each run of probes in turn."""
         if not len(request):
             return
@@ -134,7 +135,7 @@ class Shards:
             _submit(self._client, home, search_shard, shard, held, True, seconds)
             for shard, home in zip(shards, homes, strict=True)
         ]
-        return _submit(self._client, [], merge_lists, request.k, *parts)
+        return _submit(self._client, [], merge_hits, request.k, *parts)
 
     def _built(self, index: Divisible, workers: list[str]) -> list[Future[Any]]:
         """A shard's items go inside its task. Scattered data would be lost with the worker that held it."""
@@ -204,3 +205,27 @@ def _home(workers: list[str], shard: int, shards: int, turn: int = 0) -> list[st
     """
     own = workers[shard % len(workers) :: shards] if workers else []
     return [own[turn % len(own)]] if own else []
+
+
+def shard_size() -> int:
+    """In bytes. A larger index is split."""
+    return int(_setting("shard-size", "1GiB", parse_bytes))
+
+
+def connect_timeout() -> float:
+    """In seconds. Dask's own is 30, which is long to wait for a mistyped address."""
+    return _setting("connect-timeout", "5s", parse_timedelta)
+
+
+def _setting(name: str, default: str, parse: Callable[[Any], Any]) -> float:
+    """From Dask's configuration, which reads files and `DASK_WHIRL__...` variables."""
+    given = dask.config.get(f"whirl.{name}", default)
+    try:
+        value = float(parse(str(given)))
+    except (ValueError, LookupError):
+        value = 0
+    if not value > 0:
+        raise WhirlError(
+            f"Dask's setting `whirl.{name}` cannot be {quoted(str(given))}", hint=f"its default is {default}"
+        )
+    return value

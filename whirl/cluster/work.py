@@ -9,8 +9,7 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, ranges, rank_in_run, sort_order
 from whirl.errors import WhirlError
 from whirl.kernels.search.scores import round_scores
-from whirl.similarity.protocols import Index, Shard
-from whirl.similarity.requests import BatchTooLarge, Request
+from whirl.similarity.protocols import BatchTooLarge, Index, Request, Shard
 from whirl.support.runtime import Runtime, Tuning
 
 Value = TypeVar("Value")
@@ -31,7 +30,7 @@ class BuiltShard:
 
 
 @dataclass(frozen=True, eq=False)
-class Lists:
+class ShardHits:
     """Each probe's `counts` items, best first, one list after another. `worths` is what ranks them."""
 
     counts: Ints
@@ -54,7 +53,7 @@ def hold(value: Value) -> Value:
     return value
 
 
-def search_shard(shard: BuiltShard, request: Request, is_part: bool, seconds: float) -> Lists | None:
+def search_shard(shard: BuiltShard, request: Request, is_part: bool, seconds: float) -> ShardHits | None:
     """None if there are too many hits. Only a part of the answer needs worths, to be merged by.
 
     Dask cannot stop a running task, so it stops itself after `seconds`, when the client no longer waits.
@@ -76,10 +75,10 @@ def search_shard(shard: BuiltShard, request: Request, is_part: bool, seconds: fl
         priors = shard.priors[items]
         is_unscaled = (priors == 1) & (request.second_rows is None)
         worths = np.where(is_unscaled, similarities, round_scores(similarities * priors))
-    return Lists(found.counts, items + shard.first, similarities, worths, work)
+    return ShardHits(found.counts, items + shard.first, similarities, worths, work)
 
 
-def merge_lists(k: int, *given: Lists | None) -> Lists | None:
+def merge_hits(k: int, *given: ShardHits | None) -> ShardHits | None:
     """The k best of each probe's lists. Shards come in item order, so a stable sort settles the ties."""
     parts = [part for part in given if part is not None]
     if len(parts) < len(given):
@@ -89,7 +88,7 @@ def merge_lists(k: int, *given: Lists | None) -> Lists | None:
     worths = np.concatenate([np.asarray(part.worths) for part in parts])
     order = sort_order([owners, -worths.view(np.int64)])
     order = order[rank_in_run(owners[order]) < k]
-    return Lists(
+    return ShardHits(
         np.bincount(owners[order], minlength=len(probes)),
         np.concatenate([part.items for part in parts])[order],
         np.concatenate([part.similarities for part in parts])[order],

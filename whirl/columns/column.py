@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -244,3 +245,51 @@ def _common_type(columns: Sequence[Column]) -> pa.DataType:
         if all(part.values.dtype == np.float64 or part.magnitude <= EXACT_IN_FLOAT for part in numbers):
             return pa.float64()
     return arrow.TEXT
+
+
+class ConstantColumn(Column):
+    """A constant, as one row. Its array is made only if it is read: a search for a text needs none."""
+
+    def __init__(self, value: str | Number | None) -> None:
+        super().__init__(None)
+        self.value = value
+        del self.array
+
+    def __len__(self) -> int:
+        return 1
+
+    @cached_property
+    def array(self) -> pa.Array:
+        return column_of([self.value]).array
+
+    @property
+    def text(self) -> str | None:
+        return self.value if isinstance(self.value, str | None) else self.texts[0].as_py()
+
+    @classmethod
+    def holding(cls, column: Column) -> "ConstantColumn":
+        """Of a computed constant, which may be a date."""
+        constant = cls(column.texts[0].as_py())
+        constant.array = column.array
+        return constant
+
+
+class RecordColumn(Column):
+    """Several columns as one side of a similarity.
+
+    A measure may read its `parts`. To one that does not, it is their texts, with spaces between.
+    """
+
+    def __init__(self, names: Sequence[str], parts: Sequence[Column], label: Label | None = None) -> None:
+        super().__init__(None, label=label)
+        self.names, self.parts = list(names), list(parts)
+        del self.array
+
+    def __len__(self) -> int:
+        return len(self.parts[0])
+
+    @cached_property
+    def array(self) -> pa.Array:
+        texts = (pc.fill_null(part.texts, arrow.scalar("")) for part in self.parts)
+        joined = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*texts, arrow.scalar(" ")))
+        return arrow.keep(joined, arrow.to_numpy(pc.binary_length(joined)) > 0)

@@ -57,7 +57,7 @@ class Memo:
         self._turns: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
         self._disk, self._place = disk, place
         # What stays of use when rows are appended. The dict is replaced, never changed, so it needs no lock.
-        self.heirlooms: dict[Hashable, Any] = {}
+        self.kept_on_append: dict[Hashable, Any] = {}
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         value: Value
@@ -77,9 +77,9 @@ class Memo:
                     del self._values[next(iter(self._values))]
             return value
 
-    def bequeath(self, key: Hashable, value: object) -> None:
+    def keep_on_append(self, key: Hashable, value: object) -> None:
         with self._lock:
-            self.heirlooms = dict([*self.heirlooms.items(), (key, value)][-_CAPACITY:])
+            self.kept_on_append = dict([*self.kept_on_append.items(), (key, value)][-_CAPACITY:])
 
     def stored(self, maker: Maker, key: object, compute: Callable[[], Value], *given: object) -> Value:
         """The value that any process has computed before, if there is a disk. It is not remembered here.

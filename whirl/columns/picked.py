@@ -36,7 +36,7 @@ def _reader_of(array: pa.Array) -> Reader:
     ]
 
 
-class Source(NamedTuple):
+class PickedColumn(NamedTuple):
     """A column's place in its relation, and its reader."""
 
     place: int
@@ -50,7 +50,7 @@ class PickedRows(Relation):
         self,
         names: tuple[str, ...],
         whole: Relation,
-        sources: Sequence[Source | None],
+        sources: Sequence[PickedColumn | None],
         rows: list[int],
         worths: list[float],
     ) -> None:

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Mask
-from whirl.columns.times import unit_of
-from whirl.columns.zones import TICKS_PER_SECOND, late_offsets, local_times, ticks_of
+from whirl.columns.times import TICKS_PER_SECOND, late_offsets, local_times, ticks_of, unit_of
 
 _SECONDS_PER_DAY = 86_400
 # Arrow prints the years up to 32,767 either side of 0.

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from whirl.disk import files, manifest
-from whirl.disk.platforms import sync_folder, when_free
+from whirl.disk.files import sync_folder, when_free
 from whirl.errors import WhirlError
 from whirl.formats.paths import shown
 from whirl.support import runtime

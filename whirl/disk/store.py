@@ -11,10 +11,10 @@ from whirl.catalog.catalog import Catalog, Definition
 from whirl.catalog.store import Store
 from whirl.disk import files, manifest
 from whirl.disk.entries import data_of, definition_of, entry_of
+from whirl.disk.files import sync_folder
 from whirl.disk.folder import Folder
 from whirl.disk.indexes import remove_indexes_but
 from whirl.disk.manifest import Entry
-from whirl.disk.platforms import sync_folder
 from whirl.disk.tables import FiledRelation
 from whirl.errors import WhirlError
 from whirl.logical.views import View

@@ -8,13 +8,12 @@ import numpy as np
 
 from whirl.columns.arrays import group
 from whirl.columns.column import Column
-from whirl.columns.picked import PickedRows, Source, reader_of
+from whirl.columns.picked import PickedColumn, PickedRows, reader_of
 from whirl.columns.relation import Relation
 from whirl.executor.clauses import ClauseRun, default_notice
 from whirl.logical.plan import ROW
 from whirl.logical.prepared import LookupQuery
-from whirl.similarity.finding import Findable, Finder, Found, Wish
-from whirl.similarity.requests import Items
+from whirl.similarity.protocols import Findable, Finder, Found, Items, TopK
 
 # A lookup that wants more hits than this is left to the ordinary search, if it turns out to have them.
 _MOST_HITS = 2048
@@ -30,7 +29,7 @@ class KeptFinder:
 
     finder: Finder
     indexed: int
-    sources: dict[tuple[int, ...], list[Source | None]] = field(default_factory=dict)
+    sources: dict[tuple[int, ...], list[PickedColumn | None]] = field(default_factory=dict)
 
     def grown(self, relation: Relation, column: Column, start: int) -> "KeptFinder | None":
         """For the relation with the rows from `start` on appended."""
@@ -58,7 +57,7 @@ class IndexLookup(NamedTuple):
             return None
         if (sources := kept.sources.get(lookup.outputs)) is None:
             sources = kept.sources[lookup.outputs] = [
-                None if place == ROW else Source(place, reader_of(relation.columns[place]))
+                None if place == ROW else PickedColumn(place, reader_of(relation.columns[place]))
                 for place in lookup.outputs
             ]
         if kept.indexed < len(relation):
@@ -81,9 +80,9 @@ class IndexLookup(NamedTuple):
         return Found(rows[firsts].tolist(), np.array(found.worths)[firsts].tolist())
 
 
-def _wish_of(lookup: LookupQuery) -> Wish:
+def _wish_of(lookup: LookupQuery) -> TopK:
     clause = lookup.clause
-    return Wish(
+    return TopK(
         min(clause.cut.count or _MOST_HITS, _MOST_HITS),
         clause.similarities[0].threshold,
         clause.cut.threshold,
@@ -97,7 +96,7 @@ def notices_of(lookup: LookupQuery, rows: Relation) -> Sequence[str]:
 
 
 def index_lookup_for(lookup: LookupQuery, relation: Relation) -> IndexLookup | None:
-    kept = relation.columns[lookup.column].memo.heirlooms.get(lookup.key)
+    kept = relation.columns[lookup.column].memo.kept_on_append.get(lookup.key)
     return None if kept is None else IndexLookup(lookup, relation, kept)
 
 
@@ -113,4 +112,4 @@ def keep_finder(lookup: LookupQuery, run: ClauseRun) -> None:
         finder = scorer.space.finder(
             Items(side, rows.rows[0], rows.scores, strategy=step.strategy, memo=memo)
         )
-        relation.columns[lookup.column].memo.bequeath(lookup.key, KeptFinder(finder, len(relation)))
+        relation.columns[lookup.column].memo.keep_on_append(lookup.key, KeptFinder(finder, len(relation)))

@@ -7,9 +7,7 @@ from typing import cast
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.columns.column import Column, Label
-from whirl.columns.constant import ConstantColumn
-from whirl.columns.record import RecordColumn
+from whirl.columns.column import Column, ConstantColumn, Label, RecordColumn
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
 from whirl.expressions.compiler import Compiler

@@ -11,8 +11,8 @@ from html import escape
 from typing import Any, Literal
 
 from whirl.errors import counted, printable
+from whirl.similarity.protocols import Weight
 from whirl.similarity.registry import COSINES
-from whirl.similarity.transforms import Weight
 from whirl.support.memory import within_memory
 
 Reason = Literal[

@@ -9,8 +9,7 @@ import numpy as np
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Mask
-from whirl.columns.column import Column, column_of
-from whirl.columns.record import RecordColumn
+from whirl.columns.column import Column, RecordColumn, column_of
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError
 from whirl.expressions.arithmetic import as_score

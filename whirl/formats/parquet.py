@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whirl.columns.arrow import from_numpy
-from whirl.columns.zones import ticks_of
+from whirl.columns.times import ticks_of
 from whirl.errors import WhirlError
 from whirl.formats.columns import table_of
 from whirl.formats.notices import Notice

@@ -9,9 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Ints, group
-from whirl.columns.column import Column
-from whirl.columns.constant import ConstantColumn
-from whirl.columns.record import RecordColumn
+from whirl.columns.column import Column, ConstantColumn, RecordColumn
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError, counted, suggestion
 from whirl.linkage.clustering.constraints import Labels, evidence_in, labels_in

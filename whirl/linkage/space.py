@@ -8,8 +8,7 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, Mask, offsets_of, ranges, sort_order
 from whirl.linkage.explanation import evidence_for
 from whirl.linkage.matcher import Matcher
-from whirl.similarity.protocols import Cost, Evidence, Side, opposite
-from whirl.similarity.requests import Hits, Items, Request
+from whirl.similarity.protocols import Cost, Evidence, Hits, Items, Request, Side, opposite
 from whirl.similarity.scanning import PairSpace, ScanIndex, bounded_runs, gather_hits
 
 # Scores are rounded after the groups are formed.

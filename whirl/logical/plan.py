@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from whirl.columns.numbers import Number
 from whirl.errors import Span
-from whirl.similarity.protocols import Measure
-from whirl.similarity.transforms import Weight
+from whirl.similarity.protocols import Measure, Weight
 
 ROW = -1
 # The function that makes one side of a similarity from several values.

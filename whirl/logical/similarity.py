@@ -19,8 +19,7 @@ from whirl.logical.plan import (
 )
 from whirl.logical.scope import Scope, applied, require_column
 from whirl.similarity import registry
-from whirl.similarity.protocols import Measure
-from whirl.similarity.transforms import Weight
+from whirl.similarity.protocols import Measure, Weight
 from whirl.syntax import nodes
 
 _Value = nodes.Name | nodes.Constant | nodes.Parameter

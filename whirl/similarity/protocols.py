@@ -1,14 +1,27 @@
-"""All that the planner, the executor and the back ends know of a similarity."""
+"""All that the planner, the executor and the back ends know of a similarity. Nothing of a clause is in it."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar, runtime_checkable
+from dataclasses import dataclass, field, replace
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypeVar,
+    runtime_checkable,
+)
+
+import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column
+from whirl.columns.memo import Memo, Value
 from whirl.errors import WhirlError
-from whirl.similarity.requests import Hits, Items, Request
+from whirl.kernels.search.scores import round_scores
 
+Advance = Callable[[float], None] | None
 Built = TypeVar("Built")
 
 # The operands of `~`, as they were written.
@@ -17,6 +30,145 @@ LEFT: Side = 0
 RIGHT: Side = 1
 
 OperandKind = Literal["number", "date"]
+
+
+class BatchTooLarge(Exception):
+    """The probes have more hits than the caller allowed; it should send fewer at a time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Weight:
+    """`weight=`: a similarity decides only this `share` of the score, and so cannot rule a row out.
+
+    It is monotone and has an inverse, so that a floor can pass through it to an index.
+    """
+
+    share: float
+
+    @property
+    def unrelated(self) -> float:
+        """The score where the similarity is 0."""
+        return 1 - self.share
+
+    @property
+    def missing(self) -> float:
+        return 1 - self.share / 2
+
+    def apply(self, similarities: Floats, present: Mask) -> Floats:
+        return round_scores(np.where(present, self.unrelated + self.share * similarities, self.missing))
+
+    def invert(self, floors: Floats) -> Floats:
+        """The least similarity at which two present values reach each floor."""
+        return np.maximum(floors - self.unrelated, 0) / max(self.share, 1e-9)
+
+    def formula(self, similarity: str | None) -> str:
+        """In words, given a name for the similarity, or None if a value is missing."""
+        if similarity is None:
+            return f"1 − {self.share:g} / 2, as a text is missing"
+        return f"1 − {self.share:g} + {self.share:g} × {similarity}"
+
+
+@dataclass(frozen=True, eq=False)
+class Second:
+    """A similarity that is multiplied in during a search. Item i is the row `rows[i]` of its `side`."""
+
+    space: "Space"
+    side: Side
+    rows: Ints
+    weight: Weight | None
+    threshold: float
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """Item i is the row `rows[i]` of one `side`, and is worth its similarity times `priors[i]`.
+
+    One with a prior of 0 or a key of -1 is never found; without `keys`, all have the key 0. No request
+    needs a similarity under `threshold`. `memo` is given where the rows and priors are a whole relation's,
+    and keeps what is built of them for later queries. With `together`, an item's similarity is the product
+    of all those, the first of which is the space's own.
+    """
+
+    side: Side
+    rows: Ints
+    priors: Floats
+    keys: Ints | None = None
+    marks: Ints | None = None
+    threshold: float = 0.0
+    strategy: str = ""
+    second: Second | None = None
+    memo: Memo | None = None
+    together: tuple[Second, ...] = ()
+
+    def kept(self, name: Hashable, build: Callable[[], Value]) -> Value:
+        """What `build` makes of them. Keys and marks are one query's, so with those it is made anew."""
+        if self.memo is None or self.keys is not None or self.marks is not None:
+            return build()
+        return self.memo.get(name, build)
+
+    def latest(
+        self, name: Hashable, given: Any, are_same: Callable[[Any, Any], bool], build: Callable[[], Value]
+    ) -> Value:
+        """What was last built under this name, if of the same `given`. A memo's key cannot hold arrays."""
+        if self.memo is None:
+            return build()
+        slot: list[tuple[Any, Value]] = self.memo.get(("latest", name), list)
+        kept = [built for held, built in slot[:] if are_same(held, given)]
+        if not kept:
+            slot.clear()
+            kept = [build()]
+            slot[:] = [(given, kept[0])]
+        return kept[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Probe p is the row `rows[p]` of the other side, and `second_rows[p]` for the second similarity.
+    For `Items.together`, that has a row for each of them.
+
+    It wants its `k` best items that have its key, pass `threshold`, are worth its floor, and have marks
+    outside `lows[p]..highs[p]`. Over `limit` hits for several probes may raise BatchTooLarge. `advance`
+    hears of the share that is done, and `work` adds up the postings read and the pairs scored.
+    """
+
+    rows: Ints
+    keys: Ints
+    floors: Floats
+    lows: Ints
+    highs: Ints
+    threshold: float
+    k: int
+    limit: int
+    second_rows: Ints | None = None
+    advance: Advance = None
+    work: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+    packed: Any = None  # what `Divisible.pack` adds
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, places: Ints | slice) -> "Request":
+        return replace(
+            self,
+            rows=self.rows[places],
+            keys=self.keys[places],
+            floors=self.floors[places],
+            lows=self.lows[places],
+            highs=self.highs[places],
+            second_rows=None if self.second_rows is None else self.second_rows[places],
+        )
+
+
+class Hits(NamedTuple):
+    """Probe p's items are the `counts[p]` from `starts[p]` on: best first, and equal worths by item.
+
+    With a second similarity, `similarities` holds the product of the two.
+    """
+
+    starts: Ints
+    counts: Ints
+    items: Ints
+    similarities: Floats
 
 
 def opposite(side: Side) -> Side:
@@ -175,3 +327,42 @@ class Backend(Protocol):
 
     def __call__(self, index: Index, is_join: bool) -> Index:
         """An index that gives the same hits."""
+
+
+class TopK(NamedTuple):
+    """The `k` best items that pass `threshold` and are worth `floor`."""
+
+    k: int
+    threshold: float
+    floor: float
+
+
+class Found(NamedTuple):
+    """Rows of the column and their worths: best first, and equal worths by row."""
+
+    rows: list[int]
+    worths: list[float]
+
+
+class Finder(Protocol):
+    """An index for lookups: it takes plain texts, and is kept ready between calls.
+
+    Threads may share one. It may decline a text, with None: an ordinary search then answers.
+    """
+
+    def find(self, text: str, wanted: TopK) -> Found | None: ...
+
+    def find_all(self, texts: Sequence[str], wanted: TopK) -> Sequence[Found | None]: ...
+
+    def grown(self, texts: Sequence[str | None]) -> "Finder | None":
+        """For the column with these rows appended, each with a prior of 1; or None, to index it anew.
+
+        Appended rows may repeat others, so it may find more than `k`, of which the caller drops those.
+        """
+
+
+@runtime_checkable
+class Findable(Protocol):
+    """A space with a constant on one side."""
+
+    def finder(self, items: Items) -> Finder: ...

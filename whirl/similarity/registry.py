@@ -65,7 +65,7 @@ def register_measure(measure: type[Any]) -> type[Any]:
     returns an object whose `score(left, right)` takes two arrays of row numbers, and gives each pair a
     score from 0 to 1. docs/python.md has an example, and the optional members.
     """
-    from whirl.similarity.foreign import adopted
+    from whirl.similarity.user_measures import adopted
 
     name = getattr(measure, "name", None)
     if not isinstance(measure, type) or not callable(getattr(measure, "space", None)):

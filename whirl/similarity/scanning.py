@@ -24,8 +24,20 @@ from whirl.columns.arrays import (
 from whirl.columns.column import Column
 from whirl.kernels.search.scores import round_scores
 from whirl.kernels.search.top_k import PAIRS_SCORED
-from whirl.similarity.protocols import RIGHT, Cost, Evidence, Index, Measure, Side, Space
-from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
+from whirl.similarity.entries import findable
+from whirl.similarity.protocols import (
+    RIGHT,
+    BatchTooLarge,
+    Cost,
+    Evidence,
+    Hits,
+    Index,
+    Items,
+    Measure,
+    Request,
+    Side,
+    Space,
+)
 from whirl.support import runtime
 
 _PAIRS_SHARE_OF_BATCH = 4
@@ -87,8 +99,7 @@ class ScanIndex:
     def __init__(self, space: Space, items: Items) -> None:
         self.space, self.items = space, items
         self.keys = np.zeros(len(items.rows), np.int64) if items.keys is None else items.keys
-        usable = space.present(items.side, items.rows) & (items.priors > 0) & (self.keys >= 0)
-        self.findable = np.flatnonzero(usable)
+        self.findable = findable(space.present(items.side, items.rows), items.priors, items.keys)
         self.least_prior = float(items.priors[self.findable].min(initial=1))
         self.greatest_prior = float(items.priors[self.findable].max(initial=0))
 

@@ -170,3 +170,14 @@ def shares(count: int, unit: int = 1) -> list[slice]:
     run = current()
     size = max(-(-count // min(run.threads, _MOST_SHARES)), run.tuning.chunk_probes * _CHUNKS_PER_SHARE)
     return slices(count, -(-size // unit) * unit) or [slice(0, 0)]
+
+
+def parallel_map(work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
+    """`Runtime.map`, on the back end if there is one.
+
+    That sends `work` once, with all that it holds, and runs copies of it. So it must return all that it does.
+    """
+    run = current()
+    mapper: Any = run if run.backend is None or len(tasks) < 2 else run.backend
+    outcomes: Iterator[Outcome] = mapper.map(work, tasks)
+    return outcomes

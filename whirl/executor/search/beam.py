@@ -29,7 +29,7 @@ from whirl.expressions.derivations import Derivations
 from whirl.kernels.search.scores import round_scores
 from whirl.logical.plan import Cut
 from whirl.planner.plan import ROOT, Join, Scan
-from whirl.similarity.requests import Advance, BatchTooLarge
+from whirl.similarity.protocols import Advance, BatchTooLarge
 from whirl.support import memory, runtime
 
 _WIDENING = 8

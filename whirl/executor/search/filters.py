@@ -26,7 +26,7 @@ from whirl.kernels.relational.dominance import Points, Queries, find_dominant, i
 from whirl.kernels.search.scores import round_scores
 from whirl.kernels.strings.substrings import WIDEST, Anchors, choose_anchors, find_anchors
 from whirl.planner.plan import Step
-from whirl.similarity.requests import Advance, BatchTooLarge, Hits
+from whirl.similarity.protocols import Advance, BatchTooLarge, Hits
 from whirl.similarity.scanning import bounded_runs
 from whirl.support import runtime
 

@@ -16,9 +16,19 @@ from whirl.expressions.comparisons import KeyTable
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.search.scores import round_scores
 from whirl.planner.plan import Scan, Step
-from whirl.similarity.protocols import RIGHT, Backend, Side, opposite
-from whirl.similarity.requests import Advance, BatchTooLarge, Hits, Items, Request, Second
-from whirl.similarity.transforms import Weight
+from whirl.similarity.protocols import (
+    RIGHT,
+    Advance,
+    Backend,
+    BatchTooLarge,
+    Hits,
+    Items,
+    Request,
+    Second,
+    Side,
+    Weight,
+    opposite,
+)
 from whirl.support import runtime
 
 ALL = 2**62

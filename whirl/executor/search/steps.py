@@ -13,7 +13,7 @@ from whirl.expressions.derivations import Derivations
 from whirl.kernels.relational.rank_join import Streams, merge_streams
 from whirl.kernels.search.scores import round_scores
 from whirl.planner.plan import ROOT, Step
-from whirl.similarity.requests import Advance, BatchTooLarge, Hits
+from whirl.similarity.protocols import Advance, BatchTooLarge, Hits
 from whirl.support import runtime
 
 # The tag ORIGIN is a derivation's place in the batch of roots. A step's number, or ROOT, tags its item.

@@ -17,10 +17,10 @@ from whirl.columns.arrays import Ints, group, offsets_of
 from whirl.kernels.search.blocking import Sparse, nominate
 from whirl.linkage.records import Field, Records
 from whirl.linkage.tables import Pairs, distinct_keys
-from whirl.similarity.anywhere import map_anywhere
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import tokenise
 from whirl.support import runtime
+from whirl.support.runtime import parallel_map
 
 # What a table may spend in all, and what each record may at least.
 _POSTINGS, _POSTINGS_EACH = 1e8, 100
@@ -75,7 +75,7 @@ def _search(terms: Matrix, probing: range, indexed: range, width: int) -> Pairs:
     parts = runtime.slices(len(rows), _ROWS_PER_TASK)
     work = partial(_nominees, probes, postings, budget, width)
     work(rows[:0])  # loads the kernel on this thread
-    for part, found in zip(parts, map_anywhere(work, [rows[part] for part in parts]), strict=True):
+    for part, found in zip(parts, parallel_map(work, [rows[part] for part in parts]), strict=True):
         best[part], scores[part] = found
         run.report("finding candidates", part.stop, len(rows))
     sure = _PAIRS_EACH if len(rows) * _PAIRS_EACH <= _PAIRS else 1

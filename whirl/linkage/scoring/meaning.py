@@ -21,8 +21,7 @@ from whirl.linkage.tables import Pairs, distinct_keys
 from whirl.similarity.meaning.encoders import embed_distinct, encoder_of, is_registered, unit_rows
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.meaning.sides import Embedded
-from whirl.similarity.protocols import RIGHT
-from whirl.similarity.requests import Items, Request
+from whirl.similarity.protocols import RIGHT, Items, Request
 
 _CANDIDATES, _NEIGHBOURS = 3, 5
 # Beyond this, an exact search for neighbours would take longer than the embedding.

@@ -17,9 +17,9 @@ from whirl.linkage.scoring.omissions import Omissions
 from whirl.linkage.scoring.rivals import SURE, Rivals
 from whirl.linkage.scoring.statistics import Round, round_of
 from whirl.linkage.tables import Pairs, distinct_keys
-from whirl.similarity.anywhere import map_anywhere
 from whirl.support import runtime
 from whirl.support.blas import one_blas_thread
+from whirl.support.runtime import parallel_map
 
 # The first pass keeps the pairs with log-odds above this.
 _HOPELESS = -6.5
@@ -60,7 +60,7 @@ class Screen(NamedTuple):
             return work(pairs)
         found = [work(pairs.take(slice(0)))]  # loads the kernels on this thread
         with one_blas_thread():
-            for part, screened in zip(parts, map_anywhere(work, [*map(pairs.take, parts)]), strict=True):
+            for part, screened in zip(parts, parallel_map(work, [*map(pairs.take, parts)]), strict=True):
                 found.append(screened)
                 if stage:
                     runtime.current().report(stage, part.stop, count)

@@ -14,7 +14,7 @@ from whirl.similarity.meaning.hub import needing_extra
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.meaning.network import Vectors
 from whirl.similarity.meaning.sides import Embedded
-from whirl.similarity.requests import Items
+from whirl.similarity.protocols import Items
 from whirl.support import runtime
 
 with needing_extra():

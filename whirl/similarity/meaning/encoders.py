@@ -19,7 +19,7 @@ from whirl.columns.column import Column
 from whirl.errors import WhirlError, counted, quoted
 from whirl.similarity.meaning import hub
 from whirl.similarity.meaning.cache import VectorCache
-from whirl.similarity.meaning.network import Network, Vectors
+from whirl.similarity.meaning.network import OnnxModel, Vectors
 from whirl.support import runtime
 
 Function = Callable[[list[str]], Any]
@@ -159,8 +159,8 @@ class _FileEncoder:
         return saved == self.fingerprint or saved == _hash_of(hub.files_by_name(self._folder, self._graph))
 
     @cached_property
-    def _network(self) -> Network:
-        return Network(self._folder, self._graph)
+    def _network(self) -> OnnxModel:
+        return OnnxModel(self._folder, self._graph)
 
     def batches(self, texts: Sequence[str]) -> Iterator[tuple[Ints, Vectors]]:
         cache, is_new = VectorCache(self.fingerprint), np.ones(len(texts), np.bool_)

@@ -9,16 +9,16 @@ from whirl.columns.arrays import Ints, run_starts, sort_order
 from whirl.kernels.search.dense import DenseSearch, offer_products, offer_stretches, sort_heaps
 from whirl.kernels.search.top_k import Heaps, Probes
 from whirl.similarity.entries import (
+    best_hits,
     entries_of,
     heaps_for,
     hits_in,
     in_order_of,
     marks_of,
     probes_of,
-    with_growing_room,
 )
 from whirl.similarity.meaning.sides import Embedded
-from whirl.similarity.requests import Hits, Items, Request
+from whirl.similarity.protocols import Hits, Items, Request
 from whirl.similarity.scanning import search_in_parts
 from whirl.similarity.tfidf.searcher import NO_SECOND
 from whirl.support import runtime
@@ -36,7 +36,7 @@ class DenseIndex:
     def __init__(self, items: Items, indexed: Embedded, probing: Embedded) -> None:
         self._codes = probing.codes
         entries, self._keys = items.kept(
-            ("entries", indexed.memo), lambda: entries_of(items, indexed.codes[items.rows])
+            ("entries", indexed.memo), lambda: entries_of(indexed.codes[items.rows], items.priors, items.keys)
         )
         self.least_prior = float(entries.priors.min(initial=1))
         self.greatest_prior = float(entries.priors.max(initial=0))
@@ -51,7 +51,7 @@ class DenseIndex:
         entries = self.given.entries
         is_large = len(request) > 1 and len(request) * len(entries.rows) > _FEW_PRODUCTS
         with one_blas_thread() if is_large else nullcontext():
-            return with_growing_room(request, len(entries.items), self.first_room, self._search)
+            return best_hits(request, len(entries.items), self.first_room, self._search)
 
     def _search(self, request: Request, k: int) -> Hits:
         """Probes with one key share their products, and those with near marks skip the same blocks."""

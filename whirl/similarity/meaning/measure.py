@@ -7,15 +7,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, Mask
-from whirl.columns.column import Column
-from whirl.columns.constant import ConstantColumn
+from whirl.columns.column import Column, ConstantColumn
 from whirl.errors import WhirlError, counted
 from whirl.similarity.meaning.encoders import Encoder, encoder_of
 from whirl.similarity.meaning.index import DenseIndex
 from whirl.similarity.meaning.phrases import nearest_phrases
 from whirl.similarity.meaning.sides import Embedded, embedded, holds_vectors
-from whirl.similarity.protocols import Cost, Evidence, Options, Side, opposite
-from whirl.similarity.requests import Items
+from whirl.similarity.protocols import Cost, Evidence, Items, Options, Side, opposite
 from whirl.similarity.scanning import PairSpace
 
 _USUAL_CLUSTERS, _MOST_CLUSTERS = 32, 2**20

@@ -10,14 +10,14 @@ from whirl.columns.arrays import Ints, Mask, ordinals, sort_order
 from whirl.kernels.search.nearness import LEAF_BITS, NumberLine, Points, Window, search_line
 from whirl.similarity.entries import (
     NO_MARK,
+    best_hits,
+    findable,
     heaps_for,
     hits_in,
     in_order_of,
     probes_of,
-    usable_items,
-    with_growing_room,
 )
-from whirl.similarity.requests import Hits, Items, Request
+from whirl.similarity.protocols import Hits, Items, Request
 from whirl.similarity.scanning import search_in_parts
 from whirl.support import runtime
 
@@ -45,7 +45,7 @@ class LineIndex:
         self.greatest_prior = float(self._line.greatest_priors[1])
 
     def search(self, request: Request) -> Hits:
-        return with_growing_room(request, len(self._line.items), _FIRST_ROOM, self._search)
+        return best_hits(request, len(self._line.items), _FIRST_ROOM, self._search)
 
     def _search(self, request: Request, k: int) -> Hits:
         """Probes go in the order of the line, so that each finds its part of it in the cache."""
@@ -66,7 +66,8 @@ class LineIndex:
 
 def _line_of(items: Items, points: Points, present: Mask) -> tuple[NumberLine, Ints]:
     """The line, and the key at each place on it."""
-    members, keys = usable_items(items, present[items.rows])
+    members = findable(present[items.rows], items.priors, items.keys)
+    keys = np.zeros(len(members), np.int64) if items.keys is None else items.keys[members]
     rows = items.rows[members]
     order = sort_order([keys, ordinals(points.values[rows]), ordinals(points.rests[rows])])
     members, rows = members[order], rows[order]

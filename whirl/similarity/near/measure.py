@@ -14,8 +14,17 @@ from whirl.columns.numbers import Numbers
 from whirl.columns.times import MICROSECONDS_PER_DAY
 from whirl.kernels.search.nearness import Points, Window, score_points
 from whirl.similarity.near.index import LineIndex
-from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, OperandKind, Options, Side, opposite
-from whirl.similarity.requests import Items
+from whirl.similarity.protocols import (
+    LEFT,
+    RIGHT,
+    Cost,
+    Evidence,
+    Items,
+    OperandKind,
+    Options,
+    Side,
+    opposite,
+)
 from whirl.similarity.scanning import PairSpace
 
 _DISTANCE = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(%|[a-z]*)\s*", re.IGNORECASE | re.ASCII)

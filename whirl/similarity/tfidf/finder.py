@@ -11,14 +11,15 @@ from whirl.kernels.search.blocked import BlockedScratch, search_blocked
 from whirl.kernels.search.ordered import search_ordered
 from whirl.kernels.search.scores import round_scores
 from whirl.kernels.search.top_k import Probes
-from whirl.similarity.finding import Finder, Found, Wish
-from whirl.similarity.tfidf.grown import first_grown
+from whirl.similarity.entries import heaps_for
+from whirl.similarity.protocols import Finder, Found, TopK
+from whirl.similarity.tfidf.appended import first_grown
 from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.probe import Probe, probe_of, texts_of
 from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher
 from whirl.support import runtime
 
-# Desks have room for texts of so many known terms.
+# Searchers have room for texts of so many known terms.
 _MOST_TERMS = 1024
 _NO_LIMIT = 2**62
 
@@ -31,30 +32,30 @@ class TextFinder:
     rows: Ints
     priors: Floats
     # A thread takes one for a search, and puts it back after, so there are as many as ever searched at once.
-    _idle: list["_Desk"] = field(default_factory=list)
+    _idle: list["_ReadySearcher"] = field(default_factory=list)
 
-    def find(self, text: str, wish: Wish) -> Found | None:
-        return self.search(probe_of(text, self.index.texts.vocabulary), wish)
+    def find(self, text: str, wanted: TopK) -> Found | None:
+        return self.search(probe_of(text, self.index.texts.vocabulary), wanted)
 
-    def search(self, probe: Probe, wish: Wish) -> Found | None:
+    def search(self, probe: Probe, wanted: TopK) -> Found | None:
         if len(probe.terms) > _MOST_TERMS:
             return None
         try:
-            desk = self._idle.pop()
+            ready = self._idle.pop()
         except IndexError:
-            desk = _Desk(self.index)
-        items, worths = desk.search_one(probe, wish)
+            ready = _ReadySearcher(self.index)
+        items, worths = ready.search_one(probe, wanted)
         found = Found(self.rows[items].tolist(), worths)
-        self._idle.append(desk)
+        self._idle.append(ready)
         return found
 
-    def find_all(self, texts: Sequence[str], wish: Wish) -> list[Found | None]:
+    def find_all(self, texts: Sequence[str], wanted: TopK) -> list[Found | None]:
         vocabulary, entries = self.index.texts.vocabulary, self.index.entries
         probes = [probe_of(text, vocabulary) for text in texts]
         if any(len(probe.terms) > _MOST_TERMS for probe in probes):
-            return [self.search(probe, wish) for probe in probes]
-        searcher = Searcher(self.index, texts_of(probes, vocabulary), wish.threshold)
-        hits = searcher.search(_probes(len(texts), len(entries.rows), wish.floor), wish.k, _NO_LIMIT)
+            return [self.search(probe, wanted) for probe in probes]
+        searcher = Searcher(self.index, texts_of(probes, vocabulary), wanted.threshold)
+        hits = searcher.search(_probes(len(texts), len(entries.rows), wanted.floor), wanted.k, _NO_LIMIT)
         rows = self.rows[hits.items].tolist()
         worths = round_scores(hits.similarities * self.priors[hits.items]).tolist()
         parts = map(slice, hits.starts.tolist(), (hits.starts + hits.counts).tolist())
@@ -70,7 +71,7 @@ def _probes(count: int, entries: int, floor: float) -> Probes:
     return Probes(np.arange(count), zeros, zeros + entries, np.full(count, floor), zeros, zeros, zeros)
 
 
-class _Desk(Searcher):
+class _ReadySearcher(Searcher):
     """The arguments for one probe. Kernels leave their scratch as they found it."""
 
     def __init__(self, index: InvertedIndex) -> None:
@@ -78,13 +79,13 @@ class _Desk(Searcher):
         super().__init__(index, texts_of([longest], index.texts.vocabulary))
         self._probes = _probes(1, len(index.entries.rows), 0.0)
         self._room = self._scratch(self._probes)
-        self._set_up(Wish(1, 0.0, 0.0))
+        self._set_up(TopK(1, 0.0, 0.0))
         kernel = search_blocked if isinstance(self._room, BlockedScratch) else search_ordered
         self._kernel = direct(kernel, *self._arguments)
 
-    def search_one(self, probe: Probe, wish: Wish) -> tuple[Ints, list[float]]:
-        if wish != self._wish:
-            self._set_up(wish)
+    def search_one(self, probe: Probe, wanted: TopK) -> tuple[Ints, list[float]]:
+        if wanted != self._wanted:
+            self._set_up(wanted)
         queries, heaps, count = self.queries.vectors, self._hits, len(probe.terms)
         queries.terms[:count], queries.large_counts[:count] = probe.terms, probe.counts
         queries.offsets[1], queries.norms[0], heaps.sizes[0] = count, probe.norm, 0
@@ -94,10 +95,10 @@ class _Desk(Searcher):
         size = heaps.sizes.item()
         return heaps.items[:size], heaps.values[:size].tolist()
 
-    def _set_up(self, wish: Wish) -> None:
-        index, self._wish = self.index, wish
-        self.threshold, self._probes.floors[0] = float(wish.threshold), wish.floor
-        self._hits = self._heaps(1, wish.k, runtime.Runtime())
+    def _set_up(self, wanted: TopK) -> None:
+        index, self._wanted = self.index, wanted
+        self.threshold, self._probes.floors[0] = float(wanted.threshold), wanted.floor
+        self._hits = heaps_for(1, wanted.k, runtime.Runtime(), self.threshold, index.least_prior)
         self._arguments = (
             *(index.postings, index.texts.vectors, index.entries, NO_MARKS, NO_SECOND),
             *(self.queries.vectors, self._probes, self._hits, self._room),

@@ -3,16 +3,15 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any
 
 from whirl.columns.arrays import Floats
 from whirl.columns.memo import lazy
-from whirl.similarity.protocols import Built, Shard, opposite
-from whirl.similarity.requests import Hits, Items, Request
+from whirl.similarity.entries import findable
+from whirl.similarity.protocols import Built, Hits, Items, Request, Shard, opposite
 from whirl.similarity.tfidf import shards
 from whirl.similarity.tfidf.finder import TextFinder
 from whirl.similarity.tfidf.inverted import PostingSearch, TextItems, TextProbes, TextRows
-from whirl.similarity.tfidf.postings import InvertedIndex, findable
+from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.sides import VectorSide
 from whirl.support import runtime
 from whirl.support.runtime import Strategy
@@ -20,7 +19,7 @@ from whirl.support.runtime import Strategy
 Sides = tuple[VectorSide, VectorSide]
 
 
-class TermIndex:
+class CosineIndex:
     """An `Index` that is `Divisible`. `second` has the sides of the items' second similarity."""
 
     def __init__(self, items: Items, sides: Sides, second: Sides | None) -> None:
@@ -49,8 +48,8 @@ class TermIndex:
         return shards.index_size(self._texts)
 
     def findable_priors(self) -> Floats:
-        texts = self._texts
-        return texts.priors[findable(*texts.first, texts.priors, texts.keys)]
+        items, (texts, rows) = self._items, self._texts.first
+        return items.priors[findable(texts.lengths[rows] > 0, items.priors, items.keys)]
 
     def shards(self, count: int) -> list[Shard]:
         return shards.shards_of(self._texts, count)
@@ -114,14 +113,4 @@ class TermIndex:
         return build() if memo is None else memo.get(self._memo_key, build)
 
     def _kept(self, owner: Hashable, items: TextItems, build: Callable[[], Built]) -> Built:
-        """Keys and marks are computed for each query, so no memo key can name them: they are compared."""
-        if self._items.memo is None:
-            return build()
-        slot: list[tuple[TextItems, Any]] = self._items.memo.get(("latest", owner, *self._memo_key), list)
-        kept = [built for held, built in slot[:] if held.same_as(items)]
-        if not kept:
-            slot.clear()
-            kept = [build()]
-            slot[:] = [(items, kept[0])]
-        found: Built = kept[0]
-        return found
+        return self._items.latest((owner, *self._memo_key), items, TextItems.same_as, build)

@@ -8,13 +8,12 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.search.ordered_index import NOT_PACKED, PackedRows
 from whirl.kernels.search.top_k import Probes, SecondCosine
-from whirl.similarity.requests import Hits, Request
-from whirl.similarity.tfidf.horizons import Horizons
+from whirl.similarity.entries import marks_of
+from whirl.similarity.protocols import Hits, Request, Weight
 from whirl.similarity.tfidf.postings import InvertedIndex, build_index, sketches_of
-from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher, marks_for, packed_rows
+from whirl.similarity.tfidf.searcher import NO_SECOND, Horizons, Searcher, packed_rows
 from whirl.similarity.tfidf.sides import VectorSide
 from whirl.similarity.tfidf.weights import WeightedTexts
-from whirl.similarity.transforms import Weight
 from whirl.support import runtime
 from whirl.support.runtime import Strategy
 
@@ -79,9 +78,7 @@ class TextProbes(NamedTuple):
 class PostingSearch:
     def __init__(self, index: InvertedIndex, marks: Ints | None, second: TextRows | None) -> None:
         self.index = index
-        self.marks = (
-            NO_MARKS if marks is None or not len(index.entries.items) else marks_for(index.entries, marks)
-        )
+        self.marks = marks_of(index.entries, marks)
         self._horizons = Horizons(index, self.marks)
         self.second, self._packed, self._asked = NO_SECOND, NOT_PACKED, 0
         if second is not None:

@@ -2,12 +2,12 @@
 
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 
 import Stemmer
 
 from whirl.columns.memo import Maker
 from whirl.errors import counted
-from whirl.similarity.tfidf.sounds import library_version
 
 # Raise it with any change to how text becomes terms or weights, or to the records of vectors and postings.
 VERSION = 3
@@ -31,18 +31,11 @@ class TermOptions:
 
     @property
     def maker(self) -> Maker:
-        return Maker("sound", f"{MAKER.version} {library_version()}") if self.sound else MAKER
+        return Maker("sound", f"{MAKER.version} {_metaphone_version()}") if self.sound else MAKER
 
     def __str__(self) -> str:
-        parts = [
-            "mixed"
-            if self.mixed
-            else "sound"
-            if self.sound
-            else f"chars={self.gram}"
-            if self.gram
-            else "words"
-        ]
+        kind = "mixed" if self.mixed else "sound" if self.sound else "words"
+        parts = [f"chars={self.gram}" if self.gram and kind == "words" else kind]
         if parts == ["words"] and self.stem != "english":
             parts.append(f"stem={self.stem or 'none'}")
         if self.stop:
@@ -50,3 +43,10 @@ class TermOptions:
         if self.synonyms:
             parts.append(counted(len(self.synonyms.splitlines()), "synonym"))
         return ", ".join(parts)
+
+
+@cache
+def _metaphone_version() -> str:
+    from importlib.metadata import version
+
+    return version("jellyfish")

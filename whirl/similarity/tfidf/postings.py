@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints, group, offsets_of, sort_order
+from whirl.columns.arrays import Floats, Ints, offsets_of, sort_order
 from whirl.kernels.jit.compiler import prepare
 from whirl.kernels.jit.simd import LANES
 from whirl.kernels.search.blocked_index import BlockedIndex, count_segments, fill_blocks
 from whirl.kernels.search.ordered_index import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
 from whirl.kernels.search.sketches import NO_SKETCHES, Sketches, fill_sketches
 from whirl.kernels.search.top_k import Entries
+from whirl.similarity.entries import entries_of
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.support import allocators, runtime
 from whirl.support.runtime import Strategy
@@ -35,12 +36,6 @@ class InvertedIndex:
     postings: OrderedIndex | BlockedIndex
 
 
-def findable(texts: WeightedTexts, rows: Ints, priors: Floats, keys: Ints | None) -> Ints:
-    """The items that an index holds: all but those with no terms, a prior of 0 or a key of -1."""
-    usable = (texts.lengths[rows] > 0) & (priors > 0)
-    return np.flatnonzero(usable if keys is None else usable & (keys >= 0))
-
-
 def build_index(
     texts: WeightedTexts,
     rows: Ints,
@@ -54,7 +49,9 @@ def build_index(
 
     Items whose `variants` differ never share an entry.
     """
-    entries, entry_keys = _entries(texts, rows, priors, keys, variants)
+    values = np.where(texts.lengths[rows] > 0, texts.twins[rows], -1)
+    entries, entry_keys = entries_of(values, priors, keys, *([] if variants is None else [variants]))
+    entries = entries._replace(rows=rows[entries.items[entries.starts[:-1]]])
     key_starts = offsets_of(np.bincount(entry_keys, minlength=1))
     terms = int(texts.lengths[entries.rows].sum())
     allocators.release_before(terms)
@@ -74,21 +71,6 @@ def build_index(
         float(entries.priors.max(initial=0)),
         postings,
     )
-
-
-def _entries(
-    texts: WeightedTexts, rows: Ints, priors: Floats, keys: Ints | None, variants: Ints | None
-) -> tuple[Entries, Ints]:
-    """One entry for each set of items that no search can tell apart, and its key."""
-    items = findable(texts, rows, priors, keys)
-    if keys is not None:
-        items = items[sort_order([keys[items]])]
-    identity = [texts.twins[rows[items]], priors[items].view(np.int64)]
-    alike = group([*identity, *(extra[items] for extra in (keys, variants) if extra is not None)], len(items))
-    firsts = items[alike.firsts]
-    members = items if alike.all_distinct else items[sort_order([alike.labels])]
-    entries = Entries(rows[firsts], priors[firsts], offsets_of(np.bincount(alike.labels)), members)
-    return entries, np.zeros(len(firsts), np.int64) if keys is None else keys[firsts]
 
 
 def _ordered_lists(

@@ -1,7 +1,7 @@
 """The index of a product of several cosines between the same two rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,17 +19,22 @@ from whirl.kernels.search.product_index import (
 from whirl.kernels.search.scores import Vectors
 from whirl.kernels.search.sketches import TABLE_SIZE, Sketches, fill_sketches
 from whirl.kernels.search.top_k import Entries
-from whirl.similarity.entries import entries_of, heaps_for, probes_of
-from whirl.similarity.protocols import opposite
-from whirl.similarity.requests import Hits, Items, Request, Second
+from whirl.similarity.entries import (
+    best_hits,
+    entries_of,
+    heaps_for,
+    hits_in,
+    in_order_of,
+    marks_of,
+    probes_of,
+)
+from whirl.similarity.protocols import Hits, Items, Request, Second, opposite
 from whirl.similarity.scanning import search_in_parts
 from whirl.similarity.tfidf.inverted import TextRows
-from whirl.similarity.tfidf.searcher import NO_MARKS, marks_for
 from whirl.similarity.tfidf.sides import VectorSide
 from whirl.support import runtime
 
-# A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
-_FIRST_ROOM, _ROOM_GROWTH, _SLOTS_PER_TASK = 128, 16, 2**18
+_FIRST_ROOM, _SLOTS_PER_TASK = 128, 2**18
 # Heavy hitters that do not fit are searched without postings. Room costs nothing until it is written.
 _LEAST_HOLDERS, _MOST_HITTERS, _ARENA_WORDS = 24, 32, 2**23
 
@@ -49,11 +54,11 @@ class ProductSearch:
         self._probing = [pair[opposite(each.side)] for each, pair in zip(items.together, sides, strict=True)]
         fields = [TextRows.of(side, each.rows) for each, side in zip(items.together, indexed, strict=True)]
         name = ("product", *((side.texts, id(side.places)) for side in indexed))
-        self._built = items.kept_for_keys(name, lambda: _build(items, fields))
-        entries = self._built.entries
-        self._marks = (
-            NO_MARKS if items.marks is None or not len(entries.items) else marks_for(entries, items.marks)
+        self._built = items.latest(
+            (*name, items.keys is None), items.keys, np.array_equal, lambda: _build(items, fields)
         )
+        entries = self._built.entries
+        self._marks = marks_of(entries, items.marks)
         self._factors = Factors(*np.array(list(map(_factor_of, items.together))).T.copy())
         self.least_prior = float(entries.priors.min(initial=1))
         self.greatest_prior = self._built.index.greatest_prior
@@ -64,22 +69,13 @@ class ProductSearch:
         order = sort_order(
             [TextRows.of(self._probing[0], request.second_rows[:, 0]).identities, request.keys]
         )
-        found, places = self._search(request.take(order), _FIRST_ROOM), np.argsort(order)
-        return found._replace(starts=found.starts[places], counts=found.counts[places])
+        items = len(self._built.entries.items)
+        return in_order_of(order, best_hits(request.take(order), items, _FIRST_ROOM, self._search))
 
-    def _search(self, request: Request, room: int) -> Hits:
-        run, room = runtime.current(), max(min(room, request.k), 1)
-        size = max(min(run.tuning.chunk_probes, _SLOTS_PER_TASK // room), 1)
-        found = search_in_parts(request, size, lambda part: self._search_part(request.take(part), room, run))
-        if room >= request.k or not len(full := np.flatnonzero(found.counts == room)):
-            return found
-        more = self._search(replace(request.take(full), advance=None), room * _ROOM_GROWTH)
-        found.starts[full], found.counts[full] = more.starts + len(found.items), more.counts
-        return Hits(
-            *found[:2],
-            np.concatenate([found.items, more.items]),
-            np.concatenate([found.similarities, more.similarities]),
-        )
+    def _search(self, request: Request, k: int) -> Hits:
+        run = runtime.current()
+        size = max(min(run.tuning.chunk_probes, _SLOTS_PER_TASK // k), 1)
+        return search_in_parts(request, size, lambda part: self._search_part(request.take(part), k, run))
 
     def _search_part(self, request: Request, k: int, run: runtime.Runtime) -> tuple[Hits, Ints]:
         assert request.second_rows is not None
@@ -111,9 +107,7 @@ class ProductSearch:
         )
         heaps = heaps_for(count, k, run)
         search_products(index, entries, self._marks, self._factors, asked, probes, heaps, hitters, scratch)
-        filled = ranges(np.arange(count) * k, heaps.sizes)
-        starts = offsets_of(heaps.sizes)[:-1]
-        return Hits(starts, heaps.sizes, heaps.items[filled], heaps.similarities[filled]), heaps.work
+        return hits_in(heaps), heaps.work
 
 
 def _factor_of(similarity: Second) -> tuple[float, float, float, float]:
@@ -124,7 +118,8 @@ def _factor_of(similarity: Second) -> tuple[float, float, float, float]:
 
 def _build(items: Items, fields: Sequence[TextRows]) -> _Built:
     runtime.current().report("indexing")
-    entries, keys = entries_of(items, group([field.identities for field in fields], len(items.rows)).labels)
+    labels = group([field.identities for field in fields], len(items.rows)).labels
+    entries, keys = entries_of(labels, items.priors, items.keys)
     firsts, key_count = entries.items[entries.starts[:-1]], int(keys.max(initial=0)) + 1
     held = np.empty((len(firsts), len(fields)), np.uint32)
     key_starts = np.empty((len(fields), key_count + 1), np.int64)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints, end_to_end, offsets_of, sort_order
+from whirl.columns.memo import lazy
 from whirl.kernels.jit.compiler import prepare
 from whirl.kernels.jit.simd import LANES
 from whirl.kernels.search.blocked import BlockedScratch, search_blocked
@@ -15,9 +16,9 @@ from whirl.kernels.search.ordered import OrderedScratch, search_ordered
 from whirl.kernels.search.ordered_index import NOT_PACKED, PACKED_ROW, PackedRows, pack_rows
 from whirl.kernels.search.scores import Vectors
 from whirl.kernels.search.sketches import NO_SKETCHES, TABLE_SIZE
-from whirl.kernels.search.top_k import SUMMARY_BITS, WAITING, Entries, Heaps, Marks, Probes, SecondCosine
-from whirl.similarity.requests import BatchTooLarge, Hits
-from whirl.similarity.tfidf.horizons import Horizons
+from whirl.kernels.search.top_k import WAITING, Heaps, Marks, Probes, SecondCosine
+from whirl.similarity.entries import heaps_for, in_order_of, with_growing_room
+from whirl.similarity.protocols import BatchTooLarge, Hits
 from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.support import runtime
@@ -29,17 +30,54 @@ NO_SECOND = SecondCosine(
     _NO_TEXTS, _NO_FLAGS, _NO_TEXTS, _NO_FLAGS, _NO_INTS, NO_SKETCHES, 0.0, 1.0, 0.0, 0.0
 )
 
-# A heap's room is set beforehand. Few probes need a large one, so only those that fill theirs get more.
-_FIRST_ROOM, _WHOLE_ROOM, _ROOM_GROWTH = 128, 2048, 16
+_FIRST_ROOM, _WHOLE_ROOM = 128, 2048
 _SLOTS_PER_TASK = 2**18
 _MOST_WAITING = 48
 _CHUNKS_WORTH_SORTING, _SHORT_LISTS_PASSED = 16, 2
 
 
-def marks_for(entries: Entries, item_marks: Ints) -> Marks:
-    values = item_marks[entries.items]
-    stretches = np.arange(0, len(values), 1 << SUMMARY_BITS)
-    return Marks(values, np.minimum.reduceat(values, stretches), np.maximum.reduceat(values, stretches))
+class Horizons:
+    """Narrows a search under an order test, so that a self-join with `j < i` meets each pair once.
+
+    Marks that rise with the rows, as their numbers do, exclude a whole stretch at one end of a key.
+    """
+
+    def __init__(self, index: InvertedIndex, marks: Marks) -> None:
+        self._index, self._marks = index, marks
+
+    def of(self, probes: Probes) -> tuple[Ints, Ints]:
+        """Each probe's `firsts` and `lasts`, without such a stretch."""
+        firsts, lasts, marks = probes.firsts, probes.lasts, self._marks
+        if not len(marks.values) or not (probes.lows < probes.highs).any():
+            return firsts, lasts
+        if (takes_lesser := probes.highs >= marks.greatest.max()).any():
+            stops = self._least_onwards.searchsorted(_within(firsts, probes.lows))
+            lasts = np.where(takes_lesser, stops.clip(firsts, lasts), lasts)
+        if (takes_greater := probes.lows <= marks.least.min()).any():
+            starts = self._greatest_so_far.searchsorted(_within(firsts, probes.highs), "right")
+            firsts = np.where(takes_greater, starts.clip(firsts, lasts), firsts)
+        return firsts, lasts
+
+    @lazy
+    def _least_onwards(self) -> Ints:
+        return np.minimum.accumulate(self._of_entries(np.minimum)[::-1])[::-1].copy()
+
+    @lazy
+    def _greatest_so_far(self) -> Ints:
+        return np.maximum.accumulate(self._of_entries(np.maximum))
+
+    def _of_entries(self, extreme: np.ufunc) -> Ints:
+        edges, marks = (
+            self._index.key_starts,
+            extreme.reduceat(self._marks.values, self._index.entries.starts[:-1]),
+        )
+        return _within(edges[:-1].repeat(np.diff(edges)), marks)
+
+
+def _within(key_starts: Ints, marks: Ints) -> Ints:
+    """Numbers in the order of the keys, then of the marks. Those are ranks, but for a missing one's."""
+    numbers: Ints = (key_starts << 32) + np.clip(marks + 1, 0, 2**32 - 1)
+    return numbers
 
 
 def packed_rows(index: InvertedIndex, marks: Marks) -> PackedRows:
@@ -71,18 +109,14 @@ class Searcher:
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None = None
     ) -> Hits:
         """Each probe's k best items, at most `limit` in all. `advance` hears of the share that is done."""
-        k = max(min(k, len(self.index.entries.items)), 1)
-        room = k if k <= _WHOLE_ROOM else _FIRST_ROOM
-        found = self._search_alike_together(probes, room, limit, advance)
-        while room < k and len(full := np.flatnonzero(found.counts == room)):
-            room = min(k, room * _ROOM_GROWTH)
-            more = self._search_all(probes.take(full), room, limit, None)
-            found.starts[full], found.counts[full] = more.starts + len(found.items), more.counts
-            found = found._replace(
-                items=np.concatenate([found.items, more.items]),
-                similarities=np.concatenate([found.similarities, more.similarities]),
-            )
-        return found
+
+        def search(full: Ints | None, room: int) -> Hits:
+            if full is None:
+                return self._search_alike_together(probes, room, limit, advance)
+            return self._search_all(probes.take(full), room, limit, None)
+
+        k = min(k, len(self.index.entries.items))
+        return with_growing_room(k, k if k <= _WHOLE_ROOM else _FIRST_ROOM, search)
 
     def _search_alike_together(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None
@@ -97,9 +131,7 @@ class Searcher:
             terms = vectors.terms.take(places, mode="clip")
             places += postings.starts[terms + 1] - postings.starts[terms] <= k
         order = sort_order([vectors.terms.take(places, mode="clip")])
-        found, back = self._search_all(probes.take(order), k, limit, advance), np.empty_like(order)
-        back[order] = np.arange(len(order))
-        return found._replace(starts=found.starts[back], counts=found.counts[back])
+        return in_order_of(order, self._search_all(probes.take(order), k, limit, advance))
 
     def _search_all(
         self, probes: Probes, k: int, limit: int, advance: Callable[[float], None] | None
@@ -110,7 +142,7 @@ class Searcher:
 
         def arguments(chunk: slice) -> tuple[Heaps, tuple[Any, ...]]:
             part = probes if len(chunks) == 1 else probes.take(chunk)
-            heaps = self._heaps(len(part.rows), k, run)
+            heaps = heaps_for(len(part.rows), k, run, self.threshold, self.index.least_prior)
             index, texts = self.index, (self.index.texts.vectors, self.queries.vectors)
             return heaps, (
                 *(index.postings, texts[0], index.entries, self.marks, self.second, texts[1]),
@@ -141,20 +173,6 @@ class Searcher:
             parts[0] if len(parts) == 1 else map(end_to_end, zip(*parts, strict=True))
         )
         return Hits(offsets_of(counts)[:-1], counts, items, similarities)
-
-    def _heaps(self, count: int, k: int, run: runtime.Runtime) -> Heaps:
-        slots = count * k
-        return Heaps(
-            k=k,
-            threshold=self.threshold,
-            worth_threshold=self.threshold * self.index.least_prior,
-            sizes=np.zeros(count, np.int64),
-            values=np.empty(slots),
-            similarities=np.empty(slots),
-            items=np.empty(slots, np.int64),
-            work=np.zeros(2, np.int64),
-            cancelled=run.cancelled,
-        )
 
     def _scratch(self, probes: Probes) -> BlockedScratch | OrderedScratch:
         table, second_table = (

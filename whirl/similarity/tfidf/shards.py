@@ -9,8 +9,7 @@ import numpy as np
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, offsets_of, ranges
 from whirl.kernels.search.scores import Vectors
-from whirl.similarity.protocols import Shard
-from whirl.similarity.requests import Hits, Request
+from whirl.similarity.protocols import Hits, Request, Shard
 from whirl.similarity.tfidf.inverted import PostingSearch, TextItems, TextProbes, TextRows
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts

@@ -3,13 +3,16 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from whirl.columns.arrays import Ints
-from whirl.columns.column import Column
-from whirl.columns.constant import ConstantColumn
+import numpy as np
+import pyarrow as pa
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, offsets_of
+from whirl.columns.column import Column, ConstantColumn
+from whirl.kernels.search.vectors import Lists, flattened
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.probe import weigh_one
-from whirl.similarity.tfidf.relearning import tokens_after
-from whirl.similarity.tfidf.terms import Tokens
+from whirl.similarity.tfidf.terms import Tokens, tokenise
 from whirl.similarity.tfidf.weights import WeightedTexts, learn, weigh
 from whirl.support import runtime
 
@@ -83,7 +86,7 @@ def learned_from(column: Column, options: TermOptions) -> WeightedTexts:
         learned = learn(column.texts, options, _inherited_tokens(column, options))
         # The numbers of terms that are equally rare depend on the way here, and processes share a disk's.
         if column.is_stored and column.memo.name_of(options) is None:
-            column.memo.bequeath(options, learned)
+            column.memo.keep_on_append(options, learned)
         # Every search asks for this, and so for the lengths. Once they are cached, they are stored too.
         _ = learned.longest
         return learned
@@ -93,10 +96,30 @@ def learned_from(column: Column, options: TermOptions) -> WeightedTexts:
 
 def _inherited_tokens(column: Column, options: TermOptions) -> Tokens | None:
     """Whatever holds on to an index of the earlier rows is let go, before the new one takes as much again."""
-    heirlooms = column.memo.heirlooms
-    if options not in heirlooms:
+    held = column.memo.kept_on_append
+    if options not in held:
         return None
-    column.memo.heirlooms = {
-        key: kept for key, kept in heirlooms.items() if isinstance(key, TermOptions) and key != options
+    column.memo.kept_on_append = {
+        key: kept for key, kept in held.items() if isinstance(key, TermOptions) and key != options
     }
-    return tokens_after(heirlooms[options], column.texts)
+    return tokens_after(held[options], column.texts)
+
+
+def tokens_after(earlier: WeightedTexts, texts: pa.Array) -> Tokens:
+    """After an append. The first texts are those of `earlier`, whose terms are read off their vectors.
+
+    Each term stands for a word of its own.
+    """
+    vocabulary, vectors = earlier.vocabulary, earlier.vectors
+    later = tokenise(texts[len(earlier.present) :], vocabulary.options)
+    numbers = vocabulary.find(later.terms)
+    new = np.flatnonzero(numbers < 0)
+    numbers[new] = len(vocabulary.terms) + np.arange(len(new))
+    terms = pa.concat_arrays([vocabulary.terms, later.terms.take(arrow.from_numpy(new))])
+    added = flattened(later.rows, later.words)
+    offsets = offsets_of(vectors.counts)[vectors.offsets]
+    rows = Lists(
+        np.concatenate([offsets, offsets[-1] + added.offsets[1:]]),
+        np.concatenate([vectors.terms.repeat(vectors.counts), numbers[added.values].astype(np.uint32)]),
+    )
+    return Tokens(rows, Lists(np.arange(len(terms) + 1), np.arange(len(terms), dtype=np.uint32)), terms)

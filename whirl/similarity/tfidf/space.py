@@ -10,21 +10,24 @@ from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.column import Column
 from whirl.columns.memo import lazy
 from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.search.blocked import MOST_SHARED_TERMS
 from whirl.kernels.search.scores import score_pairs
-from whirl.similarity.finding import Finder
-from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Index, Side, Space
-from whirl.similarity.requests import Items
-from whirl.similarity.tfidf.index import TermIndex
+from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Finder, Index, Items, Side, Space
+from whirl.similarity.tfidf.index import CosineIndex
 from whirl.similarity.tfidf.inverted import TextRows
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.product import ProductSearch
 from whirl.similarity.tfidf.sides import VectorSide, sides_of
-from whirl.similarity.tfidf.strategies import Shape, choose_strategy
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.support import runtime
+from whirl.support.runtime import Strategy
 
 _PAIRS_PER_TASK = 2**15
 _SAMPLED_TERMS = 2**16
+# Where the two cost the same, on company names and on stretches of English from 4 to 200 words.
+_FEW_TERMS = 10
+_HIGH_THRESHOLD, _TERMS_UNDER_THRESHOLD = 0.72, 64
+_MANY_TIES = 5000
 
 
 @dataclass(eq=False)
@@ -79,10 +82,10 @@ class TermSpace:
         if items.together:
             return ProductSearch(items, [cast(TermSpace, each.space).sides for each in items.together])
         second = items.second and items.second.space
-        return TermIndex(items, self.sides, second.sides if isinstance(second, TermSpace) else None)
+        return CosineIndex(items, self.sides, second.sides if isinstance(second, TermSpace) else None)
 
     def finder(self, items: Items) -> Finder:
-        return TermIndex(items, self.sides, None).finder()
+        return CosineIndex(items, self.sides, None).finder()
 
     def explain(self, left: int, right: int) -> Evidence:
         one, other = self._unit_vector(LEFT, left), self._unit_vector(RIGHT, right)
@@ -121,3 +124,28 @@ def cosines(left: WeightedTexts, rows: Ints, right: WeightedTexts, others: Ints)
         lambda part: score_pairs(left.vectors, rows[part], right.vectors, others[part], scores[part]), parts
     )
     return scores
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What two compared columns' texts are like."""
+
+    terms_per_text: float
+    longest_shared: int  # the most terms that two of them can have in common
+    ties: int  # the most that differ, but weigh the same
+
+
+def choose_strategy(shape: Shape, threshold: float) -> Strategy:
+    """Each kernel gives the same answer, and neither is always the faster.
+
+    A posting costs `ordered` some 20 times what it costs `blocked`, so it must read far fewer. It does if a
+    handful of terms decide the score. It also passes over a run of tying rows in one step.
+    """
+    if shape.longest_shared > MOST_SHARED_TERMS:
+        return "ordered"
+    prunes_well = shape.terms_per_text <= (
+        _TERMS_UNDER_THRESHOLD if threshold >= _HIGH_THRESHOLD else _FEW_TERMS
+    )
+    return runtime.current().tuning.strategy or (
+        "ordered" if prunes_well or shape.ties >= _MANY_TIES else "blocked"
+    )

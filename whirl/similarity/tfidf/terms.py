@@ -18,7 +18,6 @@ from whirl.similarity.folding import code_points, fold, words_of
 from whirl.similarity.tfidf import mixed
 from whirl.similarity.tfidf.numbers import fold_keeping_numbers
 from whirl.similarity.tfidf.options import TermOptions
-from whirl.similarity.tfidf.sounds import sounds_of
 from whirl.similarity.tfidf.synonyms import Keys, Thesaurus
 from whirl.support import runtime
 
@@ -198,3 +197,17 @@ def _grams(words: pa.Array, size: int) -> tuple[Lists, pa.Array]:
     numbers, distinct = _agreed(list(runtime.current().map(number, runtime.shares(len(words)))))
     spellings = np.frombuffer(distinct.buffers()[1] or b"", f"<U{size}", len(distinct)).tolist()
     return Lists(offsets_of(counts), numbers), arrow.from_strings(spellings)
+
+
+def sounds_of(words: list[str]) -> list[str]:
+    """Each word's Metaphone code. One with no code, or with more than the letters a to z, stays as it is.
+
+    >>> sounds_of(["smyth", "b52", "банк"])
+    ['SMΘ', 'b52', 'банк']
+    """
+    from jellyfish import metaphone
+
+    # Metaphone writes `th` as a zero, and `the` must not match the number.
+    return [
+        (word.isascii() and word.isalpha() and metaphone(word).replace("0", "Θ")) or word for word in words
+    ]

@@ -31,7 +31,7 @@ from whirl.kernels.strings.count_filter import (
 )
 from whirl.kernels.strings.lcs_filter import STRETCH, Lanes, Swept, sweep
 from whirl.similarity.entries import NO_MARK, entries_of, heaps_for, in_order_of, probes_of
-from whirl.similarity.requests import BatchTooLarge, Hits, Items, Request
+from whirl.similarity.protocols import BatchTooLarge, Hits, Items, Request
 from whirl.similarity.scanning import ranked_hits, search_in_parts
 from whirl.similarity.typos.metrics import Metric
 from whirl.similarity.typos.texts import FoldedTexts
@@ -268,7 +268,7 @@ def _scratch() -> FilterScratch:
 
 
 def _table_of(items: Items, texts: FoldedTexts) -> _Table:
-    entries, keys = entries_of(items, texts.codes[items.rows])
+    entries, keys = entries_of(texts.codes[items.rows], items.priors, items.keys)
     count = len(keys)
     priors = np.maximum(entries.priors, LEAST_PRIOR).astype(np.float32)
     counted = Letters(

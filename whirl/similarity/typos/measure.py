@@ -10,8 +10,7 @@ from rapidfuzz.distance import OSA, JaroWinkler
 from whirl.columns.arrays import Floats, Ints, group
 from whirl.columns.column import Column
 from whirl.errors import counted
-from whirl.similarity.protocols import Evidence, Options, Side, opposite
-from whirl.similarity.requests import Items
+from whirl.similarity.protocols import Evidence, Items, Options, Side, opposite
 from whirl.similarity.scanning import PairSpace
 from whirl.similarity.typos.index import LetterIndex
 from whirl.similarity.typos.metrics import Metric

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints
-from whirl.columns.column import Column
-from whirl.columns.constant import ConstantColumn
+from whirl.columns.column import Column, ConstantColumn
 from whirl.kernels.strings.bit_parallel import Utf8
 from whirl.kernels.strings.count_filter import find_odd
 from whirl.similarity.folding import normalise

@@ -16,7 +16,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Groups, Ints, group
 from whirl.kernels.jit.compiler import prepare
 from whirl.kernels.search.scores import SLACK, Vectors, rescore
-from whirl.similarity.finding import Found, Wish
+from whirl.similarity.protocols import Found, TopK
 from whirl.similarity.tfidf.probe import Probe, counts_of, probe_from, vectors_of
 from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts
 
@@ -27,7 +27,7 @@ _TERMS_PER_SEARCH, _LEAST_SEARCHES = 256, 64
 _FIRST_WIDENING = 3
 
 
-Search = Callable[[Probe, Wish], Found | None]
+Search = Callable[[Probe, TopK], Found | None]
 
 
 class _Earlier(NamedTuple):
@@ -101,24 +101,24 @@ class GrownFinder:
         later = self._later.extended(texts, self._earlier.texts.vocabulary)
         return None if later is None else GrownFinder(self._earlier, later)
 
-    def find_all(self, texts: Sequence[str], wish: Wish) -> list[Found | None]:
-        return [self.find(text, wish) for text in texts]
+    def find_all(self, texts: Sequence[str], wanted: TopK) -> list[Found | None]:
+        return [self.find(text, wanted) for text in texts]
 
-    def find(self, text: str, wish: Wish) -> Found | None:
+    def find(self, text: str, wanted: TopK) -> Found | None:
         """It declines once the searches since the last append would have paid for a new index."""
         if next(self._searches) >= self._most_searches:
             return None
         if not (counts := counts_of(text, self._now)):
             return Found([], [])
         before, probe, gain = self._probes(counts)
-        floor = max(wish.threshold, wish.floor, math.ulp(0))
-        for width in (_FIRST_WIDENING * wish.k, _MOST_NOMINATED):
-            if (nominated := self._earlier.search(before, Wish(width, 0.0, floor / gain))) is None:
+        floor = max(wanted.threshold, wanted.floor, math.ulp(0))
+        for width in (_FIRST_WIDENING * wanted.k, _MOST_NOMINATED):
+            if (nominated := self._earlier.search(before, TopK(width, 0.0, floor / gain))) is None:
                 break
             rows = np.array(nominated.rows, np.int64)
             scores = _scores(probe, self._earlier.texts.vectors, rows)
-            if len(rows) >= wish.k:
-                floor = max(floor, np.sort(scores).item(-wish.k))
+            if len(rows) >= wanted.k:
+                floor = max(floor, np.sort(scores).item(-wanted.k))
             if len(rows) < width or nominated.worths[-1] * gain < floor:
                 rows = np.concatenate([rows, self._appended + self._indexed])
                 scores = np.concatenate([scores, _scores(probe, self._later.vectors, self._appended)])

@@ -14,7 +14,7 @@ from whirl.similarity.scanning import PairSpace
 
 
 @dataclass(frozen=True, eq=False)
-class _Foreign:
+class _UserMeasure:
     own: Any
 
     given: ClassVar[type[Any]]
@@ -29,15 +29,15 @@ class _Foreign:
         options.require_bare(cls.name)
         return cls(cls.given())
 
-    def space(self, left: Column, right: Column, **passed: Any) -> "_ForeignSpace":
-        return _ForeignSpace(self, left, right, self.own.space(left, right, **passed))
+    def space(self, left: Column, right: Column, **passed: Any) -> "_UserSpace":
+        return _UserSpace(self, left, right, self.own.space(left, right, **passed))
 
     def __str__(self) -> str:
         return self.name
 
 
 @dataclass(eq=False)
-class _ForeignSpace(PairSpace):
+class _UserSpace(PairSpace):
     own: Any
 
     def score(self, left: Ints, right: Ints) -> Floats:
@@ -68,4 +68,4 @@ def adopted(given: type[Any]) -> type[Measure]:
         "version": getattr(given, "version", 1),
         "options": tuple(getattr(given, "options", ())),
     }
-    return type(given.__name__, (_Foreign,), members)
+    return type(given.__name__, (_UserMeasure,), members)
