@@ -38,6 +38,7 @@ def answers(program, tables, setups=SETUPS):
     arrow = {
         name: pa.table({label: pa.array(cells, TYPES[label]) for label, cells in columns.items()})
         for name, columns in tables.items()
+        if name in program
     }
     first = None
     for threads, tuning in setups:
