@@ -72,6 +72,7 @@ def test_every_syntax_error_is_found():
         "V(town, total: sum(n)) ?- R(..) top 2 by total",
         "?- R(i, name: n, ..) ∧ R(Name: m, id: j) ∧ R(@row: r, _, _, _) ∧ i + r < elapsed(m + j, n, $unit)",
         '?- one_to_one(R, a, b) ∧ components(S, a, g) ∧ S(..) ∧ split(tags, ";", t) ∧ t in ("a", $q)',
+        "?- clusters(R, a, g, threshold: $least, must_link: S) ∧ R(..) ∧ a = id",
         "load T from $file [skip=$skip]. save T to $out",
     ],
 )
@@ -88,6 +89,11 @@ def test_the_options_of_the_run_count():
     ]
     errors = check(program, "--db", "store", "--load", "Given=later.csv", "--param", "k=many")
     assert len(errors) == 2 and "no column `nmae`" in errors[0] and 'not "many"' in errors[1]
+
+
+def test_no_server_is_asked(folder):
+    address = f"postgresql:///crm?host={folder}&table=firms"
+    assert check(f'load R from "{address}". save R to "{address}2".') == []
 
 
 def test_the_examples_pass():

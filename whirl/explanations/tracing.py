@@ -81,7 +81,7 @@ class Tracer:
         wanted = [column.take(np.array([row])) for column in origin.relation.columns]
         found: list[tuple[Derivation, int]] = []
         if (facts := origin.facts) is not None:
-            scores = facts.scores[_all_equal(facts.columns, wanted, len(facts))]
+            scores = facts.scores[rows_equal(facts.columns, wanted, len(facts))]
             found += [(Derivation(f"a fact of {facts.name}", score), -1) for score in scores.tolist()]
         for clause in origin.clauses:
             with self.runtime.active():
@@ -111,7 +111,7 @@ class Tracer:
                 is_equal = cells_equal(context.compiler.value(output).values, cell)
                 context.conditions.append(Condition(Whole(is_equal, output.atom)))
         head = ClauseRun(context).all_head_rows()
-        is_wanted = _all_equal(head.columns, wanted, len(head.scores))
+        is_wanted = rows_equal(head.columns, wanted, len(head.scores))
         return context, head.derivations.where(is_wanted if head.groups is None else is_wanted[head.groups])
 
     def _rounds(self, table: Table) -> Ints:
@@ -170,7 +170,7 @@ def cells_equal(column: Column, cell: Column) -> Mask:
     return is_equal
 
 
-def _all_equal(columns: Sequence[Column], cells: Sequence[Column], count: int) -> Mask:
+def rows_equal(columns: Sequence[Column], cells: Sequence[Column], count: int) -> Mask:
     masks = [cells_equal(column, cell) for column, cell in zip(columns, cells, strict=True)]
     return np.asarray(np.all([np.ones(count, np.bool_), *masks], axis=0))
 

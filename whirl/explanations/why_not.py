@@ -21,7 +21,7 @@ from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import ClauseContext
 from whirl.executor.explain import condition_text
 from whirl.explanations.structure import Derivation, Failure, NearMiss, Reason, WhyNot
-from whirl.explanations.tracing import Provenance, Tracer, cells_equal
+from whirl.explanations.tracing import Provenance, Tracer, cells_equal, rows_equal
 from whirl.expressions.comparisons import compare
 from whirl.expressions.compiler import Condition, column_in
 from whirl.expressions.derivations import Derivations
@@ -378,8 +378,8 @@ class _Relaxation:
             text = ", ".join(clause.outputs[at].span.in_one_line for at in expected if at not in keys)
             return Failure(text, "another value", values, nearest=cells(formed[0], list(expected)))
         per = range(len(clause.outputs), len(clause.outputs) + len(cut.per))
-        together = [cells_equal(head.columns[at], head.columns[at].take(rows[:1])) for at in per]
-        rivals = np.flatnonzero(np.all([np.ones(len(groups), np.bool_), *together], 0))
+        own = [head.columns[at] for at in per]
+        rivals = np.flatnonzero(rows_equal(own, [column.take(rows[:1]) for column in own], len(groups)))
         shown = [at for at, output in enumerate(outputs) if outputs.index(output) == at]
         rank, last = int(np.searchsorted(rivals, rows[0])) + 1, rivals[cut.count - 1]
         text = " ".join(cut.text.split())

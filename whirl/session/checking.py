@@ -19,7 +19,7 @@ from whirl.columns.relation import Relation
 from whirl.errors import Source, Span, WhirlError, counted, describe
 from whirl.expressions.compiler import Compiler
 from whirl.formats.options import ReadOptions
-from whirl.formats.paths import STDIN, shown
+from whirl.formats.paths import STDIN, is_address, shown
 from whirl.formats.writing import check_destination
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
@@ -141,19 +141,16 @@ class Check:
         for save in (each for each in statements if isinstance(each, nodes.Save)):
             with self._noting(save.path.span):
                 columns_of(save.relation, catalog.schemas)
-                check_destination(self._constants.path(save.path))
+                # A server would have to be asked.
+                if not is_address(path := self._constants.path(save.path)):
+                    check_destination(path)
 
     def _check_load(self, load: nodes.Load) -> None:
         options = load_options(load, self._constants)
-        ReadOptions.of(
-            {
-                name: value
-                for name, value in options.items()
-                if name != "score" and not isinstance(value, _Unset)
-            }
-        )
+        options.pop("score", None)
+        ReadOptions.of({name: value for name, value in options.items() if not isinstance(value, _Unset)})
         path = self._constants.path(load.path)
-        is_file = not (isinstance(path, _Unset) or path == STDIN or "://" in path)
+        is_file = not (isinstance(path, _Unset) or path == STDIN or is_address(path))
         if is_file and not os.path.exists(file := os.path.expanduser(path)) and not glob.glob(file):
             self.notices.append(describe(f"there is no file {shown(path)} yet", load.path.span))
 
@@ -206,7 +203,7 @@ class _GuessedColumns:
 
     def __init__(self, unread: set[str], catalog: Catalog) -> None:
         self._known = {name: names for name, names in catalog.schemas.items() if name not in unread}
-        self._columns = {name: {"column1": None} for name in unread}
+        self._columns = {name: dict.fromkeys(("column1", "column2")) for name in unread}
         self._by_position: dict[str, tuple[int, Span]] = {}
         self.errors: list[WhirlError] = []
 
@@ -245,15 +242,11 @@ class _GuessedColumns:
 
     def _labelled(self, call: nodes.Call, is_negated: bool, unbound: list[str]) -> nodes.Call:
         """The first `..` takes all that is `unbound`."""
-        first = nodes.children(call)[:1] if call.function.name in BUILT_IN else ()
+        first = nodes.children(call)[:1] if call.function.name == "one_to_one" else ()
         relation = next((node.name for node in first if isinstance(node, nodes.Name)), call.function.name)
         if (columns := self._columns.get(relation)) is None or not (call.arguments or call.rest):
             return call
-        if first:
-            columns["column2"] = None
-            if call.function.name != "one_to_one":
-                return call
-        elif not call.rest and not any(each.label and not each.is_row for each in call.arguments):
+        if not first and not call.rest and not any(each.label and not each.is_row for each in call.arguments):
             self._require_one_width(call)
         positions = (f"column{number}" for number in range(1, len(call.arguments) + 1))
         arguments = [

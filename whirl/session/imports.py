@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from whirl.errors import Source, WhirlError
-from whirl.formats.paths import STDIN, shown
+from whirl.formats.paths import STDIN, is_address, shown
 from whirl.logical.constants import Constants
 from whirl.syntax import nodes
 from whirl.syntax.parser import parse
@@ -42,7 +42,11 @@ def _imported(
     for statement in statements:
         if not isinstance(statement, nodes.Import):
             continue
-        file = str(Path(os.path.expanduser(Constants({}).path(statement.path))))
+        if is_address(written := Constants({}).path(statement.path)):
+            raise WhirlError(
+                "`import` takes the path of a program", statement.span, "read a table with `load`"
+            )
+        file = str(Path(os.path.expanduser(written)))
         real, earlier = os.path.realpath(file), [os.path.realpath(other) for other in way]
         if real in earlier:
             circle = " → ".join([*way[earlier.index(real) :], file])
