@@ -48,7 +48,8 @@ Expected = Mapping[int, Value]
 
 # A row's rank is counted this far beyond the cut.
 _RANKS_COUNTED = 1000
-_DEEPEST = 12
+# Each view that is asked in turn may ask several more.
+_DEEPEST = 6
 
 
 def why_not(tracer: Tracer, origin: Provenance, expected: Expected, above: Sequence[str] = ()) -> WhyNot:
@@ -160,27 +161,21 @@ class _Relaxation:
         for test in clause.conditions:
             match test:
                 # A view can be asked why it has no row with that constant.
-                case Apply(function="=", operands=(Cell() as cell, Literal(value=value))) if (
-                    value is not None
-                ):
-                    if clause.atoms[cell.atom].table.name in self._tracer.catalog.views:
+                case Apply(function="=", operands=(Cell() as cell, Literal(value=value))):
+                    if value is not None and clause.atoms[cell.atom].table.name in self._tracer.catalog.views:
                         wanted[cell.atom].setdefault(cell.column, value)
         for _ in clause.atoms:
             for _, one, other in self._equalities():
-                value, kinds = (
-                    wanted[one.atom].get(one.column),
-                    {self._value(each).values.kind for each in (one, other)},
-                )
-                if isinstance(other, Cell) and value is not None and len(kinds) == 1:
+                value = wanted[one.atom].get(one.column)
+                is_alike = self._value(one).values.kind == self._value(other).values.kind
+                if isinstance(other, Cell) and value is not None and is_alike:
                     wanted[other.atom].setdefault(other.column, value)
         return wanted
 
     def _equalities(self) -> Iterator[tuple[int, Cell, Expression]]:
         """Those between two atoms, each with a cell first."""
-        for index, (test, found) in enumerate(
-            zip(self._clause.conditions, self._whole.conditions, strict=True)
-        ):
-            if isinstance(test, Apply) and found.pairing and test.function == "=":
+        for index, test in enumerate(self._clause.conditions):
+            if isinstance(test, Apply) and self._whole.conditions[index].pairing and test.function == "=":
                 for one, other in (test.operands, test.operands[::-1]):
                     if isinstance(one, Cell):
                         yield index, one, other
@@ -230,16 +225,8 @@ class _Relaxation:
             dict(zip(offered.names[:2], map(_cell, row.columns), strict=False)) for row in (pair, rival)
         )
         score, needed = float(pair.scores[0]), float(rival.scores[0])
-        return Failure(
-            literal.span.in_one_line,
-            "partner taken",
-            values,
-            score,
-            needed,
-            _gap(score, needed),
-            None,
-            nearest,
-        )
+        text = literal.span.in_one_line
+        return Failure(text, "partner taken", values, score, needed, _gap(score, needed), nearest=nearest)
 
     def _take_on_literals(self, expected: Expected) -> Expected:
         """Returns the expected values that the head cannot compute."""
@@ -306,9 +293,8 @@ class _Relaxation:
                     needed or None,
                     _gap(score, needed or None),
                 )
-        for index, (test, found) in enumerate(
-            zip(self._clause.conditions, self._whole.conditions, strict=True)
-        ):
+        for index, test in enumerate(self._clause.conditions):
+            found = self._whole.conditions[index]
             is_zero = found.factor is not None and found.factor.over(one).numbers.floats()[0] == 0
             if is_zero or not found.holds.over(one)[0]:
                 operands = [value for _, value in test.values] if isinstance(test, Absence) else [test]
