@@ -168,6 +168,15 @@ def test_saved_values_and_names_stay_as_they_are(address, sql):
     assert sql("SELECT wait::text FROM waits") == [("25:00:00",)]
 
 
+@pytest.mark.parametrize("places", [0, 1, 3, 4, 9, 20])
+def test_decimals_keep_every_digit(address, sql, places):
+    digits = [0, 1, -15, 9999, 10**4, 10**8 + 1, -(10**19), 2**64, 12345678901234567890123456789012345]
+    decimals = [Decimal(f"{number}e-{places}") for number in digits]
+    save({"n": pa.array(decimals, pa.decimal128(38, places))}, f"{address}&table=sums")
+    assert [Decimal(text) for (text,) in sql("SELECT n::text FROM sums")] == decimals
+    assert rows(address, table="sums")["n"].to_pylist() == decimals
+
+
 def test_a_table_is_replaced_or_added_to_only_if_asked(address, sql):
     with pytest.raises(WhirlError, match=r'has a table "firms" already(?s:.*)if_exists=append'):
         save({"a": [1]}, f"{address}&table=firms")

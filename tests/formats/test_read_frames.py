@@ -108,3 +108,8 @@ def test_column_names_become_distinct():
 def test_what_is_no_table(source, message):
     with pytest.raises(WhirlError, match=message):
         read(source)
+
+
+def test_a_slice_of_an_arrow_table_with_blank_texts():
+    table = pa.table({"name": ["passed over", "Acme", " ", "Birch"]})[1:]
+    assert read_table(table, ReadOptions()).to_pydict() == {"name": ["Acme", None, "Birch"]}

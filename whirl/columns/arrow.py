@@ -106,8 +106,8 @@ def from_bytes(
 
 
 def keep(array: pa.Array, kept: NDArray[np.bool_]) -> pa.Array:
-    """The array, with null where `kept` is false."""
-    return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(1, array.type)[0])
+    """The array, with null where `kept` is false. Given a null scalar, Arrow 22 garbles a slice of texts."""
+    return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(len(array), array.type))
 
 
 def holds(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:

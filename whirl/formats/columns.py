@@ -19,7 +19,8 @@ def blanks_to_null(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def null_where(mask: pa.ChunkedArray, column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.if_else(mask, pa.nulls(1, column.type)[0], column) if pc.any(mask).as_py() else column
+    """Given a null scalar, Arrow 22 garbles a slice of texts."""
+    return pc.if_else(mask, pa.nulls(len(column), column.type), column) if pc.any(mask).as_py() else column
 
 
 def without_empty_rows(table: pa.Table) -> pa.Table:

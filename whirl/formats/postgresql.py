@@ -156,9 +156,12 @@ def _column(kind: str, fetched: Iterator[pa.ChunkedArray]) -> pa.Array | pa.Chun
         largest = arrow.scalar(2 ** (counts.bit_width - 1) - 1)
         return pc.coalesce(column, pc.multiply(next(fetched), largest).cast(counts).cast(column.type))
     if kind in ("numeric", "money"):
-        decimals = pc.max(pc.binary_length(pc.replace_substring_regex(column, r"^[^.]*\.?", ""))).as_py() or 0
+        whole, decimals = (
+            pc.max(pc.binary_length(pc.replace_substring_regex(column, rest, ""))).as_py() or 0
+            for rest in (r"^-|\..*", r"^[^.]*\.?")
+        )
         # With an infinity, or more digits than a decimal holds, it stays text.
-        if (pc.max(pc.binary_length(column)).as_py() or 0) + decimals <= _MOST_DIGITS:
+        if whole + decimals <= _MOST_DIGITS:
             with suppress(pa.ArrowInvalid):
                 return column.cast(pa.decimal128(_MOST_DIGITS, decimals))
     return plain(column)
