@@ -65,6 +65,13 @@ def test_columns_that_differ_lose_nothing():
     ]
 
 
+def test_a_linked_partition_counts_once():
+    write({"in/n=1/a.parquet": {"x": ["near"]}, "archive/a.parquet": {"x": ["far"]}})
+    Path("in/n=2").symlink_to("../archive")
+    Path("in/newest").symlink_to("n=1")
+    assert read("in") == {"x": ["near", "far"], "n": [1, 2]}
+
+
 def test_slices_of_a_frame_gain_no_column():
     frame = pytest.importorskip("pandas").DataFrame({"a": range(4)})
     frame[:2].to_parquet("1.parquet")

@@ -35,26 +35,29 @@ def parts_of(path: str) -> list[Path]:
         if not (files := files_matching(path)):
             raise WhirlError(f"no file fits the pattern {shown(path)}")
         return files
+    if not (os.path.isdir(path) and any(map(_is_parquet, files_in(Path(path))))):
+        return []
     # Spark and Arrow start the names of their own notes, and of unfinished work, with an underscore.
     files = [
         file
-        for file in (files_in(Path(path)) if os.path.isdir(path) else ())
+        for file in files_matching(os.path.join(path, "**", "*"))
         if not any(name.startswith("_") and "=" not in name for name in file.relative_to(path).parts)
     ]
-    others = [file for file in files if extension_of(file) not in PARQUET_EXTENSIONS]
-    if len(others) == len(files):
-        return []
     if os.path.isdir(os.path.join(path, "_delta_log")):
         raise WhirlError(
             f"{shown(path)} is a Delta Lake table, whose files may hold rows that were deleted",
             hint="export it as Parquet",
         )
-    if others:
+    if others := [file for file in files if not _is_parquet(file)]:
         raise WhirlError(
             f"the folder {shown(path)} holds Parquet files, but also {shown(others[0])}",
             hint=f"choose the files by a pattern, such as {shown(os.path.join(path, '**', '*.parquet'))}",
         )
     return files
+
+
+def _is_parquet(file: Path) -> bool:
+    return extension_of(file) in PARQUET_EXTENSIONS
 
 
 def read_parts(

@@ -52,6 +52,7 @@ def split_pattern(path: str) -> tuple[Path, str]:
 
 
 def files_matching(pattern: str) -> list[Path]:
+    """In order of path. Links are followed, and a file that has several names counts once."""
     root, rest = split_pattern(pattern)
-    found = {root / name for name in glob.glob(rest, root_dir=root, recursive=True)}
-    return sorted(filter(os.path.isfile, found))
+    found = sorted(root / name for name in glob.glob(rest, root_dir=root, recursive=True))
+    return sorted({file.resolve(): file for file in reversed(found) if os.path.isfile(file)}.values())
