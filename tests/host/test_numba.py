@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -55,23 +56,34 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 PARSE = "import whirl; print(len(whirl.Database().query('R(1). ?- R(x)')))"
 
 
+def run_in(folder, script, **variables):
+    own = {"WHIRL_CACHE_DIR": str(folder / "cache"), "PYTHONPATH": str(Path(whirl.__file__).parents[1])}
+    command = [sys.executable, "-B", "-c", script]
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | own | variables, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
 @pytest.fixture
 def run(tmp_path):
     (tmp_path / "sample.py").write_text(KERNEL.format(extra=0))
-    own = {
-        "WHIRL_CACHE_DIR": str(tmp_path / "cache"),
-        "PYTHONPATH": str(Path(whirl.__file__).parents[1]),
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
+    return partial(run_in, tmp_path)
 
-    def run(script, **variables):
-        environment = os.environ | own | variables
-        command = [sys.executable, "-c", script]
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout.split()
 
-    return run
+@pytest.fixture(scope="module")
+def first_cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first")
+    (folder / "sample.py").write_text(KERNEL.format(extra=0))
+    assert run_in(folder, CALL + PARSE) == ["3", "compiled", "1"]
+    return folder / "cache"
+
+
+@pytest.fixture
+def warm(first_cache, tmp_path):
+    """The cache as one run leaves it."""
+    shutil.copytree(first_cache, tmp_path / "cache")
 
 
 def cached(folder):
@@ -101,8 +113,7 @@ def test_the_host_can_compile_a_jitclass():
     ],
     ids=["empty", "cut short", "altered"],
 )
-def test_a_damaged_cache_is_mended(run, tmp_path, damage):
-    assert run(CALL + PARSE) == ["3", "compiled", "1"]
+def test_a_damaged_cache_is_mended(run, warm, tmp_path, damage):
     for path in cached(tmp_path):
         path.write_bytes(damage(path.read_bytes()))
     assert run(CALL + PARSE) == ["3", "compiled", "1"]
@@ -114,14 +125,16 @@ def test_a_failed_write_is_no_fault_and_leaves_no_kernel_behind(run, tmp_path):
     assert not [path for path in cached(tmp_path) if not path.name.startswith("parser")]
 
 
-def test_a_read_only_cache_is_read(run):
+def test_a_read_only_cache_that_is_empty_is_no_fault(run, tmp_path):
     assert run(READ_ONLY + CALL + PARSE) == ["3", "compiled", "1"]
-    assert run(CALL) == ["3", "compiled"]
+    assert not cached(tmp_path)
+
+
+def test_a_read_only_cache_is_read(run, warm):
     assert run(READ_ONLY + CALL + PARSE) == ["3", "loaded", "1"]
 
 
-def test_an_edited_kernel_is_compiled_again(run, tmp_path):
-    assert run(CALL) == ["3", "compiled"]
+def test_an_edited_kernel_is_compiled_again(run, warm, tmp_path):
     (tmp_path / "sample.py").write_text(KERNEL.format(extra=1))
     assert run(CALL) == ["4", "compiled"]
 
@@ -135,8 +148,7 @@ def test_an_edited_kernel_is_compiled_again(run, tmp_path):
         ("search/dense", "loaded"),
     ],
 )
-def test_only_an_edit_to_what_a_kernel_imports_compiles_it_again(run, tmp_path, edited, outcome):
-    assert run(CALL) == ["3", "compiled"]
+def test_only_an_edit_to_what_a_kernel_imports_compiles_it_again(run, warm, tmp_path, edited, outcome):
     copy = shutil.copytree(Path(whirl.__file__).parent, tmp_path / "whirl")
     with (copy / "kernels" / f"{edited}.py").open("a") as source:
         source.write("# An edit.\n")
@@ -160,14 +172,13 @@ def test_disabling_the_jit_holds_for_the_host_alone(run):
 
 
 @pytest.mark.parametrize("module", ["numba.core.types.functions", "numba.np.arrayobj"])
-def test_ctrl_c_while_numba_is_imported_leaves_it_whole(module, tmp_path, monkeypatch):
-    if module == "numba.np.arrayobj":  # only compiling imports it
-        monkeypatch.setenv("WHIRL_CACHE_DIR", str(tmp_path))
+def test_ctrl_c_while_numba_is_imported_leaves_it_whole(run, module):
+    """Only compiling imports the second."""
     script = f"""
-import signal, sys, whirl
+import signal, sys
+import numpy as np
+from sample import most_bits
 signal.signal(signal.SIGINT, signal.default_int_handler)
-db = whirl.Database()
-db.load("A", {{"name": ["acme tools", "other"]}})
 
 def interrupt(event, arguments):
     if event == "import" and arguments[0] == {module!r}:
@@ -176,10 +187,9 @@ def interrupt(event, arguments):
 sys.addaudithook(interrupt)
 for _ in range(2):
     try:
-        print(len(db.query('?- A(name), name ~ "acme"')))
+        print(most_bits(np.array([7, 1], np.uint64)))
     except KeyboardInterrupt:
         print("interrupted")
 print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
 """
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert printed.split() == ["interrupted", "1", "True"]
+    assert run(script) == ["interrupted", "3", "True"]

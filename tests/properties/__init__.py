@@ -1,4 +1,4 @@
 """Generated programs and tables, on which the engine must agree with the oracle.
 
-The examples are the same on every run. WHIRL_EXAMPLES=20 runs twenty times as many of them.
+The examples are the same on every run. WHIRL_EXAMPLES=20 runs twenty times as many, under every tuning.
 """

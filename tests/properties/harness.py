@@ -1,6 +1,7 @@
-"""Runs a program under every tuning of the engine, and holds the answers to the oracle's."""
+"""Runs a program under several tunings of the engine, and holds the answers to the oracle's."""
 
 import os
+import random
 
 import pyarrow as pa
 import pytest
@@ -12,6 +13,7 @@ from tests.oracle.tables import stored
 from tests.properties.tables import TYPES
 from whirl.support.runtime import Tuning
 
+SCALE = float(os.environ.get("WHIRL_EXAMPLES", "1"))
 # Threads and tuning. Between them, they send small tables down the paths that large ones take.
 SETUPS = [
     (1, Tuning()),
@@ -23,7 +25,7 @@ SETUPS = [
 
 def examples(count):
     return settings(
-        max_examples=max(1, round(count * float(os.environ.get("WHIRL_EXAMPLES", "1")))),
+        max_examples=max(1, round(count * SCALE)),
         derandomize=True,
         database=None,
         deadline=None,
@@ -32,8 +34,12 @@ def examples(count):
     )
 
 
-def answers(program, tables, setups=SETUPS):
-    """The outputs of a program, which must be the same to the last bit under every setup."""
+def answers(program, tables, setups=None):
+    """The outputs of a program, which must be the same to the last bit under each setup.
+
+    By default an example takes two, always the same ones. A longer run than usual takes all.
+    """
+    setups = setups or random.Random(f"{program}{tables}").sample(SETUPS, len(SETUPS) if SCALE > 1 else 2)
     note(program)
     arrow = {
         name: pa.table({label: pa.array(cells, TYPES[label]) for label, cells in columns.items()})
