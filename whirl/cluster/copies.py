@@ -11,7 +11,7 @@ import numpy as np
 
 from whirl.columns.arrays import Floats
 from whirl.columns.memo import Memo
-from whirl.similarity.protocols import Built, Hits, Index, Request, Shard
+from whirl.similarity.protocols import Built, Hits, Request, SearchIndex, Shard
 
 
 class NotPortable(Exception):
@@ -49,7 +49,7 @@ class Parcel:
         return self._opened(task)
 
     def search(self, request: Request) -> Hits:
-        index: Index = self._opened
+        index: SearchIndex = self._opened
         return index.search(request)
 
     @cached_property
@@ -63,7 +63,7 @@ class Parcel:
 class Copied:
     """Any index as a `Divisible` of one shard. It knows both sides, so a request needs only row numbers."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: SearchIndex) -> None:
         self._index = index
 
     @cached_property

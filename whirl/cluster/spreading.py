@@ -19,7 +19,7 @@ from whirl.cluster.faults import explained
 from whirl.cluster.work import ShardHits, build_shard, hold, merge_hits, search_shard
 from whirl.columns.arrays import offsets_of
 from whirl.errors import WhirlError, quoted
-from whirl.similarity.protocols import BatchTooLarge, Divisible, Hits, Index, Precomputed, Request
+from whirl.similarity.protocols import BatchTooLarge, Divisible, Hits, Precomputed, Request, SearchIndex
 from whirl.similarity.scanning import gather_hits
 from whirl.support import runtime
 from whirl.support.runtime import Outcome, Task
@@ -40,7 +40,7 @@ class Cluster:
 
     client: Client
 
-    def __call__(self, index: Index, is_join: bool) -> Index:
+    def __call__(self, index: SearchIndex, is_join: bool) -> SearchIndex:
         """A search for one text is quicker here, unless its index is too large for that."""
         most = shard_size()
         if not isinstance(index, Divisible):
@@ -88,9 +88,9 @@ class ClusterIndex:
 class _CopiedIndex:
     """One that cannot travel is searched here."""
 
-    def __init__(self, index: Index, client: Client) -> None:
+    def __init__(self, index: SearchIndex, client: Client) -> None:
         self._index, copied = index, Copied(index)
-        self._copy: Index = ClusterIndex(copied, Shards(client, copied, shard_size()))
+        self._copy: SearchIndex = ClusterIndex(copied, Shards(client, copied, shard_size()))
         self.least_prior, self.greatest_prior = index.least_prior, index.greatest_prior
 
     def search(self, request: Request) -> Hits:

@@ -9,7 +9,7 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, ranges, rank_in_run, sort_order
 from whirl.errors import WhirlError
 from whirl.kernels.search.scores import round_scores
-from whirl.similarity.protocols import BatchTooLarge, Index, Request, Shard
+from whirl.similarity.protocols import BatchTooLarge, Request, SearchIndex, Shard
 from whirl.support.runtime import Runtime, Tuning
 
 Value = TypeVar("Value")
@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 class BuiltShard:
     """An index of the items from `first` on."""
 
-    index: Index
+    index: SearchIndex
     priors: Floats
     first: int
     size: int

@@ -263,7 +263,7 @@ class Space(Protocol):
     def carries(self, second: "Space") -> bool:
         """Whether its index can multiply in that similarity, between the same rows, as it searches."""
 
-    def index(self, items: Items) -> "Index": ...
+    def index(self, items: Items) -> "SearchIndex": ...
 
     def explain(self, left: int, right: int) -> Evidence: ...
 
@@ -271,7 +271,7 @@ class Space(Protocol):
         """The measure, and what it was fitted to, for a printed plan."""
 
 
-class Index(Protocol):
+class SearchIndex(Protocol):
     """Items, ready to be searched. The priors are bounds on those of the items that can be found.
 
     A back end may search a pickled copy, unless the index is `Divisible` or a `Precomputed`.
@@ -293,7 +293,7 @@ class Shard:
     first: int
     priors: Floats
     size: int
-    build: Callable[[], Index]
+    build: Callable[[], SearchIndex]
 
 
 @runtime_checkable
@@ -325,7 +325,7 @@ class Precomputed(Protocol):
 class Backend(Protocol):
     """The type of `Runtime.backend`. Without one, indexes are searched on this process's threads."""
 
-    def __call__(self, index: Index, is_join: bool) -> Index:
+    def __call__(self, index: SearchIndex, is_join: bool) -> SearchIndex:
         """An index that gives the same hits."""
 
 

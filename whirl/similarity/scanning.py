@@ -31,10 +31,10 @@ from whirl.similarity.protocols import (
     Cost,
     Evidence,
     Hits,
-    Index,
     Items,
     Measure,
     Request,
+    SearchIndex,
     Side,
     Space,
 )
@@ -83,7 +83,7 @@ class PairSpace:
     def carries(self, second: Space) -> bool:
         return False
 
-    def index(self, items: Items) -> Index:
+    def index(self, items: Items) -> SearchIndex:
         return ScanIndex(self, items)
 
     def explain(self, left: int, right: int) -> Evidence:

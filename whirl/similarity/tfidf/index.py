@@ -20,7 +20,7 @@ Sides = tuple[VectorSide, VectorSide]
 
 
 class CosineIndex:
-    """An `Index` that is `Divisible`. `second` has the sides of the items' second similarity."""
+    """A `SearchIndex` that is `Divisible`. `second` has the sides of the items' second similarity."""
 
     def __init__(self, items: Items, sides: Sides, second: Sides | None) -> None:
         self._items, self._second = items, second

@@ -47,7 +47,7 @@ class _Built:
 
 
 class ProductSearch:
-    """An `Index` for `Items.together`. `sides` has the two sides of each of those."""
+    """A `SearchIndex` for `Items.together`. `sides` has the two sides of each of those."""
 
     def __init__(self, items: Items, sides: Sequence[tuple[VectorSide, VectorSide]]) -> None:
         indexed = [pair[each.side] for each, pair in zip(items.together, sides, strict=True)]

@@ -12,7 +12,7 @@ from whirl.columns.memo import lazy
 from whirl.kernels.jit.compiler import prepare
 from whirl.kernels.search.blocked import MOST_SHARED_TERMS
 from whirl.kernels.search.scores import score_pairs
-from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Finder, Index, Items, Side, Space
+from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Finder, Items, SearchIndex, Side, Space
 from whirl.similarity.tfidf.index import CosineIndex
 from whirl.similarity.tfidf.inverted import TextRows
 from whirl.similarity.tfidf.options import TermOptions
@@ -78,7 +78,7 @@ class TermSpace:
     def carries(self, second: Space) -> bool:
         return isinstance(second, TermSpace)
 
-    def index(self, items: Items) -> Index:
+    def index(self, items: Items) -> SearchIndex:
         if items.together:
             return ProductSearch(items, [cast(TermSpace, each.space).sides for each in items.together])
         second = items.second and items.second.space
