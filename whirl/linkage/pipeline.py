@@ -1,4 +1,7 @@
-"""One run of `dedupe` or `join`: from the sources, through a scorer's program, to the result and files."""
+"""One run of `dedupe` or `join`: from the sources, through a scorer's program, to the result and files.
+
+The matcher is not called from here. `result` runs the program, whose `~[learned]` (measure.py) fits it.
+"""
 
 import os
 from dataclasses import replace
@@ -88,7 +91,7 @@ class Pipeline:
         return result
 
     def fit(self) -> None:
-        """The long part of a review, which draws no progress."""
+        """Only for a review, which draws no progress: fit the matcher ahead. Otherwise `result` does."""
         if self.settings.review:
             self._learned.obey(NO_LABELS)
             self._learned.fitted()

@@ -36,6 +36,7 @@ class DedupeProgram:
         return f"{scorer.statements(rules)}\n\n{rules}"
 
     def result(self) -> Matched:
+        """Run the rules, and put the groups and scores beside the table's rows."""
         scorer, table, database = self._scorer, self._table.table, self._scorer.database()
         body, rows = [scorer.row(0), scorer.row(1), *scorer.to_representative()], np.arange(len(table))
         scoring = rule("Scored(i)", [_MEMBER, *body], "top all")

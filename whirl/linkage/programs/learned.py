@@ -47,6 +47,7 @@ class LearnedScorer(PairScorer):
             self.database().load(ANSWER, pa.Table.from_arrays(cells, ["i", "j", "same"]))
 
     def fitted(self) -> LearnedSpace:
+        """What the program's `~[learned]` has fitted. The engine keeps it, so it is fitted only once."""
         [space] = self.database()._spaces(
             f"?- {' ∧ '.join([self.row(0), self.row(1), *self.similarities()])}."
         )
