@@ -1,6 +1,6 @@
 """Classification from title words alone: the comparison of Ko and Seo (ACL 2004), and `auto`.
 
-    python benchmarks/bootstrapping.py DATA [accuracy] [intents] [short] [options] [time] [meaning] [tagger]
+    python benchmarks/bootstrapping.py DATA [EXPERIMENT ...]
 
 DATA holds .csv or .csv.gz files:
 
@@ -9,8 +9,9 @@ DATA holds .csv or .csv.gz files:
     intents/SET/train, test             `text` and `label`. The labels are the titles, as they stand.
     classify/SET/labeled, background    For `short`.
 
-Methods learn from the text of the train split, and are scored on the test split. `meaning` needs that
-extra, and `tagger` needs TextBlob; they are not run by default. Accuracies are percentages.
+Methods learn from the text of the train split, and are scored on the test split. `meaning` and
+`meaning-scores` need that extra, and `tagger` needs TextBlob; they are not run by default.
+Accuracies are percentages.
 """
 
 import argparse
@@ -29,16 +30,19 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from whirl import TitleWordClassifier, WhirlClassifier
+from whirl.classification.classifier import Classifier, recipe_for_titles
+from whirl.classification.features.matrices import one_hot, unit_rows
+from whirl.classification.features.terms import WORDS
+from whirl.classification.inputs.tables import Texts
+from whirl.classification.inputs.titles import Titles
+from whirl.classification.inputs.training import NO_TEXTS, Corpus, Recipe, Training
+from whirl.classification.learners.tcfp import boosted, learn_projections
+from whirl.classification.weak_supervision.base import CONTENT_WORDS, title_matrix
+from whirl.classification.weak_supervision.documents import Documents
+from whirl.classification.weak_supervision.ko_seo import KoSeo, KoSeoStages, basis_scores
 from whirl.columns.arrow import from_strings
+from whirl.jobs.inputs import Input
 from whirl.similarity.tfidf.weights import learn
-from whirl.tasks.bootstrapping.basis import basis_scores
-from whirl.tasks.bootstrapping.documents import Documents
-from whirl.tasks.bootstrapping.ko_seo import Paper, Stages
-from whirl.tasks.bootstrapping.model import bootstrap, method_of
-from whirl.tasks.bootstrapping.tcfp import learn_projections, vote_shares
-from whirl.tasks.bootstrapping.titles import Titles
-from whirl.tasks.learning.linear import one_hot
-from whirl.tasks.learning.matrices import WORDS, unit_rows
 
 TOPICS = ["20newsgroups", "reuters10", "webkb"]
 INTENTS = ["banking77", "clinc150"]
@@ -77,20 +81,23 @@ def accuracy(test, titles, categories):
     return 100 * np.mean([titles.labels[category] in labels for category, labels in pairs])
 
 
-def predicted(texts, test, titles, method, meaning=None, **options):
-    model, _ = bootstrap(texts, titles, method_of(method, meaning, **options), meaning)
-    return model.completed(model.scores(texts_of(test))).argmax(axis=1)
+def learner_of(texts, titles, method, meaning=False, **options):
+    documents = Texts.of(Input.read("Docs", {"text": texts}), {})
+    return Classifier.from_titles(recipe_for_titles(method, meaning, **options), titles, documents).learner
+
+
+def predicted(texts, test, titles, method, meaning=False, **options):
+    return learner_of(texts, titles, method, meaning, **options).vote(texts_of(test), 1).labels
 
 
 def comparison(train, test, titles):
     """Each row's predictions. All but `auto` and the last share the vocabulary of `paper`."""
     texts = texts_of(train)
-    own = Documents(texts, Paper().vocabulary(learn(texts, WORDS).vocabulary, titles))
-    new, title_words = (
-        Documents(texts_of(test), own.vocabulary),
-        titles.matrix(own.vocabulary, Paper.title_options),
-    )
-    stages, classes = Stages(own, title_words), len(titles.labels)
+    paper = KoSeo(Training(Recipe("paper"), titles.names, NO_TEXTS, np.arange(0), Corpus()), {})
+    own = Documents(texts, paper.chosen_terms(learn(texts, WORDS).vocabulary, titles))
+    new = Documents(texts_of(test), own.vocabulary)
+    title_words = title_matrix(titles, own.vocabulary, CONTENT_WORDS)
+    stages, classes = KoSeoStages(own, title_words), len(titles.labels)
 
     def bayes(rows, labels):
         return MultinomialNB().fit(own.counts[rows], labels).predict(new.counts)
@@ -105,6 +112,7 @@ def comparison(train, test, titles):
     rocchio = unit_rows((one_hot(labels, classes).T @ weights).tocsr())
     nearest = KNeighborsClassifier(30, metric="cosine", weights=lambda distances: 1 - distances + 1e-12)
     projections = learn_projections(weights, labels, classes)
+    with_pairs = boosted(new_weights, projections["paired"], projections["gains"])
     ceiling = make_pipeline(CountVectorizer(stop_words="english"), MultinomialNB(alpha=0.1))
     truth = np.array([titles.labels.index(label) for label in train.label])
     return {
@@ -116,7 +124,7 @@ def comparison(train, test, titles):
         "machine labels: kNN": nearest.fit(weights, labels).predict(new_weights),
         "machine labels: SVM": LinearSVC(random_state=0).fit(weights, labels).predict(new_weights),
         "machine labels: TCFP without pairs": (new_weights @ projections["weights"]).argmax(axis=1),
-        "machine labels: TCFP (paper)": vote_shares(new_weights, projections).argmax(axis=1),
+        "machine labels: TCFP (paper)": (with_pairs @ projections["weights"]).argmax(axis=1),
         "auto": predicted(texts, test, titles, "auto"),
         "true labels: naive Bayes": bayes(np.arange(len(truth)), truth),
         "true labels: naive Bayes, all words": ceiling.fit(train.text, truth).predict(test.text),
@@ -142,7 +150,7 @@ def intent_set(data, name):
     return train, test, Titles.of((label, None) for label in sorted(set(train.label)))
 
 
-def intent_rows(train, test, titles, meaning=None):
+def intent_rows(train, test, titles, meaning=False):
     """`auto` from the names; with each label's first training rows as examples; and on uneven classes."""
     rows = {}
     for count in (0, 1, 5):
@@ -223,13 +231,30 @@ def show_short(data):
         columns[name] = {"commonest label": 100 * test.label.value_counts(normalize=True).max()}
         for given, texts in {"alone": texts_of(test), "with background": texts_of(test, background)}.items():
             # Too few of a set's titles may occur in its short texts.
-            held = titles.matrix(learn(texts, WORDS).vocabulary, Paper.title_options)
+            held = title_matrix(titles, learn(texts, WORDS).vocabulary, CONTENT_WORDS)
             can_learn = np.count_nonzero(np.diff(held.indptr)) > 1
             for method in ("paper", "auto"):
                 score = (
                     accuracy(test, titles, predicted(texts, test, titles, method)) if can_learn else np.nan
                 )
                 columns[name][f"{method}, {given}"] = score
+    return pd.DataFrame(columns)
+
+
+def show_scores(data, meaning=False):
+    """How often the test rows that `auto` scores in each band are right, and what share of all they are."""
+    sets = {name: intent_set(data, name) for name in [*INTENTS, "hwu64"]}
+    sets |= {} if meaning else {name: topic_set(data, name) for name in TOPICS}
+    columns = {}
+    for name, (train, test, titles) in sets.items():
+        votes, columns[name] = (
+            learner_of(texts_of(train), titles, "auto", meaning).vote(texts_of(test), 1),
+            {},
+        )
+        for low, high in [(0, 0.5), (0.5, 0.85), (0.85, 0.95), (0.95, 1.01)]:
+            if (rows := (votes.scores >= low) & (votes.scores < high)).any():
+                columns[name][f"from {low}: right"] = accuracy(test[rows], titles, votes.labels[rows])
+                columns[name][f"from {low}: share"] = 100 * rows.mean()
     return pd.DataFrame(columns)
 
 
@@ -283,15 +308,22 @@ EXPERIMENTS = {
     "accuracy": show_accuracy,
     "intents": show_intents,
     "short": show_short,
+    "scores": show_scores,
     "options": show_options,
     "meaning": show_meaning,
+    "meaning-scores": lambda data: show_scores(data, meaning=True),
     "tagger": show_tagger,
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("experiments", nargs="*", default=["time", "accuracy", "intents", "short", "options"])
+    parser.add_argument(
+        "experiments",
+        nargs="*",
+        help=f"of {', '.join(EXPERIMENTS)}",
+        default=["time", "accuracy", "intents", "short", "scores", "options"],
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.experiments) - set(EXPERIMENTS):
         parser.error(f"there is no experiment {min(unknown)}")

@@ -19,11 +19,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from whirl.classification.evaluation.comparison import paired_p_value
+from whirl.classification.evaluation.experiment import (
+    Contender,
+    Experiment,
+    Size,
+    Trial,
+    TrialRows,
+    cross_validation,
+    first_words,
+    fixed_split,
+)
+from whirl.classification.inputs.training import Corpus, Recipe
+from whirl.classification.methods import FROM_EXAMPLES
 from whirl.columns.arrow import from_strings
-from whirl.tasks.classification.experiment import Contender, Experiment, first_words
-from whirl.tasks.classification.measures import paired_p_value
-from whirl.tasks.classification.methods import METHODS
-from whirl.tasks.classification.trials import Size, Trial, cross_validation, fixed_split
 
 SHARES = [Size(percent) for percent in (20, 40, 60, 80, 100)]
 ENDS = [SHARES[0], SHARES[-1]]
@@ -53,6 +62,12 @@ def numbered(*frames):
     return pd.factorize(pd.concat(frames).label)[0]
 
 
+def experiment_of(texts, labels, trials, background):
+    names = from_strings(list(map(str, range(labels.max() + 1))))
+    rows = TrialRows(texts, labels, names, None, trials)
+    return Experiment(rows, {None: Corpus(background.drop_null())}, Recipe())
+
+
 @cache
 def folded(data, name, background="right", words=None):
     labeled = read(data, f"classify/{name}/labeled")
@@ -60,23 +75,24 @@ def folded(data, name, background="right", words=None):
     lenders = {"right": [name], "wrong": [WRONG[name]], "mixed": [name, WRONG[name]]}[background]
     unlabeled = texts_of(*(read(data, f"classify/{lender}/background") for lender in lenders))
     texts = first_words(texts_of(labeled), words) if words else texts_of(labeled)
-    return Experiment(texts, labels, cross_validation(labels, 5, seed=None), unlabeled.drop_null())
+    return experiment_of(texts, labels, cross_validation(labels, 5, seed=None), unlabeled)
 
 
 @cache
 def published_split(data, name):
     train, test = (read(data, f"cohen-hirsh/{name}/{part}") for part in ("train", "test"))
     trials = fixed_split(len(train), len(test), 1, seed=None)
-    return Experiment(texts_of(train, test), numbered(train, test), trials, texts_of())
+    return experiment_of(texts_of(train, test), numbered(train, test), trials, texts_of())
 
 
-@cache
 def outcome(experiment, size, method, background=True):
-    return experiment.outcome(size, Contender(method, background and METHODS[method].background != "unused"))
+    return experiment.outcome(
+        size, Contender(method, background and FROM_EXAMPLES[method].background != "unused")
+    )
 
 
 def accuracy(*arguments):
-    return 100 * outcome(*arguments).accuracies.mean()
+    return 100 * outcome(*arguments).figures["accuracy"].mean()
 
 
 def over_sets(data, size, method, background="right"):
@@ -95,7 +111,7 @@ def show(title, header, rows):
 
 
 def learners(data):
-    methods = [name for name, method in METHODS.items() if method.background != "needed"]
+    methods = [name for name, method in FROM_EXAMPLES.items() if method.background != "needed"]
     experiments = {name: published_split(data, name) for name in SPLIT_SETS}
     experiments |= {name: folded(data, name) for name in WRONG}
     rows = [
@@ -151,7 +167,7 @@ def overlap(data):
     rows = []
     for name in WRONG:
         found = (outcome(folded(data, name), Size(100), method, True) for method in ("nn", "bg"))
-        by_nn, by_bg = (np.concatenate(each.truths) != np.concatenate(each.predictions) for each in found)
+        by_nn, by_bg = (~each.is_right for each in found)
         rows.append([name, 100 * by_nn.mean(), 100 * by_bg.mean(), 100 * by_nn[by_bg].mean()])
     show("Errors", ["Set", "Of nn", "Of bg", "Share of bg's that are nn's too"], rows)
 
@@ -163,7 +179,7 @@ def with_few_labels(pool, test, unlabeled):
     labels, most = numbered(pool, test), Size(20, per_class=True)
     draws = fixed_split(len(pool), len(test), DRAWS, seed=0)
     trials = [Trial(most.of(draw.train, labels), draw.test) for draw in draws]
-    return Experiment(texts_of(pool, test), labels, trials, texts_of(background).drop_null())
+    return experiment_of(texts_of(pool, test), labels, trials, texts_of(background))
 
 
 def documents(data):

@@ -3,7 +3,7 @@
     python benchmarks/classification_peers.py DATA [EXPERIMENT ...]
 
 DATA is laid out as for classification.py, with topics/reuters10/docs, and with intents/SET/train and test for
-banking77, clinc150 (also oos, the texts that fit no class) and nlupp (whose labels are parted by spaces).
+banking77, trec, clinc150 (also oos, the texts that fit no class) and nlupp (labels parted by spaces).
 
 A peer's C is the one that does best on the test rows, which favours the peer.
 """
@@ -24,13 +24,13 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 import whirl
-from whirl.tasks.classification.methods import METHODS
+from whirl.classification.methods import FROM_EXAMPLES
 
 INTENTS = ["intents/banking77", "intents/clinc150"]
-SETS = "intents/nlupp"
+QUESTIONS, SETS = "intents/trec", "intents/nlupp"
 SHORT = [f"classify/{name}" for name in WRONG]
 TOPICS = [f"topics/{name}" for name in ("20newsgroups", "reuters10", "webkb")]
-NAMED = [name for name, method in METHODS.items() if name != "auto" and method.background == "unused"]
+NAMED = [name for name, method in FROM_EXAMPLES.items() if name != "auto" and method.background == "unused"]
 DRAWS, FOLDS = 3, 5
 # Long texts are sampled, as are the unused training rows that serve as a background.
 MOST_DOCUMENTS, MOST_TESTED, MOST_UNUSED = 3000, 800, 6000
@@ -87,7 +87,7 @@ def by_n_grams(known, new):
 def wording(data):
     for size in (5, 20, None):
         rows = []
-        for name in [*INTENTS, *SHORT, *(f"cohen-hirsh/{name}" for name in SPLIT_SETS), *TOPICS]:
+        for name in [*INTENTS, QUESTIONS, *SHORT, *(f"cohen-hirsh/{name}" for name in SPLIT_SETS), *TOPICS]:
             runs = list(trials(data, name, size))
             auto, *named = (np.mean([ours(one, test, m) for one, _, test in runs]) for m in ["auto", *NAMED])
             peer = tuned(runs, by_n_grams, lambda C: LinearSVC(C=C, tol=0.03, random_state=0), (0.2, 1, 5))
@@ -138,12 +138,36 @@ def probabilities(data):
                 )
                 for on in (False, True)
             ]
-            routed = whirl.classify(examples, test, method=method, precision=0.95, threads=1).to_pandas()
-            kept = routed.dropna(subset="predicted")
-            precision = 100 * (kept.predicted == kept.label).mean()
-            rows.append([name, str(size or "all"), method, errors, precision, 100 * len(kept) / len(test)])
-    header = ["Set", "Examples a class", "Method", "Error: raw / calibrated", "Precision", "Share labeled"]
-    show("Calibration, and --precision 0.95", header, rows)
+            rows.append([name, str(size or "all"), method, errors])
+    show("Calibration", ["Set", "Examples a class", "Method", "Error: raw / calibrated"], rows)
+
+
+def precision(data):
+    rows = []
+    for name, few in {**dict.fromkeys([*INTENTS, TOPICS[0]], 20), TOPICS[1]: 40, TOPICS[2]: 100}.items():
+        train, test = splits(data, name)[0]
+        for size, draws in [(few, 10), (len(train), 1)]:
+            found = []
+            for seed in range(draws):
+                examples = train.sample(frac=1, random_state=seed).groupby("label").head(size)
+                kept = whirl.classify(examples, test, precision=0.95, threads=1).to_pandas()
+                kept = kept.dropna(subset="predicted")
+                found.append([100 * (kept.predicted == kept.label).mean(), 100 * len(kept) / len(test)])
+            right, labeled = np.transpose(found)
+            held = f"{draws - np.count_nonzero(right < 95)} of {draws}"
+            rows.append([name, f"{len(examples):,}", held, np.nanmean(right), labeled.mean()])
+    show("--precision 0.95", ["Set", "Examples", "Held in", "Right", "Share labeled"], rows)
+
+
+def titles(data):
+    """The labels are the titles, and the background is the unused training texts."""
+    name, rows = INTENTS[1], []
+    for size in (1, 5, 20):
+        examples, unused, test = next(trials(data, name, size))
+        given = {"background": unused.text[:MOST_UNUSED]}
+        ways = [{}, given, given | {"titles": sorted(set(examples.label))}]
+        rows.append([str(size), *(ours(examples, test, **way) for way in ways)])
+    show(name, ["Examples a class", "Alone", "With a background", "And titles"], rows)
 
 
 def rejection(data):
@@ -220,7 +244,10 @@ def speed(data):
     show("Processor time to learn and predict", ["Set", "LinearSVC's, in units of auto's"], rows)
 
 
-EXPERIMENTS = {run.__name__: run for run in (wording, meaning, probabilities, rejection, sets, asking, speed)}
+EXPERIMENTS = {
+    run.__name__: run
+    for run in (wording, titles, meaning, probabilities, precision, rejection, sets, asking, speed)
+}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from whirl.tasks.evaluation.evaluation import Evaluation, Plan
-from whirl.tasks.learning.arguments import read_tables
+from whirl.classification.evaluation.evaluation import Evaluation, EvaluationOptions
+from whirl.classification.inputs.arguments import read_tables
 
 SETS = {
     "banking77": "intents/banking77/train",
@@ -29,13 +29,15 @@ ROWS, CORRUPTED = 3000, 0.05
 
 
 def evaluated(frame, multi_label=None):
-    return Evaluation(read_tables({"Labeled": frame}, "text", None), Plan(multi_label=multi_label))
+    return Evaluation(
+        read_tables({"Labeled": frame}, "text", None), EvaluationOptions(multi_label=multi_label)
+    )
 
 
 def figures(frame, wrong_labels, is_corrupted, multi_label=None):
     """Precision / recall; in brackets, the precision of suspecting every row that is classified wrongly."""
     job = evaluated(frame.assign(label=frame.label.mask(is_corrupted, wrong_labels)), multi_label)
-    found, disputed = is_corrupted[job.suspects.rows], ~job.mistakes.is_right
+    found, disputed = is_corrupted[job.suspects.rows], ~job.mistakes.outcome.is_right
     texts = np.array(job.mistakes.texts.to_pylist())
     plain = np.isin(texts[disputed], frame.text[is_corrupted]).mean()
     precision = f"{100 * found.mean():.0f}" if len(found) else "-"
@@ -63,7 +65,12 @@ def line(data, name, multi_label=None):
     draw, clean = np.random.default_rng(1), evaluated(frame, multi_label)
     wrong = (several_labels if multi_label else one_label)(frame, clean, draw)
     is_corrupted = draw.random(len(frame)) < CORRUPTED
-    cells = [name, f"{len(frame):,}", f"{100 * clean.mistakes.is_right.mean():.0f}", len(clean.suspects.rows)]
+    cells = [
+        name,
+        f"{len(frame):,}",
+        f"{100 * clean.mistakes.outcome.is_right.mean():.0f}",
+        len(clean.suspects.rows),
+    ]
     cells += [figures(frame, labels, is_corrupted, multi_label) for labels in wrong]
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 

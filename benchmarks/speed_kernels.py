@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 from speed_peers import multiply
 
+from whirl.classification.features.terms import weights_of
 from whirl.columns import arrow
 from whirl.kernels.search.top_k import Probes
 from whirl.similarity.tfidf.options import TermOptions
@@ -15,7 +16,6 @@ from whirl.similarity.tfidf.searcher import Searcher
 from whirl.similarity.tfidf.space import Shape, choose_strategy
 from whirl.similarity.tfidf.weights import learn, weigh
 from whirl.support.runtime import Runtime
-from whirl.tasks.learning.matrices import TermMatrix
 
 LIBRARIES = ("sp_matmul_rs", "sparse_dot_topn")
 CHUNK_COLS = (2**15, 2**17, 2**19)
@@ -29,7 +29,7 @@ def timed(work):
 
 
 def matrix(texts):
-    return scipy.sparse.csr_matrix(TermMatrix(texts.vectors).weights, dtype=np.float32)
+    return scipy.sparse.csr_matrix(weights_of(texts), dtype=np.float32)
 
 
 def compare_kernels(asking, indexed, terms, top, threshold, threads, rounds):

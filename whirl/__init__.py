@@ -7,6 +7,9 @@ from whirl.errors import WhirlError
 from whirl.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from whirl.classification.api import classify
+    from whirl.classification.estimators import TitleWordClassifier, WhirlClassifier
+    from whirl.classification.evaluation.api import evaluate
     from whirl.database import Database
     from whirl.explanations.structure import Explanation
     from whirl.linkage.api import dedupe, join
@@ -14,10 +17,6 @@ if TYPE_CHECKING:
     from whirl.linkage.kinds.custom import register_kind
     from whirl.result import Result
     from whirl.similarity.registry import register_encoder, register_measure
-    from whirl.tasks.bootstrapping.estimator import TitleWordClassifier
-    from whirl.tasks.classification.classify import classify
-    from whirl.tasks.classification.estimator import WhirlClassifier
-    from whirl.tasks.evaluation.evaluate import evaluate
 
 __all__ = [
     "Database",
@@ -44,11 +43,11 @@ _HOMES = {
     "Kind": "whirl.linkage.kinds.base",
     "Level": "whirl.linkage.kinds.base",
     "Result": "whirl.result",
-    "TitleWordClassifier": "whirl.tasks.bootstrapping.estimator",
-    "WhirlClassifier": "whirl.tasks.classification.estimator",
-    "classify": "whirl.tasks.classification.classify",
+    "TitleWordClassifier": "whirl.classification.estimators",
+    "WhirlClassifier": "whirl.classification.estimators",
+    "classify": "whirl.classification.api",
     "dedupe": "whirl.linkage.api",
-    "evaluate": "whirl.tasks.evaluation.evaluate",
+    "evaluate": "whirl.classification.evaluation.api",
     "join": "whirl.linkage.api",
     "register_encoder": "whirl.similarity.registry",
     "register_kind": "whirl.linkage.kinds.custom",

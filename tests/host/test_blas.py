@@ -7,8 +7,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import whirl
-from whirl.tasks.bootstrapping import auto as bootstrapping
-from whirl.tasks.classification import auto
+from whirl.classification import auto
+from whirl.classification.weak_supervision.self_training import SelfTraining
 
 TEXTS = ["football goal", "football referee", "bread oven", "hot bread"]
 
@@ -43,8 +43,8 @@ def test_fits_that_overlap_each_have_one_thread_and_give_the_others_back(fit, mo
 
         return met
 
-    monkeypatch.setattr(auto, "blend", meeting(auto.blend))
-    monkeypatch.setattr(bootstrapping.Auto, "learn", meeting(bootstrapping.Auto.learn))
+    monkeypatch.setattr(auto, "stacking_weights", meeting(auto.stacking_weights))
+    monkeypatch.setattr(SelfTraining, "fit", meeting(SelfTraining.fit))
     with ThreadPoolExecutor(2) as pool:
         if (before := blas_threads()) <= {1}:
             pytest.skip("this BLAS has no threads to limit")

@@ -10,8 +10,8 @@ import pytest
 
 import whirl
 from whirl import WhirlError
+from whirl.classification.features.embeddings import require_unchanged
 from whirl.similarity.meaning.encoders import embed, encoder_of
-from whirl.tasks.learning.meaning import Meaning
 
 from .test_encoders import in_new_process
 
@@ -158,12 +158,12 @@ def test_what_the_first_release_saved_still_knows_its_model(tmp_path):
     assert encoder_of(folder).fingerprint in path.read_text()
     path.write_text(path.read_text().replace(encoder_of(folder).fingerprint, saved))
     assert list(whirl.join(*tables, min=0, model=path)) == expected
-    assert Meaning(folder, saved).checked() == folder
+    require_unchanged(folder, saved)
     (folder / "1_Pooling/config.json").write_text("{}")
     with pytest.raises(WhirlError, match="made with other files"):
         whirl.join(*tables, model=path)
     with pytest.raises(WhirlError, match="has changed since it learned"):
-        Meaning(folder, saved).checked()
+        require_unchanged(folder, saved)
 
 
 def test_a_folder_is_known_by_its_weights_too(tmp_path):

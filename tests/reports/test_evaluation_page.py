@@ -2,10 +2,10 @@ import csv
 
 import pytest
 
+from tests.classification.evaluation.test_errors import tickets
+from tests.classification.test_classify import cells, invoke
 from tests.reports.samples import MARKUP
 from tests.reports.test_matching_page import figures
-from tests.tasks.test_classify import cells, invoke
-from tests.tasks.test_evaluate_errors import tickets
 
 
 @pytest.fixture

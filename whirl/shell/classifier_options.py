@@ -1,56 +1,102 @@
-"""Options that `classify` and `evaluate` share."""
+"""Options that `classify`, `bootstrap` and `evaluate` share."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
+from whirl.classification.methods import METHODS
 from whirl.errors import WhirlError
 from whirl.formats.atomic import require_writable
 from whirl.formats.overwriting import refuse_to_overwrite
+from whirl.formats.paths import STDIN
 from whirl.shell.databases import stored_inputs
-from whirl.shell.options import FileOptions, as_typed, read_inputs
+from whirl.shell.options import FileOptions, as_typed, read_inputs, together
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.tasks.classification.methods import METHODS
 
 if TYPE_CHECKING:
-    from whirl.tasks.learning.tables import Texts
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+    from whirl.classification.inputs.tables import Texts
+    from whirl.classification.inputs.titles import Titles
 
 _BACKGROUND, _MORE = "Background", "More"
 
 
-def classifier_options(command: _Command) -> _Command:
-    background = click.option(
+def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
+    parts = [as_typed(assignment).partition("=") for assignment in given]
+    return [(label.strip(), words if equals else label) for label, equals, words in parts]
+
+
+def _descriptions(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> list[tuple[str, str]]:
+    if not all("=" in assignment for assignment in given):
+        raise click.BadParameter("write LABEL=TEXT")
+    return _pairs(context, option, given)
+
+
+text_options = together(
+    click.option(
         "--background",
         metavar="FILE",
         multiple=True,
         help="Related texts with no labels: a table, a .txt file or a folder. Repeatable.",
-    )
-    text = click.option(
+    ),
+    click.option(
         "--text",
         metavar="COL",
         multiple=True,
         help="The column of texts; repeat it for several. Default: text. For one file: --text test=COL.",
-    )
-    label = click.option(
+    ),
+    click.option("--db", metavar="DIR", help="A database. Its relations' names may then stand for files."),
+)
+example_options = together(
+    click.option(
         "--label",
         metavar="COL",
         default="label",
         callback=lambda context, option, name: as_typed(name),
         help="The column of labels. Default: label.",
-    )
-    k = click.option(
+    ),
+    click.option(
+        "--more", metavar="FILE", multiple=True, help="More examples, such as answers to --ask. Repeatable."
+    ),
+    click.option(
+        "--multi-label",
+        metavar="SEP",
+        help="Any number of labels a text, parted by a character, or by comma, semicolon, pipe, tab, space.",
+    ),
+    click.option(
         "--k", metavar="K", type=click.IntRange(min=1), default=30, help="Neighbours that vote. Default: 30."
-    )
-    db = click.option(
-        "--db", metavar="DIR", help="A database. Its relations' names may then stand for files."
-    )
-    return background(text(label(k(db(command)))))
+    ),
+)
+title_options = together(
+    click.option(
+        "--titles",
+        "titles_file",
+        metavar="FILE",
+        help="A table with the column label, and perhaps title and description; or a .txt file of labels.",
+    ),
+    click.option(
+        "--title",
+        "pairs",
+        metavar="LABEL=WORDS",
+        multiple=True,
+        callback=_pairs,
+        help="A label and its title, in place of --titles. Repeat it. LABEL alone is its own title.",
+    ),
+    click.option(
+        "--describe",
+        "described",
+        metavar="LABEL=TEXT",
+        multiple=True,
+        callback=_descriptions,
+        help="A description or an example of a label. Repeatable.",
+    ),
+)
 
 
 def require_background(methods: Sequence[str], background: Sequence[str]) -> None:
@@ -98,7 +144,7 @@ def read_texts(
 
     Several backgrounds also come as one.
     """
-    from whirl.tasks.learning.tables import Pooled, Texts
+    from whirl.classification.inputs.tables import PooledTexts, Texts
 
     parts = {
         whole: [name for name in paths if name.startswith(whole) and name != whole]
@@ -124,8 +170,46 @@ def read_texts(
             hint = f"{error.hint} (choose one with {option}, or pass over a title with --skip)"
             raise WhirlError(error.message, hint=hint) from None
     if parts[_BACKGROUND]:
-        columns[_BACKGROUND] = Pooled.out_of(_BACKGROUND, [columns[part] for part in parts[_BACKGROUND]])
+        columns[_BACKGROUND] = PooledTexts.out_of(_BACKGROUND, [columns[part] for part in parts[_BACKGROUND]])
     return columns
+
+
+def read_titles(
+    path: str | None,
+    pairs: Sequence[tuple[str, str]],
+    described: Sequence[tuple[str, str]],
+    reading: FileOptions,
+    progress: ProgressBar,
+) -> tuple["Titles | None", FileOptions]:
+    """The titles of `title_options`, and the options for reading that are left for the other files.
+
+    Titles are mostly typed by hand, so their file takes only the options that name it.
+    """
+    from whirl.classification.inputs.titles import Titles
+
+    if path is None and not pairs:
+        return None, reading
+    own = {
+        name: tuple(each.removeprefix("titles=") for each in values if each.startswith("titles="))
+        for name, values in reading.items()
+    }
+    left = {
+        name: tuple(each for each in values if not each.startswith("titles="))
+        for name, values in reading.items()
+    }
+    if path is None:
+        return Titles.of(pairs).including(described), left
+    try:
+        return Titles.read(*read_inputs({"Titles": path}, own, progress)).including(described), left
+    except WhirlError as error:
+        hint = error.hint and re.sub(rf"--({'|'.join(reading)}) ", r"\g<0>titles=", error.hint)
+        raise WhirlError(error.message, hint=hint) from None
+
+
+def require_one_stdin(paths: Mapping[str, str | None], *others: str | None) -> None:
+    """For the files that are read apart from those of the texts."""
+    if [*others, STDIN if STDIN in paths.values() else None].count(STDIN) > 1:
+        raise click.UsageError("standard input can be read only once")
 
 
 def _for_each(values: Sequence[str], whole: str, parts: Sequence[str]) -> tuple[str, ...]:

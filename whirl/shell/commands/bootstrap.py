@@ -1,70 +1,34 @@
 """`whirl bootstrap`: label documents from a title for each category."""
 
-import re
 from typing import TYPE_CHECKING
 
 import click
 
-from whirl.errors import WhirlError, printable
-from whirl.formats.paths import STDIN
-from whirl.shell.classifier_options import check_model_path, read_texts, running
+from whirl.classification.methods import FROM_TITLES
+from whirl.errors import counted, printable
+from whirl.shell.classifier_options import (
+    background_paths,
+    check_model_path,
+    read_texts,
+    read_titles,
+    require_one_stdin,
+    running,
+    text_options,
+    title_options,
+)
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
-from whirl.shell.options import (
-    FileOptions,
-    as_typed,
-    file_options,
-    meaning_options,
-    output_options,
-    quiet_option,
-    read_inputs,
-    threads_option,
-)
+from whirl.shell.options import file_options, meaning_options, output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
-    from whirl.tasks.bootstrapping.labeling import Labeling
-    from whirl.tasks.bootstrapping.titles import Titles
-
-
-def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
-    parts = [as_typed(assignment).partition("=") for assignment in given]
-    return [(label.strip(), words if equals else label) for label, equals, words in parts]
-
-
-def _descriptions(
-    context: click.Context, option: click.Parameter, given: tuple[str, ...]
-) -> list[tuple[str, str]]:
-    if not all("=" in assignment for assignment in given):
-        raise click.BadParameter("write LABEL=TEXT")
-    return _pairs(context, option, given)
+    from whirl.classification.labeling import Labeling
 
 
 @click.command(short_help="Label documents from a name or a title for each category.")
 @click.argument("docs")
-@click.option(
-    "--titles",
-    "titles_file",
-    metavar="FILE",
-    help="A table with the column label, and perhaps title and description; or a .txt file of labels.",
-)
-@click.option(
-    "--title",
-    "pairs",
-    metavar="LABEL=WORDS",
-    multiple=True,
-    callback=_pairs,
-    help="A category, in place of --titles. Repeat it. LABEL alone is its own title.",
-)
-@click.option(
-    "--describe",
-    "described",
-    metavar="LABEL=TEXT",
-    multiple=True,
-    callback=_descriptions,
-    help="A description or an example of a category. Repeatable.",
-)
+@title_options
 @click.option(
     "--examples",
     metavar="FILE",
@@ -75,7 +39,7 @@ def _descriptions(
 @click.option("--why", is_flag=True, help="Add a column with the words that speak most for the label.")
 @click.option(
     "--method",
-    type=click.Choice(["auto", "paper"], case_sensitive=False),
+    type=click.Choice(list(FROM_TITLES), case_sensitive=False),
     default="auto",
     help="Default: auto. paper is Ko and Seo's.",
 )
@@ -89,13 +53,7 @@ def _descriptions(
     type=click.IntRange(min=1),
     help="For paper: classify by the N most telling words.",
 )
-@click.option(
-    "--text",
-    metavar="COL",
-    multiple=True,
-    help="The column of texts; repeat it for several. Default: text. For one file: --text test=COL.",
-)
-@click.option("--db", metavar="DIR", help="A database. Its relations may then stand for DOCS and --test.")
+@text_options
 @output_options
 @file_options
 @threads_option
@@ -114,6 +72,7 @@ def bootstrap(
     stop_words: str | None,
     number_tokens: bool,
     select: int | None,
+    background: tuple[str, ...],
     text: tuple[str, ...],
     db: str | None,
     format: str | None,
@@ -137,75 +96,65 @@ def bootstrap(
     if (titles_file is None) == (not pairs):
         raise click.UsageError("name the categories either with --titles FILE, or with a --title for each")
     labeled = {f"Examples{place + 1 if place else ''}": path for place, path in enumerate(examples)}
-    paths, progress = {"Docs": docs, "Test": test, **labeled}, ProgressBar(quiet)
-    if [titles_file, stop_words, STDIN if STDIN in paths.values() else None].count(STDIN) > 1:
-        raise click.UsageError("standard input can be read only once")
-    for_titles, for_texts = _split(reading)
+    paths = {"Docs": docs, "Test": test, **labeled, **background_paths(background)}
+    progress = ProgressBar(quiet)
+    require_one_stdin(paths, titles_file, stop_words)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         inputs = list(filter(None, [*paths.values(), titles_file, stop_words, db]))
         destination = Destination(output, format, inputs)
         if save_model is not None:
             check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):
-            from whirl.tasks.bootstrapping.labeling import label_rows
-            from whirl.tasks.bootstrapping.model import method_of
-            from whirl.tasks.bootstrapping.titles import Titles, read_examples
+            from whirl.classification import saving
+            from whirl.classification.classifier import Classifier, recipe_for_titles
+            from whirl.classification.inputs.tables import BACKGROUND, PooledTexts
+            from whirl.classification.inputs.titles import read_examples
+            from whirl.classification.labeling import Labeling, LabelOptions
 
-            encoder = meaning or None
-            chosen = method_of(method, encoder, _read_words(stop_words), number_tokens, select)
-            if titles_file is None:
-                titles = Titles.of(pairs)
-            else:
-                titles = _read_titles(titles_file, for_titles, progress)
+            recipe = recipe_for_titles(method, meaning, _read_words(stop_words), number_tokens, select)
+            titles, for_texts = read_titles(titles_file, pairs, described, reading, progress)
+            assert titles is not None
             texts = read_texts(paths, text, db, for_texts, progress)
-            learned_from, titles = texts["Docs"], titles.including(described)
             for relation in labeled:
                 titles = titles.including(read_examples(texts[relation]))
-            labeling = label_rows(learned_from, texts.get("Test", learned_from), titles, chosen, encoder, why)
+            documents = texts["Docs"]
+            if background:
+                documents = PooledTexts.out_of("Docs", [documents, texts[BACKGROUND]])
+            classifier = Classifier.from_titles(recipe, titles, documents)
             if save_model is not None:
-                columns = [learned_from.source.names[column] for column in learned_from.columns]
-                labeling.model.save(save_model, titles.labels, columns)
-        destination.send([labeling.result], progress)
+                saving.save(classifier, save_model)
+        with running(threads, progress):
+            job = Labeling(
+                classifier, texts.get("Test", texts["Docs"]), LabelOptions(why=why, shows_source=False)
+            )
+            destination.stream(job.result, job.batches, progress)
         if not quiet:
-            _show_categories(titles, labeling)
-            show_notices(labeling.result.notices)
+            _sum_up(job)
 
 
-def _split(reading: FileOptions) -> tuple[FileOptions, FileOptions]:
-    """The titles are mostly typed by hand, so they take only the options that name them."""
-    for_titles, for_texts = {}, {}
-    for name, values in reading.items():
-        for_titles[name] = tuple(
-            value.removeprefix("titles=") for value in values if value.startswith("titles=")
-        )
-        for_texts[name] = tuple(value for value in values if not value.startswith("titles="))
-    return for_titles, for_texts
-
-
-def _read_titles(path: str, reading: FileOptions, progress: ProgressBar) -> "Titles":
-    from whirl.tasks.bootstrapping.titles import Titles
-
-    try:
-        return Titles.read(*read_inputs({"Titles": path}, reading, progress))
-    except WhirlError as error:
-        hint = error.hint and re.sub(rf"--({'|'.join(reading)}) ", r"\g<0>titles=", error.hint)
-        raise WhirlError(error.message, hint=hint) from None
-
-
-def _read_words(path: str | None) -> list[str] | None:
+def _read_words(path: str | None) -> frozenset[str] | None:
     from whirl.jobs.inputs import Input
 
     if path is None:
         return None
-    return list(Input.read("Words", path).column(0).texts.to_pylist())
+    return frozenset(Input.read("Words", path).column(0).texts.drop_null().to_pylist())
 
 
-def _show_categories(titles: "Titles", labeling: "Labeling") -> None:
-    findings, lines = labeling.findings, [("label", "rows", "with title", "keywords")]
-    for label, count, mentions, keywords in zip(
-        titles.labels, labeling.counts, findings.mentions, findings.keywords, strict=True
-    ):
-        lines.append((printable(str(label)), f"{count:,}", f"{mentions:,}", printable(", ".join(keywords))))
+def _sum_up(job: "Labeling") -> None:
+    from whirl.classification.learners.base import MAJORITY
+    from whirl.classification.weak_supervision.base import TitleLearner
+
+    learner, lines = job.classifier.learner, [("label", "rows", "with title", "keywords")]
+    assert isinstance(learner, TitleLearner)
+    for number, label in enumerate(learner.training.names.to_pylist()):
+        counts = f"{job.labels[number]:,}", f"{learner.mentions[number]:,}"
+        lines.append((printable(label), *counts, printable(", ".join(learner.keywords[number]))))
     left, middle, right, _ = (max(map(len, column)) for column in zip(*lines, strict=True))
     for name, rows, holding, words in lines:
         click.echo(f"{name:<{left}}  {rows:>{middle}}  {holding:>{right}}  {words}".rstrip(), err=True)
+    notices = job.notices
+    if guessed := job.sources[MAJORITY]:
+        notices.append(
+            f"{counted(guessed, 'row')} with no known word got the commonest label, and a score of 0"
+        )
+    show_notices(notices)

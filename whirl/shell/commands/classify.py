@@ -5,16 +5,21 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from whirl.classification.methods import FROM_EXAMPLES
 from whirl.errors import counted, printable
 from whirl.formats.paths import shown
 from whirl.shell.classifier_options import (
     background_paths,
     check_model_path,
-    classifier_options,
+    example_options,
     more_paths,
     read_texts,
+    read_titles,
     require_background,
+    require_one_stdin,
     running,
+    text_options,
+    title_options,
 )
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices, show_program, show_summary
@@ -30,49 +35,33 @@ from whirl.shell.options import (
 )
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.tasks.classification.methods import METHODS
 
 if TYPE_CHECKING:
-    from whirl.tasks.classification.labeling import Labeling
+    from whirl.classification.labeling import Labeling
 
-_FOR_LEARNING = ["background", "more", "multi_label", "method", "k", "meaning", "meaning_model", "save_model"]
+_BEYOND_PROGRAMS = ["more", "multi_label", "meaning", "meaning_model", "titles_file", "pairs", "save_model"]
 _FOR_LABELING = ["top", "least", "why", "precision", "reject"]
 # For each option, those that make no sense beside it.
 _EXCLUDED = {
-    "model": [*_FOR_LEARNING, "show_query"],
+    "model": [*_BEYOND_PROGRAMS, "background", "method", "k", "show_query"],
     "ask": _FOR_LABELING,
-    "show_query": [
-        "more",
-        "multi_label",
-        "meaning",
-        "meaning_model",
-        "calibrate",
-        "precision",
-        "reject",
-        "ask",
-        "save_model",
-    ],
+    "show_query": [*_BEYOND_PROGRAMS, "calibrate", "precision", "reject", "ask"],
+    "titles_file": ["pairs"],
 }
 
 
 @click.command(short_help="Label each row of a file, from labeled examples.")
 @click.argument("train")
 @click.argument("test", required=False)
-@classifier_options
-@click.option(
-    "--more", metavar="FILE", multiple=True, help="More examples, such as answers to --ask. Repeatable."
-)
-@click.option(
-    "--multi-label",
-    metavar="SEP",
-    help="Any number of labels a text, parted by a character, or by comma, semicolon, pipe, tab, space.",
-)
+@text_options
+@example_options
+@title_options
 @click.option(
     "--method",
     metavar="M",
-    type=click.Choice(list(METHODS), case_sensitive=False),
+    type=click.Choice(list(FROM_EXAMPLES), case_sensitive=False),
     default="auto",
-    help=f"One of {', '.join(METHODS)}. Default: auto.",
+    help=f"One of {', '.join(FROM_EXAMPLES)}. Default: auto.",
 )
 @meaning_options
 @click.option(
@@ -81,7 +70,10 @@ _EXCLUDED = {
 @click.option("--min", "least", metavar="S", type=Share(), help="Leave the label blank below this score.")
 @click.option("--calibrate", is_flag=True, help="Give probabilities as scores. Those of auto always are.")
 @click.option(
-    "--precision", metavar="P", type=Share(), help="Label only the surest rows, so that this share is right."
+    "--precision",
+    metavar="P",
+    type=Share(),
+    help="Label only the surest rows, so that at least this share is right.",
 )
 @click.option(
     "--reject",
@@ -117,6 +109,9 @@ def classify(
     db: str | None,
     more: tuple[str, ...],
     multi_label: str | None,
+    titles_file: str | None,
+    pairs: list[tuple[str, str]],
+    described: list[tuple[str, str]],
     method: str,
     meaning: bool | str,
     top: int | None,
@@ -144,7 +139,8 @@ def classify(
     \b
     Examples:
       whirl classify tickets.csv inbox.csv --text subject --text body --label team
-      whirl classify titles.csv new.csv --background abstracts/ --min 0.6 --why -o labeled.xlsx
+      whirl classify few.csv new.csv --titles names.csv --background archive.csv
+      whirl classify papers.csv new.csv --background abstracts/ --min 0.6 --why -o labeled.xlsx
       whirl classify tickets.csv inbox.csv --ask 50 -o round1.xlsx
       whirl classify tickets.csv --more round1.xlsx --save-model teams.model
       whirl classify --model teams.model inbox.csv --precision 0.95
@@ -154,32 +150,36 @@ def classify(
     refuse_query_to_file(show_query, output)
     paths = {"Train": train, "Test": test, **background_paths(background), **more_paths(more)}
     paths, progress = {"Test": train} if model else paths, ProgressBar(quiet)
+    require_one_stdin(paths, titles_file)
     with exit_on_interrupt(progress.stop), exit_on_fault():
-        inputs = list(filter(None, [*paths.values(), db, model]))
+        inputs = list(filter(None, [*paths.values(), titles_file, db, model]))
         destination = Destination(output, format, inputs, label)
         if save_model is not None:
             check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):
-            from whirl.tasks.classification.classify import examples_in
-            from whirl.tasks.classification.labeling import Labeling, Wishes
-            from whirl.tasks.classification.program import program_for
-            from whirl.tasks.classification.trained import Trained, load
+            from whirl.classification import saving
+            from whirl.classification.classifier import Classifier
+            from whirl.classification.inputs.tables import examples_in
+            from whirl.classification.inputs.training import Recipe
+            from whirl.classification.labeling import Labeling, LabelOptions
+            from whirl.classification.program import program_for
 
-            classifier = load(model) if model else None
+            classifier = saving.load(model) if model else None
+            titles, for_texts = read_titles(titles_file, pairs, described, reading, progress)
             usual = classifier.columns if classifier else ["text"]
-            texts = read_texts(paths, text, db, reading, progress, usual, None if ask else "Test")
+            texts = read_texts(paths, text, db, for_texts, progress, usual, None if ask else "Test")
             if classifier is None:
-                examples, notes = examples_in(texts, label, multi_label), texts.get("Background")
+                examples, notes = examples_in(texts, "Train", label, multi_label), texts.get("Background")
                 if show_query:
                     program = program_for(examples, texts["Test"], notes, method, k, top or 1, least or 0)
                     progress.stop(patience=None)
                     show_program(program)
                     return
-                classifier = Trained.on(examples, notes, method, k, meaning)
+                classifier = Classifier.from_examples(Recipe(method, k, meaning), examples, notes, titles)
                 if save_model is not None:
-                    classifier.save(save_model, include_texts)
-            wishes = Wishes(top, least, why, calibrate, precision, reject)
-            job = Labeling(classifier, texts["Test"], wishes) if "Test" in texts else None
+                    saving.save(classifier, save_model, include_texts)
+            options = LabelOptions(top, least, why, calibrate, precision, reject)
+            job = Labeling(classifier, texts["Test"], options) if "Test" in texts else None
             questions = (
                 job.questions(ask, label, destination.format in ("csv", "tsv")) if job and ask else None
             )
@@ -192,7 +192,7 @@ def classify(
             return
         if save_model is not None:
             classes = counted(len(classifier.classes), "label")
-            classes += ", with its texts," * include_texts
+            classes += ", with its texts," if include_texts else ""
             click.echo(f"saved a classifier of {classes} in {printable(shown(save_model))}", err=True)
         if job is not None and questions is None:
             _sum_up(job)
@@ -207,6 +207,8 @@ def _check_usage(context: click.Context) -> None:
             raise click.UsageError(f"{flags[other]} does not go with {flags[name]}")
     if "include_texts" in given and "save_model" not in given:
         raise click.UsageError("--include-texts needs --save-model")
+    if "described" in given and not given & {"titles_file", "pairs"}:
+        raise click.UsageError("--describe needs --titles or --title")
     if "model" in given and "test" in given:
         raise click.UsageError("--model takes the place of TRAIN: give only the file to label")
     if not given & {"model", "test"}:

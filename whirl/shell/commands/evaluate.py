@@ -7,25 +7,26 @@ from typing import Any, TypeVar
 
 import click
 
+from whirl.classification.evaluation import curves
+from whirl.classification.methods import FROM_EXAMPLES
 from whirl.errors import WhirlError, printable
 from whirl.formats.atomic import all_or_none
 from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.reports.page import check_page
 from whirl.shell.classifier_options import (
     background_paths,
-    classifier_options,
+    example_options,
     more_paths,
     read_texts,
     require_background,
     running,
+    text_options,
 )
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
 from whirl.shell.options import file_options, meaning_options, output_options, quiet_option, threads_option
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
-from whirl.tasks.classification.methods import METHODS
-from whirl.tasks.evaluation import curves
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -46,16 +47,16 @@ def _list_option(flag: str, name: str, kind: Any, **settings: Any) -> Callable[[
 @click.command(short_help="Measure classifiers, and what a background adds.")
 @click.argument("labeled")
 @click.option("--test", metavar="FILE", help="Labeled rows to test on, instead of cross-validation.")
-@classifier_options
-@click.option("--more", metavar="FILE", multiple=True, help="More labeled rows. Repeatable.")
-@click.option("--multi-label", metavar="SEP", help="A text has any number of labels, as in classify.")
+@text_options
+@example_options
 @meaning_options
 @_list_option(
     "--method",
     "methods",
-    click.Choice(list(METHODS), case_sensitive=False),
+    click.Choice(list(FROM_EXAMPLES), case_sensitive=False),
     metavar="M,...",
-    help=f"To compare with nn: {', '.join(METHODS)}. Default: svm, auto; with a background also bg, dis, em.",
+    help=f"To compare with nn: {', '.join(FROM_EXAMPLES)}."
+    " Default: svm, auto; with a background also bg, dis, em.",
 )
 @_list_option(
     "--percent",
@@ -157,12 +158,12 @@ def evaluate(
             if path is not None:
                 _check_beside(flag, path, check, output, filter(None, [*paths.values(), db]))
         with progress, running(threads, progress):
+            from whirl.classification.evaluation.comparison import FRACTIONS
+            from whirl.classification.evaluation.evaluation import Evaluation, EvaluationOptions
+            from whirl.classification.evaluation.report import report_of
             from whirl.reports.evaluation import write_evaluation_report
-            from whirl.tasks.evaluation.evaluation import Evaluation, Plan
-            from whirl.tasks.evaluation.figures import FRACTIONS
-            from whirl.tasks.evaluation.reporting import report_of
 
-            plan = Plan(
+            options = EvaluationOptions(
                 label,
                 multi_label,
                 methods,
@@ -175,7 +176,7 @@ def evaluate(
                 None if in_order else seed or 0,
                 words,
             )
-            job = Evaluation(read_texts(paths, text, db, reading, progress), plan)
+            job = Evaluation(read_texts(paths, text, db, reading, progress), options)
             results = list(map(job.table, tables))
             outcomes, page = job.outcomes if plot else None, report_of(job) if report else None
         # With no -o the other files must not wait for the table, whose reader may leave early.

@@ -1,0 +1,1 @@
+"""Classify texts from examples, titles and background text: `classify`, `bootstrap` and `evaluate`."""

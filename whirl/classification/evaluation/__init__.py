@@ -1,0 +1,1 @@
+"""Measure classifiers on labeled rows, and find where they and the labels go wrong."""

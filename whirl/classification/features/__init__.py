@@ -1,0 +1,1 @@
+"""Texts as numbers: terms, topics, embeddings and nearest neighbours."""

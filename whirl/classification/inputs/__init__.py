@@ -1,0 +1,1 @@
+"""What users give, and the `Training` that every learner gets from it."""

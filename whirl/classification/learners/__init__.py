@@ -1,0 +1,1 @@
+"""Learning from labeled examples. A learner is one file."""

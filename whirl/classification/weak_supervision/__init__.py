@@ -1,0 +1,1 @@
+"""Learning from titles: they label some documents, and a learner learns from those."""

@@ -1,1 +1,0 @@
-"""Classify with no labels: from unlabeled documents and a title for each category."""

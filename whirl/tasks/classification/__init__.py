@@ -1,1 +1,0 @@
-"""Text classification, with unlabeled background texts or without."""

@@ -1,1 +1,0 @@
-"""Measure classifiers on labeled rows, and show where they go wrong."""
