@@ -53,6 +53,7 @@ def method_named(name: object, has_background: bool) -> Method:
 
 
 def trained(training: "Training") -> "Learner":
+    """The recipe's learner, or the one that stands in for it. Making a `Learner` trains it."""
     method = training.recipe.method
     if method != "auto" and method in FROM_EXAMPLES:
         if training.recipe.meaning or training.titles:

@@ -87,6 +87,7 @@ class Learner(ABC):
     notices: Sequence[str] = ()
 
     def __init__(self, training: Training, learned: Learned | None = None) -> None:
+        """It learns here, unless it is given what a saved model had `learned`."""
         self.training = training
         self.learned = self.learn() if learned is None else learned
 
