@@ -27,7 +27,7 @@ from whirl.classification import auto, saving
 from whirl.classification.features import neighbours
 from whirl.classification.features.matrices import unit_rows
 from whirl.classification.features.terms import HashedVocabulary
-from whirl.classification.learners import base, svm
+from whirl.classification.learners import base, by_wording, svm
 from whirl.classification.methods import FROM_EXAMPLES
 from whirl.columns.arrow import from_strings
 
@@ -141,6 +141,20 @@ def test_a_pickle_of_another_version_learns_again(monkeypatch):
     stored = pickle.dumps(classifier)
     monkeypatch.setattr(saving, "__version__", "99")
     assert pickle.loads(stored).predict(NEW).tolist() == expected
+
+
+def test_a_model_from_before_format_3_learns_again_with_the_base_learners_that_it_had(monkeypatch):
+    examples = made_up(500, 3, seed=1, purity=0.5)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(by_wording, "_EXAMPLES_FOR_MERGED", 10**9)
+        classifier = WhirlClassifier().fit(*examples)
+    state, expected = classifier.__getstate__(), classifier.predict_proba(NEW)
+    state["_model"]["version"] = "0"
+    del state["_model"]["is_early_stack"]
+    restored = WhirlClassifier()
+    restored.__setstate__(state)
+    assert np.array_equal(restored.predict_proba(NEW), expected)
+    assert not np.allclose(WhirlClassifier().fit(*examples).predict_proba(NEW), expected)
 
 
 def test_a_pickle_from_before_a_change_of_folding_learns_again():

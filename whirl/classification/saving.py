@@ -155,6 +155,7 @@ def state_of(classifier: Classifier, include_texts: bool) -> State:
         "k": training.recipe.k,
         "meaning": meaning,
         "fingerprint": fingerprint,
+        "is_early_stack": training.recipe.is_early_stack,
         "number_tokens": training.recipe.number_tokens,
         "names": training.names.to_pylist(),
         "texts": training.texts.to_pylist(),
@@ -173,8 +174,9 @@ def restored(state: State, classes: pa.Array, columns: Sequence[str], function: 
     if "found" in state:
         state = _from_titles_format(state, function)
     meaning, titles = state.get("meaning", False), state.get("titles")
+    is_early_stack, number_tokens = state.get("is_early_stack", True), state.get("number_tokens", False)
     training = Training(
-        Recipe(state["method"], state["k"], meaning, number_tokens=state.get("number_tokens", False)),
+        Recipe(state["method"], state["k"], meaning, is_early_stack, number_tokens=number_tokens),
         arrow.from_strings(names),
         arrow.from_strings(state["texts"]),
         state["labels"],

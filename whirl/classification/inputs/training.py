@@ -21,11 +21,14 @@ NO_TEXTS = pa.nulls(0, arrow.TEXT)
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to learn. `meaning` is False, or the model that embeds texts. The last three are for `paper`."""
+    """How to learn. `meaning` is False, or the model that embeds texts."""
 
     method: str = "auto"
     k: int = 30
     meaning: Any = False
+    # A model from before format 3 learns again with only the base learners that it had.
+    is_early_stack: bool = False
+    # For `paper`.
     stop_words: frozenset[str] | None = None
     number_tokens: bool = False
     select: int | None = None

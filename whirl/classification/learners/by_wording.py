@@ -32,7 +32,9 @@ class ByWording(BaseLearners):
         is_alone = not (len(self.training.background) or self.training.recipe.meaning)
         weights = {"wording": 3.0, "words": 0.7} if is_alone else {"wording": 0.8, "words": 0.2}
         has_many = len(self.training.labels) >= _EXAMPLES_FOR_MERGED
-        return weights | (dict.fromkeys(MERGED, 0.0) if has_many else {})
+        if has_many and not self.training.recipe.is_early_stack:
+            weights |= dict.fromkeys(MERGED, 0.0)
+        return weights
 
     def prepare(self) -> Learned:
         texts = self.training.texts
