@@ -183,7 +183,7 @@ def _more(workspace: Workspace, _: str) -> None:
     page(workspace.last_result)
 
 
-@_command(".why", "N", 'how row N got its score; .why not n: "Acme" for a missing row')
+@_command(".why", "N", 'show how row N got its score, or .why not n: "Acme"')
 def _why(workspace: Workspace, argument: str) -> None:
     result, (word, _, values) = workspace.last_result, argument.partition(" ")
     if word != "not" and not (
