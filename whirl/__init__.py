@@ -49,6 +49,7 @@ _HOMES = {
     "dedupe": "whirl.linkage.api",
     "evaluate": "whirl.classification.evaluation.api",
     "join": "whirl.linkage.api",
+    "load_ipython_extension": "whirl.shell.notebook",
     "register_encoder": "whirl.similarity.registry",
     "register_kind": "whirl.linkage.kinds.custom",
     "register_measure": "whirl.similarity.registry",
