@@ -70,6 +70,17 @@ def bits_by_level(matcher: Matcher) -> list[Floats]:
     return found
 
 
+def lines_of(parts: Contributions, matcher: Matcher) -> list[str]:
+    """Of one pair: a line for each term."""
+    lines = []
+    for field, [level], [bits] in zip(matcher.records.fields, parts.levels, parts.shares, strict=True):
+        label = field.kind.all_levels[level].label
+        if level == BLANK:
+            label = "blank, but its words are in another column" if bits else "blank, no evidence"
+        lines.append(f"{field.name}: {label}" + (f", {bits:+.1f} bits" if bits else ""))
+    return lines + [f"{name}: {bits:+.1f} bits" for name, [bits] in parts.others.items()]
+
+
 def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
     records, nodes = matcher.records, matcher.nodes.pairs(np.array([left]), np.array([right]))
     pair, verdict = (
@@ -81,14 +92,8 @@ def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
         return Evidence(answered if verdict else "a row is blank")
     if pair.ones[0] == pair.others[0] and (nodes.ones[0] == nodes.others[0] or not verdict):
         return Evidence("the same row" if left == right else "copies of one record")
-    parts, details = contributions_of(matcher, pair), []
-    for field, [level], [bits] in zip(records.fields, parts.levels, parts.shares, strict=True):
-        label = field.kind.all_levels[level].label
-        if level == BLANK:
-            label = "blank, but its words are in another column" if bits else "blank, no evidence"
-        details.append(f"{field.name}: {label}" + (f", {bits:+.1f} bits" if bits else ""))
-    details += [f"{name}: {bits:+.1f} bits" for name, [bits] in parts.others.items()]
-    summary = f"{parts.total[0]:+.1f} bits in all"
+    parts = contributions_of(matcher, pair)
+    summary, details = f"{parts.total[0]:+.1f} bits in all", lines_of(parts, matcher)
     if verdict:
         return Evidence(f"{summary}; but {answered}", details=details)
     if not parts.is_candidate[0]:

@@ -5,7 +5,6 @@ The matcher is not called from here. `result` runs the program, whose `~[learned
 
 import os
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import StrPath, is_address, shown
 from whirl.jobs.inputs import Input
 from whirl.linkage.clustering.constraints import NO_LABELS
-from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.explanation import summary_of
 from whirl.linkage.lookup import RecordLookup
 from whirl.linkage.matcher import Matcher
@@ -43,6 +41,7 @@ from whirl.linkage.schema.fields import AFRESH, Schema
 from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.scoring.model import Saved, read_model, write_model
 from whirl.linkage.settings import MatchSettings, listed
+from whirl.linkage.why_not import PairExplainer
 from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
 from whirl.reports.page import check_page
 from whirl.support.runtime import Progress, Runtime, available_cores
@@ -64,15 +63,13 @@ class Pipeline:
         progress: Progress | None = None,
         output: StrPath | None = None,
     ) -> None:
-        self.settings, self._progress, self._threads = (
-            settings,
-            progress,
-            settings.threads or available_cores(),
-        )
+        self.settings, self._progress = settings, progress
+        self._threads = settings.threads or available_cores()
         _require_room(left, right, settings, output)
         self.scorer = _scorer(left, right, settings, progress)
         self.schema = self.scorer.schema
         self.task = JoinProgram(self.scorer) if settings.link_only else DedupeProgram(self.scorer)
+        self.explainer = PairExplainer(self.task)
         # The files of synonyms. Those who read the tables tell of their notices.
         self.notices = [
             str(notice) for table in self.scorer.inputs[1 + settings.link_only :] for notice in table.notices
@@ -107,10 +104,10 @@ class Pipeline:
         def next_questions(answers: Answers) -> list[Question]:
             matcher = unlabelled.with_labels(answers.labels)
             rows = questions(matcher, _QUESTIONS_AT_ONCE, answers.unsure)
-            return questions_of(self._ids, rows, matcher.score(*rows), self.schema.fields)
+            return questions_of(self.scorer.ids, rows, matcher.score(*rows), self.schema.fields)
 
         with Runtime(self._threads).active():
-            self._obey(review(path, next_questions, self._ids, others, self.settings.one_to_one))
+            self._obey(review(path, next_questions, self.scorer.ids, others, self.settings.one_to_one))
 
     def result(self, guard: bool = False) -> Matched:
         """With `guard`, questions are made safe for a CSV file."""
@@ -121,10 +118,11 @@ class Pipeline:
         result.notices += notices
         if self._truth is not None:
             result.quality = self._quality()
-        if not isinstance(self.scorer, LearnedScorer):
-            return result
-        with Runtime(self._threads, self._progress).active():
-            return self._with_probabilities(result, guard)
+        if isinstance(self.scorer, LearnedScorer):
+            with Runtime(self._threads, self._progress).active():
+                result = self._with_probabilities(result, guard)
+        result._explainer = self.explainer
+        return result
 
     def save(self) -> None:
         with all_or_none():
@@ -134,10 +132,6 @@ class Pipeline:
             if self._report is not None and self.settings.report is not None:
                 write_matching_report(self._report, self.settings.report)
 
-    @cached_property
-    def _ids(self) -> BothIds:
-        return ids_of(self.schema.left, self.schema.right, self.settings.id, self.schema.source)
-
     @property
     def _learned(self) -> LearnedScorer:
         assert isinstance(self.scorer, LearnedScorer)
@@ -145,19 +139,21 @@ class Pipeline:
 
     def _read_files(self) -> None:
         settings, given = self.settings, self.settings.answer_sources
-        for ids in self._ids if settings.keeps_ids else ():
+        for ids in self.scorer.ids if settings.keeps_ids else ():
             ids.refuse_flawed_key(listed(settings.ignore))
         if (truth := settings.truth) is not None:
             self._truth = (
-                read_pairs(truth, self._ids) if settings.link_only else read_entities(truth, self._ids[0])
+                read_pairs(truth, self.scorer.ids)
+                if settings.link_only
+                else read_entities(truth, self.scorer.ids[0])
             )
-        self._output = Output(settings, self._ids, self.schema.fields)
+        self._output = Output(settings, self.scorer.ids, self.schema.fields)
         if settings.review:
             from whirl.linkage.review.terminal import require_reviewable
 
-            require_reviewable(given[-1], self._ids)
+            require_reviewable(given[-1], self.scorer.ids)
             given = given[:-1] if AnswersFile(given[-1]).is_new else given
-        self._obey(read_answers(given, self._ids, settings.one_to_one))
+        self._obey(read_answers(given, self.scorer.ids, settings.one_to_one))
 
     def _obey(self, answers: Answers) -> None:
         self._answers = answers
@@ -181,7 +177,7 @@ class Pipeline:
             )
             quality = replace(quality, best_threshold=THRESHOLDS[best], best_f1=qualities[best].f1)
         if settings.report is not None:
-            reporter = Reporter(matcher, self.schema, self._ids, self._answers, groups, names)
+            reporter = Reporter(matcher, self.schema, self.scorer.ids, self._answers, groups, names)
             report = reporter.report(task.headline, least, curve, qualities)
             self._report = replace(report, best_threshold=quality.best_threshold if quality else None)
         if settings.ask is not None:
@@ -208,7 +204,7 @@ class Pipeline:
 
     def _asked(self, result: Matched, matcher: Matcher, count: int, guard: bool) -> Matched:
         left, right = rows = questions(matcher, count, self._answers.unsure)
-        table = questions_table(self._ids, rows, self.schema.fields, guard)
+        table = questions_table(self.scorer.ids, rows, self.schema.fields, guard)
         if len(left) != count:
             result.notices.append(f"there is nothing more to ask than {counted(len(left), 'pair')}")
         assert isinstance(result._reasons, Reasons)

@@ -1,10 +1,11 @@
 """The result of `dedupe` or `join`, and the reasons for its lines."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,15 +13,60 @@ import pyarrow as pa
 from whirl.columns.arrays import Floats, Ints
 from whirl.columns.relation import Relation, arrays_of
 from whirl.database import Database
-from whirl.errors import WhirlError
+from whirl.errors import WhirlError, printable, quoted
 from whirl.explanations.structure import Derivation, Explanation
 from whirl.linkage.entities.stable_ids import Changes
 from whirl.linkage.review.evaluation import Quality
 from whirl.result import Origin, Result
 from whirl.similarity.tfidf.options import TermOptions
+from whirl.support.memory import within_memory
 
 # The positions of two output columns that were compared. Against "", a column is merely kept on screen.
 Sides = tuple[int | str, int | str]
+Cause = Literal[
+    "matched",
+    "answer",
+    "exact",
+    "unique",
+    "blank",
+    "candidate",
+    "threshold",
+    "top",
+    "one_to_one",
+    "clustering",
+]
+
+
+@dataclass(frozen=True)
+class PairExplanation:
+    """What became of a pair of rows: the first `cause` that stood in its way, which the `message` describes.
+
+    `score` is what the pair has, or would have had, by itself. `needed` is the score that it was up against:
+    the threshold, or a rival's. `cells` has the left and right text of each compared column.
+    """
+
+    left_id: str
+    right_id: str
+    cause: Cause
+    message: str
+    score: float
+    needed: float | None
+    cells: dict[str, tuple[str | None, str | None]]
+    evidence: list[str]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False)
+
+    def __str__(self) -> str:
+        verdict = "matched" if self.cause == "matched" else "did not match"
+        cells = [
+            f"{name}: {' and '.join('blank' if text is None else quoted(text) for text in texts)}"
+            for name, texts in self.cells.items()
+        ]
+        lines = [f"{quoted(self.left_id)} and {quoted(self.right_id)} {verdict}: {self.message}"]
+        lines += [f"├─ {line}" for line in cells]
+        lines += [f"└─ score {self.score:.3f}", *(f"   ├─ {line}" for line in self.evidence[:-1])]
+        return "\n".join(map(printable, [*lines, *(f"   └─ {line}" for line in self.evidence[-1:])]))
 
 
 class Matched(Result):
@@ -34,6 +80,7 @@ class Matched(Result):
     quality: Quality | None = None
     changes: Changes | None = None
     _finder: Callable[[object, int, float | None], Result] | None = None
+    _explainer: Callable[[object, object], PairExplanation] | None = None
 
     def __init__(
         self,
@@ -67,8 +114,15 @@ class Matched(Result):
             )
         return self._finder(record, top, min)
 
+    @within_memory()
+    def why_not(self, left: object, right: object) -> PairExplanation:
+        """Why two rows were not matched. Each is given by its id, as in answers, or by its name."""
+        if self._explainer is None:
+            raise WhirlError("a result that was pickled has lost the tables that it came from")
+        return self._explainer(left, right)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_reasons": None, "_finder": None}
+        return {**super().__getstate__(), "_reasons": None, "_finder": None, "_explainer": None}
 
     @property
     def _table(self) -> pa.Table:
@@ -98,8 +152,7 @@ class Reasons:
     otherwise: str
 
     def __call__(self, line: int) -> list[Derivation]:
-        rows = [f"i = {self.left[line] + 1}", f"j = {self.right[line] + 1}"]
-        found = self._database.query(f"?- {' ∧ '.join([*self.body, *rows])} top all.")
+        found = query_pair(self._database, self.body, self.left[line], self.right[line])
         if not len(found):
             return [Derivation(self.otherwise, 0.0)]
         clause = re.sub(r"\n +", " ", " ∧ ".join(self.body))
@@ -109,3 +162,8 @@ class Reasons:
     def _database(self) -> Database:
         """Made on demand, so that a result does not hold on to the indexes of its search."""
         return self.loaded()
+
+
+def query_pair(database: Database, body: Sequence[str], left: int, right: int) -> Result:
+    """For the rows at these positions, which the `body` calls `i` and `j`."""
+    return database.query(f"?- {' ∧ '.join(body)} ∧ i = {left + 1} ∧ j = {right + 1} top all.")

@@ -18,7 +18,7 @@ class DedupeProgram:
     """`result` leaves each row's group in `groups`, from 0, and in `tally` the duplicates' scores."""
 
     def __init__(self, scorer: PairScorer) -> None:
-        self._scorer, self._table, self._naming = scorer, scorer.schema.left, scorer.naming.left
+        self.scorer, self._table, self._naming = scorer, scorer.schema.left, scorer.naming.left
         self._names = self._table.names + fresh_names(
             ("group", "group_size", "representative"), self._table.names
         )
@@ -27,7 +27,7 @@ class DedupeProgram:
     @property
     def program(self) -> str:
         """A whole program that gives the same groups and scores, best first."""
-        scorer, (one, other) = self._scorer, self._scorer.sides
+        scorer, (one, other) = self.scorer, self.scorer.sides
         names = fresh_names(["row"], self._names) + self._names
         variables = ["i", *one.variables(range(len(one.names))), "group", "size", cell(other, self._naming)]
         head = call("Deduped", labelled(dict(zip(names, variables, strict=True))))
@@ -37,7 +37,7 @@ class DedupeProgram:
 
     def result(self) -> Matched:
         """Run the rules, and put the groups and scores beside the table's rows."""
-        scorer, table, database = self._scorer, self._table.table, self._scorer.database()
+        scorer, table, database = self.scorer, self._table.table, self.scorer.database()
         body, rows = [scorer.row(0), scorer.row(1), *scorer.to_representative()], np.arange(len(table))
         scoring = rule("Scored(i)", [_MEMBER, *body], "top all")
         members, scored = answers(database, f"{self._rules}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i).")
@@ -70,7 +70,7 @@ class DedupeProgram:
     @property
     def _rules(self) -> str:
         """They define `Member`. A link to a first copy joins the same groups as one to a later copy."""
-        scorer, one = self._scorer, self._scorer.sides[0]
+        scorer, one = self.scorer, self.scorer.sides[0]
         first = f"{call('First', ['j: min(i)', *one.variables(scorer.columns(0))])} ?- {scorer.row(0)}"
         firsts = [f"{first}."]
         if scorer.has_labels:

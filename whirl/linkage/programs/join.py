@@ -41,15 +41,16 @@ class _Lines(NamedTuple):
 class JoinProgram:
     """`tally` and `notices` fill as its lines are made.
 
-    `result` leaves each line's left and right position in `rows`, and in `offered` the pairs that the
-    learned matcher would give at any threshold.
+    `result` leaves each line's left and right position in `rows`, its score in `scores`, and in `offered`
+    the pairs that the learned matcher would give at any threshold.
     """
 
     rows: tuple[Ints, Ints]
+    scores: Floats
     offered: RowPairs
 
     def __init__(self, scorer: PairScorer) -> None:
-        self._scorer, self._settings = scorer, scorer.settings
+        self.scorer, self._settings = scorer, scorer.settings
         self._left, self._right = scorer.schema.left, scorer.schema.right
         self._rules = JoinRules(scorer, self._count(), self._settings.threshold, self._settings.one_to_one)
         self._names = self._output_names()
@@ -62,7 +63,7 @@ class JoinProgram:
         own = [name for _, name in both if name not in shared]
         prefixed = iter(fresh_names((f"{side}.{name}" for side, name in both if name in shared), own))
         names = [next(prefixed) if name in shared else name for _, name in both]
-        scores = [f"{name}_score" for name in self._scorer.factors]
+        scores = [f"{name}_score" for name in self.scorer.factors]
         return names + fresh_names(scores, names)
 
     @property
@@ -73,8 +74,8 @@ class JoinProgram:
     @property
     def program(self) -> str:
         """A whole program that gives the same pairs, best first."""
-        one, other = self._scorer.sides
-        cells = [side.variable(column) for side in self._scorer.sides for column in range(len(side.names))]
+        one, other = self.scorer.sides
+        cells = [side.variable(column) for side in self.scorer.sides for column in range(len(side.names))]
         names = fresh_names(["left_row", "right_row"], self._names) + self._names
         head = call(
             "Joined", labelled(dict(zip(names, ["i", "j", *cells, *self._rules.scores], strict=True)))
@@ -86,16 +87,16 @@ class JoinProgram:
             rules += f"{call('Cells', [*unscored, 'count()'])} ?- {right}.\n"
             right = call("Cells", [*unscored, "_"])
         rules += rule(head, [self._rules.pair("Pair"), one.literal("Left"), right]) + "\n"
-        return f"{self._scorer.statements(rules)}\n\n{rules}"
+        return f"{self.scorer.statements(rules)}\n\n{rules}"
 
     def result(self) -> Matched:
         tables, *arrays = zip(*self._lines(), strict=True)
-        scores, *rows = map(np.concatenate, arrays)
-        self.rows, scorer = (rows[0], rows[1]), self._scorer
+        self.scores, *rows = map(np.concatenate, arrays)
+        self.rows, scorer = (rows[0], rows[1]), self.scorer
         body = [scorer.row(0), scorer.row(1), *scorer.similarities()]
         reasons = Reasons(scorer.database, body, *self.rows, self._unmatched)
         sides = [(scorer.naming.left[0], len(self._left.names) + scorer.naming.right[0])]
-        return Matched(pa.concat_tables(tables), scores, self.notices, self.program, sides, reasons)
+        return Matched(pa.concat_tables(tables), self.scores, self.notices, self.program, sides, reasons)
 
     def batches(self) -> pa.RecordBatchReader:
         """The lines of `result`, made as they are read. The first are made now, to bring out any fault."""
@@ -111,7 +112,7 @@ class JoinProgram:
     @property
     def _unmatched(self) -> str:
         rows, least = "no free candidate" if self._settings.one_to_one else "no right row", self._rules.least
-        equal = " that is equal in the exact columns" if self._scorer.schema.exact else ""
+        equal = " that is equal in the exact columns" if self.scorer.schema.exact else ""
         return f"unmatched: {rows}{equal} scores {f'{least:g} or more' if least else 'above 0'}"
 
     def _count(self) -> int:
@@ -125,12 +126,12 @@ class JoinProgram:
 
     def _lines(self) -> Iterator[_Lines]:
         """The formula scores a pair regardless of the other left rows, so those can come in batches."""
-        if isinstance(self._scorer, FormulaScorer):
-            yield from self._in_batches(self._scorer)
+        if isinstance(self.scorer, FormulaScorer):
+            yield from self._in_batches(self.scorer)
             return
         # The best pairs are settled first, so those under the threshold change none above it.
         rules = replace(self._rules, least=min(self._rules.least, _LEAST_OFFERED))
-        [(rows, [partners], scores)] = answers(self._scorer.database(), f"{rules.text}\n?- Pair(i, j).")
+        [(rows, [partners], scores)] = answers(self.scorer.database(), f"{rules.text}\n?- Pair(i, j).")
         pairs = RowPairs(rows, positions(partners), scores, np.empty((len(rows), 0)))
         self.offered = pairs = pairs.take(sort_order([rows]))
         yield self._assemble(self._left.table, 0, pairs.take(pairs.scores + ALLOWANCE >= self._rules.least))

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.database import Database
 from whirl.jobs.inputs import Input
 from whirl.jobs.programs import Side, call
+from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.schema.fields import FieldMapping, Schema
 from whirl.linkage.settings import MatchSettings
 from whirl.support.runtime import Progress
@@ -29,6 +31,11 @@ class PairScorer(ABC):
         # The name of each similarity, if there are several that a join shows.
         self.factors: list[str] = []
         self.meaning = _encoder_name(settings.meaning)
+
+    @cached_property
+    def ids(self) -> BothIds:
+        """Found on demand, since that takes a look at every column."""
+        return ids_of(self.schema.left, self.schema.right, self.settings.id, self.schema.source)
 
     @property
     def naming(self) -> FieldMapping:
