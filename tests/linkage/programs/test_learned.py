@@ -37,9 +37,9 @@ def test_the_printed_program_gives_the_groups_of_a_dedupe(tmp_path, options):
 
 
 def test_threads_change_nothing(monkeypatch):
-    for module, name in [("blocking.candidates", "_ROWS_PER_TASK"), ("scoring.scorer", "PAIRS_PER_TASK")]:
-        monkeypatch.setattr(f"whirl.linkage.{module}.{name}", 100)
-    rows, (left, right) = table(COLUMNS)[0], sides()
+    monkeypatch.setattr("whirl.linkage.blocking.candidates._ROWS_PER_TASK", 30)
+    monkeypatch.setattr("whirl.linkage.scoring.scorer.PAIRS_PER_TASK", 100)
+    rows, (left, right) = table(COLUMNS, 80)[0], sides(80)
     assert list(whirl.dedupe(rows, threads=1)) == list(whirl.dedupe(rows, threads=3))
     assert list(whirl.join(left, right, threads=1)) == list(whirl.join(left, right, threads=3))
 
