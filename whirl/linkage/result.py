@@ -1,9 +1,8 @@
 """The result of `dedupe` or `join`, and the reasons for its lines."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,8 +12,8 @@ import pyarrow as pa
 from whirl.columns.arrays import Floats, Ints
 from whirl.columns.relation import Relation, arrays_of
 from whirl.database import Database
-from whirl.errors import WhirlError, printable, quoted
-from whirl.explanations.structure import Derivation, Explanation
+from whirl.errors import WhirlError, quoted
+from whirl.explanations.structure import Branch, Derivation, Explanation, Tree
 from whirl.linkage.entities.stable_ids import Changes
 from whirl.linkage.review.evaluation import Quality
 from whirl.result import Origin, Result
@@ -23,50 +22,47 @@ from whirl.support.memory import within_memory
 
 # The positions of two output columns that were compared. Against "", a column is merely kept on screen.
 Sides = tuple[int | str, int | str]
-Cause = Literal[
+PairReason = Literal[
     "matched",
-    "answer",
-    "exact",
-    "unique",
+    "answered no",
+    "not equal",
+    "unique source",
     "blank",
-    "candidate",
-    "threshold",
-    "top",
-    "one_to_one",
-    "clustering",
+    "never a candidate",
+    "under the threshold",
+    "cut by top",
+    "partner taken",
+    "other groups",
 ]
 
 
 @dataclass(frozen=True)
-class PairExplanation:
-    """What became of a pair of rows: the first `cause` that stood in its way, which the `message` describes.
+class PairExplanation(Tree):
+    """What became of a pair of rows: the first `reason` that stood in its way, which the `message` tells.
 
-    `score` is what the pair has, or would have had, by itself. `needed` is the score that it was up against:
-    the threshold, or a rival's. `cells` has the left and right text of each compared column.
+    `score` is what the pair has, or would have had, by itself. It was up against `needed`, the threshold or a
+    rival's score, and missed that by `gap`. `cells` has the left and right text of each compared column.
     """
 
     left_id: str
     right_id: str
-    cause: Cause
+    reason: PairReason
     message: str
     score: float
     needed: float | None
+    gap: float | None
     cells: dict[str, tuple[str | None, str | None]]
     evidence: list[str]
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False)
-
-    def __str__(self) -> str:
-        verdict = "matched" if self.cause == "matched" else "did not match"
-        cells = [
-            f"{name}: {' and '.join('blank' if text is None else quoted(text) for text in texts)}"
-            for name, texts in self.cells.items()
-        ]
-        lines = [f"{quoted(self.left_id)} and {quoted(self.right_id)} {verdict}: {self.message}"]
-        lines += [f"├─ {line}" for line in cells]
-        lines += [f"└─ score {self.score:.3f}", *(f"   ├─ {line}" for line in self.evidence[:-1])]
-        return "\n".join(map(printable, [*lines, *(f"   └─ {line}" for line in self.evidence[-1:])]))
+    def _outline(self) -> Branch:
+        branches = [Branch(None, f"{self.reason}: {self.message}")]
+        for name, texts in self.cells.items():
+            one, other = ("a blank" if text is None else quoted(text) for text in texts)
+            branches.append(Branch(None, f"{name}: {one} and {other}"))
+        branches.append(
+            Branch(self.score, "the pair by itself", [Branch(None, line) for line in self.evidence])
+        )
+        return Branch(None, f"{quoted(self.left_id)} and {quoted(self.right_id)}", branches)
 
 
 class Matched(Result):
@@ -115,7 +111,7 @@ class Matched(Result):
         return self._finder(record, top, min)
 
     @within_memory()
-    def why_not(self, left: object, right: object) -> PairExplanation:
+    def why_not(self, left: object, right: object) -> PairExplanation:  # type: ignore[override]
         """Why two rows were not matched. Each is given by its id, as in answers, or by its name."""
         if self._explainer is None:
             raise WhirlError("a result that was pickled has lost the tables that it came from")

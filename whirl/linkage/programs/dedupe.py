@@ -17,6 +17,8 @@ _MEMBER = "Member(i, group, size, j)"
 class DedupeProgram:
     """`result` leaves each row's group in `groups`, from 0, and in `tally` the duplicates' scores."""
 
+    score_names = ()
+
     def __init__(self, scorer: PairScorer) -> None:
         self.scorer, self._table, self._naming = scorer, scorer.schema.left, scorer.naming.left
         self._names = self._table.names + fresh_names(

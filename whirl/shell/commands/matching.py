@@ -28,7 +28,7 @@ from whirl.shell.options import (
     together,
     typed_texts,
 )
-from whirl.shell.output import Destination, as_wrong_usage
+from whirl.shell.output import Destination, as_wrong_usage, show_explanation, show_why, wants_json
 from whirl.shell.progress import ProgressBar
 
 if TYPE_CHECKING:
@@ -133,6 +133,15 @@ def _further_options(is_join: bool) -> Callable[[Any], Any]:
         click.option("--previous", metavar="FILE", help=f"{earlier}, whose group ids are kept."),
         click.option("--save-model", metavar="FILE", help="Write what was learned, as JSON."),
         click.option("--model", metavar="FILE", help="Use a saved model, in place of learning."),
+        click.option("--why", is_flag=True, help="Print how each row got its score, in place of the rows."),
+        click.option(
+            "--why-not",
+            metavar="LEFT RIGHT" if is_join else "ROW ROW",
+            nargs=2,
+            multiple=True,
+            callback=lambda context, option, pairs: [tuple(map(as_typed, pair)) for pair in pairs],
+            help="Print what kept two rows apart, in place of the rows. Give their ids or names. Repeatable.",
+        ),
         show_query_option,
         output_options,
         file_options,
@@ -219,7 +228,8 @@ def join(left: str, right: str, **given: Any) -> None:
 def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
     """`given` has the command's options."""
     refuse_query_to_file(given["show_query"], given["output"])
-    progress = ProgressBar(given["quiet"])
+    progress, explains = ProgressBar(given["quiet"]), given["why"] or bool(given["why_not"])
+    as_json = explains and wants_json(given["format"], given["output"])
     with exit_on_interrupt(progress.stop), exit_on_fault():
         with progress, as_wrong_usage():
             from whirl.linkage.settings import MatchSettings
@@ -230,20 +240,36 @@ def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
         destination = Destination(given["output"], given["format"], read)
         with progress:
             from whirl.linkage.pipeline import Pipeline
+            from whirl.linkage.programs.join import JoinProgram
 
-            pipeline = Pipeline(
-                *_inputs(files, settings, given, progress), settings, progress, destination.path
-            )
-            if not given["show_query"]:
-                pipeline.fit()
+            is_streamed = settings.is_streamed and not explains
+            tables = _inputs(files, settings, given, progress, is_streamed)
+            pipeline = Pipeline(*tables, settings, progress, destination.path)
+            for pair in given["why_not"]:
+                pipeline.explainer.rows_named(*pair)
         if given["show_query"]:
-            _show_query(pipeline)
+            _show_query(pipeline, given)
+            return
+        if is_streamed and isinstance(task := pipeline.task, JoinProgram):
+            destination.stream(task.result, task.batches, progress, task.score_names)
+            result, notices = None, [*task.notices, *pipeline.notices]
         else:
-            _produce(pipeline, destination, progress, given["quiet"])
+            result = _produce(pipeline, destination, progress, shows_rows=not explains)
+            notices = result.notices + (show_why([result], as_json) if given["why"] else [])
+            for pair in given["why_not"]:
+                show_explanation(result.why_not(*pair), as_json)
+        if not given["quiet"]:
+            _show_outcome(pipeline, result, notices)
+        elif result is not None and result.quality is not None:
+            click.echo(result.quality, err=True)
 
 
 def _inputs(
-    files: Sequence[str], settings: "MatchSettings", given: dict[str, Any], progress: ProgressBar
+    files: Sequence[str],
+    settings: "MatchSettings",
+    given: dict[str, Any],
+    progress: ProgressBar,
+    is_streamed: bool,
 ) -> tuple["Input", "Input"]:
     """The left and the right table. For `dedupe` they are one."""
     from whirl.linkage.schema.sources import source_names, stack
@@ -253,40 +279,47 @@ def _inputs(
     stored = stored_inputs(
         given["db"], {"Right": files[1]} if settings.link_only else paths, settings.threads, progress
     )
-    tables = read_inputs(paths, reading, progress, stored, "Left" if settings.is_streamed else None)
+    tables = read_inputs(paths, reading, progress, stored, "Left" if is_streamed else None)
     if len(tables) > 1 and not settings.link_only:
         tables = [stack(dict(zip(names, tables, strict=True)), settings.on, settings.exact)]
     return tables[0], tables[-1]
 
 
-def _show_query(pipeline: "Pipeline") -> None:
+def _show_query(pipeline: "Pipeline", given: dict[str, Any]) -> None:
     show_program(pipeline.task.program)
-    names = ("ask", "review", "truth", "report", "merge", "prefer", "previous", "save_model")
-    if flags := [f"--{name.replace('_', '-')}" for name in names if getattr(pipeline.settings, name)]:
+    names = (
+        "ask",
+        "review",
+        "truth",
+        "report",
+        "merge",
+        "prefer",
+        "previous",
+        "save_model",
+        "why",
+        "why_not",
+    )
+    if flags := [f"--{name.replace('_', '-')}" for name in names if given[name]]:
         show_notices([f"the program gives the matches alone, without {', '.join(flags)}"])
 
 
-def _produce(pipeline: "Pipeline", destination: Destination, progress: ProgressBar, quiet: bool) -> None:
-    from whirl.linkage.programs.join import JoinProgram
-
-    task, settings = pipeline.task, pipeline.settings
-    scores = task.score_names if isinstance(task, JoinProgram) and not settings.is_merging else ()
-    if isinstance(task, JoinProgram) and settings.is_streamed:
-        destination.stream(task.result, task.batches, progress, scores)
-        if not quiet:
-            _show_outcome(pipeline, None, [*task.notices, *pipeline.notices])
-        return
+def _produce(
+    pipeline: "Pipeline", destination: Destination, progress: ProgressBar, shows_rows: bool
+) -> "Matched":
+    """A file gets the rows in any case."""
+    with progress:
+        pipeline.fit()
     pipeline.review()
     with progress:
         result = pipeline.result(guard=destination.format in ("csv", "tsv"))
     # A pipe that closes early is no reason to take the files back.
     with nullcontext() if destination.path is None else all_or_none():
         pipeline.save()
-        destination.send([result], progress, scores)
-    if not quiet:
-        _show_outcome(pipeline, result, result.notices)
-    elif result.quality is not None:
-        click.echo(result.quality, err=True)
+        if shows_rows or destination.path is not None:
+            destination.send(
+                [result], progress, () if pipeline.settings.is_merging else pipeline.task.score_names
+            )
+    return result
 
 
 def _show_outcome(pipeline: "Pipeline", result: "Matched | None", notices: Sequence[str]) -> None:
