@@ -70,10 +70,9 @@ class Pipeline:
         self.schema = self.scorer.schema
         self.task = JoinProgram(self.scorer) if settings.link_only else DedupeProgram(self.scorer)
         self.explainer = PairExplainer(self.task)
-        # The files of synonyms. Those who read the tables tell of their notices.
-        self.notices = [
-            str(notice) for table in self.scorer.inputs[1 + settings.link_only :] for notice in table.notices
-        ]
+        # Whoever read the tables tells of their notices.
+        synonyms = (table for table in self.scorer.inputs if table not in (left, right))
+        self.notices = [str(notice) for table in synonyms for notice in table.notices]
         self._truth: TrueEntities | TruePairs | None = None
         self._output: Output | None = None
         self._report: MatchingReport | None = None

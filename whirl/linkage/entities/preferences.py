@@ -81,7 +81,7 @@ class _Columns:
 
     def __init__(self, ids: BothIds, fields: Sequence[FieldMapping]) -> None:
         self.is_join = ids[0] is not ids[1]
-        self.titles = [side.table.title for side in ids[: 1 + self.is_join]]
+        self.titles = [side.table.title for side in (ids if self.is_join else ids[:1])]
         columns = [StackedColumn(name, [at], []) for at, name in enumerate(ids[0].table.names)]
         if self.is_join:
             columns = stacked_columns(ids, fields)
@@ -150,5 +150,6 @@ def _rule(text: str, columns: _Columns) -> Preference:
             )
         return Preference(name, columns.find(column), values)
     meant = closest(name, _NAMES)
-    hint = f"did you mean `{meant}`?" if meant else _FORMS + "; and left and right" * columns.is_join
+    forms = f"{_FORMS}; and left and right" if columns.is_join else _FORMS
+    hint = f"did you mean `{meant}`?" if meant else forms
     raise WhirlError(f"`prefer` has no rule {quoted(text)}", hint=hint)

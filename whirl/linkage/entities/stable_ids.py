@@ -293,4 +293,4 @@ def _shared(ones: Ints, others: Ints, names: pa.Array) -> list[tuple[GroupId, li
 
 
 def _listed(names: Sequence[GroupId]) -> str:
-    return ", ".join(map(str, names[:_SHOWN])) + ", …" * (len(names) > _SHOWN)
+    return ", ".join(map(str, names[:_SHOWN])) + (", …" if len(names) > _SHOWN else "")

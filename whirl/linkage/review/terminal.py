@@ -192,7 +192,7 @@ class _Screen:
     def _footer(self) -> str:
         # The heading and the footer take five lines, or more where they wrap.
         may_overflow = len(self._lines()) + 7 > self._output.get_size().rows
-        return f"{self._message}\n{_KEYS}{'  ↑↓ scroll' * may_overflow}"
+        return f"{self._message}\n{_KEYS}{'  ↑↓ scroll' if may_overflow else ''}"
 
 
 def _pass_on(number: signal.Signals) -> NoReturn:
