@@ -149,8 +149,9 @@ def test_blanks_and_exact_columns_under_the_learned_matcher():
     ]
 
 
-def test_rows_go_by_id_or_by_name_and_faults_are_named():
-    result = whirl.dedupe({"name": ["Acme", "Acme", "Apex \x1b[2J"]}, "name")
+def test_rows_go_by_id_or_by_a_cell_and_faults_are_named():
+    result = whirl.dedupe({"name": ["Acme", "Acme", "Apex \x1b[2J"], "due": [70, 70, 95]}, "name")
+    assert result.why_not(1, 95).right_id == "3"
     found = result.why_not(1, "Apex \x1b[2J")
     assert "\x1b" not in str(found) and json.loads(found.to_json())["cells"] == {
         "name": ["Acme", "Apex \x1b[2J"]

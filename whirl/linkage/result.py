@@ -112,7 +112,7 @@ class Matched(Result):
 
     @within_memory()
     def why_not(self, left: object, right: object) -> PairExplanation:  # type: ignore[override]
-        """Why two rows were not matched. Each is given by its id, as in answers, or by its name."""
+        """Why two rows were not matched. Each is given by its id, as in answers, or by a cell of its own."""
         if self._explainer is None:
             raise WhirlError("a result that was pickled has lost the tables that it came from")
         return self._explainer(left, right)

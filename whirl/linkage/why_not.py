@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy.special import expit
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints
 from whirl.database import Database
 from whirl.errors import WhirlError, counted, quoted
-from whirl.linkage.entities.ids import SIDES, BothIds, places_of
+from whirl.linkage.entities.ids import SIDES, BothIds
 from whirl.linkage.explanation import BIT, contributions_of, lines_of
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.programs.dedupe import DedupeProgram
@@ -172,22 +173,19 @@ class PairExplainer:
         return own * math.prod(factors), lines if own == 1 else [*lines, f"the rows' own scores: {own:.3f}"]
 
     def _row_named(self, side: int, name: object) -> int:
-        """By its id; or else by its text in the column that names the thing, if no other row has that."""
-        ids, given = self._ids[side], arrow.from_strings([str(name)])
-        if (row := int(ids.find(given)[0])) >= 0:
+        """By its id; or else by a cell that no other row has, such as a name or an invoice's number."""
+        ids, text = self._ids[side], str(name)
+        if (row := int(ids.find(arrow.from_strings([text]))[0])) >= 0:
             return row
-        field = self._scorer.naming
-        texts = cells_of(ids.table, field.right if side else field.left, np.arange(len(ids))).texts
-        if len(rows := np.flatnonzero(places_of(texts, given) == 0)) == 1:
-            return int(rows[0])
+        table, cell = ids.table, arrow.scalar(text)
+        has_it = (pc.equal(table.column(at).texts, cell) for at in range(len(table.names)))
+        rows = np.flatnonzero(np.any([arrow.to_numpy(found) for found in has_it], 0))
         if not len(rows):
-            raise WhirlError(
-                f"no row of {ids.table.title} has the id or the name {quoted(str(name))}", hint=ids.hint
-            )
-        hint = f"give an id: {', '.join(map(ids.shown, rows[:_IDS_SHOWN]))}"
-        raise WhirlError(
-            f"{len(rows):,} rows of {ids.table.title} have the name {quoted(str(name))}", hint=hint
-        )
+            raise WhirlError(f"no row of {table.title} has the id or the cell {quoted(text)}", hint=ids.hint)
+        if len(rows) > 1:
+            hint = f"give an id: {', '.join(map(ids.shown, rows[:_IDS_SHOWN]))}"
+            raise WhirlError(f"{len(rows):,} rows of {table.title} have the cell {quoted(text)}", hint=hint)
+        return int(rows[0])
 
     def _shown(self, side: int, row: int) -> str:
         key = self._ids[side].shown(row)

@@ -140,7 +140,7 @@ def _further_options(is_join: bool) -> Callable[[Any], Any]:
             nargs=2,
             multiple=True,
             callback=lambda context, option, pairs: [tuple(map(as_typed, pair)) for pair in pairs],
-            help="Print what kept two rows apart, in place of the rows. Give their ids or names. Repeatable.",
+            help="Print what kept two rows apart. Give each row's id, or a cell of its own. Repeatable.",
         ),
         show_query_option,
         output_options,
