@@ -30,12 +30,12 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from whirl import TitleWordClassifier, WhirlClassifier
-from whirl.classification.classifier import Classifier, recipe_for_titles
+from whirl.classification.classifier import Classifier, settings_for_titles
 from whirl.classification.features.matrices import one_hot, unit_rows
 from whirl.classification.features.terms import WORDS
 from whirl.classification.inputs.tables import Texts
 from whirl.classification.inputs.titles import Titles
-from whirl.classification.inputs.training import NO_TEXTS, Corpus, Recipe, Training
+from whirl.classification.inputs.training import NO_TEXTS, Corpus, Settings, Training
 from whirl.classification.learners.tcfp import boosted, learn_projections
 from whirl.classification.weak_supervision.base import CONTENT_WORDS, title_matrix
 from whirl.classification.weak_supervision.documents import Documents
@@ -83,7 +83,7 @@ def accuracy(test, titles, categories):
 
 def learner_of(texts, titles, method, meaning=False, **options):
     documents = Texts.of(Input.read("Docs", {"text": texts}), {})
-    return Classifier.from_titles(recipe_for_titles(method, meaning, **options), titles, documents).learner
+    return Classifier.from_titles(settings_for_titles(method, meaning, **options), titles, documents).learner
 
 
 def predicted(texts, test, titles, method, meaning=False, **options):
@@ -93,7 +93,7 @@ def predicted(texts, test, titles, method, meaning=False, **options):
 def comparison(train, test, titles):
     """Each row's predictions. All but `auto` and the last share the vocabulary of `paper`."""
     texts = texts_of(train)
-    paper = KoSeo(Training(Recipe("paper"), titles.names, NO_TEXTS, np.arange(0), Corpus()), {})
+    paper = KoSeo(Training(Settings("paper"), titles.names, NO_TEXTS, np.arange(0), Corpus()), {})
     own = Documents(texts, paper.chosen_terms(learn(texts, WORDS).vocabulary, titles))
     new = Documents(texts_of(test), own.vocabulary)
     title_words = title_matrix(titles, own.vocabulary, CONTENT_WORDS)

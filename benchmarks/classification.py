@@ -30,7 +30,7 @@ from whirl.classification.evaluation.experiment import (
     first_words,
     fixed_split,
 )
-from whirl.classification.inputs.training import Corpus, Recipe
+from whirl.classification.inputs.training import Corpus, Settings
 from whirl.classification.methods import FROM_EXAMPLES
 from whirl.columns.arrow import from_strings
 
@@ -65,7 +65,7 @@ def numbered(*frames):
 def experiment_of(texts, labels, trials, background):
     names = from_strings(list(map(str, range(labels.max() + 1))))
     rows = TrialRows(texts, labels, names, None, trials)
-    return Experiment(rows, {None: Corpus(background.drop_null())}, Recipe())
+    return Experiment(rows, {None: Corpus(background.drop_null())}, Settings())
 
 
 @cache

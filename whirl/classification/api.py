@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from whirl.classification.classifier import Classifier, recipe_for_titles
+from whirl.classification.classifier import Classifier, settings_for_titles
 from whirl.classification.inputs.arguments import as_titles, more_tables, read_tables, running_on
 from whirl.classification.inputs.tables import BACKGROUND, LABEL, TEXT, examples_in
-from whirl.classification.inputs.training import Recipe
+from whirl.classification.inputs.training import Settings
 from whirl.classification.labeling import Labeling, LabelOptions
 from whirl.classification.saving import load, save
 from whirl.errors import WhirlError
@@ -99,13 +99,13 @@ def classify(
         usual = TEXT if classifier is None else classifier.columns
         texts = read_tables(tables, usual if text is None else text, background)
         if train is not None:
-            recipe = Recipe(method, as_count(k, "k"), meaning)
+            settings = Settings(method, as_count(k, "k"), meaning)
             examples = examples_in(texts, "Train", label, multi_label)
             titled = None if titles is None else as_titles(titles)
-            classifier = Classifier.from_examples(recipe, examples, texts.get(BACKGROUND), titled)
+            classifier = Classifier.from_examples(settings, examples, texts.get(BACKGROUND), titled)
         elif classifier is None:
-            recipe = recipe_for_titles(method, meaning)
-            classifier = Classifier.from_titles(recipe, as_titles(titles), texts[BACKGROUND])
+            settings = settings_for_titles(method, meaning)
+            classifier = Classifier.from_titles(settings, as_titles(titles), texts[BACKGROUND])
         if save_model is not None:
             save(classifier, save_model, include_texts)
         if test is None:

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from whirl.classification.features.embeddings import measure_of
 from whirl.classification.features.neighbours import NeighbourSearch
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.features.wording import wording_of
 from whirl.classification.inputs.training import Training
 from whirl.classification.learners.base import HeldOut, Learner, ScoringLearner, Votes, folds
@@ -43,7 +43,7 @@ class Auto(ScoringLearner):
             return MultiLabel
         if training.titles and (training.sizes.mean() < _EXAMPLES_BESIDE_TITLES or 0 in training.sizes):
             return SelfTraining
-        if training.classes <= _MOST_CLASSES or training.recipe.meaning or training.titles:
+        if training.class_count <= _MOST_CLASSES or training.settings.meaning or training.titles:
             return cls
         return Disjunction if len(training.background) else Direct
 
@@ -51,7 +51,7 @@ class Auto(ScoringLearner):
     def needs_texts(self) -> bool:
         return "neighbours" in self._weights
 
-    def learn(self) -> Learned:
+    def learn(self) -> Parameters:
         members, self.learned = self.training.members, {}
         with one_blas_thread():
             for learners in self._base_learners:
@@ -60,11 +60,11 @@ class Auto(ScoringLearner):
             rows, values, familiarity = self._cross_validated(features, members)
             weights = self._stacked(values, members[rows])
             self.learned |= self._fitted(features, members)
-        scores, fits = self._combined(values, weights, familiarity, _is_silent(features)[rows])
+        scores, typicality = self._combined(values, weights, familiarity, _is_silent(features)[rows])
         merge_into_wording(self.learned, weights)
         # Saved models know the stacking weights by this name.
         self.learned["blend"] = np.array(list(weights.values()))
-        return self.learned | {"held_rows": rows, "held_scores": scores, "held_fits": fits}
+        return self.learned | {"held_rows": rows, "held_scores": scores, "held_fits": typicality}
 
     def held_out(self) -> HeldOut:
         return HeldOut(self.learned["held_rows"], self.learned["held_scores"], self.learned["held_fits"])
@@ -72,7 +72,7 @@ class Auto(ScoringLearner):
     def scores(self, texts: pa.Array) -> Floats:
         return self._scores_and_fits(texts)[0]
 
-    def fits(self, texts: pa.Array) -> Floats:
+    def typicality(self, texts: pa.Array) -> Floats:
         return np.concatenate([self._scores_and_fits(texts[batch])[1] for batch in self.batches(len(texts))])
 
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
@@ -86,7 +86,7 @@ class Auto(ScoringLearner):
         }
         if training.has_texts:
             parts["example"] = matched_examples(training, votes, self._search.direct(texts), most=1)
-            if meaning := training.recipe.meaning:
+            if meaning := training.settings.meaning:
                 near = self._search.direct(texts, measure_of(meaning))
                 parts["meaning"] = matched_examples(training, votes, near, most=1)
             if weights.get("topics") or weights.get("em"):
@@ -102,14 +102,14 @@ class Auto(ScoringLearner):
         uses: list[tuple[type[BaseLearners], object]] = [
             (ByWording, True),
             (ByBackground, len(training.background)),
-            (ByMeaning, training.recipe.meaning),
+            (ByMeaning, training.settings.meaning),
             (ByTitles, training.titles),
         ]
         return [kind(training, self.learned) for kind, is_used in uses if is_used]
 
     @cached_property
     def _search(self) -> NeighbourSearch:
-        return NeighbourSearch(self.training, self.training.recipe.k)
+        return NeighbourSearch(self.training, self.training.settings.k)
 
     @property
     def _defaults(self) -> StackWeights:
@@ -123,18 +123,18 @@ class Auto(ScoringLearner):
     def _features(self, texts: pa.Array) -> Matrices:
         return {name: part for each in self._base_learners for name, part in each.features(texts).items()}
 
-    def _fitted(self, features: Matrices, members: Mask) -> Learned:
+    def _fitted(self, features: Matrices, members: Mask) -> Parameters:
         parts = (each.learn(features, members) for each in self._base_learners)
         return {name: learned for part in parts for name, learned in part.items()}
 
-    def _decision_values(self, features: Matrices, learned: Learned) -> Matrices:
+    def _decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         parts = (each.decision_values(features, learned) for each in self._base_learners)
         return {name: values for part in parts for name, values in part.items()}
 
     def _cross_validated(self, features: Matrices, members: Mask) -> tuple[Ints, Matrices, Floats]:
         """Examples, with their decision values and familiarity when they were held out."""
         splits, rows, familiarity = folds(self.training), [np.arange(0)], [np.zeros(0)]
-        values = [dict.fromkeys(self._defaults, np.zeros((0, self.training.classes)))]
+        values = [dict.fromkeys(self._defaults, np.zeros((0, self.training.class_count)))]
         for done, (kept, held) in enumerate(splits):
             with within(slice(done, done + 1), len(splits) + 1, "learning"):
                 learned, unseen = self._fitted(_take(features, kept), members[kept]), _take(features, held)
@@ -171,9 +171,9 @@ class Auto(ScoringLearner):
         """A softmax must favour some class. The best logit also shows when every class was refused."""
         logits = np.asarray(sum(weight * values[name] for name, weight in weights.items()))
         by_terms = sum(weights.get(name, 0) for name in ("wording", "words", "topics", *MERGED))
-        scores, fits = self._probabilities(logits), logits.max(axis=1) + by_terms * familiarity
-        scores[is_silent], fits[is_silent] = 0, -np.inf
-        return scores, fits
+        scores, typicality = self._probabilities(logits), logits.max(axis=1) + by_terms * familiarity
+        scores[is_silent], typicality[is_silent] = 0, -np.inf
+        return scores, typicality
 
 
 class MultiLabel(Auto):
@@ -183,7 +183,7 @@ class MultiLabel(Auto):
     def _defaults(self) -> StackWeights:
         return super()._defaults | {"yes": 0.0, "no": 0.0}
 
-    def _decision_values(self, features: Matrices, learned: Learned) -> Matrices:
+    def _decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         values = super()._decision_values(features, learned)
         ones = np.ones_like(values["wording"])
         return values | {"yes": ones, "no": -ones}
@@ -201,7 +201,7 @@ def _take(features: Matrices, rows: Ints) -> Matrices:
     return {name: part[rows] for name, part in features.items()}
 
 
-def _familiarity(features: Matrices, learned: Learned) -> Floats:
+def _familiarity(features: Matrices, learned: Parameters) -> Floats:
     """The length, from 0 to 1, of that part of each text's wording of which something was learned."""
     familiarity: Floats = np.sqrt(features["wording"].power(2) @ learned["wording"][:-1].any(axis=1))
     return familiarity

@@ -32,11 +32,11 @@ class Calibration(NamedTuple):
     weights: Floats
     chances: Floats
     is_right: Mask
-    fits: Floats
+    typicality: Floats
 
     @classmethod
     def of(cls, learner: Learner) -> "Calibration":
-        rows, scores, fits = learner.held_out()
+        rows, scores, typicality = learner.held_out()
         members, is_known = learner.training.members[rows], scores.any(axis=1)
         scores, members, weights = scores[is_known], members[is_known], np.zeros(0)
         if not learner.is_calibrated:
@@ -47,7 +47,7 @@ class Calibration(NamedTuple):
         is_best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
         is_given = is_best if learner.training.sets is None else scores >= LIKELY
         order = np.argsort(-scores[is_given], kind="stable")
-        return cls(weights, scores[is_given][order], members[is_given][order], np.sort(fits))
+        return cls(weights, scores[is_given][order], members[is_given][order], np.sort(typicality))
 
     def probabilities(self, scores: Floats) -> Floats:
         """By text and class. A row of zeros stays one."""
@@ -62,10 +62,10 @@ class Calibration(NamedTuple):
             return None
         return Threshold(float(self.chances[enough[-1]]), float(rights[enough[-1]] / counts[enough[-1]]))
 
-    def least_fit(self, share: float) -> float:
+    def least_typicality(self, share: float) -> float:
         """A text like the examples falls below it with a chance of `share` at most."""
-        below = min(int(share * (len(self.fits) + 1)), len(self.fits))
-        return float(self.fits[below - 1]) if below else -np.inf
+        below = min(int(share * (len(self.typicality) + 1)), len(self.typicality))
+        return float(self.typicality[below - 1]) if below else -np.inf
 
 
 def _views(scores: Floats) -> Floats:

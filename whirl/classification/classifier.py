@@ -9,7 +9,7 @@ import pyarrow as pa
 from whirl.classification.calibration import Calibration
 from whirl.classification.inputs.tables import Labeled, Texts, background_notices
 from whirl.classification.inputs.titles import Titles
-from whirl.classification.inputs.training import NO_TEXTS, Corpus, Recipe, Training
+from whirl.classification.inputs.training import NO_TEXTS, Corpus, Settings, Training
 from whirl.classification.learners.base import Learner, Votes
 from whirl.classification.methods import FROM_TITLES, method_named, trained
 from whirl.columns import arrow
@@ -28,31 +28,33 @@ class Classifier:
 
     @classmethod
     def from_examples(
-        cls, recipe: Recipe, examples: Labeled, background: Texts | None, titles: Titles | None = None
+        cls, settings: Settings, examples: Labeled, background: Texts | None, titles: Titles | None = None
     ) -> "Classifier":
-        is_used = method_named(recipe.method, background is not None).background != "unused"
+        is_used = method_named(settings.method, background is not None).background != "unused"
         corpus = Corpus(background.texts.drop_null() if background and is_used else NO_TEXTS)
         classes, names = examples.classes, examples.names
         if titles is not None:
             titles = titles.led_by(classes.to_pylist())
             classes, names = _typed(titles.labels), titles.names
         learner = trained(
-            Training(recipe, names, examples.texts, examples.labels, corpus, examples.sets, titles)
+            Training(settings, names, examples.texts, examples.labels, corpus, examples.sets, titles)
         )
         notices = [*examples.notices, *background_notices(background, is_used), *learner.notices]
         if titles is not None:
             notices = list(dict.fromkeys([*notices, *titles.notices]))
-        elif learner.name != recipe.method:
-            notices.append(f"`{recipe.method}` leaves {len(classes):,} classes to `{learner.name}`")
+        elif learner.name != settings.method:
+            notices.append(f"`{settings.method}` leaves {len(classes):,} classes to `{learner.name}`")
         return cls(learner, classes, examples.column.names, notices=notices)
 
     @classmethod
-    def from_titles(cls, recipe: Recipe, titles: Titles, documents: Texts) -> "Classifier":
-        """`recipe` is a `recipe_for_titles`."""
+    def from_titles(cls, settings: Settings, titles: Titles, documents: Texts) -> "Classifier":
+        """`settings` come from `settings_for_titles`."""
         if not len(texts := documents.texts.drop_null()):
             cause = f"no text in its column `{documents.name}`" if len(documents.texts) else "no rows"
             raise WhirlError(f"{documents.title} has {cause}")
-        learner = trained(Training(recipe, titles.names, NO_TEXTS, np.arange(0), Corpus(texts), None, titles))
+        learner = trained(
+            Training(settings, titles.names, NO_TEXTS, np.arange(0), Corpus(texts), None, titles)
+        )
         return cls(learner, _typed(titles.labels), documents.names, notices=list(learner.notices))
 
     @property
@@ -82,13 +84,13 @@ class Classifier:
         return votes._replace(scores=chances[votes.rows, votes.labels]).best(top)
 
 
-def recipe_for_titles(
+def settings_for_titles(
     method: object,
     meaning: object,
     stop_words: frozenset[str] | None = None,
     number_tokens: bool = False,
     select: int | None = None,
-) -> Recipe:
+) -> Settings:
     """From the options of `whirl bootstrap`."""
     if not isinstance(method, str) or method not in FROM_TITLES:
         raise WhirlError(
@@ -98,7 +100,7 @@ def recipe_for_titles(
         raise WhirlError("`meaning` is an option of `auto`, not of `paper`")
     if method == "auto" and (stop_words is not None or number_tokens or select is not None):
         raise WhirlError("stop words, number tokens and `select` are options of `paper`, not of `auto`")
-    return Recipe(
+    return Settings(
         FROM_TITLES[method],
         meaning=meaning or False,
         stop_words=stop_words,

@@ -21,7 +21,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from whirl.classification import saving
-from whirl.classification.classifier import Classifier, recipe_for_titles
+from whirl.classification.classifier import Classifier, settings_for_titles
 from whirl.classification.inputs.arguments import (
     ArgumentError,
     as_column,
@@ -33,7 +33,7 @@ from whirl.classification.inputs.arguments import (
     running_on,
 )
 from whirl.classification.inputs.tables import TEXT, Texts, refuse_collections
-from whirl.classification.inputs.training import NO_TEXTS, Corpus, Recipe, Training
+from whirl.classification.inputs.training import NO_TEXTS, Corpus, Settings, Training
 from whirl.classification.learners.base import LIKELY, Votes
 from whirl.classification.methods import FROM_EXAMPLES, method_named, trained
 from whirl.classification.saving import restored, state_of
@@ -193,7 +193,7 @@ class WhirlClassifier(TextClassifier):
         `y` has a label for each; or for any number of labels, a row of 0s and 1s.
         """
         method = method_named(self.method, self.background is not None)
-        recipe = Recipe(self.method, as_count(self.k, "k"), self.meaning)
+        settings = Settings(self.method, as_count(self.k, "k"), self.meaning)
         if y is None:
             raise ArgumentError("WhirlClassifier requires y to be passed, but the target y is None")
         texts, sets = _texts_to_learn(X), _indicators(y)
@@ -211,7 +211,7 @@ class WhirlClassifier(TextClassifier):
             classes = names = titles.labels
         background = Corpus(NO_TEXTS if method.background == "unused" else _background(self.background))
         spelled = arrow.from_strings(list(map(str, names)))
-        self._learn(X, Training(recipe, spelled, texts, labels, background, sets, titles), classes)
+        self._learn(X, Training(settings, spelled, texts, labels, background, sets, titles), classes)
         return self
 
     @classmethod
@@ -220,14 +220,14 @@ class WhirlClassifier(TextClassifier):
         """A fitted classifier, from a file of `save` or of `--save-model`."""
         with running_on(threads):
             loaded = saving.load(path)
-        recipe = loaded.learner.training.recipe
+        settings = loaded.learner.training.settings
         background = loaded.learner.training.background.texts.drop_null()
         self = cls(
-            recipe.method if recipe.method in FROM_EXAMPLES else "auto",
-            k=recipe.k,
+            settings.method if settings.method in FROM_EXAMPLES else "auto",
+            k=settings.k,
             background=background if len(background) else None,
             threads=threads,
-            meaning=recipe.meaning,
+            meaning=settings.meaning,
             calibrate=calibrate,
         )
         self._classifier, labels = loaded, np.array(loaded.classes.to_pylist())
@@ -295,10 +295,12 @@ class TitleWordClassifier(TextClassifier):
         """`X` is a sequence of texts, or a table of one column. `y` is never read."""
         select = None if self.select is None else as_count(self.select, "select")
         stop_words = None if self.stop_words is None else _words(self.stop_words)
-        recipe = recipe_for_titles(self.method, self.meaning, stop_words, bool(self.number_tokens), select)
+        settings = settings_for_titles(
+            self.method, self.meaning, stop_words, bool(self.number_tokens), select
+        )
         titles = as_titles(self.titles).including(as_examples(self.examples))
         documents = Corpus(_texts_to_learn(X).drop_null())
-        training = Training(recipe, titles.names, NO_TEXTS, np.arange(0), documents, None, titles)
+        training = Training(settings, titles.names, NO_TEXTS, np.arange(0), documents, None, titles)
         self._learn(X, training, titles.labels)
         learner = self._classifier.learner
         assert isinstance(learner, TitleLearner)

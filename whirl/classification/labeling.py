@@ -55,13 +55,16 @@ class Labeling:
     unsure: int = 0
 
     def __post_init__(self) -> None:
-        options, several, classes = self.options, self.classifier.is_multi_label, len(self.classifier.classes)
-        self._top = min(options.top or (classes if several else 1), classes)
+        options, several = self.options, self.classifier.is_multi_label
+        class_count = len(self.classifier.classes)
+        self._top = min(options.top or (class_count if several else 1), class_count)
         self._least = (LIKELY if several else 0) if options.least is None else options.least
         self._is_calibrated = options.calibrate or options.precision is not None
         if options.calibrate:
             self.classifier.calibration()  # Before any output.
-        self._least_fit = self.classifier.calibration().least_fit(options.reject) if options.reject else None
+        self._least_typicality = (
+            self.classifier.calibration().least_typicality(options.reject) if options.reject else None
+        )
         self._threshold = (
             None if options.precision is None else self.classifier.calibration().threshold(options.precision)
         )
@@ -113,7 +116,7 @@ class Labeling:
                 f" ({kept / max(total, 1):.1%}) are labeled: held-out examples that scored"
                 f" {self._threshold.least:.3f} or more were {self._threshold.precision:.1%} right"
             )
-        if reject and (held := len(self.classifier.calibration().fits)) + 1 < 1 / reject:
+        if reject and (held := len(self.classifier.calibration().typicality)) + 1 < 1 / reject:
             notices.append(f"{counted(held, 'held-out example')} are too few to reject {100 * reject:g}%")
         return notices
 
@@ -141,12 +144,12 @@ class Labeling:
         is_best, is_sure = rank_in_run(votes.rows) == 0, votes.scores >= self._least - ALLOWANCE
         # The majority's label rests on nothing, so it is unsure at any `min`.
         is_sure &= (votes.scores > 0) | (not self._least)
-        if self._least_fit is not None:
-            is_unfit = (self.classifier.learner.fits(texts) < self._least_fit)[votes.rows] | (
+        if self._least_typicality is not None:
+            is_atypical = (self.classifier.learner.typicality(texts) < self._least_typicality)[votes.rows] | (
                 votes.scores == 0
             )
-            votes = votes._replace(sources=np.where(is_unfit, REJECTED, votes.sources))
-            is_sure &= ~is_unfit
+            votes = votes._replace(sources=np.where(is_atypical, REJECTED, votes.sources))
+            is_sure &= ~is_atypical
         self.tally.add(votes.scores[is_best])
         self.sources.update(votes.sources[is_best].tolist())
         self.labels.update(votes.labels[is_best].tolist())
@@ -185,11 +188,11 @@ def worth_asking(classifier: Classifier, texts: pa.Array, count: int) -> Ints:
 
 def _closest_calls(classifier: Classifier, texts: pa.Array) -> tuple[Floats, Ints]:
     """Each text's smallest margin, and a number for the classes that it lies between."""
-    classes = len(classifier.classes)
-    scores = classifier.vote(texts, classes, classifier.has_examples).table(len(texts), classes)
-    if classifier.is_multi_label or classes == 1:
+    class_count = len(classifier.classes)
+    scores = classifier.vote(texts, class_count, classifier.has_examples).table(len(texts), class_count)
+    if classifier.is_multi_label or class_count == 1:
         margins = 2 * np.abs(scores - LIKELY)
         return margins.min(axis=1), margins.argmin(axis=1)
     best = np.sort(np.argpartition(scores, -2, axis=1)[:, -2:], axis=1)
     one, other = np.take_along_axis(scores, best, axis=1).T
-    return np.abs(one - other), best[:, 0] * classes + best[:, 1]
+    return np.abs(one - other), best[:, 0] * class_count + best[:, 1]

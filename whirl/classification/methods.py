@@ -53,10 +53,10 @@ def method_named(name: object, has_background: bool) -> Method:
 
 
 def trained(training: "Training") -> "Learner":
-    """The recipe's learner, or the one that stands in for it. Making a `Learner` trains it."""
-    method = training.recipe.method
+    """The learner that the settings name, or the one that stands in for it. Making a `Learner` trains it."""
+    method = training.settings.method
     if method != "auto" and method in FROM_EXAMPLES:
-        if training.recipe.meaning or training.titles:
+        if training.settings.meaning or training.titles:
             raise WhirlError(f"only the method `auto` uses {'titles' if training.titles else 'meaning'}")
         if training.sets is not None:
             raise WhirlError("only the method `auto` gives a text several labels")

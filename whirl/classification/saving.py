@@ -20,7 +20,7 @@ from whirl.classification.classifier import Classifier
 from whirl.classification.features.embeddings import identity_of, require_unchanged
 from whirl.classification.features.terms import WORDS
 from whirl.classification.inputs.titles import Titles
-from whirl.classification.inputs.training import Corpus, Recipe, Training
+from whirl.classification.inputs.training import Corpus, Settings, Training
 from whirl.classification.methods import FROM_TITLES, METHODS
 from whirl.classification.weak_supervision.base import hashed
 from whirl.columns import arrow
@@ -38,6 +38,8 @@ _FORMAT, _VERSION = "whirl classifier", 3
 _MANIFEST, _CLASSES = "manifest.json", "classes.arrow"
 # In the manifest, {_ARRAY: name} stands for the array in the member of that name.
 _ARRAY = "$array"
+# The keys under which the fields of a `Calibration` are stored.
+_CALIBRATION = "weights", "chances", "is_right", "fits"
 # What a damaged file raises, as it is read and as its contents are put to use.
 _UNREADABLE = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, pa.ArrowException
 _UNUSABLE = LookupError, TypeError, ValueError, AttributeError
@@ -49,7 +51,7 @@ _REVISION = 3
 
 
 def save(classifier: Classifier, path: StrPath, include_texts: bool = False) -> None:
-    learner, meaning = classifier.learner, classifier.learner.training.recipe.meaning
+    learner, meaning = classifier.learner, classifier.learner.training.settings.meaning
     if callable(meaning):
         raise WhirlError(
             "a classifier whose `meaning` is a function cannot be saved",
@@ -148,15 +150,15 @@ def state_of(classifier: Classifier, include_texts: bool) -> State:
     if not include_texts:
         training = training.without_texts()
         learned = {name: part for name, part in learned.items() if name not in learner.by_text}
-    (meaning, fingerprint), titles = identity_of(training.recipe.meaning), training.titles
+    (meaning, fingerprint), titles = identity_of(training.settings.meaning), training.titles
     return {
         "version": _version(),
         "method": learner.name,
-        "k": training.recipe.k,
+        "k": training.settings.k,
         "meaning": meaning,
         "fingerprint": fingerprint,
-        "is_early_stack": training.recipe.is_early_stack,
-        "number_tokens": training.recipe.number_tokens,
+        "is_early_stack": training.settings.is_early_stack,
+        "number_tokens": training.settings.number_tokens,
         "names": training.names.to_pylist(),
         "texts": training.texts.to_pylist(),
         "labels": training.labels,
@@ -164,7 +166,7 @@ def state_of(classifier: Classifier, include_texts: bool) -> State:
         "background": training.background.texts.to_pylist(),
         "titles": titles and {"texts": titles.texts, "examples": list(titles.examples)},
         "learned": learned,
-        "calibration": calibration and calibration._asdict(),
+        "calibration": calibration and dict(zip(_CALIBRATION, calibration, strict=True)),
     }
 
 
@@ -176,7 +178,7 @@ def restored(state: State, classes: pa.Array, columns: Sequence[str], function: 
     meaning, titles = state.get("meaning", False), state.get("titles")
     is_early_stack, number_tokens = state.get("is_early_stack", True), state.get("number_tokens", False)
     training = Training(
-        Recipe(state["method"], state["k"], meaning, is_early_stack, number_tokens=number_tokens),
+        Settings(state["method"], state["k"], meaning, is_early_stack, number_tokens=number_tokens),
         arrow.from_strings(names),
         arrow.from_strings(state["texts"]),
         state["labels"],
@@ -195,7 +197,7 @@ def restored(state: State, classes: pa.Array, columns: Sequence[str], function: 
         return Classifier(
             learner(training), classes, columns, notices=[f"{notice} from the texts that it holds"]
         )
-    calibration = state["calibration"] and Calibration(**state["calibration"])
+    calibration = state["calibration"] and Calibration(*(state["calibration"][key] for key in _CALIBRATION))
     return Classifier(learner(training, state["learned"]), classes, columns, calibration)
 
 
@@ -215,7 +217,7 @@ def _from_titles_format(old: State, function: Any) -> State:
     meaning = old.get("meaning")
     return {
         "method": FROM_TITLES[old["method"]],
-        "k": Recipe.k,
+        "k": Settings.k,
         "meaning": (meaning["name"] or function) if meaning else False,
         "fingerprint": meaning and meaning["fingerprint"],
         "number_tokens": old.get("number_tokens", False),

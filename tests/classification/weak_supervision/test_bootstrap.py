@@ -15,7 +15,7 @@ from sklearn.model_selection import cross_val_score
 import whirl
 from tests.classification.test_classify import invoke, rows
 from whirl import TitleWordClassifier, WhirlError
-from whirl.classification.classifier import Classifier, recipe_for_titles
+from whirl.classification.classifier import Classifier, settings_for_titles
 from whirl.classification.inputs.tables import Texts
 from whirl.classification.inputs.titles import Titles
 from whirl.columns.arrow import from_strings
@@ -196,7 +196,7 @@ def test_progress_is_reported_and_threads_change_nothing(method):
     documents, titles = Texts.of(Input.read("Docs", {"text": texts}), {}), Titles.of(TITLES.items())
     for threads in (1, 3):
         with Runtime(threads, lambda stage, done, total: stages.add(stage)).active():
-            classifier = Classifier.from_titles(recipe_for_titles(method, False), titles, documents)
+            classifier = Classifier.from_titles(settings_for_titles(method, False), titles, documents)
             scores.append(classifier.vote(texts, 3).table(len(texts), 3))
     assert np.array_equal(*scores)
     assert {"refining" if method == "auto" else "comparing contexts", "classifying"} <= stages

@@ -31,7 +31,7 @@ from whirl.classification.inputs.tables import (
     background_notices,
     examples_in,
 )
-from whirl.classification.inputs.training import Corpus, Recipe
+from whirl.classification.inputs.training import Corpus, Settings
 from whirl.classification.methods import method_named
 from whirl.columns import arrow
 from whirl.errors import WhirlError, counted
@@ -102,7 +102,7 @@ class Evaluation:
             self.notices += background_notices(each, self._uses_background)
             corpora[name] = Corpus(each.texts.drop_null())
         self.notices += rows.notices
-        self._experiment = Experiment(rows, corpora, Recipe(k=options.k, meaning=options.meaning))
+        self._experiment = Experiment(rows, corpora, Settings(k=options.k, meaning=options.meaning))
 
     def table(self, name: str) -> Result:
         makers: dict[str, Callable[[], Result]] = {

@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score
 
 from whirl.classification.features.matrices import one_hot
 from whirl.classification.inputs.tables import Labeled
-from whirl.classification.inputs.training import Corpus, Recipe, Training
+from whirl.classification.inputs.training import Corpus, Settings, Training
 from whirl.classification.learners.base import LIKELY, Votes
 from whirl.classification.methods import METHODS, trained
 from whirl.classification.progress import within
@@ -186,11 +186,11 @@ OutcomesBySize = dict[Size, dict[Contender, Outcome]]
 
 @dataclass(eq=False)
 class Experiment:
-    """`backgrounds` has the whole under None, and any parts by name. `recipe` has `k` and `meaning`."""
+    """`backgrounds` has the whole under None, and any parts by name. `settings` have `k` and `meaning`."""
 
     rows: TrialRows
     backgrounds: Mapping[str | None, Corpus]
-    recipe: Recipe
+    settings: Settings
     _outcomes: dict[tuple[Size, Contender], Outcome] = field(default_factory=dict, init=False)
 
     def run(self, sizes: Sequence[Size], contenders: Sequence[Contender]) -> OutcomesBySize:
@@ -208,17 +208,21 @@ class Experiment:
         return self._outcomes[size, contender]
 
     def _tried(self, size: Size, contender: Contender) -> Outcome:
-        labels, sets, classes = self.rows.labels, self.rows.sets, len(self.rows.names)
+        labels, sets, class_count = self.rows.labels, self.rows.sets, len(self.rows.names)
         drawn = [Trial(np.sort(size.of(train, labels)), test) for train, test in self.rows.trials]
         # Draws that all take every training row are one trial.
         trials = {(trial.train.tobytes(), trial.test.tobytes()): trial for trial in drawn}.values()
-        top = classes if sets is not None else RANKED if (size, contender.method) == (WHOLE, "auto") else 1
+        top = (
+            class_count if sets is not None else RANKED if (size, contender.method) == (WHOLE, "auto") else 1
+        )
         tested, parts = [trial.test for trial in trials], []
         for trial, start in zip(trials, offsets_of(np.array(list(map(len, tested)))), strict=False):
             votes = self._votes(contender, trial, top)
             parts.append(votes._replace(rows=votes.rows + start))
         rows = np.concatenate(tested)
-        truths = one_hot(labels[rows], classes).astype(np.bool_) if sets is None else csr_array(sets[rows])
+        truths = (
+            one_hot(labels[rows], class_count).astype(np.bool_) if sets is None else csr_array(sets[rows])
+        )
         return Outcome(
             [len(each.train) for each in trials], tested, truths, Votes.merged(parts), sets is not None
         )
@@ -236,7 +240,7 @@ class Experiment:
         if not len(classes):
             return Votes.of(np.zeros((0, 1)), top, contender.method)
         training = Training(
-            Recipe(contender.method, self.recipe.k, contender.has_meaning and self.recipe.meaning),
+            Settings(contender.method, self.settings.k, contender.has_meaning and self.settings.meaning),
             names.take(arrow.from_numpy(classes)),
             texts.take(arrow.from_numpy(trial.train)),
             labels,

@@ -48,14 +48,14 @@ def scaled_columns(matrix: sparse.csr_array, factors: NDArray[Any]) -> sparse.cs
     return with_values(matrix, matrix.data * factors[matrix.indices])
 
 
-def one_hot(labels: Ints, classes: int) -> sparse.csr_array:
+def one_hot(labels: Ints, class_count: int) -> sparse.csr_array:
     starts = np.arange(len(labels) + 1)
-    return sparse.csr_array((np.ones(len(labels)), labels, starts), (len(labels), classes))
+    return sparse.csr_array((np.ones(len(labels)), labels, starts), (len(labels), class_count))
 
 
-def class_totals(features: sparse.csr_array, labels: Ints, classes: int) -> Floats:
+def class_totals(features: sparse.csr_array, labels: Ints, class_count: int) -> Floats:
     """By feature and class."""
-    totals: Floats = (features.T @ one_hot(labels, classes)).toarray()
+    totals: Floats = (features.T @ one_hot(labels, class_count)).toarray()
     return totals
 
 

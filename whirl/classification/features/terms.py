@@ -16,7 +16,7 @@ from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, learn, weigh
 
 # What a learner keeps: plain arrays by name, which a saved model holds.
-Learned = dict[str, Any]
+Parameters = dict[str, Any]
 
 WORDS = TermOptions()
 
@@ -69,7 +69,7 @@ class HashedVocabulary(Vocabulary):
     def among(cls, texts: pa.Array, options: TermOptions = WORDS, most: int | None = None) -> Self:
         return cls.of(learn(texts, options).vocabulary, most)
 
-    def plain(self, name: str) -> Learned:
+    def plain(self, name: str) -> Parameters:
         return {
             f"{name}_hashes": arrow.to_numpy(self.terms),
             f"{name}_frequencies": self.frequencies,
@@ -77,7 +77,7 @@ class HashedVocabulary(Vocabulary):
         }
 
     @classmethod
-    def from_plain(cls, learned: Learned, name: str, options: TermOptions = WORDS) -> Self:
+    def from_plain(cls, learned: Parameters, name: str, options: TermOptions = WORDS) -> Self:
         terms = arrow.from_numpy(learned[f"{name}_hashes"])
         return cls(options, terms, learned[f"{name}_frequencies"], int(learned[f"{name}_documents"]))
 

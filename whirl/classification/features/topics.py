@@ -6,7 +6,7 @@ from scipy import sparse
 
 from whirl.classification.features.matrices import Singles, ratio, truncated_svd, unit_vectors
 from whirl.classification.features.neighbours import nearest_background
-from whirl.classification.features.terms import WORDS, HashedVocabulary, Learned, weights_of
+from whirl.classification.features.terms import WORDS, HashedVocabulary, Parameters, weights_of
 from whirl.classification.inputs.training import Corpus
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.weights import learn
@@ -16,9 +16,9 @@ _TOPICS, _MOST_TERMS, _NEIGHBOURS = 300, 2**17, 100
 _KINDS = {"topic_words": WORDS, "topic_grams": TermOptions(gram=4)}
 
 
-def learn_topics(background: Corpus) -> Learned:
+def learn_topics(background: Corpus) -> Parameters:
     """The `places` of the texts; and for each term, the sum of those of the texts that have it."""
-    learned: Learned = {"places": _places(background)}
+    learned: Parameters = {"places": _places(background)}
     for name, options in _KINDS.items():
         vocabulary = HashedVocabulary.among(background.texts, options, _MOST_TERMS)
         sums = _squared(background.texts, vocabulary).T @ learned["places"]
@@ -29,7 +29,7 @@ def learn_topics(background: Corpus) -> Learned:
     return learned
 
 
-def topics_of(texts: pa.Array, learned: Learned) -> Singles:
+def topics_of(texts: pa.Array, learned: Parameters) -> Singles:
     """A unit vector of topics for each kind of term, side by side."""
     parts = []
     for name, options in _KINDS.items():

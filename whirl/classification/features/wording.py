@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from whirl.classification.features.terms import WORDS, HashedVocabulary, Learned, counts_of, weighed
+from whirl.classification.features.terms import WORDS, HashedVocabulary, Parameters, counts_of, weighed
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats
 from whirl.kernels.search.vectors import Lists
@@ -48,16 +48,16 @@ _KINDS: dict[str, tuple[Callable[[pa.Array], WeightedTexts], float]] = {
 }
 
 
-def learn_wording(texts: pa.Array, classes: int) -> Learned:
+def learn_wording(texts: pa.Array, class_count: int) -> Parameters:
     """The terms of each kind, and their statistics."""
-    learned: Learned = {}
+    learned: Parameters = {}
     for name, (terms_in, _) in _KINDS.items():
         spelled = replace(terms_in(texts).vocabulary, documents=len(texts))
-        learned |= HashedVocabulary.of(spelled, min(_MOST_TERMS, _MOST_WEIGHTS // classes)).plain(name)
+        learned |= HashedVocabulary.of(spelled, min(_MOST_TERMS, _MOST_WEIGHTS // class_count)).plain(name)
     return learned
 
 
-def wording_of(texts: pa.Array, learned: Learned) -> sparse.csr_array:
+def wording_of(texts: pa.Array, learned: Parameters) -> sparse.csr_array:
     """Unlike in `~`, a term that every text has keeps some weight, as "not" can decide a class.
 
     Unknown terms leave a row shorter than 1, as the terms that only a held-out row has do in effect.
@@ -74,7 +74,7 @@ def wording_of(texts: pa.Array, learned: Learned) -> sparse.csr_array:
     return sparse.hstack(parts, "csr").sorted_indices()
 
 
-def factors_for(shares: dict[str, float], learned: Learned) -> Floats:
+def factors_for(shares: dict[str, float], learned: Parameters) -> Floats:
     """For each column of the wording, the factor that gives its kind this share in place of its own."""
     factors = [np.sqrt(shares.get(name, 0) / own) for name, (_, own) in _KINDS.items()]
     return np.repeat(factors, [len(learned[f"{name}_hashes"]) for name in _KINDS])

@@ -20,7 +20,7 @@ NO_TEXTS = pa.nulls(0, arrow.TEXT)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Settings:
     """How to learn. `meaning` is False, or the model that embeds texts."""
 
     method: str = "auto"
@@ -65,7 +65,7 @@ class Training:
     Where a text may have any number of labels, `sets` has them, by row and class, and `labels` are all 0.
     """
 
-    recipe: Recipe
+    settings: Settings
     names: pa.Array
     texts: pa.Array
     labels: Ints
@@ -74,18 +74,20 @@ class Training:
     titles: Titles | None = None
 
     @property
-    def classes(self) -> int:
+    def class_count(self) -> int:
         return len(self.names)
 
     @cached_property
     def sizes(self) -> Ints:
         """How many examples each class has."""
-        return np.bincount(self.labels, None, self.classes) if self.sets is None else self.sets.sum(axis=0)
+        return (
+            np.bincount(self.labels, None, self.class_count) if self.sets is None else self.sets.sum(axis=0)
+        )
 
     @property
     def members(self) -> Mask:
         """By example and class."""
-        return self.labels[:, None] == np.arange(self.classes) if self.sets is None else self.sets
+        return self.labels[:, None] == np.arange(self.class_count) if self.sets is None else self.sets
 
     @property
     def all_texts(self) -> pa.Array:
@@ -107,7 +109,7 @@ class Training:
             labels=np.sort(self.labels),
             background=Corpus(pa.nulls(len(self.background), arrow.TEXT)),
             sets=None if self.sets is None else np.sort(self.sets, axis=0),
-            titles=self.titles and Titles(self.titles.labels, [""] * self.classes),
+            titles=self.titles and Titles(self.titles.labels, [""] * self.class_count),
         )
 
 

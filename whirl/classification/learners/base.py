@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.inputs.training import Training
 from whirl.classification.progress import within
 from whirl.columns.arrays import Floats, Ints, Mask, rank_in_run, sort_order
@@ -43,9 +43,9 @@ class Votes(NamedTuple):
         rows, ranks = np.nonzero(best)
         return Votes(rows, order[rows, ranks], best[rows, ranks], np.full(len(rows), source))
 
-    def table(self, count: int, classes: int) -> Floats:
+    def table(self, count: int, class_count: int) -> Floats:
         """The scores, with a row for each of `count` texts and a column for each class."""
-        scores = np.zeros((count, classes))
+        scores = np.zeros((count, class_count))
         scores[self.rows, self.labels] = self.scores
         return scores
 
@@ -68,11 +68,11 @@ class Votes(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """Examples, each with the `Learner.scores` and `Learner.fits` that it got while it was held out."""
+    """Examples, each with the `Learner.scores` and `Learner.typicality` that it got while it was held out."""
 
     rows: Ints
     scores: Floats
-    fits: Floats
+    typicality: Floats
 
 
 class Learner(ABC):
@@ -86,7 +86,7 @@ class Learner(ABC):
     # What it has to tell the user of its training.
     notices: Sequence[str] = ()
 
-    def __init__(self, training: Training, learned: Learned | None = None) -> None:
+    def __init__(self, training: Training, learned: Parameters | None = None) -> None:
         """It learns here, unless it is given what a saved model had `learned`."""
         self.training = training
         self.learned = self.learn() if learned is None else learned
@@ -106,7 +106,7 @@ class Learner(ABC):
         """How common each class is."""
         return self.training.sizes
 
-    def learn(self) -> Learned:
+    def learn(self) -> Parameters:
         """All that is costly to work out again."""
         return {}
 
@@ -120,19 +120,19 @@ class Learner(ABC):
 
     def scores(self, texts: pa.Array) -> Floats:
         """A row for each text and a column for each class, from 0 to 1. Zeros where nothing is known."""
-        return self.vote(texts, self.training.classes).table(len(texts), self.training.classes)
+        return self.vote(texts, self.training.class_count).table(len(texts), self.training.class_count)
 
-    def fits(self, texts: pa.Array) -> Floats:
+    def typicality(self, texts: pa.Array) -> Floats:
         """For each text, a number that is low if it fits no class."""
         return self.vote(texts, 1).scores
 
     def held_out(self) -> HeldOut:
-        parts = [HeldOut(np.arange(0), np.zeros((0, self.training.classes)), np.zeros(0))]
+        parts = [HeldOut(np.arange(0), np.zeros((0, self.training.class_count)), np.zeros(0))]
         splits = folds(self.training)
         for done, (kept, held) in enumerate(splits):
             with within(slice(done, done + 1), len(splits), "holding examples out"):
                 other, texts = type(self)(self.training.take(kept)), self.training.take(held).texts
-                parts.append(HeldOut(held, other.scores(texts), other.fits(texts)))
+                parts.append(HeldOut(held, other.scores(texts), other.typicality(texts)))
         return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -157,7 +157,7 @@ class ScoringLearner(Learner):
         return Votes.merged(parts).completed(len(texts), self.sizes)
 
     def batches(self, count: int) -> list[slice]:
-        size = max(min(_BATCH_ROWS, _BATCH_CELLS // self.training.classes), 1)
+        size = max(min(_BATCH_ROWS, _BATCH_CELLS // self.training.class_count), 1)
         return runtime.slices(count, size) or [slice(0, 0)]
 
 

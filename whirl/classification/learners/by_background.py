@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from whirl.classification.features.matrices import Singles, strongest
-from whirl.classification.features.terms import HashedVocabulary, Learned
+from whirl.classification.features.terms import HashedVocabulary, Parameters
 from whirl.classification.features.topics import learn_topics, nearness, topics_of
 from whirl.classification.learners.base import Votes
 from whirl.classification.learners.naive_bayes import (
@@ -37,9 +37,11 @@ class ByBackground(BaseLearners):
     @property
     def default_weights(self) -> dict[str, float]:
         weights = {"topics": 2.0} | ({"em": 1.0} if self.training.sets is None else {})
-        return {name: weight / (3 if self.training.recipe.meaning else 1) for name, weight in weights.items()}
+        return {
+            name: weight / (3 if self.training.settings.meaning else 1) for name, weight in weights.items()
+        }
 
-    def prepare(self) -> Learned:
+    def prepare(self) -> Parameters:
         joint = HashedVocabulary.among(self.training.all_texts).plain("joint")
         return self.training.background.derived(learn_topics) | joint
 
@@ -49,7 +51,7 @@ class ByBackground(BaseLearners):
             "joint": self._joint.weights(texts),
         }
 
-    def learn(self, features: Matrices, members: Mask) -> Learned:
+    def learn(self, features: Matrices, members: Mask) -> Parameters:
         learned = {"topics": fit_margins(features["wording"], features["topics"], members, _COST)}
         if "em" not in self.default_weights:
             return learned
@@ -64,14 +66,14 @@ class ByBackground(BaseLearners):
         last = expectation_maximisation(totals, self._unlabeled, shares, log_odds, EM_ROUNDS)
         return learned | {"log_shares": log_shares, "em": log_likelihoods(last.totals, EM_SMOOTHING)}
 
-    def decision_values(self, features: Matrices, learned: Learned) -> Matrices:
+    def decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         values = {"topics": margins(features["wording"], features["topics"], learned["topics"])}
         if "em" in self.default_weights:
             logits = _EM_SHARPNESS * (features["joint"] @ learned["em"]) + learned["log_shares"]
             values["em"] = softmax(logits, axis=1)
         return values
 
-    def why(self, texts: pa.Array, votes: Votes, learned: Learned) -> list[str]:
+    def why(self, texts: pa.Array, votes: Votes, learned: Parameters) -> list[str]:
         """The background text that does most for each vote, by its nearness and its leaning."""
         background, lines = self.training.background, [""] * len(votes.rows)
         near, leanings = nearness(texts, background)[votes.rows].tocoo(), self._leanings(learned)
@@ -80,7 +82,7 @@ class ByBackground(BaseLearners):
             lines[vote] = quoted(background.texts[text].as_py())
         return lines
 
-    def _leanings(self, learned: Learned) -> Singles:
+    def _leanings(self, learned: Parameters) -> Singles:
         """How much each background text speaks for each class, beside the average background text."""
         places = self.prepared["places"]
         width = places.shape[1]

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from whirl.classification.features.embeddings import embeddings_of, measure_of
 from whirl.classification.features.matrices import Singles, row_shares, unit_vectors, with_values
 from whirl.classification.features.neighbours import nearest_background
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.learners.regression import fit_logistic
 from whirl.classification.learners.stacking import BaseLearners, Matrices
 from whirl.classification.learners.svm import fit_margins, margins
@@ -39,7 +39,7 @@ class ByMeaning(BaseLearners):
             weights |= {"meaning": 0.3, "centroids": 2.0, "neighbours": 2.0}
         return weights
 
-    def prepare(self) -> Learned:
+    def prepare(self) -> Parameters:
         names = self._embedded(pc.replace_substring(self.training.names, "_", " "))
         return {"centre": self._examples.mean(axis=0), "name_vectors": names}
 
@@ -48,7 +48,7 @@ class ByMeaning(BaseLearners):
         near = {"near": self._neighbours_of(texts)} if "neighbours" in self.default_weights else {}
         return {"vectors": vectors} | near
 
-    def learn(self, features: Matrices, members: Mask) -> Learned:
+    def learn(self, features: Matrices, members: Mask) -> Parameters:
         if self.training.sets is not None:
             centred = features["vectors"] - self.prepared["centre"]
             return {"meaning": fit_margins(features["wording"], centred, members, _SETS_COST)}
@@ -65,7 +65,7 @@ class ByMeaning(BaseLearners):
             learned["neighbours"] = _balanced(2 * np.log(spread + 1e-6), shares).astype(np.float32)
         return learned
 
-    def decision_values(self, features: Matrices, learned: Learned) -> Matrices:
+    def decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         # In single precision, the size of a batch would show in the last digits of a matrix product.
         centred, values = features["vectors"].astype(np.float64) - self.prepared["centre"], {}
         if self.training.sets is None:
@@ -90,12 +90,12 @@ class ByMeaning(BaseLearners):
 
     def _neighbours_of(self, texts: pa.Array) -> sparse.csr_array:
         """How much each background text counts for each of these: 1 in all, or nothing if none is near."""
-        measure = measure_of(self.training.recipe.meaning)
+        measure = measure_of(self.training.settings.meaning)
         cosines = nearest_background(texts, self.training.background, measure, _NEIGHBOURS)
         return row_shares(with_values(cosines, np.exp(cosines.data / _FALL)))
 
     def _embedded(self, texts: pa.Array) -> Singles:
-        return embeddings_of(texts, self.training.recipe.meaning)
+        return embeddings_of(texts, self.training.settings.meaning)
 
     def _centred(self, vectors: Singles) -> Singles:
         constant = np.full((len(vectors), 1), _CONSTANT, np.float32)

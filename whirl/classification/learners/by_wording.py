@@ -5,7 +5,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl.classification.features.matrices import Singles, scaled_columns
-from whirl.classification.features.terms import HashedVocabulary, Learned
+from whirl.classification.features.terms import HashedVocabulary, Parameters
 from whirl.classification.features.wording import factors_for, learn_wording, wording_of
 from whirl.classification.learners.naive_bayes import term_lifts
 from whirl.classification.learners.stacking import BaseLearners, Matrices
@@ -29,22 +29,22 @@ class ByWording(BaseLearners):
 
     @property
     def default_weights(self) -> dict[str, float]:
-        is_alone = not (len(self.training.background) or self.training.recipe.meaning)
+        is_alone = not (len(self.training.background) or self.training.settings.meaning)
         weights = {"wording": 3.0, "words": 0.7} if is_alone else {"wording": 0.8, "words": 0.2}
         has_many = len(self.training.labels) >= _EXAMPLES_FOR_MERGED
-        if has_many and not self.training.recipe.is_early_stack:
+        if has_many and not self.training.settings.is_early_stack:
             weights |= dict.fromkeys(MERGED, 0.0)
         return weights
 
-    def prepare(self) -> Learned:
+    def prepare(self) -> Parameters:
         texts = self.training.texts
-        return learn_wording(texts, self.training.classes) | HashedVocabulary.among(texts).plain("words")
+        return learn_wording(texts, self.training.class_count) | HashedVocabulary.among(texts).plain("words")
 
     def features(self, texts: pa.Array) -> Matrices:
         words = HashedVocabulary.from_plain(self.prepared, "words").weights(texts)
         return {"wording": wording_of(texts, self.prepared), "words": words}
 
-    def learn(self, features: Matrices, members: Mask) -> Learned:
+    def learn(self, features: Matrices, members: Mask) -> Parameters:
         wording, none = features["wording"], _no_dense_features(features)
         learned = {
             "wording": fit_margins(wording, none, members, _WORDING_COST),
@@ -56,7 +56,7 @@ class ByWording(BaseLearners):
             learned["bayes"] = _by_bayes(wording, members)
         return learned
 
-    def decision_values(self, features: Matrices, learned: Learned) -> Matrices:
+    def decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         none = _no_dense_features(features)
         return {
             name: margins(features["words" if name == "words" else "wording"], none, learned[name])
@@ -65,7 +65,7 @@ class ByWording(BaseLearners):
         }
 
 
-def merge_into_wording(learned: Learned, weights: dict[str, float]) -> None:
+def merge_into_wording(learned: Parameters, weights: dict[str, float]) -> None:
     """Take the `MERGED` learners out of both, and leave the stack's weighted sum as it was."""
     for name in MERGED:
         own, weight = learned.pop(name, None), weights.pop(name, 0)

@@ -23,9 +23,9 @@ _MATCHES, _WORDS = 3, 5
 def matched_examples(training: Training, votes: Votes, *found: Neighbours, most: int = _MATCHES) -> list[str]:
     """For each vote, the best matches that have its label."""
     matches = Neighbours(*map(np.concatenate, zip(*found, strict=True)))
-    keys = votes.rows * training.classes + votes.labels
+    keys = votes.rows * training.class_count + votes.labels
     order = np.argsort(keys)
-    owners = find(keys[order], matches.rows * training.classes + training.labels[matches.examples])
+    owners = find(keys[order], matches.rows * training.class_count + training.labels[matches.examples])
     kept = np.flatnonzero(owners >= 0)
     kept = kept[sort_order([owners[kept], best_first(matches.scores[kept])])]
     kept = kept[rank_in_run(owners[kept]) < most]

@@ -16,7 +16,7 @@ from whirl.kernels.search.scores import round_scores
 class NeighbourLearner(Learner):
     @cached_property
     def search(self) -> NeighbourSearch:
-        return NeighbourSearch(self.training, self.training.recipe.k)
+        return NeighbourSearch(self.training, self.training.settings.k)
 
     @abstractmethod
     def shares(self, near: Neighbours) -> Floats:

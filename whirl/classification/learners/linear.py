@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.special import softmax
 
-from whirl.classification.features.terms import HashedVocabulary, Learned
+from whirl.classification.features.terms import HashedVocabulary, Parameters
 from whirl.classification.learners.base import ScoringLearner, Votes
 from whirl.classification.learners.evidence import telling_words
 from whirl.columns.arrays import Floats
@@ -42,9 +42,9 @@ class LinearLearner(ScoringLearner):
 class SupervisedLearner(LinearLearner):
     """Its vocabulary is that of the examples, and of the background if it takes one."""
 
-    def learn(self) -> Learned:
+    def learn(self) -> Parameters:
         self.vocabulary = HashedVocabulary.among(self.training.all_texts)
         return self.vocabulary.plain("words") | self.fit()
 
     @abstractmethod
-    def fit(self) -> Learned: ...
+    def fit(self) -> Parameters: ...

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from whirl.classification.features.matrices import class_totals, ratio
-from whirl.classification.features.terms import Learned, counts_of
+from whirl.classification.features.terms import Parameters, counts_of
 from whirl.classification.learners.linear import SupervisedLearner
 from whirl.similarity.tfidf.weights import weigh
 from whirl.support import runtime
@@ -75,21 +75,21 @@ class NaiveBayes(SupervisedLearner):
     def features(self, texts: pa.Array) -> sparse.csr_array:
         return counts_of(weigh(texts, self.vocabulary))
 
-    def fit(self) -> Learned:
+    def fit(self) -> Parameters:
         training = self.training
-        totals = class_totals(self.features(training.texts), training.labels, training.classes)
+        totals = class_totals(self.features(training.texts), training.labels, training.class_count)
         return _estimate(totals, training.sizes, smoothing=1)
 
 
 class SemiSupervisedBayes(SupervisedLearner):
     name = "em"
 
-    def fit(self) -> Learned:
+    def fit(self) -> Parameters:
         training, unlabeled = self.training, self.features(self.training.background.texts)
-        totals = class_totals(self.features(training.texts), training.labels, training.classes)
+        totals = class_totals(self.features(training.texts), training.labels, training.class_count)
         smoothing = min(EM_SMOOTHING, _MOST_SMOOTHING / max(len(totals), 1))
 
-        def estimate(latest: EmRound) -> Learned:
+        def estimate(latest: EmRound) -> Parameters:
             return _estimate(latest.totals, training.sizes + latest.shares.sum(axis=0), smoothing)
 
         def log_odds(latest: EmRound) -> Any:
@@ -97,9 +97,9 @@ class SemiSupervisedBayes(SupervisedLearner):
             return unlabeled @ learned["weights"] + learned["bias"]
 
         # A first round, in which the background has no share, counts the examples alone.
-        none = np.zeros((unlabeled.shape[0], training.classes))
+        none = np.zeros((unlabeled.shape[0], training.class_count))
         return estimate(expectation_maximisation(totals, unlabeled, none, log_odds, 1 + EM_ROUNDS))
 
 
-def _estimate(totals: Numbers, sizes: Numbers, smoothing: float) -> Learned:
+def _estimate(totals: Numbers, sizes: Numbers, smoothing: float) -> Parameters:
     return {"weights": log_likelihoods(totals, smoothing), "bias": np.log(sizes / sizes.sum())}

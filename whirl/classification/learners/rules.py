@@ -34,7 +34,7 @@ def voting_program(rules: NeighbourRules, method: str) -> str:
 class RuleLearner(Learner):
     @cached_property
     def search(self) -> NeighbourSearch:
-        return NeighbourSearch(self.training, self.training.recipe.k)
+        return NeighbourSearch(self.training, self.training.settings.k)
 
     def vote(self, texts: pa.Array, top: int) -> Votes:
         rows, (labels, steps), scores = self.search.ask(texts, voting_program(self.search.rules, self.name))

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.inputs.training import Training
 from whirl.columns.arrays import Floats, Ints, Mask
 
@@ -22,7 +22,7 @@ _FIRMNESS = 0.5
 class BaseLearners(ABC):
     """Learners that share features. Each gives every text a decision value for every class."""
 
-    def __init__(self, training: Training, prepared: Learned) -> None:
+    def __init__(self, training: Training, prepared: Parameters) -> None:
         """`prepared` has what `prepare` gave, by the time that any other method is called."""
         self.training, self.prepared = training, prepared
 
@@ -32,18 +32,18 @@ class BaseLearners(ABC):
         """Each learner's name, with its weight before any example is held out."""
 
     @abstractmethod
-    def prepare(self) -> Learned:
+    def prepare(self) -> Parameters:
         """What does not depend on the labels, and so serves every fold."""
 
     @abstractmethod
     def features(self, texts: pa.Array) -> Matrices: ...
 
     @abstractmethod
-    def learn(self, features: Matrices, members: Mask) -> Learned:
+    def learn(self, features: Matrices, members: Mask) -> Parameters:
         """`members` is by example and class."""
 
     @abstractmethod
-    def decision_values(self, features: Matrices, learned: Learned) -> Matrices: ...
+    def decision_values(self, features: Matrices, learned: Parameters) -> Matrices: ...
 
 
 def stacking_weights(values: Floats, labels: Ints, defaults: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from whirl.classification.features.matrices import Singles
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.learners.linear import SupervisedLearner
 from whirl.columns.arrays import Floats, Mask
 from whirl.kernels.jit.compiler import prepare
@@ -27,10 +27,10 @@ _ROWS_A_CALL = 2**11
 class LinearSvm(SupervisedLearner):
     name = "svm"
 
-    def fit(self) -> Learned:
-        features, classes = self.features(self.training.texts), self.training.classes
-        if classes == 1 or not features.nnz:
-            return {"weights": np.zeros((features.shape[1], classes)), "bias": np.zeros(classes)}
+    def fit(self) -> Parameters:
+        features, class_count = self.features(self.training.texts), self.training.class_count
+        if class_count == 1 or not features.nnz:
+            return {"weights": np.zeros((features.shape[1], class_count)), "bias": np.zeros(class_count)}
         from sklearn.svm import LinearSVC
 
         with warnings.catch_warnings():
@@ -38,7 +38,7 @@ class LinearSvm(SupervisedLearner):
             warnings.simplefilter("ignore", UserWarning)
             machine = LinearSVC(random_state=0).fit(features, self.training.labels)
         # Two classes share one machine, which speaks for the second.
-        signs = np.array([-1, 1] if classes == 2 else [1])
+        signs = np.array([-1, 1] if class_count == 2 else [1])
         return {"weights": np.ascontiguousarray(machine.coef_.T * signs), "bias": machine.intercept_ * signs}
 
 
@@ -47,9 +47,9 @@ def fit_margins(terms: sparse.csr_array, dense: Singles, members: Mask, cost: fl
 
     The weights have a column for each class, and a row for each term, each dense feature and the bias.
     """
-    count, classes = members.shape
+    count, class_count = members.shape
     dense = np.hstack([dense, np.full((count, 1), _CONSTANT)], dtype=np.float32)
-    weights = np.zeros((terms.shape[1] + dense.shape[1], classes), np.float32)
+    weights = np.zeros((terms.shape[1] + dense.shape[1], class_count), np.float32)
     slack = 1 / (2 * cost)
     examples = Examples(
         terms.indptr.astype(np.int64),
@@ -61,7 +61,7 @@ def fit_margins(terms: sparse.csr_array, dense: Singles, members: Mask, cost: fl
         (terms.power(2).sum(axis=1) + np.square(dense).sum(axis=1) + slack).astype(np.float32),
         np.float32(slack),
     )
-    state = np.zeros((count, classes), np.float32), weights, np.zeros(classes, np.float32)
+    state = np.zeros((count, class_count), np.float32), weights, np.zeros(class_count, np.float32)
     chance = np.random.default_rng(0)
     prepare(descend, examples, np.arange(0), *state)
     for _ in range(_MOST_PASSES):

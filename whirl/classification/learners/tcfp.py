@@ -5,7 +5,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl.classification.features.matrices import class_totals, presence, ratio, with_values
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.learners.linear import SupervisedLearner
 from whirl.columns.arrays import Floats, Ints, offsets_of, ranges
 from whirl.support import runtime
@@ -15,19 +15,23 @@ _PAIRED_TERMS = 1000
 _PAIRS_AT_ONCE = 2**21
 
 
-def voting_ratios(weights: sparse.csr_array, labels: Ints, classes: int) -> Floats:
+def voting_ratios(weights: sparse.csr_array, labels: Ints, class_count: int) -> Floats:
     """r(c, t): each class's share of the weights of a term (a row) that reach the term's mean weight."""
     means = ratio(weights.sum(axis=0), presence(weights).sum(axis=0))
     # Equal weights, such as those of a term in one document, must all vote however their mean is rounded.
     votes = weights.data * (weights.data >= means[weights.indices] * (1 - 1e-9))
-    totals = class_totals(with_values(weights, votes), labels, classes)
+    totals = class_totals(with_values(weights, votes), labels, class_count)
     return ratio(totals, totals.sum(axis=1, keepdims=True))
 
 
-def chi_squares(weights: sparse.csr_array, labels: Ints, classes: int) -> Floats:
+def chi_squares(weights: sparse.csr_array, labels: Ints, class_count: int) -> Floats:
     """For each term, the greatest χ² between its presence and any one class."""
-    both = class_totals(presence(weights), labels, classes)
-    count, holding, sizes = len(labels), both.sum(axis=1, keepdims=True), np.bincount(labels, None, classes)
+    both = class_totals(presence(weights), labels, class_count)
+    count, holding, sizes = (
+        len(labels),
+        both.sum(axis=1, keepdims=True),
+        np.bincount(labels, None, class_count),
+    )
     spread = holding * (count - holding) * sizes * (count - sizes)
     greatest: Floats = ratio(count * (count * both - holding * sizes) ** 2, spread).max(axis=1)
     return greatest
@@ -64,11 +68,11 @@ def boosted(weights: sparse.csr_array, paired: Ints, gains: Floats) -> sparse.cs
     return with_values(weights, values)
 
 
-def learn_projections(weights: sparse.csr_array, labels: Ints, classes: int) -> Learned:
-    telling = chi_squares(weights, labels, classes)
+def learn_projections(weights: sparse.csr_array, labels: Ints, class_count: int) -> Parameters:
+    telling = chi_squares(weights, labels, class_count)
     paired = np.argsort(-telling, kind="stable")[:_PAIRED_TERMS]
     return {
-        "weights": voting_ratios(weights, labels, classes) * np.log1p(telling)[:, None],
+        "weights": voting_ratios(weights, labels, class_count) * np.log1p(telling)[:, None],
         "paired": paired,
         "gains": pair_gains(weights[:, paired], labels).astype(np.float32),
     }
@@ -77,9 +81,11 @@ def learn_projections(weights: sparse.csr_array, labels: Ints, classes: int) -> 
 class Tcfp(SupervisedLearner):
     name = "tcfp"
 
-    def fit(self) -> Learned:
+    def fit(self) -> Parameters:
         training = self.training
-        return learn_projections(self.vocabulary.weights(training.texts), training.labels, training.classes)
+        return learn_projections(
+            self.vocabulary.weights(training.texts), training.labels, training.class_count
+        )
 
     def features(self, texts: pa.Array) -> sparse.csr_array:
         return boosted(self.vocabulary.weights(texts), self.learned["paired"], self.learned["gains"])

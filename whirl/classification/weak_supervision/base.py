@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from whirl.classification.features.matrices import row_shares, strongest
-from whirl.classification.features.terms import WORDS, HashedVocabulary, Learned
+from whirl.classification.features.terms import WORDS, HashedVocabulary, Parameters
 from whirl.classification.inputs.titles import Titles
 from whirl.classification.learners.linear import LinearLearner
 from whirl.classification.weak_supervision.documents import STOP_WORDS, Documents
@@ -49,9 +49,9 @@ class TitleLearner(LinearLearner):
         sizes: Ints = self.learned["sizes"]
         return sizes
 
-    def learn(self) -> Learned:
+    def learn(self) -> Parameters:
         runtime.current().report("reading words")
-        training, meaning = self.training, self.training.recipe.meaning
+        training, meaning = self.training, self.training.settings.meaning
         assert training.titles is not None
         texts = self.prepared(training.background.texts if len(training.background) else training.texts)
         whole = learn(texts, WORDS).vocabulary
@@ -83,11 +83,11 @@ class TitleLearner(LinearLearner):
         """The terms that it works with, given those of the documents."""
 
     @abstractmethod
-    def fit(self, documents: Documents, titles: Titles) -> tuple[Learned, list[Ints]]:
+    def fit(self, documents: Documents, titles: Titles) -> tuple[Parameters, list[Ints]]:
         """At least `weights`, and in `sizes` the documents that each class got; and each one's keywords."""
 
 
-def hashed(spelled: Vocabulary, learned: Learned) -> Learned:
+def hashed(spelled: Vocabulary, learned: Parameters) -> Parameters:
     """With its vocabulary, and with nothing left in the order in which the documents had their words."""
     vocabulary = HashedVocabulary.of(spelled)
     places = vocabulary.find(spelled.terms)

@@ -47,18 +47,18 @@ def first_guesses(
 
     `terms` are those that can carry a subject from one text to another.
     """
-    vocabulary, classes, given = documents.vocabulary, len(titles.labels), titles.cues[0]
+    vocabulary, class_count, given = documents.vocabulary, len(titles.labels), titles.cues[0]
     tuning = tuning_for(vocabulary)
     weights = unit_rows(documents.weights[rows][:, terms])
-    examples = unit_rows(cues.weights[classes:][:, terms])
-    owners = one_hot(given[classes:], classes)
+    examples = unit_rows(cues.weights[class_count:][:, terms])
+    owners = one_hot(given[class_count:], class_count)
     rarities = np.minimum(vocabulary.idf, tuning.most_title_idf)
     title_words = row_shares(scaled_columns(title_matrix(titles, vocabulary, WORDS), rarities))[:, terms]
     mean_examples = unit_rows((owners.T @ examples).tocsr())
 
     named, direct = mentions(weights, title_words), (weights @ mean_examples.T).toarray()
     if tuning.direct_votes:
-        direct += spelling_cosines(documents, cues.weights[:classes])[rows]
+        direct += spelling_cosines(documents, cues.weights[:class_count])[rows]
         direct /= np.sqrt(1 + mean_examples.power(2).sum(axis=1))
     is_heard = (named + direct).any(axis=0) | documents.vectors.any()
     if not is_heard.any():
@@ -74,7 +74,7 @@ def first_guesses(
     meant = meaning_cosines(centred(documents.vectors[rows]), cues.vectors, given)
     votes = standardised(votes + _MEANING_VOTES * standardised(meant))
     if tuning.quotation_bonus:
-        quoted = quotations(documents.weights[rows], cues.weights[:classes])
+        quoted = quotations(documents.weights[rows], cues.weights[:class_count])
         votes += tuning.quotation_bonus * quoted
     guesses = np.where(is_heard, votes, _RULED_OUT)
     return guesses.astype(np.float32), named.astype(np.float32)
@@ -86,14 +86,14 @@ def mentions(weights: sparse.csr_array, titles: sparse.csr_array) -> Floats:
     return ratio(strengths * np.count_nonzero(strengths, axis=0), strengths.sum(axis=0))
 
 
-def dimensions_for(documents: int, classes: int) -> list[int]:
+def dimensions_for(documents: int, class_count: int) -> list[int]:
     """No one number suits both broad and narrow classes. With an axis a document, nothing would be latent.
 
     >>> dimensions_for(10_000, 20), dimensions_for(40, 4)
     ([25, 50, 100, 200], [4, 5, 10, 20])
     """
     most = min(_MOST_DIMENSIONS, documents // 2)
-    return [max(most // parts, classes) for parts in (8, 4, 2, 1)]
+    return [max(most // parts, class_count) for parts in (8, 4, 2, 1)]
 
 
 def latent_cosines(weights: sparse.csr_array, titles: sparse.csr_array, dimensions: list[int]) -> Floats:

@@ -16,7 +16,7 @@ from whirl.classification.features.matrices import (
     scaled_columns,
     with_values,
 )
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.inputs.titles import Titles
 from whirl.classification.learners.naive_bayes import log_likelihoods
 from whirl.classification.learners.tcfp import Tcfp, learn_projections
@@ -56,7 +56,7 @@ class KoSeo(TitleLearner):
     name, title_options = "paper", CONTENT_WORDS
 
     def prepared(self, texts: pa.Array) -> pa.Array:
-        for pattern, token in _NUMBER_TOKENS.items() if self.training.recipe.number_tokens else ():
+        for pattern, token in _NUMBER_TOKENS.items() if self.training.settings.number_tokens else ():
             texts = pc.replace_substring_regex(texts, pattern, token)
         return texts
 
@@ -67,27 +67,32 @@ class KoSeo(TitleLearner):
         return replace(titles, texts=texts, examples=(), notices=notices)
 
     def chosen_terms(self, whole: Vocabulary, titles: Titles) -> Vocabulary:
-        stop_words = self.training.recipe.stop_words
+        stop_words = self.training.settings.stop_words
         is_kept = commonest(content_terms(whole, STOP_WORDS if stop_words is None else stop_words), _TERMS)
         is_kept[title_matrix(titles, whole, CONTENT_WORDS).indices] = True
         return narrowed(whole, is_kept)
 
-    def fit(self, documents: Documents, titles: Titles) -> tuple[Learned, list[Ints]]:
-        title_words, classes = title_matrix(titles, documents.vocabulary, CONTENT_WORDS), len(titles.labels)
-        if len(absent := np.flatnonzero(np.diff(title_words.indptr) == 0)) > classes - 2:
+    def fit(self, documents: Documents, titles: Titles) -> tuple[Parameters, list[Ints]]:
+        title_words, class_count = (
+            title_matrix(titles, documents.vocabulary, CONTENT_WORDS),
+            len(titles.labels),
+        )
+        if len(absent := np.flatnonzero(np.diff(title_words.indptr) == 0)) > class_count - 2:
             raise unheld("at least two titles", [titles.texts[place] for place in absent])
-        held = np.delete(np.arange(classes), absent)
+        held = np.delete(np.arange(class_count), absent)
         stages = KoSeoStages(documents, title_words[held])
         rows, labels = stages.labeled
         runtime.current().report("learning")
         weights, labels = documents.weights[rows], held[labels]
-        if (most := self.training.recipe.select) is not None:
+        if (most := self.training.settings.select) is not None:
             ranks = np.argsort(np.argsort(-mutual_information(weights, labels), kind="stable"))
             weights = scaled_columns(weights, ranks < most)
             weights.eliminate_zeros()
-        learned = learn_projections(weights, labels, classes) | {"sizes": np.bincount(labels, None, classes)}
+        learned = learn_projections(weights, labels, class_count) | {
+            "sizes": np.bincount(labels, None, class_count)
+        }
         keywords = dict(zip(held.tolist(), stages.keywords, strict=True))
-        return learned, [keywords.get(label, np.arange(0)) for label in range(classes)]
+        return learned, [keywords.get(label, np.arange(0)) for label in range(class_count)]
 
     def features(self, texts: pa.Array) -> sparse.csr_array:
         return self._last_stage.features(self.prepared(texts))

@@ -31,10 +31,10 @@ def refined(collection: Collection, guesses: Floats, named: Floats, tuning: Self
     Left alone, EM drifts to the collection's own clusters, whatever the titles. So the cues keep their
     classes, a document that names its title counts for more, and the first guesses stay as a prior.
     """
-    (features, vectors, given), (count, classes) = collection, guesses.shape
-    cues = np.eye(classes, dtype=np.float32)[given]
-    cues[:classes] *= tuning.title_weight
-    cues[classes:] *= _EXAMPLE_WEIGHT
+    (features, vectors, given), (count, class_count) = collection, guesses.shape
+    cues = np.eye(class_count, dtype=np.float32)[given]
+    cues[:class_count] *= tuning.title_weight
+    cues[class_count:] *= _EXAMPLE_WEIGHT
     documents, overall = features[:count], ratio(features.sum(axis=0), features.sum())
     rounds, emphases = round(tuning.rounds), 1 + tuning.mention_bonus * named
 

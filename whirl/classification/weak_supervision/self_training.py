@@ -16,7 +16,7 @@ from whirl.classification.features.matrices import (
     unit_rows,
     with_values,
 )
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.classification.inputs.titles import Titles
 from whirl.classification.inputs.training import Corpus, Training
 from whirl.classification.learners.naive_bayes import term_lifts
@@ -63,11 +63,11 @@ class SelfTraining(TitleLearner):
         is_title, is_cue = in_cues[: len(titles.labels)].sum(axis=0) > 0, in_cues.sum(axis=0) > 0
         return narrowed(whole, commonest(is_usable, _TERMS) | is_usable & is_cue | is_title)
 
-    def fit(self, documents: Documents, titles: Titles) -> tuple[Learned, list[Ints]]:
-        vocabulary, classes, (given, texts) = documents.vocabulary, len(titles.labels), titles.cues
+    def fit(self, documents: Documents, titles: Titles) -> tuple[Parameters, list[Ints]]:
+        vocabulary, class_count, (given, texts) = documents.vocabulary, len(titles.labels), titles.cues
         tuning = tuning_for(vocabulary)
         cues = Documents(arrow.from_strings(texts), vocabulary, documents.meaning)
-        is_title, is_content = cues.counts[:classes].sum(axis=0) > 0, content_terms(vocabulary)
+        is_title, is_content = cues.counts[:class_count].sum(axis=0) > 0, content_terms(vocabulary)
         # A term of one text ties it to no other, and would only confirm whatever was guessed for it.
         is_link = vocabulary.frequencies + presence(cues.counts).sum(axis=0) > 1
         is_topical = is_link & (is_content | is_title)
@@ -88,14 +88,14 @@ class SelfTraining(TitleLearner):
         odds = refined(Collection(features, centred(vectors), given), guesses, named, tuning)
 
         runtime.current().report("learning")
-        members = np.vstack([surest(odds, _TRUSTED_SHARE), np.eye(classes, dtype=np.bool_)[given]])
+        members = np.vstack([surest(odds, _TRUSTED_SHARE), np.eye(class_count, dtype=np.bool_)[given]])
         # A title is too unlike a whole document to be an example of one.
-        members[len(rows) :][:classes] &= tuning.title_weight > 0
+        members[len(rows) :][:class_count] &= tuning.title_weight > 0
         is_sure = members.any(axis=1)
         terms = _weighted(prominent[is_sure], vocabulary)
         learned = trust | _fitted(terms, vectors[is_sure], members[is_sure], tuning.svm_share)
         learned["opening"] = np.array(tuning.opening_bonus)
-        learned["sizes"] = np.bincount(odds.argmax(axis=1), minlength=classes)
+        learned["sizes"] = np.bincount(odds.argmax(axis=1), minlength=class_count)
         keywords = _typical_words(features, members, (is_content & ~is_title)[links])
         return learned, [links[words] for words in keywords]
 
@@ -107,12 +107,14 @@ class SelfTraining(TitleLearner):
     def scores(self, texts: pa.Array) -> Floats:
         """What the classifier says, as far as it is trusted. The rest is shared evenly."""
         learned, terms = self.learned, self.features(texts)
-        vectors = embeddings_of(texts, self.training.recipe.meaning).astype(np.float64)
+        vectors = embeddings_of(texts, self.training.settings.meaning).astype(np.float64)
         values = terms @ learned["weights"] + (vectors @ learned["meaning"] if vectors.shape[1] else 0)
         is_known, values = values.any(axis=1, keepdims=True), values + learned.get("bias", 0)
         # Models of earlier releases lack the signs of trust.
         trust = trust_in(values, terms, vectors, learned)[:, None] if "cohesion" in learned else 1
-        scores: Floats = trust * softmax(_SHARPNESS * values, axis=1) + (1 - trust) / self.training.classes
+        scores: Floats = (
+            trust * softmax(_SHARPNESS * values, axis=1) + (1 - trust) / self.training.class_count
+        )
         return np.where(is_known, scores, 0)
 
 
@@ -123,17 +125,17 @@ class ByTitles(BaseLearners):
     def default_weights(self) -> dict[str, float]:
         return {"titles": 0.5}
 
-    def prepare(self) -> Learned:
+    def prepare(self) -> Parameters:
         return {"titles": SelfTraining(self._unlabeled).learned}
 
     def features(self, texts: pa.Array) -> Matrices:
         scores = SelfTraining(self._unlabeled, self.prepared["titles"]).scores(texts)
         return {"titles": np.log(scores + 1e-3) * scores.any(axis=1, keepdims=True)}
 
-    def learn(self, features: Matrices, members: Mask) -> Learned:
+    def learn(self, features: Matrices, members: Mask) -> Parameters:
         return {}
 
-    def decision_values(self, features: Matrices, learned: Learned) -> Matrices:
+    def decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         return {"titles": features["titles"]}
 
     @property
@@ -152,7 +154,7 @@ def _weighted(prominent: sparse.csr_array, vocabulary: Vocabulary) -> sparse.csr
     return unit_rows(scaled_columns(prominent, vocabulary.idf))
 
 
-def _fitted(terms: sparse.csr_array, vectors: Singles, members: Mask, svm_share: float) -> Learned:
+def _fitted(terms: sparse.csr_array, vectors: Singles, members: Mask, svm_share: float) -> Parameters:
     terms, width = terms.astype(np.float32), terms.shape[1]
     weights = np.zeros((width + vectors.shape[1] + 1, members.shape[1]), np.float32)
     if svm_share > 0:

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from whirl.classification.features.matrices import Singles, one_hot, presence, ratio, unit_rows, unit_vectors
-from whirl.classification.features.terms import Learned
+from whirl.classification.features.terms import Parameters
 from whirl.columns.arrays import Floats, Ints, Mask
 
 # An intercept, and a coefficient for each sign: the classifier's margin, the tie, and the cohesion.
@@ -20,14 +20,14 @@ _LEAST_TIE = 1e-3
 _NEARNESS_POWER = 4
 
 
-def learn_trust(terms: sparse.csr_array, vectors: Singles, given: Ints, is_shared: Mask) -> Learned:
+def learn_trust(terms: sparse.csr_array, vectors: Singles, given: Ints, is_shared: Mask) -> Parameters:
     """`terms` and `vectors` are those of the documents, and then of the cues, whose classes are `given`.
 
     The `cohesion` is the share of the documents' weight that is on terms which other documents have too.
     A term's `ties` are each class's share of the documents that hold both the term and a word of some cue.
     """
     count, owners = terms.shape[0] - len(given), one_hot(given, given.max() + 1)
-    learned: Learned = {"cohesion": np.array((terms[:count].power(2) @ is_shared).mean())}
+    learned: Parameters = {"cohesion": np.array((terms[:count].power(2) @ is_shared).mean())}
     if vectors.shape[1]:
         means = unit_vectors(owners.T @ vectors[count:])
         directions = unit_vectors(means - means.mean(axis=0))
@@ -40,7 +40,7 @@ def learn_trust(terms: sparse.csr_array, vectors: Singles, given: Ints, is_share
     return learned | {"ties": (totals / (totals.sum(axis=1, keepdims=True) + 1)).astype(np.float32)}
 
 
-def trust_in(values: Floats, terms: sparse.csr_array, vectors: Floats, learned: Learned) -> Floats:
+def trust_in(values: Floats, terms: sparse.csr_array, vectors: Floats, learned: Parameters) -> Floats:
     """From 0 to 1, in each text's best label by its decision `values`."""
     labels = values.argmax(axis=1)
     if vectors.shape[1]:

@@ -106,12 +106,12 @@ def bootstrap(
             check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):
             from whirl.classification import saving
-            from whirl.classification.classifier import Classifier, recipe_for_titles
+            from whirl.classification.classifier import Classifier, settings_for_titles
             from whirl.classification.inputs.tables import BACKGROUND, PooledTexts
             from whirl.classification.inputs.titles import read_examples
             from whirl.classification.labeling import Labeling, LabelOptions
 
-            recipe = recipe_for_titles(method, meaning, _read_words(stop_words), number_tokens, select)
+            settings = settings_for_titles(method, meaning, _read_words(stop_words), number_tokens, select)
             titles, for_texts = read_titles(titles_file, pairs, described, reading, progress)
             assert titles is not None
             texts = read_texts(paths, text, db, for_texts, progress)
@@ -120,7 +120,7 @@ def bootstrap(
             documents = texts["Docs"]
             if background:
                 documents = PooledTexts.out_of("Docs", [documents, texts[BACKGROUND]])
-            classifier = Classifier.from_titles(recipe, titles, documents)
+            classifier = Classifier.from_titles(settings, titles, documents)
             if save_model is not None:
                 saving.save(classifier, save_model)
         with running(threads, progress):

@@ -160,7 +160,7 @@ def classify(
             from whirl.classification import saving
             from whirl.classification.classifier import Classifier
             from whirl.classification.inputs.tables import examples_in
-            from whirl.classification.inputs.training import Recipe
+            from whirl.classification.inputs.training import Settings
             from whirl.classification.labeling import Labeling, LabelOptions
             from whirl.classification.program import program_for
 
@@ -175,7 +175,7 @@ def classify(
                     progress.stop(patience=None)
                     show_program(program)
                     return
-                classifier = Classifier.from_examples(Recipe(method, k, meaning), examples, notes, titles)
+                classifier = Classifier.from_examples(Settings(method, k, meaning), examples, notes, titles)
                 if save_model is not None:
                     saving.save(classifier, save_model, include_texts)
             options = LabelOptions(top, least, why, calibrate, precision, reject)
