@@ -1,11 +1,13 @@
 """`whirl.classify`: label each row of a table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from whirl.classification.classifier import Classifier, settings_for_titles
 from whirl.classification.inputs.arguments import as_titles, more_tables, read_tables, running_on
-from whirl.classification.inputs.tables import BACKGROUND, LABEL, TEXT, examples_in
+from whirl.classification.inputs.tables import BACKGROUND, LABEL, TEXT, Labeled, Texts, examples_in
+from whirl.classification.inputs.titles import Titles
 from whirl.classification.inputs.training import Settings
 from whirl.classification.labeling import Labeling, LabelOptions
 from whirl.classification.saving import load, save
@@ -94,22 +96,59 @@ def classify(
     if save_model is not None:
         inputs = *tables.values(), background, titles
         refuse_to_overwrite(save_model, (each for each in inputs if isinstance(each, str | os.PathLike)))
+    if train is None and titles is not None:
+        settings = settings_for_titles(method, meaning)
+    else:
+        settings = Settings(method, as_count(k, "k"), meaning)
+    ask = None if ask is None else as_count(ask, "ask")
     with running_on(threads):
-        classifier = None if model is None else load(model)
-        usual = TEXT if classifier is None else classifier.columns
-        texts = read_tables(tables, usual if text is None else text, background)
-        if train is not None:
-            settings = Settings(method, as_count(k, "k"), meaning)
-            examples = examples_in(texts, "Train", label, multi_label)
-            titled = None if titles is None else as_titles(titles)
-            classifier = Classifier.from_examples(settings, examples, texts.get(BACKGROUND), titled)
-        elif classifier is None:
-            settings = settings_for_titles(method, meaning)
-            classifier = Classifier.from_titles(settings, as_titles(titles), texts[BACKGROUND])
-        if save_model is not None:
-            save(classifier, save_model, include_texts)
-        if test is None:
+        job = ClassifyJob(settings, options, label, multi_label, ask, model, save_model, include_texts)
+        texts = read_tables(tables, job.columns if text is None else text, background)
+        _, labeling, questions = job.run(texts, None if titles is None else as_titles(titles))
+        if labeling is None:
             return None
-        job = Labeling(classifier, texts["Test"], options)
-        result = job.result() if ask is None else job.questions(as_count(ask, "ask"), label)
+        result = labeling.result() if questions is None else questions
     return noting(result, *(each.source for each in texts.values()))
+
+
+@dataclass
+class ClassifyJob:
+    """What `classify` and its command do, once each has checked its options and read its tables."""
+
+    settings: Settings
+    options: LabelOptions
+    label: str
+    multi_label: str | None
+    ask: int | None
+    model: StrPath | None
+    save_model: StrPath | None
+    include_texts: bool
+
+    def __post_init__(self) -> None:
+        self._saved = None if self.model is None else load(self.model)
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """Where the texts are, unless the user says."""
+        return [TEXT] if self._saved is None else self._saved.columns
+
+    def examples(self, texts: Mapping[str, Texts]) -> Labeled:
+        return examples_in(texts, "Train", self.label, self.multi_label)
+
+    def run(
+        self, texts: Mapping[str, Texts], titles: Titles | None, as_csv: bool = False
+    ) -> tuple[Classifier, Labeling | None, Result | None]:
+        """The classifier; the labeling of `Test`, which is done as it is read; and any questions."""
+        if self._saved is not None:
+            classifier = self._saved
+        elif titles is not None and "Train" not in texts:
+            classifier = Classifier.from_titles(self.settings, titles, texts[BACKGROUND])
+        else:
+            examples = self.examples(texts)
+            classifier = Classifier.from_examples(self.settings, examples, texts.get(BACKGROUND), titles)
+        if self.save_model is not None:
+            save(classifier, self.save_model, self.include_texts)
+        if "Test" not in texts:
+            return classifier, None, None
+        labeling = Labeling(classifier, texts["Test"], self.options)
+        return classifier, labeling, labeling.questions(self.ask, self.label, as_csv) if self.ask else None

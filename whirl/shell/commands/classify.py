@@ -157,46 +157,37 @@ def classify(
         if save_model is not None:
             check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):
-            from whirl.classification import saving
-            from whirl.classification.classifier import Classifier
-            from whirl.classification.inputs.tables import examples_in
+            from whirl.classification.api import ClassifyJob
             from whirl.classification.inputs.training import Settings
-            from whirl.classification.labeling import Labeling, LabelOptions
+            from whirl.classification.labeling import LabelOptions
             from whirl.classification.program import program_for
 
-            classifier = saving.load(model) if model else None
-            titles, for_texts = read_titles(titles_file, pairs, described, reading, progress)
-            usual = classifier.columns if classifier else ["text"]
-            texts = read_texts(paths, text, db, for_texts, progress, usual, None if ask else "Test")
-            if classifier is None:
-                examples, notes = examples_in(texts, "Train", label, multi_label), texts.get("Background")
-                if show_query:
-                    program = program_for(examples, texts["Test"], notes, method, k, top or 1, least or 0)
-                    progress.stop(patience=None)
-                    show_program(program)
-                    return
-                classifier = Classifier.from_examples(Settings(method, k, meaning), examples, notes, titles)
-                if save_model is not None:
-                    saving.save(classifier, save_model, include_texts)
+            settings = Settings(method, k, meaning)
             options = LabelOptions(top, least, why, calibrate, precision, reject)
-            job = Labeling(classifier, texts["Test"], options) if "Test" in texts else None
-            questions = (
-                job.questions(ask, label, destination.format in ("csv", "tsv")) if job and ask else None
-            )
+            job = ClassifyJob(settings, options, label, multi_label, ask, model, save_model, include_texts)
+            titles, for_texts = read_titles(titles_file, pairs, described, reading, progress)
+            texts = read_texts(paths, text, db, for_texts, progress, job.columns, None if ask else "Test")
+            if show_query:
+                tables = job.examples(texts), texts["Test"], texts.get("Background")
+                program = program_for(*tables, method, k, top or 1, least or 0)
+                progress.stop(patience=None)
+                show_program(program)
+                return
+            classifier, labeling, questions = job.run(texts, titles, destination.format in ("csv", "tsv"))
         if questions is not None:
             destination.send([questions], progress)
-        elif job is not None:
+        elif labeling is not None:
             with running(threads, progress):
-                destination.stream(job.result, job.batches, progress)
+                destination.stream(labeling.result, labeling.batches, progress)
         if quiet:
             return
         if save_model is not None:
             classes = counted(len(classifier.classes), "label")
             classes += ", with its texts," if include_texts else ""
             click.echo(f"saved a classifier of {classes} in {printable(shown(save_model))}", err=True)
-        if job is not None and questions is None:
-            _sum_up(job)
-        show_notices(questions.notices if questions is not None else (job or classifier).notices)
+        if labeling is not None and questions is None:
+            _sum_up(labeling)
+        show_notices(questions.notices if questions is not None else (labeling or classifier).notices)
 
 
 def _check_usage(context: click.Context) -> None:
