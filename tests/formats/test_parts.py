@@ -65,6 +65,11 @@ def test_columns_that_differ_lose_nothing():
     ]
 
 
+def test_a_header_that_changed_its_case_or_spaces_is_the_same_column():
+    write({"in/1.csv": "id,post code\n1,a\n", "in/2.csv": "Post_Code,ID\nb,2\n", "in/3.csv": "Id,id\nx,3\n"})
+    assert read("in/*.csv") == {"id": list("123"), "post code": ["a", "b", None], "Id": [None, None, "x"]}
+
+
 def test_a_linked_partition_counts_once():
     write({"in/n=1/a.parquet": {"x": ["near"]}, "archive/a.parquet": {"x": ["far"]}})
     Path("in/n=2").symlink_to("../archive")

@@ -117,7 +117,7 @@ def find_column(relation: str, names: Sequence[str], wanted: str) -> int:
     """By the exact name, else ignoring case, spaces and underscores."""
     if wanted in names:
         return names.index(wanted)
-    places = [place for place, name in enumerate(names) if _loose(name) == _loose(wanted)]
+    places = [place for place, name in enumerate(names) if loose_name(name) == loose_name(wanted)]
     if not places:
         raise WhirlError(f"{relation} has no column `{wanted}`", hint=suggestion(wanted, names, "columns"))
     if len(places) > 1:
@@ -126,5 +126,5 @@ def find_column(relation: str, names: Sequence[str], wanted: str) -> int:
     return places[0]
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
     return "".join(name.casefold().replace("_", "").split())

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from whirl.columns import arrow
 from whirl.columns.column import Column, concatenate
-from whirl.columns.relation import arrays_of
+from whirl.columns.relation import arrays_of, loose_name
 from whirl.errors import WhirlError, quoted
 from whirl.formats.folder import files_in
 from whirl.formats.notices import Notice
@@ -64,21 +64,27 @@ def read_parts(
     path: str, files: Sequence[Path], read: Callable[[str], pa.Table], notices: list[Notice]
 ) -> pa.Table:
     """Columns are matched by name. Where their types differ, they become one that holds them all."""
-    parts = []
+    parts, names = [], dict[str, None]()
     for file, keys in zip(files, _partitions(path, files), strict=True):
         runtime.current().check_time()
         table = read(str(file))
-        columns = dict(zip(table.column_names, arrays_of(table), strict=True))
+        columns = dict(zip(_respelled(table.column_names, names), arrays_of(table), strict=True))
         first_row = arrow.from_numpy(np.zeros(len(table), np.int64))
         parts.append(
             columns | {key: value.take(first_row) for key, value in keys.items() if key not in columns}
         )
-    names = list(dict.fromkeys(name for part in parts for name in part))
+        names |= dict.fromkeys(parts[-1])
     for name in names:
         if lacking := next((file for file, part in zip(files, parts, strict=True) if name not in part), None):
             message = f"{shown(lacking)} lacks the column {quoted(name)} of other files"
             notices.append(Notice(f"{message}, so its rows have no value there"))
-    return pa.Table.from_arrays([_stacked(parts, name) for name in names], names)
+    return pa.Table.from_arrays([_stacked(parts, name) for name in names], list(names))
+
+
+def _respelled(own: Sequence[str], earlier: Collection[str]) -> list[str]:
+    """Failing an exact match, a name ignores case, spaces and underscores, as it does in a program."""
+    free = {loose_name(name): name for name in earlier if name not in own}
+    return [name if name in earlier else free.pop(loose_name(name), name) for name in own]
 
 
 def _stacked(parts: Sequence[dict[str, pa.Array]], name: str) -> pa.Array:
