@@ -52,6 +52,26 @@ def test_views_last_and_follow_their_dataframes(shell, monkeypatch):
     assert "firms" in str(shell.run_cell("%%whirl\n?- Town(t).").error_in_exec)
 
 
+def test_an_imported_file_sees_dataframes_and_parameters_too(shell, tmp_path):
+    (file := tmp_path / "lib.whirl").write_text('default $town = "Ely". Near(n) ?- firms(n, $town).')
+    shell.run_cell("town = 'Rye'")
+    assert rows(shell, f'%%whirl\nimport "{file}". ?- Near(n).') == [("Birch & Sons",)]
+
+
+def test_a_default_stays_for_later_cells(shell):
+    rows(shell, "%%whirl\ndefault $k = 1.")
+    assert rows(shell, "%%whirl\n?- x = $k.") == [(1,)]
+    assert rows(shell, "%%whirl\ndefault $k = 2. ?- x = $k.") == [(2,)]
+    shell.run_cell("k = 3")
+    assert rows(shell, "%%whirl\n?- x = $k.") == [(3,)]
+
+
+def test_a_dataframe_that_cannot_be_read_matters_only_as_a_relation(shell):
+    shell.user_ns["town"] = pd.DataFrame()
+    assert rows(shell, "%%whirl\n?- firms(town: town).") == [("Ely",), ("Rye",)]
+    assert "the variable `town`" in str(shell.run_cell("%%whirl\n?- town(x).").error_in_exec)
+
+
 def test_what_a_cell_defines_hides_a_variable(shell):
     rows(shell, "%%whirl\n?- firms(..).")
     rows(shell, '%%whirl\nfirms(name: "Zed").')
