@@ -56,6 +56,26 @@ def test_links_overrule_the_scores():
     assert groups(CHAIN + 'No("b", "a"). No("x", "y"). ?- clusters(Pair, n, g, cannot_link: No).') == "abcc"
 
 
+@pytest.mark.parametrize(
+    ("literal", "ties"),
+    [
+        ("components(Pair, n, g)", [("Pair", 1), ("Pair", 3), ("Pair", 6)]),
+        ("clusters(Pair, n, g)", [("Pair", 1)]),
+        ("clusters(Pair, n, g, must_link: Yes)", [("Yes", 1), ("Pair", 1)]),
+    ],
+)
+def test_why_shows_the_pairs_that_tie_a_node_to_its_group(literal, ties):
+    why = (
+        whirl.Database()
+        .query(f'{CHAIN} Pair("b", "b"). Pair("b", null). Yes("e", "b"). ?- {literal}.')
+        .why(1)
+    )
+    [row] = why.derivations[0].literals[0].rows
+    pairs = [link.literals[0].rows[0] for link in row.derivations]
+    assert [(pair.relation, pair.row) for pair in pairs] == ties
+    assert f"tied to its group by {len(ties)} pair" in str(why)
+
+
 def test_a_view_of_clusters_follows_a_change_of_its_links():
     database = whirl.Database()
     database.run(CHAIN + 'No("x", "y"). Grouped(n, g) ?- clusters(Pair, n, g, cannot_link: No).')
@@ -76,6 +96,7 @@ def test_a_relation_may_still_be_called_clusters():
         ('?- clusters(Pair, n, g, must_link: "Pair").', "with no quotes"),
         ("?- clusters(Pair, n, g, must_link: Yes).", "there is no relation `Yes`"),
         ('One("a"). ?- clusters(Pair, n, g, cannot_link: One).', "needs pairs"),
+        ('No("a", "a"). ?- clusters(Pair, n, g, cannot_link: No).', "pair with itself"),
         ("?- clusters(Pair, n).", "wrong number of arguments"),
         ("V(n, g) ?- clusters(Pair, n, g, must_link: V).", "depends on itself through `clusters`"),
     ],
@@ -144,3 +165,10 @@ def test_a_row_that_the_evidence_never_names_keeps_its_scores(namesakes):
 def test_wrong_evidence_is_named(namesakes, seen, message):
     with pytest.raises(whirl.WhirlError, match=message):
         namesakes[0].run(f"{seen} ?- {LITERAL.format(', evidence=Seen')}.")
+
+
+def test_why_not_tells_a_pair_that_was_refused_or_never_compared(namesakes):
+    database, _ = namesakes
+    result = database.query(f'No(1, 2, "no"). ?- {LITERAL.format(", answers=No")} >= 0.5.')
+    reasons = [result.why_not(a=1, b=b).near_misses[0].failures[0].reason for b in (2, 100, 200, 300)]
+    assert reasons[0] == "answered no" and "never a candidate" in reasons[1:]

@@ -59,6 +59,33 @@ def test_every_error_is_found_and_no_data_is_needed():
     assert not Path("out.csv").exists()
 
 
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ('load S from "absent.csv" [sheet=2].', "`sheet` does not apply to a CSV file"),
+        ('load S from "f*.csv" [table=t].', "`table` does not apply to a CSV file"),
+        ('save R to "firms.csv".', "is an input"),
+        ("?- R(a, b) ∧ R(c, _) ∧ record(a, b) ~[learned] c.", "one side has 2 fields"),
+        ('?- R(a, _) ∧ R(c, _) ∧ a ~[learned, kinds="name, date"] c.', "`kinds` lists 2"),
+        ('?- R(a, _) ∧ a ~[learned] "x".', "takes no constant"),
+        ("One(1). ?- R(a, _) ∧ R(c, _) ∧ a ~[synonyms=One] c.", "`synonyms` needs 2 columns"),
+        ("One(1). ?- R(a, _) ∧ R(c, _) ∧ a ~[learned, evidence=One] c.", "`evidence` needs 2 columns"),
+        ("Two(1, 2). ?- R(a, _) ∧ R(c, _) ∧ a ~[learned, answers=Two] c.", "`answers` needs 3 columns"),
+    ],
+)
+def test_options_and_files_that_do_not_fit(statement, message):
+    [error] = check(f'load R from "firms.csv". {statement}')
+    assert message in error
+
+
+@pytest.mark.parametrize("pattern", ["*.csv", "**/*.csv"])
+def test_a_pattern_finds_the_files_that_a_run_would(pattern):
+    Path("job [old]").mkdir()
+    Path("job [old]/a.csv").write_text("x\n1\n")
+    Path("job [old]/p.whirl").write_text(f'load R from "{pattern}".')
+    assert CliRunner().invoke(main, ["check", "job [old]/p.whirl"]).stderr == "Found no errors.\n"
+
+
 def test_every_syntax_error_is_found():
     errors = check('R("a. # b.\n").\n?- R(x.  # open\n?- R(x).\n?- R(x) ∧ x == 1.\n')
     assert errors == ["p.whirl:3:5: this `(` is never closed", "p.whirl:5:13: unexpected `==`"]
@@ -73,6 +100,7 @@ def test_every_syntax_error_is_found():
         "?- R(i, name: n, ..) ∧ R(Name: m, id: j) ∧ R(@row: r, _, _, _) ∧ i + r < elapsed(m + j, n, $unit)",
         '?- one_to_one(R, a, b) ∧ components(S, a, g) ∧ S(..) ∧ split(tags, ";", t) ∧ t in ("a", $q)',
         "?- clusters(R, a, g, threshold: $least, must_link: S) ∧ R(..) ∧ a = id",
+        "?- R(a, _) ∧ R(b, _) ∧ a ~[learned, answers=S, evidence=S] b",
         "load T from $file [skip=$skip]. save T to $out",
     ],
 )

@@ -13,6 +13,9 @@ from whirl.kernels.relational.graphs import label_components, match_greedily
 from whirl.logical.plan import Table
 from whirl.logical.relations import COMPONENT_COLUMNS
 
+# Linkage stands on the engine, and lends it this as it lends `~[learned]`.
+_CLUSTERING = "whirl.linkage.clustering.literal"
+
 
 class EdgeList(NamedTuple):
     """The values in some pairs, numbered in order of appearance. Node n first stands at `ends[rows[n]]`.
@@ -53,8 +56,7 @@ def derived(table: Table, relations: Callable[[str], Relation]) -> Relation:
         threshold,
         *(None if own is None else (own.columns[0].serial, own.columns[1].serial) for own in links),
     )
-    # Linkage stands on the engine, and lends it this as it lends `~[learned]`.
-    clusters = import_module("whirl.linkage.clustering.literal").clusters
+    clusters = import_module(_CLUSTERING).clusters
     found: Relation = pairs.memo.get(key, lambda: clusters(pairs, threshold, *links))
     return found
 
@@ -65,6 +67,32 @@ def components(edges: Relation) -> Relation:
     roots = np.arange(len(nodes.rows))
     label_components(nodes.ones, nodes.others, roots)
     return nodes.grouped(edges.name, roots)
+
+
+def groups_of_ends(pairs: Relation, grouped: Relation) -> tuple[Ints, Ints]:
+    """For each end of each pair: the row of `grouped` that names its group, or -1."""
+    nodes, roots = grouped.columns
+    codes = concatenate([nodes, roots, *pairs.columns[:2]]).codes
+    of_nodes, of_roots, ends = np.split(codes, [len(nodes), 2 * len(nodes)])
+    # A missing end has the code -1, and finds the spare last place.
+    rows = np.full(codes.max(initial=0) + 2, -1)
+    rows[of_nodes] = np.arange(len(nodes))
+    rows[of_nodes] = rows[of_roots]
+    ones, others = np.split(rows[ends], 2)
+    return ones, others
+
+
+def pairs_between(pairs: Relation, grouped: Relation, one: int, other: int) -> Ints:
+    """The rows, best first, that join the groups which these two rows of `grouped` name."""
+    ones, others = groups_of_ends(pairs, grouped)
+    rows = np.flatnonzero(((ones == one) & (others == other)) | ((ones == other) & (others == one)))
+    return rows[sort_order([best_first(pairs.scores[rows])])]
+
+
+def mean_score(pairs: Relation, possible: int) -> float:
+    """As `clusters` takes it, of the pairs between two groups that could have so many."""
+    mean: float = import_module(_CLUSTERING).mean_score(pairs, possible)
+    return mean
 
 
 def matched_rows(pairs: Relation) -> Ints:

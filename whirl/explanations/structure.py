@@ -19,13 +19,17 @@ Reason = Literal[
     "no such row",
     "under the threshold",
     "nothing alike",
+    "never a candidate",
+    "answered no",
+    "kept apart",
     "filtered out",
     "cut by top",
     "partner taken",
     "another value",
 ]
 
-_DERIVED = ("noisy-or", "best", "aggregate")
+GROUPED = ("components", "clusters")
+_DERIVED = ("noisy-or", "best", "aggregate", *GROUPED)
 # Lists show fewer entries in the views below the row that was asked about.
 _SHOWN_AT_TOP, _SHOWN_BELOW = 5, 3
 _SHOWN_TERMS = 8
@@ -58,7 +62,8 @@ class Explanation(Tree):
 
     `how` tells what makes its score: it is "stored"; it is the "noisy-or" of its derivations, or in a
     recursive view the "best" of them; or it is 1, for an "aggregate" of them. A row that a built-in made has
-    that one's name, such as "components" or "split".
+    that one's name, such as "components" or "split". The derivations of a group's row are the pairs that tie
+    its node to others of the group.
     """
 
     relation: str
@@ -232,7 +237,7 @@ class _Outline:
         shown = row.values if columns is None or row.how != "stored" else columns
         cells = _cells({name: row.values[name] for name in shown})
         place = f"{row.relation} row {row.row}".lstrip()
-        if row.how not in ("stored", *_DERIVED):
+        if row.how in GROUPED or row.how not in ("stored", *_DERIVED):
             place = f"{row.how} of {row.relation or 'a constant'}"
         line = Branch(row.score, f"{place}: {cells}" if cells else place)
         if row.how not in _DERIVED or not self._opens_views:
@@ -242,12 +247,19 @@ class _Outline:
             line.below = [Branch(None, "its derivations are not shown")]
             return line
         derivations, count = row.derivations, _SHOWN_BELOW if depth else _SHOWN_AT_TOP
-        line.below = [self._derivation(derivation, depth) for derivation in derivations[:count]]
+        line.below = [
+            self.literal(each.literals[0], depth) if row.how in GROUPED else self._derivation(each, depth)
+            for each in derivations[:count]
+        ]
         if rest := derivations[count:]:
             together = _noisy_or(derivation.score for derivation in rest) if row.how == "noisy-or" else None
             line.below.append(Branch(together, f"{len(rest):,} more{', together' * (together is not None)}"))
         if row.how == "aggregate":
             line.below = [Branch(None, f"aggregates {counted(len(derivations), 'derivation')}", line.below)]
+        elif row.how in GROUPED and derivations:
+            line.below = [
+                Branch(None, f"tied to its group by {counted(len(derivations), 'pair')}", line.below)
+            ]
         elif len(derivations) > 1:
             line.below = [
                 Branch(None, f"noisy-or, 1 − Π(1 − s), of {len(derivations):,} derivations", line.below)
@@ -310,10 +322,8 @@ def _failure(failure: Failure) -> Branch:
         facts.append(f"{failure.gap:.6g} short of {failure.needed:.6g}" if failure.gap else tie)
     elif failure.gap is not None:
         facts.append(f"off by {failure.gap:.9g}")
-    details = [
-        ("for", failure.values),
-        ("it lost to" if has_rival else "the nearest has", failure.nearest),
-    ]
+    role = "it lost to" if has_rival else "by" if failure.reason == "kept apart" else "the nearest has"
+    details = [("for", failure.values), (role, failure.nearest)]
     below = [Branch(None, f"{words} {_cells(values)}") for words, values in details if values]
     below += [failure.cause._outline()] if failure.cause else []
     return Branch(None, ", ".join([f"{failure.reason}: {failure.literal}", *facts]), below)

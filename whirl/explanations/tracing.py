@@ -13,9 +13,10 @@ from whirl.columns.relation import Relation
 from whirl.errors import Span
 from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import ClauseContext
-from whirl.executor.graphs import matched_rows
+from whirl.executor.graphs import groups_of_ends, matched_rows
 from whirl.executor.scorers import BoundSimilarity
 from whirl.explanations.structure import (
+    GROUPED,
     Derivation,
     Explanation,
     Match,
@@ -57,9 +58,29 @@ class Tracer:
             return self.row(
                 Table(table.name), int(pairs.memo.get("matched", lambda: matched_rows(pairs))[row])
             )
+        if table.via in GROUPED:
+            return replace(_explanation(relation, row, table.via), _derive=partial(self._links, table, row))
         if table.via or table.name not in self.catalog.views:
             return _explanation(relation, row, table.via or "stored")
         return self.derived(self.provenance(table.name), row)
+
+    def _links(self, table: Table, row: int) -> list[Derivation]:
+        """The pairs that tie this row's node to others of its group."""
+        grouped, found = self.catalog.table(table), []
+        node = grouped.columns[0].take(np.array([row]))
+        for name in dict.fromkeys(
+            filter(None, [table.name, table.clustering and table.clustering.must_link])
+        ):
+            pairs = self.catalog.table(Table(name))
+            has_node = cells_equal(pairs.columns[0], node) ^ cells_equal(pairs.columns[1], node)
+            for at in np.flatnonzero(has_node & np.equal(*groups_of_ends(pairs, grouped))).tolist():
+                score = float(pairs.scores[at])
+                found.append(Derivation(f"a pair of {name}", score, partial(self._link, name, at)))
+        return sorted(found, key=lambda link: -link.score)
+
+    def _link(self, relation: str, row: int) -> list[Match]:
+        pair = self.row(Table(relation), row)
+        return [RowMatch(relation, pair.score, list(pair.values)[:2], [pair])]
 
     def provenance(self, view: str) -> Provenance:
         stratum, found = strata([view], self.catalog.views)[-1], self.catalog.evaluated(view)

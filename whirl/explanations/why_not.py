@@ -20,6 +20,7 @@ from whirl.errors import WhirlError
 from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import ClauseContext
 from whirl.executor.explain import condition_text
+from whirl.executor.graphs import mean_score, pairs_between
 from whirl.explanations.structure import Derivation, Failure, NearMiss, Reason, WhyNot
 from whirl.explanations.tracing import Provenance, Tracer, cells_equal, rows_equal
 from whirl.expressions.comparisons import compare
@@ -42,6 +43,7 @@ from whirl.logical.plan import (
     has_aggregate,
     is_score,
 )
+from whirl.similarity.protocols import LEFT, RIGHT
 
 # By the position of their column.
 Expected = Mapping[int, Value]
@@ -139,9 +141,11 @@ class _Relaxation:
         for at, value in expected.items():
             if len(read := self._value(clause.outputs[at]).atoms) == 1 and self._try_value(at, value):
                 narrowed |= read
+        # Between two rows that the values name, it is the link that is missing.
+        named = {at for at in narrowed if len(_rows_with(self._whole.relations[at], wanted[at])) == 1}
         while waiting := [atom for atom in range(len(clause.atoms)) if atom not in joined]:
             links = {atom: self._links(atom, joined) for atom in waiting}
-            atom = min(waiting, key=lambda atom: (not links[atom], atom not in narrowed))
+            atom = min(waiting, key=lambda atom: (atom not in named, not links[atom], atom not in narrowed))
             joined.add(atom)
             if links[atom] and not self._keep(*links[atom]):
                 one = self._best()
@@ -191,13 +195,13 @@ class _Relaxation:
         self._required.append(Condition(lift(partial(_is, value=value), [self._value(expression)])))
 
     def _no_row(self, atom: int, wanted: Expected) -> Failure:
-        literal, relation, cause = self._clause.atoms[atom], self._whole.relations[atom], None
+        literal, relation = self._clause.atoms[atom], self._whole.relations[atom]
         table = literal.table
         if table.via == "one_to_one" and ROW not in wanted and (failure := self._taken(atom, wanted)):
             return failure
-        can_ask = table.via in (None, "one_to_one") and ROW not in wanted and len(self._above) < _DEEPEST
-        if can_ask and table.name in self._tracer.catalog.views and table.name not in self._above:
-            cause = why_not(self._tracer, self._tracer.provenance(table.name), wanted, self._above)
+        if table.clustering and wanted.keys() == {0, 1} and (failure := self._apart(atom, wanted)):
+            return failure
+        cause = self._cause(table.name, wanted) if table.via in (None, "one_to_one") else None
         columns = {column: "@row" if column == ROW else relation.names[column] for column in wanted}
         rows = _nearest(relation, wanted)
         return Failure(
@@ -210,6 +214,13 @@ class _Relaxation:
             cause=cause,
         )
 
+    def _cause(self, name: str, wanted: Expected) -> WhyNot | None:
+        """If the relation is a view that may be asked in turn."""
+        can_ask = ROW not in wanted and len(self._above) < _DEEPEST and name not in self._above
+        if not (can_ask and name in self._tracer.catalog.views):
+            return None
+        return why_not(self._tracer, self._tracer.provenance(name), wanted, self._above)
+
     def _taken(self, atom: int, wanted: Expected) -> Failure | None:
         """If `one_to_one` was offered the pair: the one that it accepted first."""
         literal, accepted = self._clause.atoms[atom], self._whole.relations[atom]
@@ -221,12 +232,43 @@ class _Relaxation:
             for end in (0, 1)
         ]
         rival = accepted.take(np.flatnonzero(shares[0] | shares[1])[:1])
-        values, nearest = (
-            dict(zip(offered.names[:2], map(_cell, row.columns), strict=False)) for row in (pair, rival)
-        )
+        values, nearest = _first_pair(pair), _first_pair(rival)
         score, needed = float(pair.scores[0]), float(rival.scores[0])
         text = literal.span.in_one_line
         return Failure(text, "partner taken", values, score, needed, _gap(score, needed), nearest=nearest)
+
+    def _apart(self, atom: int, wanted: Expected) -> Failure | None:
+        """If `clusters` has the node and the group: what keeps the node's own group from that."""
+        literal, grouped = self._clause.atoms[atom], self._whole.relations[atom]
+        table, text, tables = literal.table, literal.span.in_one_line, self._tracer.catalog.table
+        assert table.clustering is not None
+        found = [_rows_with(grouped, {0: wanted[column]}) for column in (0, 1)]
+        if not all(map(len, found)):
+            return None
+        # A group's first row is the one that names it.
+        ours, theirs = (
+            np.flatnonzero(grouped.columns[1].codes == grouped.columns[1].codes[at[0]]) for at in found
+        )
+        if ours[0] == theirs[0]:
+            return None
+        values = {grouped.names[column]: wanted[column] for column in (0, 1)}
+
+        def between(name: str) -> Relation:
+            return (pairs := tables(Table(name))).take(pairs_between(pairs, grouped, ours[0], theirs[0]))
+
+        if (name := table.clustering.cannot_link) and len(barred := between(name)):
+            return Failure(text, "kept apart", values, nearest=_first_pair(barred))
+        if not len(scored := between(table.name)):
+            # Where pairs are listed one way only, the earlier node mostly comes first.
+            pair = [wanted[column] for column in sorted((0, 1), key=lambda column: found[column][0])]
+            return Failure(
+                text, "nothing alike", values, cause=self._cause(table.name, dict(enumerate(pair)))
+            )
+        score, needed = mean_score(scored, len(ours) * len(theirs)), table.clustering.threshold
+        if score >= needed:
+            return None
+        gap, best = _gap(score, needed), _first_pair(scored)
+        return Failure(text, "under the threshold", values, score, needed, gap, nearest=best)
 
     def _take_on_literals(self, expected: Expected) -> Expected:
         """Returns the expected values that the head cannot compute."""
@@ -284,7 +326,7 @@ class _Relaxation:
             score, needed = float(one.similarities[index][0]), literal.written_threshold
             if not score or (score < literal.threshold and score <= needed):
                 values = self._values([literal.left, literal.right], one)
-                reason: Reason = "under the threshold" if score else "nothing alike"
+                reason: Reason = "under the threshold" if score else self._obstacle(index, one)
                 yield Failure(
                     literal.span.in_one_line,
                     reason,
@@ -300,6 +342,14 @@ class _Relaxation:
                 operands = [value for _, value in test.values] if isinstance(test, Absence) else [test]
                 text, values = condition_text(self._whole, index), self._values(operands, one)
                 yield Failure(text, "filtered out", values, gap=self._distance(test, one))
+
+    def _obstacle(self, index: int, one: Derivations) -> Reason:
+        """Why a similarity scores 0."""
+        scorer = self._scorers[index]
+        left, right = scorer.rows(LEFT, one), scorer.rows(RIGHT, one)
+        if not (scorer.space.present(LEFT, left)[0] and scorer.space.present(RIGHT, right)[0]):
+            return "nothing alike"
+        return scorer.space.explain(int(left[0]), int(right[0])).obstacle or "nothing alike"
 
     def _values(self, expressions: Sequence[Expression], one: Derivations) -> dict[str, object]:
         """What a literal compares, apart from constants: by their variables, or else by their columns."""
@@ -386,6 +436,10 @@ def _gap(found: float, needed: float | None) -> float | None:
 
 def _cell(column: Column) -> object:
     return arrow.to_list(column.array)[0]
+
+
+def _first_pair(pairs: Relation) -> dict[str, object]:
+    return dict(zip(pairs.names[:2], map(_cell, pairs.take(np.arange(1)).columns), strict=False))
 
 
 def _plain(column: Column) -> Value:

@@ -95,13 +95,13 @@ def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:
     parts = contributions_of(matcher, pair)
     summary, details = f"{parts.total[0]:+.1f} bits in all", lines_of(parts, matcher)
     if verdict:
-        return Evidence(f"{summary}; but {answered}", details=details)
+        return Evidence(f"{summary}; but {answered}", (), details, "answered no" if verdict < 0 else None)
     if not parts.is_candidate[0]:
         summary += "; but the two were no candidates for each other"
     summary += f", a probability of {matcher.alone(nodes)[0]:.3f}"
     if not records.link_only:
         summary += f"; with the rows that each is grouped with, {matcher.dendrogram.score(*nodes)[0]:.3f}"
-    return Evidence(summary, details=details)
+    return Evidence(summary, (), details, None if parts.is_candidate[0] else "never a candidate")
 
 
 def summary_of(matcher: Matcher, schema: Schema) -> str:

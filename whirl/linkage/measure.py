@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Ints, group
-from whirl.columns.column import Column, ConstantColumn, RecordColumn
+from whirl.columns.column import Column, RecordColumn
 from whirl.columns.relation import Relation
 from whirl.errors import WhirlError, counted, suggestion
 from whirl.linkage.clustering.constraints import Labels, evidence_in, labels_in
@@ -26,7 +26,7 @@ from whirl.similarity.protocols import Options
 
 
 @dataclass(frozen=True)
-class Learned:
+class LearnedMeasure:
     """With no `kinds`, they are detected. `model` is the text of a saved one. `meaning` names an encoder."""
 
     kinds: tuple[str, ...] = ()
@@ -48,10 +48,28 @@ class Learned:
 
     @classmethod
     def of(cls, options: Options) -> Self:
+        measure, (width, other) = cls._parsed(options), options.widths
+        if not (width and other):
+            raise WhirlError(
+                "`~[learned]` learns from two tables, so it takes no constant",
+                hint="search for a text with `~[mixed]`, or give the record as a fact",
+            )
+        if width != other:
+            raise WhirlError(
+                f"one side has {counted(width, 'field')}, and the other {other}",
+                hint="fields are paired in order, so list the same ones in each `record(...)`",
+            )
+        if measure.kinds and len(measure.kinds) != width:
+            lister = "`kinds`" if measure.model is None else "the model"
+            raise WhirlError(f"{lister} lists {len(measure.kinds)}, but there are {counted(width, 'field')}")
+        return measure
+
+    @classmethod
+    def _parsed(cls, options: Options) -> Self:
         options.require_bare(cls.name)
         options.require_bare("link_only")
-        options.pass_relation("answers")
-        options.pass_relation("evidence")
+        options.pass_relation("answers", 3)
+        options.pass_relation("evidence", 2)
         options.pass_relation("unique")
         kinds = tuple(options.text("kinds").replace(",", " ").split() if "kinds" in options else ())
         for name in kinds:
@@ -76,11 +94,6 @@ class Learned:
         )
 
     def space(self, left: Column, right: Column, **passed: Any) -> LearnedSpace:
-        if isinstance(left, ConstantColumn) or isinstance(right, ConstantColumn):
-            raise WhirlError(
-                "`~[learned]` learns from two tables, so it takes no constant",
-                hint="search for a text with `~[mixed]`, or give the record as a fact",
-            )
         unique = tuple(passed["unique"].columns[0].texts.to_pylist()) if "unique" in passed else ()
         key: tuple[Hashable, ...] = (self, right.serial, unique)
         space = left.memo.get(key, lambda: self._fitted(left, right, unique))
@@ -94,14 +107,6 @@ class Learned:
 
     def _fitted(self, left: Column, right: Column, unique: Sequence[str]) -> LearnedSpace:
         (names, ones), (_, others) = fields_of(left), fields_of(right)
-        if len(ones) != len(others):
-            raise WhirlError(
-                f"one side has {counted(len(ones), 'field')}, and the other {len(others)}",
-                hint="fields are paired in order, so list the same ones in each `record(...)`",
-            )
-        if self.kinds and len(self.kinds) != len(ones):
-            lister = "`kinds`" if self.model is None else "the model"
-            raise WhirlError(f"{lister} lists {len(self.kinds)}, but there are {counted(len(ones), 'field')}")
         rows = np.arange(len(left)), np.arange(len(right))
         same = None if self.link_only else rows if left is right else _as_one_table(ones, others)
         sides = [ones, others] if same is None else [others if len(right) > len(left) else ones]

@@ -4,7 +4,7 @@ import datetime
 import math
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from whirl.columns.numbers import Number, read_fraction
-from whirl.errors import WhirlError, quoted, suggestion
+from whirl.errors import WhirlError, closest, quoted, suggestion
 from whirl.formats.paths import STDIN, is_address
 from whirl.logical.plan import Value
 from whirl.support.memory import LONGEST_INTEGER
@@ -90,6 +90,17 @@ class Constants:
             found[name] = default.value
         defaults = {name: node for name, node in found.items() if name not in self.params}
         return Constants({name: node.value for name, node in defaults.items()} | dict(self.params), defaults)
+
+    def misspellings(self, statements: Sequence[nodes.Statement]) -> list[str]:
+        """Notices. With no default, a misspelt parameter would be an error."""
+        if not self.defaults:
+            return []
+        used = {node.name for node in nodes.parameters_in(tuple(statements))}
+        return [
+            f"the program has no `${name}`, and `${meant}` keeps its default; did you mean that?"
+            for name in self.params
+            if name not in used and (meant := closest(name, self.defaults))
+        ]
 
     def path(self, node: Given) -> str:
         """Relative to the file that it is written in. One that the caller gives is the caller's."""

@@ -74,8 +74,10 @@ class _Expansion:
         if constants and isinstance(node, nodes.Parameter):
             return nodes.Constant(node.span, constants.value(node))
         node = _with_children(node, lambda child: self.of(child, constants))
-        if not isinstance(node, nodes.Call) or (view := self._named.get(node.function.name)) is None:
+        # A `define` of a built-in's name has no body here. It is refused when its own turn comes.
+        if not isinstance(node, nodes.Call) or node.function.name not in self._bodies:
             return node
+        view = self._named[node.function.name]
         require_arguments(node, len(view.names), len(view.names), f"it is `{view.rules[0].span.in_one_line}`")
         _refuse_similarity(node)
         result = _filled(self._bodies[view.name], dict(zip(view.names, nodes.children(node), strict=True)))

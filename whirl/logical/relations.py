@@ -53,10 +53,6 @@ def _pairs_named(call: nodes.Call) -> nodes.Name:
 def columns_of(name: nodes.Name, schemas: Schemas) -> Sequence[str]:
     if name.name in schemas:
         return schemas[name.name]
-    if name.name in (*FUNCTIONS, *AGGREGATES) and name.name not in map(str.lower, schemas):
-        raise WhirlError(
-            f"`{name.name}` gives a value, not a condition", name.span, "compare it, or bind it with `=`"
-        )
     if name.name == FACTOR:
         hint = "`score(e)` stands alone in a body; for its opposite, write `score(1 - e)`"
         raise WhirlError("there is no relation `score`", name.span, hint)
@@ -88,6 +84,10 @@ def read_literal(call: nodes.Call, schemas: Schemas, constants: Constants) -> Re
         if title == CLUSTERS:
             table = replace(table, clustering=_clustering(call, schemas, constants))
             arguments = tuple(filterfalse(_is_option, arguments))
+    elif title in (*FUNCTIONS, *AGGREGATES) and title not in map(str.lower, schemas):
+        # The call may stand for a named expression, whose function is written in another file.
+        message = f"`{call.span.text.partition('(')[0].strip()}` gives a value, not a condition"
+        raise WhirlError(message, call.span, "compare it, or bind it with `=`")
     else:
         table, names = Table(title), columns_of(call.function, schemas)
     _require_fit(call, table, names, arguments)

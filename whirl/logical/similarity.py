@@ -1,7 +1,6 @@
 """Checks a similarity literal: its sides, its options and its threshold."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -9,6 +8,7 @@ from whirl.errors import WhirlError, suggestion
 from whirl.logical.plan import (
     ALLOWANCE,
     RECORD,
+    Apply,
     Expression,
     Literal,
     ScoreOf,
@@ -17,6 +17,7 @@ from whirl.logical.plan import (
     atoms_read,
     leaves,
 )
+from whirl.logical.relations import Schemas
 from whirl.logical.scope import Scope, applied, require_column
 from whirl.similarity import registry
 from whirl.similarity.protocols import Measure, Weight
@@ -33,19 +34,24 @@ _OTHER_NAMES = {
 _UNITS = ("second", "minute", "hour", "day", "week")
 
 
-def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Collection[str]) -> SimilarityLiteral:
+def bind_similarity(node: nodes.Similarity, scope: Scope, relations: Schemas) -> SimilarityLiteral:
     left, right = _side(node.left, scope), _side(node.right, scope)
     if not atoms_read(left) and not atoms_read(right):
         raise WhirlError("a similarity needs a column on one side, to weigh its terms", node.span)
     kind = _measure_among(node.options)
-    options = _Options({option.name.name: option for option in node.options}, scope, relations)
+    given = {option.name.name: option for option in node.options}
+    options = _Options(given, scope, relations, (_width(left), _width(right)))
     threshold, written, weight = 0.0, 0.0, None
     if node.threshold is not None:
         written = scope.constants.share(node.threshold, "a threshold")
         threshold = math.nextafter(written, 2) if node.strict else max(written - ALLOWANCE, 0.0)
     if "weight" in options:
         weight = Weight(scope.constants.share(options.node("weight"), "`weight`"))
-    measure, is_named = kind.of(options), node.score is not None
+    try:
+        measure = kind.of(options)
+    except WhirlError as error:
+        raise error.at(node.span) from None
+    is_named = node.score is not None
     return SimilarityLiteral(
         node.span, left, right, measure, tuple(options.passed), weight, threshold, is_named, written
     )
@@ -59,6 +65,12 @@ def _side(node: nodes.Expression, scope: Scope) -> Expression:
         else scope.value(node)
     )
     return require_column(side, node.span, "a side of `~`")
+
+
+def _width(side: Expression) -> int:
+    if isinstance(side, Apply) and side.function == RECORD:
+        return len(side.operands) // 2
+    return len(atoms_read(side))
 
 
 def _record(node: nodes.Call, scope: Scope) -> Expression:
@@ -108,7 +120,8 @@ class _Options:
 
     _given: dict[str, nodes.Option]
     _scope: Scope
-    _relations: Collection[str]
+    _relations: Schemas
+    widths: tuple[int, int]
     passed: list[tuple[str, Expression | Table]] = field(default_factory=list)
 
     def __contains__(self, name: str) -> bool:
@@ -147,7 +160,7 @@ class _Options:
                 raise self.error(name, f"`{name}` takes a variable that stands for a column")
             self.passed.append((name, column))
 
-    def pass_relation(self, name: str) -> None:
+    def pass_relation(self, name: str, columns: int = 1) -> None:
         if name in self._given:
             node = self.node(name)
             if not isinstance(node, nodes.Name):
@@ -155,6 +168,8 @@ class _Options:
             if node.name not in self._relations:
                 hint = suggestion(node.name, self._relations, "relations")
                 raise self.error(name, f"there is no relation `{node.name}`", hint)
+            if (found := len(self._relations[node.name])) < columns:
+                raise self.error(name, f"`{name}` needs {columns} columns, but {node.name} has {found}")
             self.passed.append((name, Table(node.name)))
 
     def error(self, name: str, message: str, hint: str | None = None, at_value: bool = True) -> WhirlError:

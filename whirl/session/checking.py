@@ -3,7 +3,6 @@
 The columns of a file are not known, so a loaded relation is taken to have those that the program names.
 """
 
-import glob
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -19,7 +18,9 @@ from whirl.columns.relation import Relation
 from whirl.errors import Source, Span, WhirlError, counted, describe
 from whirl.expressions.compiler import Compiler
 from whirl.formats.options import ReadOptions
-from whirl.formats.paths import STDIN, is_address, shown
+from whirl.formats.overwriting import refuse_to_overwrite
+from whirl.formats.paths import STDIN, files_matching, is_address, is_pattern, shown
+from whirl.formats.reading import reader_for
 from whirl.formats.writing import check_destination
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
@@ -47,6 +48,9 @@ from whirl.syntax.parser import parse
 
 # Strings and comments are matched only to be passed over.
 _LAST_PERIOD = re.compile(r"""\"[^"]*"|'[^']*'|#.*|(?<!\.)(\.)(?=[ \t]*(#.*)?$)""", re.MULTILINE)
+
+# Enough for any built-in or option that takes a relation's name.
+_LEAST_COLUMNS = "column1", "column2", "column3"
 
 
 class _Unset(str):
@@ -100,6 +104,7 @@ class Check:
     def _with_stand_ins(self, constants: Constants, statements: Sequence[nodes.Statement]) -> Constants:
         with self._noting():
             constants = constants.with_defaults(statements)
+        self.notices += constants.misspellings(statements)
         for node in nodes.parameters_in(tuple(statements)):
             if node.name not in constants.params:
                 self.notices.append(describe(f"a run needs --param {node.name}=...", node.span))
@@ -122,10 +127,12 @@ class Check:
                 Catalog().restored(found)
                 defined |= found
         names = set(by_name)
+        inputs = list({each.span.source.name for each in statements if each.span.source.is_file})
         for load in (each for each in statements if isinstance(each, nodes.Load)):
             with self._noting(load.span):
                 require_loadable(load, names)
                 names.add(load.relation.name)
+                inputs.append(self._constants.path(load.path))
                 self._check_load(load)
 
         # A relation whose definition failed is taken on trust too, so that one error is told once.
@@ -144,15 +151,22 @@ class Check:
                 # A server would have to be asked.
                 if not is_address(path := self._constants.path(save.path)):
                     check_destination(path)
+                    refuse_to_overwrite(path, inputs, label=None)
 
     def _check_load(self, load: nodes.Load) -> None:
         options = load_options(load, self._constants)
         options.pop("score", None)
-        ReadOptions.of({name: value for name, value in options.items() if not isinstance(value, _Unset)})
-        path = self._constants.path(load.path)
-        is_file = not (isinstance(path, _Unset) or path == STDIN or is_address(path))
-        if is_file and not os.path.exists(file := os.path.expanduser(path)) and not glob.glob(file):
+        given = ReadOptions.of(
+            {name: value for name, value in options.items() if not isinstance(value, _Unset)}
+        )
+        if isinstance(path := self._constants.path(load.path), _Unset):
+            return
+        file = os.path.expanduser(path)
+        files = list(map(str, files_matching(file))) if is_pattern(file) else [file]
+        if path != STDIN and not is_address(path) and not any(map(os.path.exists, files)):
             self.notices.append(describe(f"there is no file {shown(path)} yet", load.path.span))
+        for reader in map(reader_for, files):
+            given.refuse_all_but(reader.options, reader.kind)
 
     def _check_rule(
         self, rule: nodes.Rule, labelled: nodes.Rule, catalog: Catalog, stratum_of: dict[str, list[str]]
@@ -203,7 +217,7 @@ class _GuessedColumns:
 
     def __init__(self, unread: set[str], catalog: Catalog) -> None:
         self._known = {name: names for name, names in catalog.schemas.items() if name not in unread}
-        self._columns = {name: dict.fromkeys(("column1", "column2")) for name in unread}
+        self._columns = {name: dict.fromkeys(_LEAST_COLUMNS) for name in unread}
         self._by_position: dict[str, tuple[int, Span]] = {}
         self.errors: list[WhirlError] = []
 

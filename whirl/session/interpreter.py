@@ -51,8 +51,11 @@ def interpret(session: Session, statements: Sequence[nodes.Statement]) -> tuple[
         results = [_answer(session, query) for query in queries]
         if not queries and not saves and view:
             results.append(_rows_of_view(session, view))
-        notices = [str(notice) for own in read.values() for notice in own]
+        misspellings = session.constants.misspellings(statements)
+        notices = [*misspellings, *(str(notice) for own in read.values() for notice in own)]
         notices += [notice for result in results for notice in result.notices]
+        for result in results:
+            result.notices[:0] = misspellings
         if saves:
             notices += _write_saves(session, saves)
     return session, Outputs(results, notices, definitions, replaced)

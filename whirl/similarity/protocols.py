@@ -176,7 +176,12 @@ def opposite(side: Side) -> Side:
 
 
 class Options(Protocol):
-    """What stands between the brackets of `~[...]`. Each getter refuses a value of the wrong kind."""
+    """What stands between the brackets of `~[...]`. Each getter refuses a value of the wrong kind.
+
+    `widths` tells how many fields each side has: 1 unless it is a record, and 0 for a constant.
+    """
+
+    widths: tuple[int, int]
 
     def __contains__(self, name: str) -> bool: ...
 
@@ -193,8 +198,8 @@ class Options(Protocol):
     def pass_column(self, name: str) -> None:
         """The option, if given, names a variable. `Measure.space` gets its column under that keyword."""
 
-    def pass_relation(self, name: str) -> None:
-        """Likewise, for the name of a relation."""
+    def pass_relation(self, name: str, columns: int = 1) -> None:
+        """Likewise, for the name of a relation that has at least so many `columns`."""
 
     def error(self, name: str, message: str, hint: str | None = None, at_value: bool = True) -> WhirlError:
         """An error that points at the option."""
@@ -237,11 +242,15 @@ class Cost:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Why a pair has its score: `terms` that add up to it, or a `summary` in words, with any `details`."""
+    """Why a pair has its score: `terms` that add up to it, or a `summary` in words, with any `details`.
+
+    An `obstacle` keeps the score at 0, however alike the two are.
+    """
 
     summary: str = ""
     terms: Sequence[tuple[str, float]] = ()
     details: Sequence[str] = ()
+    obstacle: Literal["never a candidate", "answered no"] | None = None
 
 
 class Space(Protocol):

@@ -23,7 +23,7 @@ _BUILT_IN = {
     "jaro": "similarity.typos.measure:Jaro",
     "near": "similarity.near.measure:Near",
     "meaning": "similarity.meaning.measure:Meaning",
-    "learned": "linkage.measure:Learned",
+    "learned": "linkage.measure:LearnedMeasure",
 }
 # A bare word after one of these is never a relation, even if one has that name.
 PLAIN_OPTIONS = ("chars", "stem", "stop", "idf", *SHARED_OPTIONS)

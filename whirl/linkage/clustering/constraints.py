@@ -41,7 +41,7 @@ def evidence_in(relation: Relation, sizes: tuple[int, int]) -> Matches:
 
 def _row_numbers(relation: Relation, given: Ints, sizes: tuple[int, int], usage: str) -> Pairs:
     """From 0, for the first two columns of the `given` rows."""
-    found = []
+    found, usage = [], f"{usage}; the left of `~` has {counted(sizes[0], 'row')}, and the right {sizes[1]:,}"
     for column, size in zip((column.take(given) for column in relation.columns), sizes, strict=False):
         rows = np.where(column.numbers.valid, column.numbers.floats(), 0)
         _require_sound(relation, given, column, (rows >= 1) & (rows <= size) & (rows % 1 == 0), usage)

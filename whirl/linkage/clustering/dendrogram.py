@@ -131,8 +131,7 @@ def cluster(matches: Matches, count: int, exclusive: Ints | None = None) -> Dend
     best, renamed = np.zeros(count, np.int64), np.arange(count)
     while len(ones):
         runtime.current().report("grouping")
-        unseen = np.minimum(sizes[ones] * sizes[others] - seen, _MOST_UNSEEN * seen)
-        means = (sums / (seen + _WEIGHT_OF_UNSEEN * unseen)).clip(0)
+        means = average_linkage(sums, seen, sizes[ones] * sizes[others])
         if sources is not None:
             means[sources[ones] & sources[others] != 0] = 0
         # A scrambled position breaks ties, the same on every run.
@@ -155,6 +154,12 @@ def cluster(matches: Matches, count: int, exclusive: Ints | None = None) -> Dend
         sums, seen = (np.bincount(same.labels, values[is_live]).astype(np.float64) for values in (sums, seen))
         ones, others = ones[same.firsts], others[same.firsts]
     return _lined_up(merges, np.where(renamed == np.arange(count), sizes, 0))
+
+
+def average_linkage(sums: Floats, seen: Floats, possible: Ints) -> Floats:
+    """Of the `possible` pairs between two groups, so many were `seen`, with scores that have these `sums`."""
+    unseen = np.minimum(possible - seen, _MOST_UNSEEN * seen)
+    return np.asarray(sums / (seen + _WEIGHT_OF_UNSEEN * unseen)).clip(0)
 
 
 def _lined_up(merges: list[tuple[Ints, Ints, Ints, Floats]], sizes: Ints) -> Dendrogram:

@@ -7,7 +7,7 @@ from whirl.columns.relation import Relation
 from whirl.errors import WhirlError, quoted
 from whirl.executor.graphs import EdgeList
 from whirl.linkage.clustering.constraints import Constraints
-from whirl.linkage.clustering.dendrogram import constrained_clustering
+from whirl.linkage.clustering.dendrogram import average_linkage, constrained_clustering
 from whirl.linkage.tables import Matches, Pairs
 
 # A mean of scores that all equal the threshold may fall short of it in the last digit.
@@ -27,7 +27,10 @@ def clusters(edges: Relation, threshold: float, must: Relation | None, cannot: R
     if (is_defied := ~constraints.same & (constraints.about(constraints.pairs) == 0)).any():
         ends = nodes.rows[[side[is_defied.argmax()] for side in constraints.pairs]]
         one, other = map(quoted, nodes.ends.take(ends).texts.to_pylist())
-        raise WhirlError(f"{parts[2].name} keeps {one} from {other}, but they must be in one group")
+        hint = "leave out each node's pair with itself, as `a != b` does" if one == other else None
+        raise WhirlError(
+            f"{parts[2].name} keeps {one} from {other}, but they must be in one group", hint=hint
+        )
 
     is_barred = is_constraint & (kinds == 2)
     keys, places = np.unique(pairs.take(is_scored | is_barred).keys(count), return_inverse=True)
@@ -37,3 +40,12 @@ def clusters(edges: Relation, threshold: float, must: Relation | None, cannot: R
     groups = group([found.groups(threshold * _SLACK)], count)
     shown = max(side[kinds < 2].max(initial=-1) for side in pairs) + 1
     return nodes.grouped(edges.name, groups.firsts[groups.labels][:shown])
+
+
+def mean_score(between: Relation, possible: int) -> float:
+    """A pair that is given twice, in either direction, counts once, with its best score."""
+    nodes = EdgeList.of([between])
+    pairs = group([Pairs(nodes.ones, nodes.others).keys(len(nodes.rows))], len(between))
+    best = np.zeros(len(pairs.firsts))
+    np.maximum.at(best, pairs.labels, between.scores)
+    return float(average_linkage(best.sum(keepdims=True), np.array([len(best)]), np.array([possible]))[0])

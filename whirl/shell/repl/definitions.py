@@ -48,9 +48,10 @@ class Definitions:
         self.clauses |= fresh.clauses
 
     def defaults_for(self, program: Program) -> dict[str, Value]:
-        """The values of earlier defaults that the program does not give anew."""
+        """The values of earlier defaults that the program uses, and does not give anew."""
         own = {each.parameter.name for each in program.statements if isinstance(each, nodes.Default)}
-        return {name: default.value.value for name, default in self.defaults.items() if name not in own}
+        wanted = {each.name for each in nodes.parameters_in(tuple(program.statements))} - own
+        return {name: default.value.value for name, default in self.defaults.items() if name in wanted}
 
     def adopt(self, name: str, definition: object) -> None:
         """Take in what another session defined, or dropped if it is None."""

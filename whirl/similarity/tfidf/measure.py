@@ -28,7 +28,7 @@ class Cosine:
     @classmethod
     def of(cls, options: Options) -> Self:
         options.pass_column("idf")
-        options.pass_relation("synonyms")
+        options.pass_relation("synonyms", 2)
         stop = frozenset(words_of(options.text("stop")) if "stop" in options else ())
         if cls.name != "chars":
             options.require_bare(cls.name)

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, offsets_of
 from whirl.columns.relation import Relation
-from whirl.errors import WhirlError, counted
 from whirl.kernels.search.vectors import Lists, flattened
 from whirl.kernels.strings.tokens import Trie, replace_phrases
 
@@ -23,10 +22,6 @@ Keys = Callable[[list[str]], list[str]]
 
 def listing_of(table: Relation, words_of: Callable[[str], list[str]]) -> str:
     """The pairs as folded words, a line each. The terms depend on no more, so it keys what is stored."""
-    if len(table.columns) < 2:
-        raise WhirlError(
-            f"`synonyms` needs pairs, but {table.name} has {counted(len(table.columns), 'column')}"
-        )
 
     def compute() -> str:
         sides = [
