@@ -13,7 +13,7 @@ from whirl.columns.relation import find_column
 from whirl.errors import WhirlError
 from whirl.formats.options import ReadOptions
 from whirl.logical.functions import AGGREGATES, FUNCTIONS, TESTS
-from whirl.logical.plan import CLUSTERS
+from whirl.logical.plan import CLUSTERS, Clustering
 from whirl.logical.relations import BUILT_IN
 from whirl.shell.repl.commands import COMMANDS
 from whirl.shell.repl.entries import ENDS_A_VALUE, OPEN_STRING, Token, open_brackets, parts_of, tokens_of
@@ -27,6 +27,7 @@ _Choices = dict[str, str]
 _WORD_END = re.compile(r"@?\w*\Z")
 _COMMAND_START = re.compile(r"^[ \t]*(\.\w*)\Z", re.MULTILINE)
 _LOAD_OPTIONS = (*(field.name for field in fields(ReadOptions)), "score")
+_RELATION_OPTIONS = ("synonyms", "evidence", "answers", "unique", "must_link", "cannot_link")
 _OPTION_VALUES = {
     "stem": ["none", *Stemmer.algorithms()],
     "near": ["5", '"2%"', '"7 days"'],
@@ -125,6 +126,8 @@ def _choices(tokens: list[Token], relations: Columns, named: Columns) -> _Choice
             return {}
         if not any(token.kind in ("QUERY", "IF", "DEFINE") for token in tokens):
             return aggregates | own | _words((f"{name}(" for name in FUNCTIONS), "function")
+        if owner.text == CLUSTERS and CLUSTERS not in relations:
+            return _in_clusters(tokens[brackets[-1] :], variables, relations)
         if owner.text not in relations:
             return variables | functions
         columns = _labels(relations[owner.text], tokens[brackets[-1] :])
@@ -156,7 +159,7 @@ def _choices(tokens: list[Token], relations: Columns, named: Columns) -> _Choice
 
 def _options(tokens: list[Token], opening: int, variables: _Choices, relations: Columns) -> _Choices:
     if tokens[-1].kind == "COMPARE":
-        named = {"idf": variables, "synonyms": _words(relations, "relation")}
+        named = {"idf": variables} | dict.fromkeys(_RELATION_OPTIONS, _words(relations, "relation"))
         return named.get(name := tokens[-2].text, _words(_OPTION_VALUES.get(name, ()), ""))
     given = [token.text for before, token in pairwise(tokens[opening:]) if before.kind != "COMPARE"]
     if tokens[opening - 1].kind != "SIMILAR":
@@ -166,6 +169,15 @@ def _options(tokens: list[Token], opening: int, variables: _Choices, relations: 
     spelled = (f"{name}=" if name in _OPTION_VALUES else name for name in registry.names())
     measures = _words(() if chosen else spelled, "measure")
     return measures | _words((f"{name}=" for name in options if name not in given), "option")
+
+
+def _in_clusters(arguments: list[Token], variables: _Choices, relations: Columns) -> _Choices:
+    if arguments[-1].kind == "_COLON":
+        if (name := arguments[-2].text) in _RELATION_OPTIONS:
+            return _words(relations, "relation")
+        return {} if name == "threshold" else variables
+    used = {token.text for token in arguments}
+    return _words((f"{name}: " for name in Clustering._fields if name not in used), "option") | variables
 
 
 def _labels(columns: Sequence[str], arguments: list[Token]) -> _Choices:
