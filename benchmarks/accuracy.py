@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from training.examples import Exercise, stack_of
+from training.examples import Exercise, schema_of
 from training.labelled import f1, group_counts, pair_counts
 from training.public import public_names, public_set
 from whirl.linkage.clustering.constraints import NO_LABELS, Labels
@@ -69,7 +69,11 @@ def with_answers(table, unlabelled):
 def measured(arguments, name):
     table = public_set(arguments.data, name)
     meaning = DEFAULT_MODEL if arguments.meaning else None
-    matcher = fit(stack_of(table), meaning=meaning, weights=arguments.folds / f"{table.family}.npz")
+    matcher = fit(
+        schema_of(table).without_unrelated().stack(),
+        meaning=meaning,
+        weights=arguments.folds / f"{table.family}.npz",
+    )
     more = with_answers(table, matcher) if arguments.answers and table.right is None else {}
     return {"set": name, "family": table.family, **figures_of(table, matcher), **more}
 

@@ -163,6 +163,8 @@ def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "queries" / "data", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COLUMNS", raising=False)
+    monkeypatch.setattr("whirl.similarity.registry._registered", {})
+    monkeypatch.setattr("whirl.linkage.kinds.registry.registered", {})
     db, variables = whirl.Database(), {"__name__": "__main__"}
     for block in blocks(page):
         if block.file:

@@ -23,6 +23,7 @@ def add_columns(table: Labelled, seed: int, kinds: Iterable[str] = OFFICE_COLUMN
     for kind in kinds:
         draw, header = CLUTTER[kind](Random(f"{seed} {kind}")), _free_header(table, kind)
         table = _with_column(table, header, [[draw() for _ in range(len(each))] for each in table.tables])
+        table = replace(table, unrelated=(*table.unrelated, header))
     return table
 
 
@@ -64,7 +65,10 @@ def number_headers(table: Labelled, seed: int) -> Labelled:
     """c1, c2, and so on. Columns of one name in two tables still have one name."""
     new = {name: f"c{number}" for number, name in enumerate(_all_columns(table), 1)}
     renamed = table.edited(lambda each: each.rename(columns=new))
-    return replace(renamed, naming=tuple(new[name] for name in table.naming), key=new.get(table.key or ""))
+    naming, unrelated = (
+        tuple(new[name] for name in own if name in new) for own in (table.naming, table.unrelated)
+    )
+    return replace(renamed, naming=naming, unrelated=unrelated, key=new.get(table.key or ""))
 
 
 def naming_only(table: Labelled, seed: int) -> Labelled | None:

@@ -7,16 +7,49 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+
 from training import changes
 from training.generator import generate, people
 from training.generator.clutter import OFFICE_COLUMNS
 from training.generator.domain import TINY
+from training.generator.registers import (
+    Applicants,
+    Births,
+    Catalogue,
+    Census,
+    Chapters,
+    Couples,
+    Credits,
+    Enrolments,
+    Households,
+    Library,
+    Loners,
+    Monographs,
+    Offers,
+)
 from training.labelled import Labelled
 from training.public import public_names, public_set
 
 # Seeds from here on are for training. Tests and benchmarks use lower ones.
 _FIRST_SEED = 1_000_000
 _PUBLIC_ROWS, _VARIED_ROWS = 60_000, (300, 1000, 2500, 4000)
+# For each of these kinds, how many tables there are among 2,000 others, and their least and most rows.
+RARE = {
+    Census: (90, 1000, 25_000),
+    Enrolments: (70, 200, 2000),
+    Applicants: (110, 200, 2000),
+    Births: (50, 1000, 10_000),
+    Library: (100, 200, 2000),
+    Catalogue: (50, 300, 4000),
+    Households: (170, 40, 900),
+    Chapters: (100, 40, 900),
+    Loners: (170, 150, 600),
+    Monographs: (110, 150, 600),
+    Couples: (200, 4, 30),
+    Offers: (160, 60, 600),
+    Credits: (160, 12, 200),
+}
 # Each change, and how often a variation has it. They are made in this order.
 _CHANGES: dict[changes.Change, float] = {
     changes.as_one: 0.12,
@@ -38,12 +71,16 @@ _CHANGES: dict[changes.Change, float] = {
 
 
 class Lesson(NamedTuple):
-    """`make` gives the table. One that is `whole` is a public set as it stands."""
+    """`make` gives the table. One that is `whole` is a public set as it stands.
+
+    Only the last pass learns from one that is `late`, so trying another of those needs no other training.
+    """
 
     name: str
     make: Callable[[], Labelled]
     is_public: bool = False
     is_whole: bool = False
+    is_late: bool = False
 
 
 def curriculum(data: Path, generated: int, variations: int) -> list[Lesson]:
@@ -56,10 +93,17 @@ def curriculum(data: Path, generated: int, variations: int) -> list[Lesson]:
     lessons += [
         Lesson(f"people-{rows}", partial(people, rows, seed=_FIRST_SEED)) for rows in (30_000, 300_000)
     ]
+    for kind, (count, least, most) in RARE.items():
+        for at, rows in enumerate(np.geomspace(least, most, count * generated // 2000)):
+            make = partial(generate, zlib.crc32(f"{kind.name} {at}".encode()), int(rows), kind)
+            lessons.append(Lesson(f"{kind.name}-{at}", make, is_late=True))
     for name in public_names(data):
-        lessons.append(Lesson(name, partial(public_set, data, name), True, True))
+        lessons.append(Lesson(name, partial(public_set, data, name), True, True, True))
         count = max(variations // 3, 1) if name.startswith("titles") else variations
-        lessons += [Lesson(f"{name}-{at}", partial(_public, data, name, at), True) for at in range(count)]
+        lessons += [
+            Lesson(f"{name}-{at}", partial(_public, data, name, at), True, is_late=True)
+            for at in range(count)
+        ]
     return lessons
 
 

@@ -1,7 +1,8 @@
 """Takes a labelled table through the matcher's passes, and samples what the next network would read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +10,15 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from training.labelled import Labelled
-from whirl.columns.arrays import Floats, Ints
-from whirl.columns.column import concatenate
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.jobs.inputs import Input
 from whirl.linkage.blocking.candidates import Blocker
 from whirl.linkage.comparison import SIMILARITY, Comparer
 from whirl.linkage.records import Records, Stack, normalize
-from whirl.linkage.schema.fields import Schema
-from whirl.linkage.schema.sources import cells_of
+from whirl.linkage.schema.fields import SAMPLE_ROWS, Schema
 from whirl.linkage.scoring.features import Features
-from whirl.linkage.scoring.network import Inputs
+from whirl.linkage.scoring.network import Inputs, Network
+from whirl.linkage.scoring.relevance import classified, relevance_features
 from whirl.linkage.scoring.scorer import Passes
 from whirl.linkage.scoring.statistics import survey_of
 from whirl.linkage.settings import MatchSettings
@@ -40,6 +40,26 @@ class Examples(NamedTuple):
     weights: Floats
 
 
+class Unscreened(NamedTuple):
+    """A table with all its fields: what the classifier reads of each, and whether each is `unrelated`."""
+
+    table: Labelled
+    stack: Stack
+    features: NDArray[np.float32]
+    unrelated: Mask
+
+    @classmethod
+    def of(cls, table: Labelled) -> "Unscreened":
+        schema = schema_of(table)
+        labels = np.array([schema.left.names[each.left[0]] in table.unrelated for each in schema.fields])
+        return cls(table, schema.stack(), relevance_features(normalize(schema.stack(SAMPLE_ROWS))), labels)
+
+    def screened(self, classifier: Network) -> "Exercise":
+        stack, is_kept = self.stack, ~classified(self.features, classifier)
+        kept = {name: [*compress(getattr(stack, name), is_kept)] for name in ("names", "kinds", "columns")}
+        return Exercise(self.table, normalize(replace(stack, **kept)))  # type: ignore[arg-type]
+
+
 @dataclass
 class Exercise:
     """A table's records, and its passes so far."""
@@ -47,10 +67,6 @@ class Exercise:
     table: Labelled
     records: Records
     passes: Passes | None = None
-
-    @classmethod
-    def of(cls, table: Labelled) -> "Exercise":
-        return cls(table, normalize(stack_of(table)))
 
     def rows_of(self, pairs: Pairs) -> tuple[Ints, Ints]:
         """A row for each record; in a join, the left and then the right."""
@@ -76,8 +92,7 @@ class Exercise:
     def later_examples(self, count: int) -> Examples:
         """Mostly of the pairs that the pass before had wrong, or was unsure of."""
         assert self.passes is not None
-        inputs, (kept, terms, _, _) = self.passes.prepare(), self.passes.screened
-        self.passes.learned.pop()
+        (_, inputs), (kept, terms, _, _) = self.passes.prepare(), self.passes.screened
         errors = np.abs(self.table.same(*self.rows_of(kept.pairs)) - expit(terms.total.astype(np.float64)))
         return self._sampled(kept.pairs, inputs, np.sqrt(errors) + 0.03, np.ones(len(kept)), count)
 
@@ -102,24 +117,10 @@ class Exercise:
         )
 
 
-def stack_of(table: Labelled) -> Stack:
-    """As `dedupe` or `join` would see it."""
+def schema_of(table: Labelled) -> Schema:
+    """As `dedupe` or `join` would first see it, with the unrelated columns still in."""
     tables = [Input.read("Table", each) for each in table.tables]
-    schema = Schema.of(tables[0], tables[-1], MatchSettings(link_only=len(tables) == 2))
-    columns = [
-        concatenate(
-            [
-                cells_of(own, places, np.arange(own.count))
-                for own, places in zip(tables, field[:2], strict=False)
-            ]
-        )
-        for field in schema.fields
-    ]
-    sources = np.arange(len(tables)).repeat([own.count for own in tables])
-    if schema.source is not None:
-        sources = tables[0].column(schema.source).codes
-    names, kinds = [field.name for field in schema.fields], [field.kind for field in schema.fields]
-    return Stack(names, kinds, columns, sources, link_only=len(tables) == 2)
+    return Schema.of(tables[0], tables[-1], MatchSettings(link_only=len(tables) == 2))
 
 
 def _drawn(interest: Floats, count: float) -> tuple[Ints, Floats]:

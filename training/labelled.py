@@ -30,6 +30,8 @@ class Labelled:
     matches: Numbers | None = None
     # If given, nothing is known about any pair but these.
     pairs: Numbers | None = None
+    # The columns that were drawn at random.
+    unrelated: tuple[str, ...] = ()
 
     @property
     def tables(self) -> list[pd.DataFrame]:

@@ -24,7 +24,7 @@ _SPARSITY = 0.0003
 class Course:
     """The examples of many tables, end to end."""
 
-    def __init__(self, tables: Sequence[Examples], weights: Sequence[float]) -> None:
+    def __init__(self, tables: Sequence[Examples]) -> None:
         def joined(name: str) -> Tensor:
             return torch.from_numpy(np.concatenate([getattr(table, name) for table in tables]))
 
@@ -38,7 +38,7 @@ class Course:
         self.starts = offsets_of(self.counts)
         self.tables = torch.from_numpy(np.array([table.table for table in tables]).repeat(sizes, 0))
         self.labels = joined("labels").float()
-        self.weights = (joined("weights") * torch.from_numpy(np.repeat(weights, sizes))).float()
+        self.weights = joined("weights").float()
         self.weights /= self.weights.mean()
 
 
@@ -50,7 +50,7 @@ class Network(nn.Module):  # type: ignore[misc]
         self.code_1, self.code_2 = nn.Linear(course.rows.shape[1], width), nn.Linear(width, narrow)
         self.pool, self.context = nn.Linear(2 * narrow, narrow), nn.Linear(narrow, width // 2)
         self.share_1, self.share_2 = nn.Linear(narrow, width // 2), nn.Linear(width // 2, 1)
-        self.start_1, self.start_2 = nn.Linear(table, 8), nn.Linear(8, 1)
+        self.start_1, self.start_2 = nn.Linear(table, 16), nn.Linear(16, 1)
         if rivals:
             self.rivals_1, self.rivals_table = (
                 nn.Linear(rivals + narrow + 1, narrow),
@@ -87,18 +87,23 @@ class Network(nn.Module):  # type: ignore[misc]
 
 
 def train(
-    course: Course, width: int, epochs: float, start: dict[str, NDArray[np.float32]] | None = None
+    course: Course,
+    width: int,
+    epochs: float,
+    start: dict[str, NDArray[np.float32]] | None = None,
+    rate: float = _RATE,
 ) -> dict[str, NDArray[np.float32]]:
     """The weights. The same course gives the same ones."""
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    torch.set_flush_denormal(True)
     network, draw, count = Network(course, width), np.random.default_rng(0), len(course.labels)
     if start is not None:
         network.load_state_dict({name: torch.from_numpy(array) for name, array in start.items()})
     order = np.concatenate([draw.permutation(count) for _ in range(int(epochs) + 1)])[: int(epochs * count)]
     batches = np.array_split(order, max(len(order) // _BATCH, 2))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, len(batches), pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, len(batches), pct_start=0.1)
     for pairs in batches:
         optimizer.zero_grad()
         network.loss(course, pairs).backward()
@@ -106,3 +111,22 @@ def train(
         optimizer.step()
         schedule.step()
     return {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+
+
+def train_classifier(
+    fields: NDArray[np.float32], labels: NDArray[np.bool_]
+) -> dict[str, NDArray[np.float32]]:
+    """The weights of the classifier of unrelated fields, from a row for each field."""
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    layers = nn.ModuleDict({"field_1": nn.Linear(fields.shape[1], 48), "field_2": nn.Linear(48, 1)})
+    inputs, targets, steps = torch.from_numpy(fields), torch.from_numpy(labels).float(), 5000
+    optimizer = torch.optim.AdamW(layers.parameters(), weight_decay=5 * _DECAY)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2 * _RATE, steps, pct_start=0.1)
+    for batch in torch.randint(len(labels), (steps, _BATCH)):
+        blurred = inputs[batch] + _NOISE / 4 * torch.randn_like(inputs[batch])
+        optimizer.zero_grad()
+        loss_of(layers.field_2(layers.field_1(blurred).relu())[:, 0], targets[batch]).backward()
+        optimizer.step()
+        schedule.step()
+    return {name: tensor.numpy() for name, tensor in layers.state_dict().items()}

@@ -3,9 +3,9 @@
     pip install -e . -r benchmarks/requirements.txt
     python -m training.train DATA [--folds FOLDER]
 
-DATA holds dedupe/, link/, joins/ and titles/; benchmarks/README.md credits them. The first two passes learn
-from generated tables alone, and the last from the public ones too. It takes half an hour on two cores, and
-20 GB of temporary files.
+DATA holds dedupe/, link/, joins/ and titles/; benchmarks/README.md credits them. All the networks learn
+from generated tables, and the last pass is then tuned on the public ones too. It takes about 45 minutes on
+two cores, and 15 GB of temporary files.
 """
 
 import argparse
@@ -23,8 +23,10 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from training.curriculum import Lesson, curriculum
-from training.examples import Examples, Exercise
-from training.network import Course, train
+from training.examples import Examples, Unscreened
+from training.generator.domain import TINY
+from training.generator.registers import Credits, Loners, Monographs, Offers
+from training.network import Course, train, train_classifier
 from whirl.errors import WhirlError
 from whirl.linkage.matcher import first_pass
 from whirl.linkage.scoring.network import WEIGHTS_FILE, Network
@@ -36,77 +38,115 @@ Weights = dict[str, NDArray[np.float32]]
 FOLDS = (("papers", "places"), ("products", "payments"), ("people", "music and film"), ("firms", "titles"))
 # How many tables are generated, and how many variations each public set has.
 GENERATED, VARIATIONS = 2000, 6
-# For each pass: the network's width, and how often it sees each example.
-WIDTHS, EPOCHS = (32, 64, 64), (4, 5, 6)
-# How much more a pair of a public set counts than a generated one.
-PUBLIC_WEIGHT = 1.5
+# For each pass: the network's width, and how often it sees each generated example.
+WIDTHS, EPOCHS = (32, 64, 64), (4, 5, 9)
+# The last pass is then tuned, briefly and gently, or it would know the few public sets by heart.
+TUNING_EPOCHS, TUNING_RATE = 2, 0.0015
+# Generated rows differ less than real ones do, so in a table of over so many, matches must count for more.
+MATCH_WEIGHT, FEW_RECORDS = 1.25, 100
+# A tiny table has few pairs. Where a set lists only some of its matches, a pair that it lacks may be one.
+TINY_WEIGHT, UNLISTED_WEIGHT = 5, 0.6
+# Some kinds of table are there for their few hard non-matches, such as a lone twin.
+NON_MATCH_WEIGHTS = {Loners.name: 20, Monographs.name: 20, Offers.name: 10, Credits.name: 8}
+# These only temper what the others have taught.
+TUNING_KINDS = (Offers.name, Credits.name)
 # The most pairs that are taken from a generated table, a variation of a public set, and a whole one.
 PAIRS = {"generated": 500, "varied": 1500, "whole": 6000}
 
 
 class Taught(NamedTuple):
+    kind: str
     family: str
     is_public: bool
+    is_complete: bool
+    records: int
     examples: Examples
+
+    def weighted(self) -> Examples:
+        """As the last pass learns them."""
+        matches = MATCH_WEIGHT if self.records > FEW_RECORDS else 1
+        others = NON_MATCH_WEIGHTS.get(self.kind, 1 if self.is_complete else UNLISTED_WEIGHT)
+        weights = np.where(self.examples.labels, matches, others)
+        weights = weights * (TINY_WEIGHT if self.records <= TINY else 1)
+        return self.examples._replace(weights=self.examples.weights * weights)
 
 
 @dataclass(frozen=True)
 class School:
-    """Each table waits in the `folder` between the passes."""
+    """Trains one network after another. Each table waits in the `folder` between them."""
 
     folder: Path
+    lessons: Sequence[Lesson]
 
-    def path(self, lesson: Lesson, done: int) -> Path:
-        return self.folder / f"{lesson.name.replace('/', '-')}.{done}.pickle"
+    def classifier(self) -> Weights:
+        """Nobody has said which columns of the public sets are unrelated, so it learns from the others."""
+        features, labels = zip(*self._of_each(self._columns), strict=True)
+        return train_classifier(np.concatenate(features), np.concatenate(labels))
 
-    def taught(self, weights: Sequence[Weights], lessons: Sequence[Lesson]) -> list[Taught]:
-        """Examples for the pass after those that have these `weights`."""
+    def taught(self, weights: Sequence[Weights]) -> list[Taught]:
+        """Examples for the next pass, after the classifier and the passes that have these `weights`."""
+        return self._of_each(partial(self._taught, weights))
+
+    def path(self, lesson: Lesson) -> Path:
+        return self.folder / f"{lesson.name.replace('/', '-')}.pickle"
+
+    def _of_each(self, work: Callable[[Lesson], Any]) -> list[Any]:
         # The largest tables come last, and are best begun first.
-        found = in_parallel(partial(self._taught, weights), lessons[::-1])
-        return [each for each in reversed(found) if each]
+        return [each for each in reversed(in_parallel(work, self.lessons[::-1])) if each]
+
+    def _columns(self, lesson: Lesson) -> tuple[NDArray[np.float32], NDArray[np.bool_]] | None:
+        try:
+            found = Unscreened.of(lesson.make())
+        except WhirlError:
+            return None  # It has no column to compare.
+        self.path(lesson).write_bytes(pickle.dumps(found))
+        return None if lesson.is_late else (found.features, found.unrelated)
 
     def _taught(self, weights: Sequence[Weights], lesson: Lesson) -> Taught | None:
-        threadpool_limits(1)
-        try:
-            exercise = (
-                pickle.loads(self.path(lesson, len(weights) - 1).read_bytes())
-                if weights
-                else Exercise.of(lesson.make())
-            )
-        except (WhirlError, FileNotFoundError):
-            return None  # It has no column to compare.
-        if len(weights) == 1:
-            exercise.passes = first_pass(exercise.records, Network(weights[0]))
-        elif exercise.passes:
-            exercise.passes.score(Network(weights[-1]))
-        if exercise.passes and not exercise.records.link_only:
+        if not (path := self.path(lesson)).exists():
+            return None
+        exercise, latest, done = pickle.loads(path.read_bytes()), Network(weights[-1]), len(weights) - 1
+        if done == 0:
+            exercise = exercise.screened(latest)
+        elif done == 1:
+            exercise.passes = first_pass(exercise.records, latest)
+        else:
+            exercise.passes.score(latest)
+        if done and not exercise.records.link_only:
             exercise.passes.add_friends()
-        self.path(lesson, len(weights)).write_bytes(pickle.dumps(exercise))
-        if lesson.is_public and len(weights) < len(WIDTHS) - 1:
+        path.write_bytes(pickle.dumps(exercise))
+        if lesson.is_late and done < len(WIDTHS) - 1:
             return None
         is_large = lesson.is_whole or len(exercise.records) > 10_000
-        count = PAIRS["whole" if is_large else "varied" if lesson.is_public else "generated"]
-        examples = (exercise.later_examples if weights else exercise.first_examples)(count)
-        return Taught(exercise.table.family, lesson.is_public, examples)
+        count = PAIRS["whole" if is_large else "varied" if lesson.is_late else "generated"]
+        examples = (exercise.later_examples if done else exercise.first_examples)(count)
+        kind, table = lesson.name.split("-")[0], exercise.table
+        return Taught(kind, table.family, lesson.is_public, table.complete, len(exercise.records), examples)
 
 
 def in_parallel(work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
-    with ProcessPoolExecutor(available_cores()) as pool:
+    with ProcessPoolExecutor(available_cores(), initializer=threadpool_limits, initargs=(1,)) as pool:
         return list(pool.map(work, tasks, chunksize=max(len(tasks) // 400, 1)))
 
 
 def save(weights: Sequence[Weights], path: Path) -> None:
-    arrays = {
-        f"{number}/{name}": array for number, own in enumerate(weights, 1) for name, array in own.items()
-    }
+    arrays = {f"{number}/{name}": array for number, own in enumerate(weights) for name, array in own.items()}
     np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
-def last_pass(taught: Sequence[Taught], start: Weights, without: Collection[str]) -> Weights:
-    """Trained on all but the public sets of some families."""
-    chosen = [each for each in taught if not (each.is_public and each.family in without)]
-    weights = [PUBLIC_WEIGHT if each.is_public else 1 for each in chosen]
-    return train(Course([each.examples for each in chosen], weights), WIDTHS[-1], EPOCHS[-1], start)
+def last_pass(taught: Sequence[Taught], start: Weights) -> Weights:
+    """From the generated tables alone."""
+    generated = [each for each in taught if not each.is_public and each.kind not in TUNING_KINDS]
+    course = Course([each.weighted() for each in generated])
+    return train(course, WIDTHS[-1], EPOCHS[-1], start)
+
+
+def tuned(taught: Sequence[Taught], start: Weights, without: Collection[str]) -> Weights:
+    """On half of the generated tables, and the public sets of all but some families."""
+    generated = [each for each in taught if not each.is_public][::2]
+    public = [each for each in taught if each.is_public and each.family not in without]
+    course = Course([each.weighted() for each in (*generated, *public)])
+    return train(course, WIDTHS[-1], TUNING_EPOCHS, start, TUNING_RATE)
 
 
 def main() -> None:
@@ -116,15 +156,15 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--folds", type=Path, help="also write here, for each family, weights that lack it")
     arguments = parser.parse_args()
-    lessons, early = curriculum(arguments.data, GENERATED, VARIATIONS), list[Weights]()
     with tempfile.TemporaryDirectory() as folder:
-        school = School(Path(folder))
+        school = School(Path(folder), curriculum(arguments.data, GENERATED, VARIATIONS))
+        early = [school.classifier()]
         for width, epochs in zip(WIDTHS[:-1], EPOCHS[:-1], strict=True):
-            examples = [each.examples for each in school.taught(early, lessons)]
-            early.append(train(Course(examples, [1] * len(examples)), width, epochs))
-        taught = school.taught(early, lessons)
+            examples = [each.examples for each in school.taught(early)]
+            early.append(train(Course(examples), width, epochs))
+        taught = school.taught(early)
     folds = FOLDS if arguments.folds else ()
-    shipped, *others = in_parallel(partial(last_pass, taught, early[-1]), [(), *folds])
+    shipped, *others = in_parallel(partial(tuned, taught, last_pass(taught, early[-1])), [(), *folds])
     save([*early, shipped], WEIGHTS_FILE)
     for families, last in zip(folds, others, strict=True):
         arguments.folds.mkdir(parents=True, exist_ok=True)

@@ -66,6 +66,41 @@ def test_a_column_that_repeats_others_is_left_out():
     assert "full (" in result.summary and ("town (" in result.summary or "city (" in result.summary)
 
 
+@pytest.mark.parametrize("task", ["dedupe", "join"])
+def test_unrelated_columns_are_left_out_and_change_no_score(task):
+    named = changes.naming_only(table(task), 1)
+    plain, cluttered = (
+        getattr(whirl, task)(*own.tables)
+        for own in (named, changes.add_columns(named, 1, ["owner", "notes"]))
+    )
+    assert "owner, notes (unrelated to the other columns)" in cluttered.summary
+    assert [row[-1] for row in cluttered] == [row[-1] for row in plain]
+
+
+@pytest.mark.parametrize(
+    "options", [{"kinds": {"owner": "name"}}, {"on": ["first_name", "surname", "owner"]}]
+)
+def test_an_unrelated_column_stays_if_the_user_names_it(options):
+    cells = changes.add_columns(changes.naming_only(table("dedupe"), 1), 1, ["owner"]).left
+    assert "unrelated" not in whirl.dedupe(cells, **options).summary
+
+
+def test_a_header_alone_does_not_make_a_column_unrelated():
+    rows = {"owner": ["Lena Voss", "L. Voss", "Edith Crane"], "car": ["YD05 KLM", "YD05KLM", "YD61 RTA"]}
+    assert "unrelated" not in whirl.dedupe(rows).summary
+
+
+def test_a_column_that_tells_lookalikes_apart_is_not_taken_for_unrelated():
+    rng = np.random.default_rng(0)
+    issues = [(f"Journal {rng.integers(6)}", 1950 + at // 4, 10 + at // 4, at % 4) for at in range(100)]
+    rows = [
+        {"journal": journal, "year": year, "volume": volume, "issue": issue, "pages": f"{page}-{page + 8}"}
+        for journal, year, volume, issue in issues
+        for page in rng.choice(2000, 5, replace=False)
+    ]
+    assert "pages (" not in whirl.dedupe(rows).summary
+
+
 def test_illegible_texts_are_not_alike():
     cells = table("dedupe").left[["first_name", "surname"]][:200].copy()
     cells[:20] = [[f"Ã?Ã{letter}Ã?Ã", f"Ã?{letter}ÃÃ?"] for letter in "abcdefghijklmnopqrst"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from training.curriculum import RARE
 from training.generator import generate, people
 from training.generator.assemble import DOMAINS
 from training.public import FAMILIES, SETS
@@ -20,7 +21,8 @@ for seed in range(40):
 
 @pytest.fixture(scope="module")
 def tables():
-    return [(rows, generate(seed, rows)) for seed in range(80) for rows in (3, 12, 60)]
+    usual = [(rows, generate(seed, rows)) for seed in range(80) for rows in (3, 12, 60)]
+    return usual + [(60, generate(seed, 60, kind)) for seed in range(3) for kind in RARE]
 
 
 def test_a_seed_gives_the_same_table_in_every_process():
@@ -38,7 +40,7 @@ def test_every_row_has_an_entity_and_every_cell_is_text(tables):
         for cells, entities in zip(table.tables, table.entities, strict=True):
             assert len(cells) == len(entities) > 0, table.name
             assert all(isinstance(cell, str) for cell in cells.to_numpy().flat), table.name
-            assert set(table.naming) & set(cells), table.name
+            assert set(table.naming) & set(cells) or table.family == "other", table.name
             assert table.key is None or cells[table.key].is_unique
 
 
@@ -54,7 +56,8 @@ def test_rows_of_one_entity_share_more_than_rows_of_two(tables):
 
 
 def test_generated_and_public_tables_have_the_same_families():
-    assert {domain.family for domain in DOMAINS} == {facts.family for facts in SETS.values()} == set(FAMILIES)
+    generated = {domain.family for domain in DOMAINS} - {"other"}
+    assert generated == {facts.family for facts in SETS.values()} == set(FAMILIES)
 
 
 def test_people_have_the_share_of_duplicates_asked_for():

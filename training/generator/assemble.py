@@ -8,8 +8,10 @@ import pandas as pd
 
 from training.generator import shapes
 from training.generator.addresses import Addresses
+from training.generator.attributes import Attributes
 from training.generator.clutter import CLUTTER, OFFICE_COLUMNS
 from training.generator.companies import Companies
+from training.generator.corruption import Corruptor
 from training.generator.domain import TINY, Column, Domain, Row, Thing
 from training.generator.language import cipher, cyrillic, greek, ideographs
 from training.generator.media import Albums, Films, Recordings
@@ -29,7 +31,7 @@ from training.labelled import Labelled
 
 DOMAINS: dict[type[Domain], float] = {
     People: 24,
-    Companies: 10,
+    Companies: 12,
     Organisations: 4,
     Parties: 3,
     Addresses: 4,
@@ -37,15 +39,16 @@ DOMAINS: dict[type[Domain], float] = {
     Settlements: 2,
     Payments: 10,
     Products: 13,
-    Listings: 3,
+    Listings: 4,
     Papers: 8,
     Books: 5,
     Recordings: 3,
     Albums: 2,
     Films: 2,
-    Titles: 11,
+    Titles: 15,
+    Attributes: 6,
 }
-SIZES = {(3, TINY): 30, (TINY + 1, 300): 30, (300, 5000): 40}
+SIZES = {(3, TINY): 10, (TINY + 1, 200): 25, (200, 1200): 52, (1200, 5000): 13}
 HEADER_STYLES: tuple[Callable[[str], str], ...] = (
     *[lambda header: header.replace(" ", "_")] * 4,
     str.title,
@@ -55,13 +58,14 @@ HEADER_STYLES: tuple[Callable[[str], str], ...] = (
 )
 
 
-def generate(seed: int, rows: int | None = None) -> Labelled:
+def generate(seed: int, rows: int | None = None, kind: type[Domain] | None = None) -> Labelled:
     """A table to dedupe or two to join, of `rows` rows in all (at least 3), or else of a drawn size."""
     rng = Random(f"table {seed}")
-    kind, locale, joined = weighted(rng, DOMAINS), weighted(rng, LOCALES), rng.random() < 0.45
+    kind, locale, joined = kind or weighted(rng, DOMAINS), weighted(rng, LOCALES), rng.random() < 0.45
     low, high = weighted(rng, SIZES)
     drawn = round(low * (high / low) ** rng.random())
-    domain = kind(rng, locale, rows or drawn)
+    # Nothing could be said of a few rows of no known kind.
+    domain = (People if kind is Attributes and (rows or drawn) <= 50 else kind)(rng, locale, rows or drawn)
     mentioned = rng.random() < domain.occasions and not domain.tiny
     if domain.tiny:
         shape = shapes.tiny_shape(rng, domain.size, joined)
@@ -76,10 +80,12 @@ def generate(seed: int, rows: int | None = None) -> Labelled:
     _respell(domain, columns, known)
     _add_clutter(rng, columns, list(OFFICE_COLUMNS if domain.tiny else CLUTTER))
     key = rng.choice(("id", "id", "record_id", "key", "uid", "row")) if rng.random() < 0.6 else None
-    tables, naming = _frames(domain, columns, known, key)
+    tables, naming, unrelated = _frames(domain, columns, known, key)
     entities = [np.array([entity for entity, _ in side]) for side in sides]
     name, right = f"generated/{domain.name}-{seed}", tables[1] if joined else None
-    return Labelled(name, domain.family, tables[0], right, list(entities), naming=naming, key=key)
+    return Labelled(
+        name, domain.family, tables[0], right, list(entities), naming=naming, key=key, unrelated=unrelated
+    )
 
 
 def _things(domain: Domain, count: int) -> list[Thing]:
@@ -87,6 +93,8 @@ def _things(domain: Domain, count: int) -> list[Thing]:
     rng = domain.rng
     alike = rng.choice((0.3, 0.6, 0.9, 0.9) if domain.tiny else (0, 0.01, 0.04, 0.1, 0.2, 0.4))
     related = rng.choice((0, 0, 0.05, 0.2, 0.5, 0.8))
+    if domain.is_mistyped and rng.random() < 0.6:
+        alike = related = 0
     # Large tables may have namesakes that nothing tells apart. A scorer that never meets any is too sure.
     namesakes = not domain.tiny and rng.random() < 0.2
     things: list[Thing] = []
@@ -94,9 +102,9 @@ def _things(domain: Domain, count: int) -> list[Thing]:
     refused = 0
     while len(things) < count:
         original, found = None, None
-        if things and rng.random() < alike:
+        if things and rng.random() < alike * domain.likeness:
             found = domain.lookalike(original := rng.choice(things))
-        elif things and rng.random() < related:
+        elif things and rng.random() < related * domain.likeness:
             found = domain.sibling(original := things[-1])
         if not found:
             original, found = None, (domain.new(), set())
@@ -159,7 +167,7 @@ def _write(
     in_turn = rng.random() < 0.5
     # In some each thing has one clean master record, and in others every record is as bad.
     masters = not joined and rng.random() < 0.3
-    levels = [source.pen.level for source in sources]
+    levels, corruptor = [source.pen.level for source in sources], Corruptor(domain, known)
     sides: list[list[tuple[int, Row]]] = [[] for _ in shape[0]]
     for entity, (thing, counts) in enumerate(zip(things, shape, strict=True)):
         turn = rng.randrange(len(sources))
@@ -172,6 +180,7 @@ def _write(
                 for each in surroundings:
                     around |= each.write(entity, source.pen)
                 row = source.row(thing, around)
+                corruptor.damage(row, thing.get("keep", set()), source.pen.level / (levels[0] or 1))
                 if systems:
                     row["system"] = systems[turn]
                 sides[side].append((entity, row))
@@ -198,19 +207,18 @@ def _add_clutter(rng: Random, sides: list[dict[str, list[str]]], kinds: list[str
 
 def _frames(
     domain: Domain, sides: list[dict[str, list[str]]], known: dict[str, Column], key: str | None
-) -> tuple[list[pd.DataFrame], tuple[str, ...]]:
-    """The tables, and the headers of the columns that name the thing."""
+) -> tuple[list[pd.DataFrame], tuple[str, ...], tuple[str, ...]]:
+    """The tables, the headers of the columns that name the thing, and the first table's unrelated ones."""
     rng = domain.rng
     names = list(dict.fromkeys([*known, *(name for side in sides for name in side)]))
     if rng.random() < 0.2:
         rng.shuffle(names)
-    # In a few rows only its header shows that a column is beside the point.
-    must_tell = domain.tiny and len(names) > len(known)
-    headers, naming = _headers(rng, names, known, must_tell), []
+    headers, naming = _headers(rng, names, known, domain.tiny), []
+    unrelated = tuple(headers[name] for name in sides[0] if name.startswith("random "))
     tables: list[pd.DataFrame] = []
     for side in sides:
         if tables and rng.random() < 0.2:
-            headers = _headers(rng, names, known, must_tell)
+            headers = _headers(rng, names, known, domain.tiny)
         # One side of a join may lack a column that identifies little.
         minor = [name for name in known if known[name].worth < 0.5 and name not in domain.naming]
         lacking = rng.choice(minor) if tables and minor and not domain.tiny and rng.random() < 0.3 else None
@@ -218,10 +226,12 @@ def _frames(
         ids = {key: _ids(rng, len(side[domain.columns[0]]))} if key else {}
         tables.append(pd.DataFrame(ids | cells, dtype=str))
         naming += [headers[name] for name in domain.columns if name in domain.naming]
-    return tables, tuple(dict.fromkeys(naming))
+    return tables, tuple(dict.fromkeys(naming)), unrelated
 
 
-def _headers(rng: Random, names: list[str], known: dict[str, Column], must_tell: bool) -> dict[str, str]:
+def _headers(rng: Random, names: list[str], known: dict[str, Column], is_tiny: bool) -> dict[str, str]:
+    # In a few rows only its header shows that a column is beside the point.
+    must_tell = is_tiny and len(names) > len(known)
     kind = "telling" if must_tell else weighted(rng, {"telling": 70, "foreign": 15, "numbered": 15})
     if kind == "numbered":
         prefix = rng.choice(("c", "c", "col", "field_", "V"))
@@ -231,6 +241,9 @@ def _headers(rng: Random, names: list[str], known: dict[str, Column], must_tell:
     headers: dict[str, str] = {}
     for name in names:
         usual = known[name].headers.split("|") if name in known else [name.removeprefix("random ")]
+        # A header is only a hint: an owner may be what a row is about, and notes may hold its address.
+        if name in known and not is_tiny and rng.random() < 0.02:
+            usual = list(OFFICE_COLUMNS)
         header = spell(style(usual[0] if rng.random() < 0.4 else rng.choice(usual)))
         while header.lower() in map(str.lower, headers.values()):
             header += "2"

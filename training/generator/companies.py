@@ -115,7 +115,7 @@ class Firms:
 
 
 class Companies(addresses.Located):
-    name, family, occasions, largest_group = "companies", "firms", 0.35, 300
+    name, family, occasions, largest_group = "companies", "firms", 0.45, 300
     known: ClassVar = addresses.COLUMNS | {
         "name": Column("company|name|company name|supplier|vendor|business name|account name", 4, True, True),
         "phone": Column("phone|telephone|main phone", 2),
@@ -136,7 +136,7 @@ class Companies(addresses.Located):
         return [
             "name",
             *where,
-            *self.some(phone=0.3, site=0.25, email=0.2, code=0.25, sector=0.25, staff=0.1),
+            *self.some(phone=0.3, site=0.25, email=0.2, code=0.35, sector=0.25, staff=0.1),
         ]
 
     def new(self, **facts: Any) -> Thing:
@@ -162,9 +162,11 @@ class Companies(addresses.Located):
             near = abs(series.index(thing["series"]) + rng.choice((-2, -1, 1, 1, 2))) % len(series)
             return thing | {"series": series[near], "code": digits(rng, 9)}, {"name"}
         shared = ["trade", "generic", "form", "form first", "series"]
-        if kind > 0.8 and self.has("code") and thing["stem"].isalpha():
-            at = rng.randrange(1, len(thing["stem"]) + 1)
-            stem = thing["stem"][:at] + rng.choice("aeioulnr") + thing["stem"][at + 1 :]
+        if kind > 0.6 and self.has("code") and thing["stem"].isalpha():
+            stem = thing["stem"]
+            for _ in range(rng.randint(1, 2)):
+                at = rng.randrange(1, len(stem) + 1)
+                stem = stem[:at] + rng.choice("aeioulnr") + stem[at + 1 :]
             return self.new(
                 **taken(thing, *shared), stem=stem, home=self.atlas.home(thing["home"]["town"])
             ), {"code"}

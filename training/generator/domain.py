@@ -40,12 +40,18 @@ class Domain(ABC):
     # How often the rows are mentions of the thing on some occasion, and how often things come in batches.
     occasions: ClassVar[float] = 0
     batches: ClassVar[float] = 0.08
+    # How often any cell of a table may be mistyped, and how often its things go by several names.
+    mistyping: ClassVar[float] = 0.1
+    rewording: ClassVar[float] = 0.3
+    # Scales how often a thing resembles an earlier one.
+    likeness: ClassVar[float] = 1
 
     def __init__(self, rng: Random, locale: str, size: int):
         self.rng, self.locale, self.size, self.tiny = rng, locale, size, size <= TINY
         self.culture = rng.choice(CULTURES) if rng.random() < 0.2 else locale
         self.columns = self.prepare()
         self.present = set(self.columns)
+        self.is_mistyped = not self.tiny and len(self.columns) > 1 and rng.random() < self.mistyping
 
     @abstractmethod
     def prepare(self) -> list[str]:

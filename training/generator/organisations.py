@@ -46,7 +46,7 @@ NAMES = (
 
 
 class Organisations(Domain):
-    name, family, naming, occasions = "organisations", "firms", ("text",), 0.15
+    name, family, naming, occasions = "organisations", "firms", ("text",), 0.25
     known: ClassVar = {
         "text": Column("affiliation|organisation|organization|institution|employer|name", 4.3, True, True),
         "country": Column("country", 0.1, True),

@@ -17,6 +17,7 @@ PURPOSES = Zipf(
 
 class Payments(Domain):
     name, family, naming, largest_group, batches = "payments", "payments", ("party", "memo"), 4, 0.03
+    mistyping, rewording = 0, 0.1
     known: ClassVar = {
         "party": Column("supplier|vendor|payee|counterparty|merchant|customer", 1.5, True, True),
         "memo": Column("description|memo|narrative|details", 2.5, True, True),

@@ -52,7 +52,7 @@ def email(rng: Random, first: str, last: str) -> str:
 
 class People(addresses.Located):
     name, family, naming, occasions = "people", "people", ("name", "first", "middle", "last"), 0.22
-    largest_group = 300
+    largest_group, mistyping, rewording = 300, 0.35, 0
     known: ClassVar = addresses.COLUMNS | {
         "name": Column("name|full name|customer|contact|customer name|person|patient name", 2.6, True, True),
         "first": Column("first name|given name|forename|fname|first", 1.1, True),
@@ -91,7 +91,7 @@ class People(addresses.Located):
         while not facts:
             facts = self.some(dob=0.6, home=0.5, city=0.3, phone=0.35, email=0.35, code=0.12)
         if "dob" in facts:
-            columns += rng.choice([["dob"]] * 8 + [["year", "month", "day"]] * 2 + [["year"], ["age"]])
+            columns += rng.choice([["dob"]] * 7 + [["year", "month", "day"]] * 3 + [["year"], ["age"]])
         if "home" in facts:
             columns += self.atlas.layout()
         elif "city" in facts:
@@ -123,7 +123,7 @@ class People(addresses.Located):
     def sibling(self, thing: Thing) -> Lookalike:
         """Another of the household, who may be a twin, and may use the same phone and email."""
         rng = self.rng
-        twin = rng.random() < 0.12
+        twin = rng.random() < 0.2
         other = self.new(**taken(thing, "last", "home", *["born"] * twin, *["phone"] * (rng.random() < 0.6)))
         if rng.random() < 0.2:
             other["email"] = thing["email"]

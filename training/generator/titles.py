@@ -29,7 +29,7 @@ HEADS = listed(
 
 
 class Titles(Domain):
-    name, family, largest_group, batches = "titles", "titles", 6, 0
+    name, family, largest_group, batches, rewording = "titles", "titles", 6, 0, 0.7
     known: ClassVar = {"name": Column("name|title|label|entry", 4.5, True, True)}
 
     def prepare(self) -> list[str]:

@@ -68,7 +68,7 @@ def first_pass(
         screened = Screened.stacked(
             [screen(rest, stage="comparing"), screen(Pairs.of(also, len(records)), -np.inf)]
         )
-    passes = Passes(screen, screened, screen.crowding(neighbours))
+    passes = Passes.first(screen, screened, neighbours)
     if records.link_only:
         passes.add_long_shots()
     return passes

@@ -231,7 +231,10 @@ def _scorer(
     if not settings.is_learned:
         return FormulaScorer(Schema.as_named(left, right, settings), settings, progress)
     if settings.model is None:
-        return LearnedScorer(Schema.of(left, right, settings), settings, progress, None)
+        schema = Schema.of(left, right, settings)
+        if not settings.on:
+            schema = schema.without_unrelated([*map(str, settings.kinds or ())])
+        return LearnedScorer(schema, settings, progress, None)
     fields, model = read_model(settings.model)
     if (model.probing is not None) != settings.link_only:
         raise WhirlError(f"the model was made by {'dedupe' if settings.link_only else 'join'}", hint=AFRESH)

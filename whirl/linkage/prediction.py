@@ -16,7 +16,7 @@ from whirl.linkage.comparison import Comparer
 from whirl.linkage.lexicon import frequencies_of, lexicon_of
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.records import Cells, Field, Records
-from whirl.linkage.scoring.features import Frequencies, Learned
+from whirl.linkage.scoring.features import Estimates, Frequencies
 from whirl.linkage.scoring.network import networks
 from whirl.linkage.scoring.scorer import Passes, Screen
 from whirl.linkage.scoring.scores import Scores
@@ -98,13 +98,12 @@ class Index:
         ]
         new = Frequencies.of(records, is_new.astype(np.float64))
         features = whole.features.for_others(records, whole.features.frequencies.with_new(new, values))
-        screen, crowding = Screen(comparer, features, whole.network), self._matcher.passes.crowding
-        passes = Passes(
-            screen, screen(pairs), np.where(is_new, crowding[origins[~is_new]].mean(), crowding[origins])
-        )
+        screen, fitted = Screen(comparer, features, whole.network), self._matcher.passes
+        crowding = np.where(is_new, fitted.crowding[origins[~is_new]].mean(), fitted.crowding[origins])
+        passes = Passes(screen, screen(pairs), crowding, fitted.decoys)
         if records.link_only:
             passes.add_long_shots()
-        for network, learned in zip(networks()[1:], self._matcher.passes.learned, strict=True):
+        for network, learned in zip(networks()[1:], fitted.learned, strict=True):
             if not len(passes.screened.kept):
                 break
             omissions = {
@@ -113,7 +112,7 @@ class Index:
             }
             shares = np.where(is_new, 1, learned.shares[origins])
             entities = learned.entities.with_new(new, values)
-            passes.score(network, Learned(learned.round, learned.context, shares, entities, omissions))
+            passes.score(network, Estimates(learned.round, learned.context, shares, entities, omissions))
         return Scores.of(passes)
 
     def _vectors(self, records: Records, fields: Iterable[int]) -> dict[int, WeightedTexts]:

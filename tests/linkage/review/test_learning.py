@@ -114,7 +114,7 @@ def test_what_is_unsure_or_follows_from_answers_is_not_asked():
     [
         ('A(1, 9, "yes").', 'row 1 of A cannot have "9"'),
         ('A(1, 2, "perhaps").', 'row 1 of A cannot have "perhaps"'),
-        ("A(1, 2).", "A has 2 columns, not 3"),
+        ("A(1, 2).", "needs 3 columns, but A has 2"),
         ('A(1, 2, "yes"). A(2, 3, "yes"). A(3, 1, "no").', "both joins and parts the rows 3 and 1"),
     ],
 )

@@ -49,6 +49,11 @@ class Blocker:
         pairs = Pairs.of(distinct_keys(Pairs.stacked(found).keys(len(records))), len(records))
         return pairs if records.exclusive is None else pairs.take(records.may_match(pairs))
 
+    def sample(self, count: int) -> Pairs:
+        """The best candidates of the first few probes."""
+        probes = range(min(count, self._records.probes))
+        return _search(self._terms, probes, self._records.targets, _MOST_FROM_LARGER)
+
     def neighbours(self) -> Pairs:
         """In a join, the nearest pairs among the targets: how alike different things are there."""
         if not self._records.link_only:

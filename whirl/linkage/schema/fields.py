@@ -4,19 +4,25 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
+from whirl.columns.arrays import Ints
+from whirl.columns.column import concatenate
 from whirl.errors import WhirlError, closest, quoted, suggestion
 from whirl.jobs.inputs import Input
 from whirl.linkage.kinds.base import Kind
 from whirl.linkage.kinds.registry import EXACT, kind_named
+from whirl.linkage.kinds.values import hashes_of
+from whirl.linkage.records import Stack, normalize
 from whirl.linkage.schema.arguments import Pairing, exact_pairings, pairings_of
 from whirl.linkage.schema.matching import is_whole, match_columns
 from whirl.linkage.schema.profile import Profile, kind_of
 from whirl.linkage.schema.redundancy import repeats
-from whirl.linkage.schema.sources import Stacked, rows_by_source, source_column
+from whirl.linkage.schema.sources import Stacked, cells_of, rows_by_source, source_column
 from whirl.linkage.scoring.model import SavedField
+from whirl.linkage.scoring.relevance import unrelated_fields
 from whirl.linkage.settings import MatchSettings, listed
 from whirl.linkage.tables import printed
 
@@ -25,6 +31,8 @@ Value = TypeVar("Value")
 Place = tuple[int, int]
 
 AFRESH = "leave out --model, to learn afresh"
+# So many rows of a table show which of its columns are unrelated.
+SAMPLE_ROWS = 20_000
 
 
 class FieldMapping(NamedTuple):
@@ -89,6 +97,37 @@ class Schema:
         return schema._as_found(
             tables, kinds, reasons | ({} if source is None else {(0, source): "the source"})
         )
+
+    def without_unrelated(self, told: Collection[str] = ()) -> Self:
+        """Without the columns that say nothing of the thing. One whose kind the user has `told` stays."""
+        if len(self.fields) == 1:
+            return self
+        found = unrelated_fields(normalize(self.stack(SAMPLE_ROWS)))
+        kept, ignored = [], list(self.ignored)
+        for each, is_unrelated in zip(self.fields, found, strict=True):
+            sides = (self.left, each.left), (self.right, each.right)
+            names = dict.fromkeys(table.names[at] for table, places in sides for at in places)
+            is_told = any(
+                table.has(name) and table.find(name) in own for table, own in sides for name in told
+            )
+            if is_unrelated and not is_told:
+                ignored += [(name, "unrelated to the other columns") for name in names]
+            else:
+                kept.append(each)
+        return replace(self, fields=kept, ignored=ignored)
+
+    def stack(self, most_rows: int | None = None) -> Stack:
+        """The fields' cells, as `~[learned]` is given them; or those of a sample of each table."""
+        tables = [self.left] if self.left is self.right else [self.left, self.right]
+        rows = [_sample(table, self.columns(side), most_rows) for side, table in enumerate(tables)]
+        columns = [
+            concatenate(list(map(cells_of, tables, (each.left, each.right), rows))) for each in self.fields
+        ]
+        sources = np.arange(len(tables)).repeat([len(own) for own in rows])
+        if self.source is not None:
+            sources = np.unique(self.left.column(self.source).codes[rows[0]], return_inverse=True)[1]
+        names, kinds = [each.name for each in self.fields], [each.kind for each in self.fields]
+        return Stack(names, kinds, columns, sources, link_only=len(tables) == 2)
 
     def columns(self, side: int) -> list[int]:
         """All that are read."""
@@ -242,6 +281,14 @@ def id_columns(tables: Sequence[Input], name: str) -> list[Place]:
         return list(_by_column(tables, {name: None}))
     names = [part.strip() for part in name.split("=", -1 if len(tables) == 1 else 1)]
     return [(side % len(tables), tables[side % len(tables)].find(own)) for side, own in enumerate(names)]
+
+
+def _sample(table: Input, places: Sequence[int], count: int | None) -> Ints:
+    """Rows are drawn by their content, so that their order does not matter."""
+    if count is None or table.count <= count:
+        return np.arange(table.count)
+    hashes = sum(hashes_of(table.column(at).texts) for at in places)
+    return np.sort(np.argpartition(hashes, count)[:count])
 
 
 def _repeats(profiles: Mapping[Place, Profile], kept: Collection[Place]) -> dict[Place, str]:

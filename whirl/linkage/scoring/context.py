@@ -20,12 +20,16 @@ NATS = 8
 
 
 class Context(NamedTuple):
-    """What a pass reads that is the same for every pair. Each field's `levels` have a column each."""
+    """What a pass reads that is the same for every pair. Each field's `levels` have a column each.
+
+    Its last rows are the level's `weights`: its surprisal, and its match weight by each estimate of m.
+    """
 
     levels: list[Values]
     fields: Values
     table: Values
     implied: Values
+    weights: int
 
 
 def context_of(records: Records, survey: Survey, round: Round | None = None) -> Context:
@@ -44,7 +48,17 @@ def context_of(records: Records, survey: Survey, round: Round | None = None) -> 
             row += [own[EQUAL], own @ field.kind.likenesses, own @ (field.kind.likenesses < 0.4)]
         rows.append([*row, *np.log1p(np.minimum(support, 1000)) / 4, *table])
         levels.append(_of_levels(field.kind, *shares))
-    return Context(levels, np.array(rows, np.float32), table, survey.implied.astype(np.float32))
+    return Context(
+        levels,
+        np.array(rows, np.float32),
+        table,
+        survey.implied.astype(np.float32),
+        2 if round is None else 4,
+    )
+
+
+def is_named_as_aside(header: str) -> bool:
+    return bool(re.search(_ASIDES, header_words(header)))
 
 
 def _of_table(records: Records, round: Round | None) -> Values:
@@ -52,15 +66,16 @@ def _of_table(records: Records, round: Round | None) -> Values:
     if round is not None:
         left, per_left, right, per_right, doubt = round.partners
         row += [left, right, *np.log([left, right]) / NATS, *np.log([per_left, per_right]) / 4, 4 * doubt]
+        row += [*(3 * round.decoys - 1.5)]
     return np.array(row, np.float32)
 
 
 def _of_kind(field: Field) -> list[float]:
-    kind, header = field.kind, header_words(field.name)
+    kind = field.kind
     row: list[float] = [kind.role == role for role in get_args(Role)]
     row += [field.has_words, field.values.numbers is not None, kind.identifies]
     row += [np.log(kind.chance) / NATS, kind.constancy, kind.most_different]
-    return row + [bool(re.search(hint, header)) for hint in (_NAMES, _ASIDES)]
+    return [*row, bool(re.search(_NAMES, header_words(field.name))), is_named_as_aside(field.name)]
 
 
 def _of_column(survey: Survey, place: int, specificities: Floats) -> list[float]:
@@ -73,11 +88,20 @@ def _of_column(survey: Survey, place: int, specificities: Floats) -> list[float]
 
 
 def _of_levels(kind: Kind, u: Floats, surveyed: Floats, *learned: Floats) -> Values:
-    ratios = [(np.ones(len(u)), u), (usual_shares(kind)[0], u), (surveyed, u)]
+    def weight(m: Floats, u: Floats) -> Floats:
+        return np.asarray(np.log(m.clip(1e-7) / u.clip(1e-7)) * (u > 0) / NATS)
+
+    flags = [[level.id == id for level in kind.all_levels] for id in ("blank", "equal", "contained")]
+    rows = [
+        *flags,
+        kind.likenesses,
+        kind.conflicts,
+        weight(np.ones(len(u)), u),
+        weight(usual_shares(kind)[0], u),
+    ]
+    weights = [surprisal(kind, u) / NATS, weight(surveyed, u)]
     if learned:
         m, without, near = learned
-        ratios += [(m, u), (without, u), (m, near), (m, np.ones(len(u)))]
-    weights = [np.log(one.clip(1e-7) / other.clip(1e-7)) * (u > 0) / NATS for one, other in ratios]
-    flags = [[level.id == id for level in kind.all_levels] for id in ("blank", "equal", "contained")]
-    rows = [*flags, kind.likenesses, kind.conflicts, surprisal(kind, u) / NATS, *weights]
-    return np.array(rows, np.float32)
+        rows += [weight(m, near), np.log(m.clip(1e-7)) / NATS]
+        weights += [weight(m, u), weight(without, u)]
+    return np.array(rows + weights, np.float32)

@@ -53,7 +53,7 @@ class Frequencies:
         )
 
 
-class Learned(NamedTuple):
+class Estimates(NamedTuple):
     """What a pass has shown. `entities` counts each value with every record as its `shares` of an entity."""
 
     round: Round
@@ -71,7 +71,7 @@ class Features:
     survey: Survey
     context: Context
     frequencies: Frequencies
-    learned: Learned | None = None
+    learned: Estimates | None = None
 
     @classmethod
     def first(cls, records: Records, survey: Survey) -> "Features":
@@ -80,7 +80,7 @@ class Features:
     def for_others(self, records: Records, frequencies: Frequencies) -> "Features":
         return replace(self, records=records, frequencies=frequencies)
 
-    def after(self, learned: Learned) -> "Features":
+    def after(self, learned: Estimates) -> "Features":
         return replace(self, context=learned.context, learned=learned)
 
     def of(
@@ -95,15 +95,14 @@ class Features:
                 for field, levels in zip(fields, own.levels, strict=True)
             ]
         )
+        of_levels = [table[:, levels] for table, levels in zip(self.context.levels, own.levels, strict=True)]
+        # Fellegi and Sunter's log-odds, and that the pair is no coincidence. Each field is told these sums.
+        weights = sum(each[-self.context.weights :] for each in of_levels)
+        odds = np.arcsinh(2 * (weights - np.float32(np.log(self.records.size) / NATS)))
         rows = []
-        for place, (levels, measures) in enumerate(zip(own.levels, own.measures, strict=True)):
+        for place, measures in enumerate(own.measures):
             implied = (self.context.implied[:, :, place, None] * agrees).max(1)
-            found = [
-                *measures,
-                *self.context.levels[place][:, levels],
-                *implied,
-                *self._of_values(place, pairs),
-            ]
+            found = [*measures, *of_levels[place], *odds, *implied, *self._of_values(place, pairs)]
             if self.learned is not None and rivals is not None:
                 found += self._later(self.learned, place, pairs, rivals.probabilities[places])
                 found += rivals.leads_in(place, places)
@@ -135,7 +134,9 @@ class Features:
         logs = np.log1p(np.array(others, np.float32).clip(0))
         return [*(logs / 4), (np.float32(np.log(self.records.size)) - logs.max(0)) / NATS]
 
-    def _later(self, learned: Learned, place: int, pairs: Pairs, probabilities: Floats) -> list[NDArray[Any]]:
+    def _later(
+        self, learned: Estimates, place: int, pairs: Pairs, probabilities: Floats
+    ) -> list[NDArray[Any]]:
         counts, (one, other) = (
             learned.entities.counts[place],
             (self.records.fields[place].codes[side] for side in pairs),

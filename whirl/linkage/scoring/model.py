@@ -17,7 +17,7 @@ from whirl.formats.atomic import replacing
 from whirl.formats.paths import StrPath, shown
 from whirl.linkage.kinds import registry
 from whirl.linkage.kinds.base import DIFFERENT, EQUAL, Kind
-from whirl.linkage.scoring.statistics import Round, Survey, usual_shares
+from whirl.linkage.scoring.statistics import DECOY_FIGURES, Round, Survey, usual_shares
 
 FORMAT, VERSION = "whirl matcher", 2
 _SIDES = ("left", "right")
@@ -189,7 +189,7 @@ def _saved(content: _Part) -> Saved:
     if version > 1 and content.at("survey").value is not None:
         shapes = {"support": [count], "columns": [count, 4], "implied": [2, count, count]}
         survey = Survey(**_statistics(content.at("survey"), kinds, "um", shapes))
-        shapes = {"support": [count, 2], "partners": [5]}
+        shapes = {"support": [count, 2], "partners": [5], "decoys": [DECOY_FIGURES]}
         rounds = [
             Round(**_statistics(each, kinds, "mmu", shapes))
             for each in content.at("rounds").items(1, _MOST_ROUNDS)

@@ -29,7 +29,7 @@ class Inputs(NamedTuple):
     rivals: Values
 
 
-class Terms(NamedTuple):
+class LogOdds(NamedTuple):
     """Parts of each pair's log-odds: `shares[field, pair]`, the starting odds and the competition."""
 
     shares: Values
@@ -40,11 +40,11 @@ class Terms(NamedTuple):
     def total(self) -> Values:
         return np.asarray(self.shares.sum(0) + self.start + self.competition)
 
-    def take(self, places: NDArray[np.bool_] | NDArray[np.int64]) -> "Terms":
-        return Terms(*(part[..., places] for part in self))
+    def take(self, places: NDArray[np.bool_] | NDArray[np.int64]) -> "LogOdds":
+        return LogOdds(*(part[..., places] for part in self))
 
     @classmethod
-    def stacked(cls, parts: list["Terms"]) -> "Terms":
+    def stacked(cls, parts: list["LogOdds"]) -> "LogOdds":
         return cls(*(np.concatenate(own, -1) for own in zip(*parts, strict=True)))
 
 
@@ -52,31 +52,42 @@ class Network:
     def __init__(self, weights: Mapping[str, Values]) -> None:
         self._weights = weights
 
-    def __call__(self, inputs: Inputs) -> Terms:
-        def layer(name: str, values: Values, more: Values | None = None) -> Values:
-            found: Values = self._weights[f"{name}.weight"] @ values
-            found += self._weights[f"{name}.bias"][:, None] + (0 if more is None else more)
-            return found
+    def _layer(self, name: str, values: Values, more: Values | None = None) -> Values:
+        found: Values = self._weights[f"{name}.weight"] @ values
+        found += self._weights[f"{name}.bias"][:, None] + (0 if more is None else more)
+        return found
 
-        def relu(values: Values) -> Values:
-            return np.maximum(values, 0, out=values)
+    def of_fields(self, fields: Values) -> Values:
+        """A row for each row of `fields`. The classifier of unrelated fields has no other layers."""
+        return self._layer("field_2", relu(self._layer("field_1", fields.T))).T
 
-        of_fields = layer("field_2", relu(layer("field_1", inputs.fields.T))).T[..., None]
+    def __call__(self, inputs: Inputs) -> LogOdds:
+        layer = self._layer
+        of_fields = self.of_fields(inputs.fields)[..., None]
         codes = relu(layer("code_2", relu(layer("code_1", inputs.pairs, of_fields))))
         codes *= inputs.active[:, None]
         pool = relu(layer("pool", np.concatenate([codes.sum(0) * np.float32(DAMPING), codes.max(0)])))
         shares = layer("share_2", relu(layer("share_1", codes, layer("context", pool))))[:, 0] * inputs.active
         start = layer("start_2", relu(layer("start_1", inputs.table[:, None])))[0].repeat(shares.shape[1])
         if not len(inputs.rivals):
-            return Terms(shares, start, np.zeros_like(start))
+            return LogOdds(shares, start, np.zeros_like(start))
         seen = np.concatenate([inputs.rivals, pool, [(shares.sum(0) + start) * np.float32(DAMPING)]])
         hidden = relu(layer("rivals_1", seen, layer("rivals_table", inputs.table[:, None])))
-        return Terms(shares, start, layer("rivals_3", relu(layer("rivals_2", hidden)))[0])
+        return LogOdds(shares, start, layer("rivals_3", relu(layer("rivals_2", hidden)))[0])
+
+
+def relu(values: Values) -> Values:
+    return np.maximum(values, 0, out=values)
+
+
+def networks(path: Path = WEIGHTS_FILE) -> list[Network]:
+    """One for each pass."""
+    return networks_in(path)[1:]
 
 
 @cache
-def networks(path: Path = WEIGHTS_FILE) -> list[Network]:
-    """One for each pass."""
+def networks_in(path: Path) -> list[Network]:
+    """The classifier of unrelated fields, and then the passes."""
     by_pass: dict[str, dict[str, Values]] = {}
     with np.load(path) as arrays:
         for key, array in arrays.items():

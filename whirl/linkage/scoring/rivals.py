@@ -25,21 +25,21 @@ class Ranks:
 
     def __init__(self, pairs: Pairs, count: int, values: Values, worst: float) -> None:
         self._pairs, self._values = pairs, values
-        self._best, self._second = np.full((2, count), worst, np.float32)
+        self.best, self.second = np.full((2, count), worst, np.float32)
         for side in pairs:
-            np.maximum.at(self._best, side, values)
+            np.maximum.at(self.best, side, values)
         leaders = np.zeros(count)
         for side in pairs:
-            leads = values == self._best[side]
+            leads = values == self.best[side]
             leaders += np.bincount(side[leads], minlength=count)
-            np.maximum.at(self._second, side, np.where(leads, np.float32(worst), values))
-        self._second = np.where(leaders > 1, self._best, self._second)
+            np.maximum.at(self.second, side, np.where(leads, np.float32(worst), values))
+        self.second = np.where(leaders > 1, self.best, self.second)
 
     def leads(self, places: Ints | slice = slice(None)) -> list[Values]:
         """How far each pair is ahead of the best other pair of either record."""
         values = self._values[places]
         return [
-            values - np.where(values == self._best[side], self._second[side], self._best[side])
+            values - np.where(values == self.best[side], self.second[side], self.best[side])
             for side in self._pairs.take(places)
         ]
 
@@ -49,7 +49,7 @@ class Rivals:
 
     def __init__(self, records: Records, comparisons: Comparisons, logs: Values, crowding: Values) -> None:
         self._records, self._pairs, count = records, comparisons.pairs, len(records)
-        self._logs, self._crowding = logs.clip(-SURE, SURE), crowding
+        self._logs, self._crowding = logs.clip(-SURE, SURE), crowding.clip(-SURE, SURE)
         self.probabilities: Floats = expit(logs.astype(np.float64))
         self.partners = sum(np.bincount(side, self.probabilities, count) for side in self._pairs) + np.zeros(
             count

@@ -8,14 +8,14 @@ import numpy as np
 import scipy.sparse
 from scipy.special import expit
 
-from whirl.columns.arrays import Ints, best_first, find, rank_in_run, sort_order
+from whirl.columns.arrays import Floats, Ints, best_first, find, rank_in_run, sort_order
 from whirl.linkage.comparison import PAIRS_PER_TASK, Comparer, Comparisons
 from whirl.linkage.scoring.context import context_of
-from whirl.linkage.scoring.features import Features, Frequencies, Learned
-from whirl.linkage.scoring.network import Inputs, Network, Terms, Values
+from whirl.linkage.scoring.features import Estimates, Features, Frequencies
+from whirl.linkage.scoring.network import Inputs, LogOdds, Network, Values
 from whirl.linkage.scoring.omissions import Omissions
-from whirl.linkage.scoring.rivals import SURE, Rivals
-from whirl.linkage.scoring.statistics import Round, round_of
+from whirl.linkage.scoring.rivals import Ranks, Rivals
+from whirl.linkage.scoring.statistics import Round, against_decoys, round_of
 from whirl.linkage.tables import Pairs, distinct_keys
 from whirl.support import runtime
 from whirl.support.blas import one_blas_thread
@@ -26,13 +26,15 @@ _HOPELESS = -6.5
 # In a join, a record's best few have a chance with far less: nothing better may be on offer.
 _BEST_FEW, _LONG_SHOT = 2, -11
 _FRIENDS = 8
+# The log-odds of a record's best pair, if it has none.
+_NO_PAIR = -20
 
 
 class Screened(NamedTuple):
     """The pairs that were kept, with their terms; and the others, with their log-odds."""
 
     kept: Comparisons
-    terms: Terms
+    terms: LogOdds
     rejected: Comparisons
     logs: Values
 
@@ -41,10 +43,14 @@ class Screened(NamedTuple):
         kept, terms, rejected, logs = map(list, zip(*parts, strict=True))
         return cls(
             Comparisons.stacked(kept),
-            Terms.stacked(terms),
+            LogOdds.stacked(terms),
             Comparisons.stacked(rejected),
             np.concatenate(logs),
         )
+
+    def all_pairs(self) -> tuple[Pairs, Values]:
+        """With their log-odds."""
+        return Pairs.stacked([self.kept.pairs, self.rejected.pairs]), np.append(self.terms.total, self.logs)
 
 
 class Screen(NamedTuple):
@@ -75,27 +81,34 @@ class Screen(NamedTuple):
             comparisons.take(is_kept).compact(), terms.take(is_kept), rejected, terms.total[~is_kept]
         )
 
-    def crowding(self, neighbours: Pairs) -> Values:
-        """For each record, the log-odds of its likeliest pair among these."""
-        found, nearest = self(neighbours), np.full(len(self.comparer.records), -SURE, np.float32)
-        np.maximum.at(nearest, found.rejected.pairs.ones, found.logs)
-        np.maximum.at(nearest, found.kept.pairs.ones, found.terms.total.clip(max=SURE))
-        return nearest
-
 
 class Passes:
-    """The pairs, as the latest pass has left them. `learned` has what each later pass was given."""
+    """The pairs, as the latest pass has left them. `learned` has what each later pass was given.
 
-    def __init__(self, screen: Screen, screened: Screened, crowding: Values) -> None:
-        self.screen, self.screened, self.crowding = screen, screened, crowding
+    In a join, `crowding` has for each target the first pass's log-odds with the nearest other target.
+    """
+
+    def __init__(self, screen: Screen, screened: Screened, crowding: Values, decoys: Floats) -> None:
+        self.screen, self.screened, self.crowding, self.decoys = screen, screened, crowding, decoys
         self._records = screen.comparer.records
-        self.learned: list[Learned] = []
+        self.learned: list[Estimates] = []
+
+    @classmethod
+    def first(cls, screen: Screen, screened: Screened, neighbours: Pairs) -> "Passes":
+        """A join's decoys are the `neighbours` among its targets. One table has its second best pairs."""
+        records = screen.comparer.records
+        crowding, (pairs, logs) = np.full(len(records), _NO_PAIR, np.float32), screen(neighbours).all_pairs()
+        np.maximum.at(crowding, pairs.ones, logs)
+        pairs, logs = screened.all_pairs()
+        ranks = Ranks(pairs, len(records), logs, _NO_PAIR)
+        decoys = crowding[records.targets.start :] if records.link_only else ranks.second
+        return cls(screen, screened, crowding, against_decoys(ranks.best[: records.probes], decoys))
 
     def add_friends(self) -> None:
         """In one table, the pairs that a third record would join. Those that disagree keep it from that."""
-        (kept, terms, rejected, _), count = self.screened, len(self._records)
+        (kept, terms, _, _), count = self.screened, len(self._records)
         near = _friends_of_friends(kept.pairs, terms.total, count)
-        known = find(near, Pairs.stacked([kept.pairs, rejected.pairs]).keys(count))
+        known = find(near, self.screened.all_pairs()[0].keys(count))
         new = Pairs.of(np.delete(near, known[known >= 0]), count)
         self.screened = Screened.stacked([self.screened, self.screen(new)])
 
@@ -113,11 +126,13 @@ class Passes:
         rest = self.screened._replace(rejected=rejected.take(~is_added), logs=logs[~is_added])
         self.screened = Screened.stacked([rest, self.screen(rejected.pairs.take(is_added), -np.inf)])
 
-    def prepare(self, given: Round | Learned | None = None) -> Callable[[Ints | slice], Inputs]:
-        """What gives the next pass its inputs, for some of the kept pairs. What is not `given` is learned."""
+    def prepare(
+        self, given: Round | Estimates | None = None
+    ) -> tuple[Estimates, Callable[[Ints | slice], Inputs]]:
+        """Learns what is not `given`. The function gives the next pass's inputs, for some kept pairs."""
         records, (kept, terms, _, _) = self._records, self.screened
         rivals = Rivals(records, kept, terms.total, self.crowding)
-        if not isinstance(given, Learned):
+        if not isinstance(given, Estimates):
             probabilities, shares = rivals.probabilities, 1 / (1 + rivals.partners * (not records.link_only))
             omissions = {
                 place: Omissions(field.word_matrix(), kept.pairs, probabilities)
@@ -126,21 +141,24 @@ class Passes:
             }
             if given is None:
                 without = expit((terms.total - terms.shares).astype(np.float64))
-                given = round_of(records, kept, probabilities, rivals.partners, without)
+                given = round_of(records, kept, probabilities, rivals.partners, without, self.decoys)
             context = context_of(records, self.screen.features.survey, given)
-            given = Learned(given, context, shares, Frequencies.of(records, shares), omissions)
-        self.learned.append(given)
-        return partial(self.screen.features.after(given).of, kept, rivals)
+            given = Estimates(given, context, shares, Frequencies.of(records, shares), omissions)
+        return given, partial(self.screen.features.after(given).of, kept, rivals)
 
-    def score(self, network: Network, given: Round | Learned | None = None) -> None:
-        inputs, parts = self.prepare(given), runtime.slices(len(self.screened.kept), PAIRS_PER_TASK)
+    def score(self, network: Network, given: Round | Estimates | None = None) -> None:
+        (learned, inputs), parts = (
+            self.prepare(given),
+            runtime.slices(len(self.screened.kept), PAIRS_PER_TASK),
+        )
+        self.learned.append(learned)
         if len(parts) <= 1:
             found = [network(inputs(slice(None)))]
         else:
             inputs(slice(0))  # loads the kernels on this thread
             with one_blas_thread():
                 found = list(runtime.current().map(lambda part: network(inputs(part)), parts))
-        self.screened = self.screened._replace(terms=Terms.stacked(found))
+        self.screened = self.screened._replace(terms=LogOdds.stacked(found))
 
 
 def _friends_of_friends(pairs: Pairs, logs: Values, count: int) -> Ints:

@@ -13,7 +13,7 @@ from whirl.linkage.comparison import Comparisons
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.correction import ODDS, Traits, traits_of
 from whirl.linkage.scoring.evidence import PairEvidence
-from whirl.linkage.scoring.network import Terms, Values
+from whirl.linkage.scoring.network import LogOdds, Values
 from whirl.linkage.scoring.scorer import Passes, Screen
 from whirl.linkage.tables import Matches, Pairs
 from whirl.support import runtime
@@ -37,7 +37,7 @@ class Scores:
     screen: Screen
     comparisons: Comparisons
     logs: Floats
-    terms: Terms
+    terms: LogOdds
     shifts: Floats
     meanings: "Meanings | None" = None
     overturned: float = 0.0

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, offsets_of, sort_order
 from whirl.linkage.comparison import Comparer, Comparisons, Levels
@@ -15,6 +16,8 @@ AGREES = 0.7
 _RANDOM_PAIRS, _EQUAL_PAIRS, _CANDIDATES = 30_000, 1000, 5000
 # How many pairs it takes to outweigh what is usual for a kind.
 _USUAL_PAIRS = 5
+_LANDMARKS, _QUANTILES = np.array([-9, -6, -3, 0, 4]), np.array([0.3, 0.6, 0.85])
+DECOY_FIGURES = 2 * len(_LANDMARKS) + len(_QUANTILES)
 
 
 class Survey(NamedTuple):
@@ -38,12 +41,13 @@ class Round(NamedTuple):
     For each field, `levels` has three shares of each level: among the matches (m), among those that are
     matches without that field, and among the candidates that are none. `support` has the numbers of the
     first two. `partners` has, for either side, the share of records with a partner and how many those have;
-    and last the share of the matches that are in doubt.
+    and last the share of the matches that are in doubt. `against_decoys` gives the `decoys`.
     """
 
     levels: list[Floats]
     support: Floats
     partners: Floats
+    decoys: Floats
 
 
 def survey_of(comparer: Comparer, candidates: Pairs) -> Survey:
@@ -91,7 +95,12 @@ def survey_of(comparer: Comparer, candidates: Pairs) -> Survey:
 
 
 def round_of(
-    records: Records, comparisons: Comparisons, probabilities: Floats, partners: Floats, without: Floats
+    records: Records,
+    comparisons: Comparisons,
+    probabilities: Floats,
+    partners: Floats,
+    without: Floats,
+    decoys: Floats,
 ) -> Round:
     """Each record has so many `partners`. `without` has, for each field, the others' probabilities."""
     pairs = comparisons.pairs
@@ -118,7 +127,29 @@ def round_of(
         )
     ]
     doubt = (probabilities @ (1 - probabilities) + 0.5) / (probabilities.sum() + 2)
-    return Round(levels, np.array(support), np.array([*found, doubt]))
+    return Round(levels, np.array(support), np.array([*found, doubt]), decoys)
+
+
+def against_decoys(best: NDArray[np.float32], decoys: NDArray[np.float32]) -> Floats:
+    """Compares the log-odds of each probe's `best` pair with those of `decoys`, which show what chance gives.
+
+    If hardly any probe fares as badly as the usual decoy, hardly any lacks a partner, however weak its best
+    pair is. Gives the shares of either that pass some log-odds; and the share of the probes that lack a
+    partner, as Storey estimates it, at three quantiles of the decoys.
+    """
+    passing = [((own[:, None] > _LANDMARKS).sum(0) + 1) / (len(own) + 2) for own in (best, decoys)]
+    # Ties count half, since records with no candidate all have the same log-odds.
+    ordered = np.sort(np.append(decoys, 0))
+    ranks = (ordered.searchsorted(best) + ordered.searchsorted(best, "right")) / (2 * len(ordered))
+    lacking = ((ranks[:, None] < _QUANTILES).sum(0) + 2 * _QUANTILES) / ((len(best) + 4) * _QUANTILES)
+    return np.concatenate([*passing, lacking.clip(max=1.5)])
+
+
+def counts_of(shares: Floats, support: float, usual: Floats) -> Floats:
+    """How many pairs had each level, before what is `usual` was added to make the `shares`."""
+    counts = (shares * (support + _USUAL_PAIRS) - _USUAL_PAIRS * usual).clip(0)
+    counts[BLANK] = 0
+    return counts
 
 
 def usual_shares(kind: Kind) -> tuple[Floats, Floats]:
@@ -141,7 +172,7 @@ def surprisal(kind: Kind, u: Floats) -> Floats:
 
 
 def _shares(
-    levels: np.typing.NDArray[np.int8], votes: Floats | None, usual: Floats, strength: float = _USUAL_PAIRS
+    levels: NDArray[np.int8], votes: Floats | None, usual: Floats, strength: float = _USUAL_PAIRS
 ) -> Floats:
     """Of the pairs that are not blank."""
     counts = np.bincount(levels, votes, len(usual)) + strength * usual
