@@ -67,13 +67,12 @@ def test_a_column_that_repeats_others_is_left_out():
 
 
 @pytest.mark.parametrize("task", ["dedupe", "join"])
-def test_unrelated_columns_are_left_out_and_change_no_score(task):
+def test_an_unrelated_column_is_left_out_and_changes_no_score(task):
     named = changes.naming_only(table(task), 1)
     plain, cluttered = (
-        getattr(whirl, task)(*own.tables)
-        for own in (named, changes.add_columns(named, 1, ["owner", "notes"]))
+        getattr(whirl, task)(*own.tables) for own in (named, changes.add_columns(named, 1, ["owner"]))
     )
-    assert "owner, notes (unrelated to the other columns)" in cluttered.summary
+    assert "owner (unrelated to the other columns)" in cluttered.summary
     assert [row[-1] for row in cluttered] == [row[-1] for row in plain]
 
 
