@@ -51,6 +51,13 @@ class Matches(NamedTuple):
     def take(self, places: Ints | Mask) -> "Matches":
         return Matches(self.pairs.take(places), self.probabilities[places])
 
+    def distinct(self, count: int) -> "Matches":
+        """Each pair of so many records once, in either direction, with its best score. Their keys ascend."""
+        keys, places = np.unique(self.pairs.keys(count), return_inverse=True)
+        best = np.zeros(len(keys))
+        np.maximum.at(best, places, self.probabilities)
+        return Matches(Pairs.of(keys, count), best)
+
     def to_arrow(self) -> pa.Table:
         return self.pairs.to_arrow().append_column("probability", arrow.from_numpy(self.probabilities))
 

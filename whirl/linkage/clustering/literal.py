@@ -33,10 +33,8 @@ def clusters(edges: Relation, threshold: float, must: Relation | None, cannot: R
         )
 
     is_barred = is_constraint & (kinds == 2)
-    keys, places = np.unique(pairs.take(is_scored | is_barred).keys(count), return_inverse=True)
-    scores = np.zeros(len(keys))
-    np.maximum.at(scores, places, np.concatenate([part.scores for part in parts])[is_scored | is_barred])
-    found = constrained_clustering(Matches(Pairs.of(keys, count), scores), count, constraints)
+    scored = Matches(pairs, np.concatenate([part.scores for part in parts])).take(is_scored | is_barred)
+    found = constrained_clustering(scored.distinct(count), count, constraints)
     groups = group([found.groups(threshold * _SLACK)], count)
     shown = max(side[kinds < 2].max(initial=-1) for side in pairs) + 1
     return nodes.grouped(edges.name, groups.firsts[groups.labels][:shown])
@@ -45,7 +43,5 @@ def clusters(edges: Relation, threshold: float, must: Relation | None, cannot: R
 def mean_score(between: Relation, possible: int) -> float:
     """A pair that is given twice, in either direction, counts once, with its best score."""
     nodes = EdgeList.of([between])
-    pairs = group([Pairs(nodes.ones, nodes.others).keys(len(nodes.rows))], len(between))
-    best = np.zeros(len(pairs.firsts))
-    np.maximum.at(best, pairs.labels, between.scores)
+    _, best = Matches(Pairs(nodes.ones, nodes.others), between.scores).distinct(len(nodes.rows))
     return float(average_linkage(best.sum(keepdims=True), np.array([len(best)]), np.array([possible]))[0])

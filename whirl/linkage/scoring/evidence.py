@@ -35,10 +35,9 @@ class PairEvidence:
         """`given` are pairs of rows. The `candidates` were found without them, and have these log-odds."""
         pairs = Pairs(records.of_rows[0][given.pairs.ones], records.of_rows[1][given.pairs.others])
         is_usable = (np.minimum(*pairs) >= 0) & (pairs.ones != pairs.others)
-        keys, places = np.unique(pairs.take(is_usable).keys(len(records)), return_inverse=True)
-        scores = np.zeros(len(keys))
-        np.maximum.at(scores, places, given.probabilities[is_usable])
-        found = cls(keys, scores, np.isin(np.arange(len(records)), np.concatenate(pairs)))
+        usable, scores = Matches(pairs, given.probabilities).take(is_usable).distinct(len(records))
+        is_known = np.isin(np.arange(len(records)), np.concatenate(pairs))
+        found = cls(usable.keys(len(records)), scores, is_known)
         is_filled = found._is_filled(candidates)
         listed = found._listed(candidates.take(is_filled))
         return replace(found, weights=_match_weights(listed, logs[is_filled]))
