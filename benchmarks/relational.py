@@ -52,6 +52,16 @@ def intervals(rows, draw):
     }
 
 
+def quotes(rows, draw):
+    """No two prices have the same time, since `ASOF` would pick either."""
+
+    def table():
+        times = draw.choice(100 * rows, rows, replace=False)
+        return {"id": np.arange(rows), "k": draw.integers(0, 3, rows), "t": times}
+
+    return {"Trade": table(), "Price": table()}
+
+
 def events(rows, draw):
     def table():
         return {"id": np.arange(rows), "day": draw.integers(0, 20_000, rows).astype("datetime64[D]")}
@@ -102,6 +112,10 @@ BETWEEN = (
     "V(i, j) ?- Point(i, x), Span(j, low, high), low <= x, x <= high.",
     "select p.id, s.id as j from Point p, Span s where x between low and high",
 )
+AS_OF = (
+    "V(i, j) ?- Trade(i, k, a), Price(j, k, b), b <= a top 1 per i by b.",
+    "select t.id, p.id as j from Trade t asof join Price p on t.k = p.k and p.t <= t.t",
+)
 PATH = "Path(a, b) ?- Edge(a, b). Path(a, c) ?- Path(a, b), Edge(b, c). "
 REACHED = (
     PATH + "?- Path(7, b).",
@@ -111,6 +125,8 @@ REACHED = (
 JOBS = {
     "between": Job("Between, 20,000 × 20,000", partial(intervals, 20_000), *BETWEEN),
     "between-large": Job("Between, 1M × 1M", partial(intervals, 1_000_000), *BETWEEN),
+    "as-of": Job("As-of join, 20,000 × 20,000", partial(quotes, 20_000), *AS_OF),
+    "as-of-large": Job("As-of join, 1M × 1M", partial(quotes, 1_000_000), *AS_OF),
     "band": Job(
         "Dates within 3 days, 100,000 × 100,000",
         partial(events, 100_000),

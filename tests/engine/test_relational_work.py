@@ -1,7 +1,5 @@
 """Queries with no similarity do work in proportion to their answers."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -49,9 +47,19 @@ def test_an_index_nominates_few_pairs_that_fail(db, body, operator):
     assert 0 < len(db.query(query)) <= candidates < ROWS**2 / 200
 
 
-def test_a_beam_keeps_its_early_stop_where_most_pairs_pass(db):
-    plan = db.query("explain analyze ?- A(id: i, low: x), B(low: y), x < y top 1 per i").plan
-    assert re.search("^cross product", plan, re.MULTILINE)
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *(f"b {sign} a top 1 per i by b {way}" for sign in ("<", "<=", ">", ">=") for way in ("asc", "desc")),
+        *("e <= d top 3 per i by e, j", "b <= a top 2 per i by j", "b <= a top 1 per j by a asc"),
+        *("b <= a, a - b < 9000, i != j top 2 per i by b", "e <= d top 1 per i by d - e asc"),
+        *("i != j top 2 per i by abs(a - b) asc", "j < i, b < a top 3 per i by url", "b < a top 2 per i"),
+    ],
+)
+def test_a_cut_takes_only_the_first_partners(db, rest):
+    query = f"?- A(id: i, key: k, low: a, day: d), B(id: j, key: k, low: b, day: e, url: url), {rest}"
+    [candidates] = figures(db, query, "candidates")
+    assert ROWS * 0.9 < len(db.query(query)) <= candidates < 8 * ROWS
 
 
 PATHS = {

@@ -69,7 +69,7 @@ def assert_same_rows(rows, expected):
     )
 
 
-def check(program, tables, ties_in_order=True):
+def check(program, tables, ties_in_order=True, setups=None):
     """The engine gives the oracle's columns, rows, order and scores, and says when a default cut bit."""
     oracle = Program(
         program,
@@ -78,7 +78,7 @@ def check(program, tables, ties_in_order=True):
             for name, columns in tables.items()
         ],
     )
-    found, reached_default = answers(program, tables)
+    found, reached_default = answers(program, tables, setups)
     for (columns, rows), table in zip(found, oracle.outputs(), strict=True):
         assert columns == [*table.names, "score"]
         expected = table.scored_rows()

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.properties.harness import check, examples
 from tests.properties.tables import databases
 from whirl.executor import atoms
+from whirl.support.runtime import Tuning
 
 ROWS = (
     "A(id: i, name: x, key: k, size: m, code: c, day: d)",
@@ -63,6 +64,46 @@ def test_filters_between_two_literals(kind, tables, data):
     test = data.draw(st.sampled_from(FILTERS[kind])).format(data.draw(SIGNS))
     rows, extra, cut = (data.draw(st.sampled_from(each)) for each in ([ROWS, ROWS[::-1]], EXTRAS, CUTS))
     check(f"?- {' ∧ '.join(rows)} ∧ {test} {extra} {cut}.", tables)
+
+
+AS_OF = [
+    *("j {} i", "n {} m", "e {} c", "f {} date(d)", "text(y) {} text(x)", "n {} m ∧ j <= i", "k = l"),
+    *(
+        "j {} i ∧ abs(i - j) < 9",
+        "j {} i ∧ i % 3 != j % 3",
+        "n {} m ∧ score(1 / (1 + (i + j) % 3))",
+        "i != j",
+    ),
+]
+BY = [
+    *(
+        "j",
+        "n",
+        "e",
+        "f",
+        "text(y)",
+        "m, n",
+        "n asc, j",
+        "i",
+        "i - j",
+        "e - c",
+        "abs(m - n)",
+        "abs(f - date(d))",
+    ),
+    *("abs(c - e) asc, j", "abs(i - j) desc, n", "m - (n / 3 + j / 1e15)", "n, i - j", "i * j % 5"),
+]
+
+
+@examples(80)
+@given(tables=databases(14), data=st.data())
+def test_the_first_partners_in_the_order_of_by(tables, data):
+    def one(choices):
+        return data.draw(st.sampled_from(choices))
+
+    tuning = Tuning(batch_rows=one([8, 64]), chunk_probes=2, widest_sweep=one([0, 2]))
+    cut = f"top {one([1, 1, 2, 5])} {one(['per i', 'per i', 'per A', 'per j', 'per k', ''])} by {one(BY)}"
+    body = f"{' ∧ '.join(one([ROWS, ROWS[::-1]]))} ∧ {one(AS_OF).format(data.draw(SIGNS))} {one(EXTRAS)}"
+    check(f"?- {body} {cut} {one(['asc', 'desc'])} {one(['', '', 'min 0.3'])}.", tables, setups=[(1, tuning)])
 
 
 JOINS = [

@@ -14,6 +14,7 @@ from whirl.columns.relation import Relation
 from whirl.executor.atoms import counted_singly, distinct_rows, every_row
 from whirl.executor.scorers import BoundSimilarity, scorer_of
 from whirl.expressions.arithmetic import checked
+from whirl.expressions.bands import Difference, difference_of
 from whirl.expressions.comparisons import JoinCondition, KeyTable
 from whirl.expressions.compiler import Compiler, Condition
 from whirl.expressions.derivations import Derivations
@@ -198,6 +199,19 @@ class ClauseContext:
             passed = len(self.check(sample, Checks(conditions), Work()))
             self._shares[conditions] = max(passed, 0.1) / _SAMPLED_PAIRS
         return self._shares[conditions]
+
+    def ranks_partners(self, atoms: frozenset[int]) -> bool:
+        keys = self.clause.cut.by[1:] if self.difference_across(atoms) else self.clause.cut.by
+        return not any(self._reads_across(key, atoms) for key in keys)
+
+    def difference_across(self, atoms: frozenset[int]) -> Difference | None:
+        """The first key of `by`, if it is the difference between a value of these atoms and another's."""
+        first = self.clause.cut.by[0]
+        return difference_of(first, self.compiler.operand) if self._reads_across(first, atoms) else None
+
+    def _reads_across(self, key: Expression, atoms: frozenset[int]) -> bool:
+        read = self.compiler.value(key).atoms
+        return bool(read & atoms and read - atoms)
 
     def space(self, similarity: int) -> Space:
         return self.scorers[similarity].space

@@ -19,7 +19,6 @@ from whirl.logical.plan import Cut, Expression
 from whirl.support import runtime
 from whirl.support.memory import require_room
 
-# Gives each derivation the rank of its value, or -1 if that is missing.
 Ranker = Callable[[Derivations], Ints]
 
 
@@ -29,7 +28,7 @@ class Collector:
     def __init__(self, context: ClauseContext, cut: Cut) -> None:
         self._context, self._cut = context, cut
         self._per = [context.compiler.value(key) for key in cut.per]
-        self._by = [_ranker(context.compiler.value(key), key) for key in cut.by]
+        self._by = _sort_keys(context.compiler.value, cut)
         self._settled: list[Derivations] = []
         self._open: list[Derivations] = []
         self._held = self._open_rows = self._open_after_cut = 0
@@ -76,7 +75,7 @@ class Collector:
 
     def ranking(self, batch: Derivations) -> list[Ints]:
         """The sort keys that put the best derivation first."""
-        return [*_sort_keys(self._by, self._cut, batch), best_first(batch.scores), *batch.row_order]
+        return [*(key(batch) for key in self._by), best_first(batch.scores), *batch.row_order]
 
     def _group_keys(self, batch: Derivations) -> list[Ints]:
         return [keys_of(term.over(batch)) for term in self._per]
@@ -99,6 +98,7 @@ class Collector:
 
 
 def _ranker(term: Term[Column], key: Expression) -> Ranker:
+    """Gives each derivation the rank of its value, or -1 if that is missing."""
     ranked: Term[Any] = as_texts(term) if stays_text(key) else as_ranking(term, key.span)
     if not isinstance(ranked.values, Column):
         return lambda batch: number_ranks(ranked.over(batch))
@@ -107,19 +107,25 @@ def _ranker(term: Term[Column], key: Expression) -> Ranker:
     return lambda batch: text_ranks(ranked.over(batch))
 
 
-def _sort_keys(rankers: list[Ranker], cut: Cut, batch: Derivations) -> list[Ints]:
+def sort_key(term: Term[Column], key: Expression, ascends: bool) -> Ranker:
     """Missing values come last in either direction."""
-    keys = []
-    for ranker, ascends in zip(rankers, cut.ascending, strict=True):
+    ranker = _ranker(term, key)
+
+    def directed(batch: Derivations) -> Ints:
         ranks = ranker(batch)
-        keys.append(np.where(ranks < 0, ranks.max(initial=0) + 1, ranks) if ascends else -ranks)
-    return keys
+        return np.where(ranks < 0, ranks.max(initial=0) + 1, ranks) if ascends else -ranks
+
+    return directed
+
+
+def _sort_keys(value: Callable[[Expression], Term[Column]], cut: Cut) -> list[Ranker]:
+    return [sort_key(value(key), key, ascends) for key, ascends in zip(cut.by, cut.ascending, strict=True)]
 
 
 def best_groups(aggregation: Aggregation, cut: Cut) -> Ints:
     """The groups that a cut keeps, best first. Of two that tie, the one that was derived first wins."""
     groups = aggregation.each_group
-    order = sort_order(_sort_keys([_ranker(aggregation.value(key), key) for key in cut.by], cut, groups))
+    order = sort_order([key(groups) for key in _sort_keys(aggregation.value, cut)])
     if cut.count is None:
         return order
     labels = group([aggregation.value(key).over(groups).codes[order] for key in cut.per], len(order)).labels

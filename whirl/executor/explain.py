@@ -52,6 +52,8 @@ class _Printer:
         if step.indexed:
             is_range = self.run.context.conditions[step.indexed[0]].containment is None
             title = "range join" if is_range else "substring join"
+        if step.is_ranked:
+            title += ", in the order of `by`"
         if step.similarity is not None:
             title = f"search {self.similarity(step.similarity)}, {step.strategy}"
         self.operator(depth, title, self.run.context.work[step], step.estimate)

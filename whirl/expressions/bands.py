@@ -1,15 +1,16 @@
 """Finds the order tests that arithmetic on two atoms implies: `abs(a - b) <= 3` needs `a <= b + 3`.
 
 They are loose by more than rounding can make up, so the condition itself still decides.
+A difference that `by` ranks implies an order too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Mask
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.columns.numbers import Numbers
 from whirl.columns.times import MICROSECONDS_PER_DAY
 from whirl.expressions.calls import subtracts_dates, unit_of_time
@@ -21,6 +22,9 @@ from whirl.logical.plan import Apply, Expression
 
 _DEEPEST = 3
 _SLACK = 1e-12
+# Numbers that are nearer than this share of the greatest may give one difference, once it is rounded.
+_RESOLUTION = 1e-14
+_GREATEST_SUBTRACTED = 10**30
 _MINUS_ONE = Whole(Numbers(np.array([-1]), np.array([True])))
 
 
@@ -94,6 +98,55 @@ def _difference(end: Term[Numbers], start: Term[Numbers], factor: float) -> list
     if isinstance(end, Whole) and isinstance(start, Whole):
         return [[_Addend(factor, end), _Addend(-factor, start)]]
     return []
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`left - right`, or its `abs`, where each side reads one atom."""
+
+    left: Whole[Numbers]
+    right: Whole[Numbers]
+    is_absolute: bool
+
+    def sides(self, atoms: frozenset[int]) -> Iterator[tuple[JoinCondition, Whole[Ints], bool]]:
+        """Tests that part all pairs, and in each part the ranks of the atoms' rows by their difference.
+
+        The ranks are exact, or else some that are equal stand for differences that may not be.
+        """
+        is_left = self.left.atom in atoms
+        probe, item = (self.right, self.left) if is_left else (self.left, self.right)
+
+        def test(sign: str, left: Ints, right: Ints) -> JoinCondition:
+            return JoinCondition(sign, Whole(left, probe.atom), Whole(right, item.atom))
+
+        values, rows = item.values.floats(), np.flatnonzero(item.values.valid)
+        order, ranks = rows[np.argsort(values[rows])], np.zeros(len(values), np.int64)
+        least = _RESOLUTION * float(max(probe.values.magnitude, item.values.magnitude))
+        ranks[order[1:]] = (np.diff(values[order]) > least).cumsum()
+        shared = shared_ranks(probe.values, item.values)
+        is_exact = not (np.diff(shared[1][order]) != 0)[np.diff(ranks[order]) == 0].any()
+        way = 1 if is_left else -1
+        yield test(">=", *shared), Whole(ranks * (-1 if self.is_absolute else way), item.atom), is_exact
+        yield test("<", *shared), Whole(ranks * (1 if self.is_absolute else way), item.atom), is_exact
+        if not (probe.values.valid.all() and item.values.valid.all()):
+            is_missing = test("<=", probe.values.valid.astype(np.int64), 1 - item.values.valid)
+            yield is_missing, Whole(np.zeros_like(ranks), item.atom), True
+
+
+def difference_of(expression: Expression, operand: _Operands) -> Difference | None:
+    inner = (
+        expression.operands[0]
+        if isinstance(expression, Apply) and expression.function == "abs"
+        else expression
+    )
+    if not isinstance(inner, Apply) or inner.function != "-" or operand(inner).term.values.kind != "number":
+        return None
+    sides = [*map(operand, inner.operands)]
+    left, right = (side.moments() if subtracts_dates(*sides) else side.numbers() for side in sides)
+    if not (isinstance(left, Whole) and isinstance(right, Whole)):
+        return None
+    is_bounded = max(left.values.magnitude, right.values.magnitude) < _GREATEST_SUBTRACTED
+    return Difference(left, right, inner is not expression) if is_bounded else None
 
 
 def _least(addends: _Sum) -> tuple[Floats, Mask]:

@@ -114,14 +114,14 @@ class Compiler:
                 )
         name, operands = expression.function, expression.operands
         if name == FACTOR:
-            return lift(as_score, [self._operand(operands[0]).numbers("a missing score fails")])
+            return lift(as_score, [self.operand(operands[0]).numbers("a missing score fails")])
         if name == RECORD:
             return lift(lambda *parts: Column(RecordColumn((), parts).array), map(self.value, operands[1::2]))
         if name == "if":
-            return choose(self.condition(operands[0]).holds, [*map(self._operand, operands[1:])])
-        return value_of(name, [*map(self._operand, operands)])
+            return choose(self.condition(operands[0]).holds, [*map(self.operand, operands[1:])])
+        return value_of(name, [*map(self.operand, operands)])
 
-    def _operand(self, expression: Expression) -> Operand:
+    def operand(self, expression: Expression) -> Operand:
         return Operand(self.value(expression), expression.span, stays_text(expression))
 
     def condition(self, expression: Expression) -> Condition:
@@ -139,7 +139,7 @@ class Compiler:
             join = np.logical_and if name == "and" else np.logical_or
             return Condition(lift(lambda *masks: ~masks[0] if name == "not" else reduce(join, masks), parts))
         try:
-            holds = truth_of(name, [*map(self._operand, operands)])
+            holds = truth_of(name, [*map(self.operand, operands)])
         except WhirlError as error:
             raise error.at(expression.span) from None
         if name == "contains" and len(holds.atoms) == 2:
@@ -167,7 +167,7 @@ class Compiler:
             pairing = JoinCondition(sign, Whole(codes[0], one.atom), Whole(codes[1], other.atom))
             return Condition(lift(partial(compare_codes, sign), [pairing.left, pairing.right]), pairing)
         holds = lift(partial(compare, sign), [one, other])
-        return Condition(holds, band=band_of(sign, left, right, self._operand))
+        return Condition(holds, band=band_of(sign, left, right, self.operand))
 
     def _alike(self, sign: str, *sides: Expression) -> list[Term[Any]]:
         """Both sides as one kind: text gives way to a date or a number beside it."""
@@ -194,9 +194,9 @@ class Compiler:
         if kinds == {"duration"}:
             return [as_durations(term) for term in terms]
         if "date" in kinds:
-            return [self._operand(side).moments() for side in sides]
+            return [self.operand(side).moments() for side in sides]
         return [
-            self._operand(side).numbers() if "number" in kinds else as_texts(self.value(side))
+            self.operand(side).numbers() if "number" in kinds else as_texts(self.value(side))
             for side in sides
         ]
 

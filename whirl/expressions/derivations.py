@@ -33,6 +33,11 @@ class Derivations:
             {tag: gathered(values, places) for tag, values in self.tags.items()},
         )
 
+    def beside(self, partners: "Derivations") -> "Derivations":
+        """Each joined with the partner in its place."""
+        rows, named = self.rows | partners.rows, self.similarities | partners.similarities
+        return Derivations(self.scores * partners.scores, rows, named, self.tags)
+
     def reordered(self, order: Ints) -> "Derivations":
         """`take`, but the batch is used up, a column at a time, so that memory does not double."""
         scores, self.scores = gathered(self.scores, order), np.empty(0)

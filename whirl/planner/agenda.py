@@ -54,20 +54,21 @@ class Agenda:
 
     def comparisons(self, left: frozenset[int], right: frozenset[int], *signs: str) -> tuple[int, ...]:
         """The plain comparisons between two sets of atoms."""
-        return tuple(
-            index
-            for index, needs in self.conditions.items()
-            if needs.sign in signs and needs.atoms & left and needs.atoms & right
-        )
+        return tuple(index for index, needs in self._between(left, right) if needs.sign in signs)
 
     def indexable(self, left: frozenset[int], right: frozenset[int]) -> list[tuple[int, ...]]:
         """The sets of filters between two sets of atoms that one index can serve."""
-        between = {
-            i: needs for i, needs in self.conditions.items() if needs.atoms & left and needs.atoms & right
-        }
-        orders = tuple(i for i, needs in between.items() if needs.is_band or needs.sign in ORDERS)
-        containments = [(index,) for index, needs in between.items() if needs.container is not None]
-        return [*containments, orders] if orders else [*containments]
+        containments = [(i,) for i, needs in self._between(left, right) if needs.container is not None]
+        return [*containments, orders] if (orders := self.orders(left, right)) else [*containments]
+
+    def orders(self, left: frozenset[int], right: frozenset[int]) -> tuple[int, ...]:
+        """The order tests and bands between two sets of atoms."""
+        return tuple(i for i, needs in self._between(left, right) if needs.is_band or needs.sign in ORDERS)
+
+    def _between(self, left: frozenset[int], right: frozenset[int]) -> list[tuple[int, Needs]]:
+        return [
+            (i, needs) for i, needs in self.conditions.items() if needs.atoms & left and needs.atoms & right
+        ]
 
     def similar(self, left: frozenset[int], right: frozenset[int]) -> list[int]:
         return [index for index, atoms in self.similarities.items() if atoms & left and atoms & right]

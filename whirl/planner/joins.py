@@ -43,6 +43,9 @@ class Statistics(Protocol):
     def sign_towards(self, condition: int, atoms: frozenset[int]) -> str:
         """A comparison's sign, with these atoms on its right."""
 
+    def ranks_partners(self, atoms: frozenset[int]) -> bool:
+        """Whether these atoms' rows can be put in the order that `by` gives them beside any other rows."""
+
     def space(self, similarity: int) -> Space: ...
 
 
@@ -82,7 +85,7 @@ class Planner:
         holders = [source for source in sources if grouped is not None and grouped <= source.atoms]
         width = self._count if holders else None
         roots = (holders if width else sources)[:_ROOTS_TRIED]
-        plans = (self._from(root, sources, width) for root in roots)
+        plans = (self._from(root, sources, width, grouped) for root in roots)
         return min(plans, key=lambda found: (found[0], not self._looks_back(found[1])))[1]
 
     def _looks_back(self, join: Join) -> bool:
@@ -139,7 +142,9 @@ class Planner:
             by_atoms.setdefault(self.agenda.conditions[key].atoms, []).append(key)
         return math.prod(self.statistics.agreement(tuple(together)) for together in by_atoms.values())
 
-    def _from(self, root: Source, sources: list[Source], width: int | None) -> tuple[float, Join]:
+    def _from(
+        self, root: Source, sources: list[Source], width: int | None, grouped: frozenset[int] | None
+    ) -> tuple[float, Join]:
         """The cost and the plan that result from always taking the step that multiplies the rows least."""
         agenda, bound, rows, cost = self.agenda.copy(), root.atoms, root.estimate, 0.0
         waiting, steps = [source for source in sources if source is not root], list[Step]()
@@ -155,6 +160,8 @@ class Planner:
             choices = [self._with_index(step, agenda, bound, rows, width) for step in choices]
             step = min(choices or [self._link(agenda, bound, waiting[0])], key=lambda step: step.estimate)
             waiting.remove(step.source)
+            if not waiting and grouped is not None and grouped <= bound:
+                step = self._ranked(step, agenda, bound, rows)
             agenda.strike([*step.keys, step.order], step.together or [step.similarity, step.second])
             indexed = {index: agenda.conditions[index] for index in step.indexed}
             agenda.strike(index for index, needs in indexed.items() if needs.sign)
@@ -201,20 +208,29 @@ class Planner:
         self, step: Step, agenda: Agenda, bound: frozenset[int], rows: float, width: int | None
     ) -> Step:
         """The step by an index of its filters, if that beats trying all the partners of each of the rows."""
-        tuning, partners = runtime.current().tuning, step.estimate
-        if (
-            step.similarity is not None
-            or min(rows, partners) < tuning.chunk_probes // _INDEXED_PER_CHUNK
-            or rows * partners < tuning.batch_rows // _INDEXED_PER_BATCH
-            or not (choices := agenda.indexable(bound, step.source.atoms))
-        ):
+        partners = step.estimate
+        if not _is_worth_indexing(step, rows) or not (choices := agenda.indexable(bound, step.source.atoms)):
             return step
         indexed = min(choices, key=self.statistics.passing)
         share = self.statistics.passing(indexed)
-        # An index lists all the partners that pass, where a beam stops after about `width / share` tries.
+        if width and indexed == agenda.orders(bound, step.source.atoms):
+            return replace(step, indexed=indexed, estimate=partners * share)
+        # This index lists all the partners that pass, where a beam stops after about `width / share` tries.
         if share > _INDEXED_SHARE or (width and partners * share > _BLIND_WIDENING**2 * width / share):
             return step
         return replace(step, indexed=indexed, estimate=partners * share)
+
+    def _ranked(self, step: Step, agenda: Agenda, bound: frozenset[int], rows: float) -> Step:
+        """The step as far as `by` needs it, given that all of a derivation's extensions are of one group."""
+        cut, orders = self.clause.cut, agenda.orders(bound, step.source.atoms)
+        if (
+            not cut.by
+            or cut.count is None
+            or not (step.indexed == orders if step.indexed else _is_worth_indexing(step, rows))
+            or not self.statistics.ranks_partners(step.source.atoms)
+        ):
+            return step
+        return replace(step, indexed=orders, is_ranked=True, estimate=min(step.estimate, cut.count))
 
     def _looseness(self, index: int) -> tuple[bool, bool, float]:
         """Among those with an index, the one under which random pairs score least has fewest candidates."""
@@ -242,3 +258,12 @@ class Planner:
             if read - step.source.atoms <= source.atoms:
                 return place if root.estimate * width * _BLIND_WIDENING >= source.estimate else None
         return None
+
+
+def _is_worth_indexing(step: Step, rows: float) -> bool:
+    tuning = runtime.current().tuning
+    return (
+        step.similarity is None
+        and min(rows, step.estimate) >= tuning.chunk_probes // _INDEXED_PER_CHUNK
+        and rows * step.estimate >= tuning.batch_rows // _INDEXED_PER_BATCH
+    )

@@ -45,7 +45,7 @@ class Step:
     is searched ahead, and its best scores guide the steps before it.
 
     With no similarity, an index of the `indexed` filters may find the rows. Those that it cannot decide are
-    among the `checks` too.
+    among the `checks` too. A last step `is_ranked` if it lists only the first in the order of `by`.
     """
 
     source: Scan | Join
@@ -58,6 +58,7 @@ class Step:
     order: int | None = None
     parent: int | None = None
     indexed: tuple[int, ...] = ()
+    is_ranked: bool = False
     # The similarity and others, if one search bounds them all at once. There is then no `second`.
     together: tuple[int, ...] = ()
 

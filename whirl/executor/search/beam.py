@@ -24,6 +24,7 @@ from whirl.columns.arrays import (
 from whirl.errors import Span
 from whirl.executor.context import ClauseContext
 from whirl.executor.cuts import Collector
+from whirl.executor.search.ranked import WIDENING, Ranking, rankings_of
 from whirl.executor.search.steps import ORIGIN, Extender, Frontier
 from whirl.expressions.derivations import Derivations
 from whirl.kernels.search.scores import round_scores
@@ -32,7 +33,6 @@ from whirl.planner.plan import ROOT, Join, Scan
 from whirl.similarity.protocols import Advance, BatchTooLarge
 from whirl.support import memory, runtime
 
-_WIDENING = 8
 _SPLIT = 4
 _FIRST_BATCH = 1024
 _STREAMED_ROOTS = 2**17
@@ -61,6 +61,10 @@ class JoinSearch:
     def __init__(
         self, context: ClauseContext, join: Join, collector: Collector, is_last: bool = True
     ) -> None:
+        self._rankings: list[Ranking] = []
+        if join.steps and (last := join.steps[-1]).is_ranked:
+            self._rankings = rankings_of(context, last, rows_of(context, last.source))
+            join, is_last = replace(join, steps=join.steps[:-1]), False
         self._context, self._join, self._collector, self._is_last = context, join, collector, is_last
         self._run = runtime.current()
         self._roots = rows_of(context, join.root)
@@ -75,7 +79,8 @@ class JoinSearch:
             and self._steps[0].ranks_by_prior
         )
         self._first_width = self._k if self._is_direct else self._first_width
-        self._is_grouped = bool(self._k) and collector.separates(self._roots)
+        is_cut_by_root = self._k or (len(self._rankings) == 1 and not join.steps)
+        self._is_grouped = bool(is_cut_by_root) and collector.separates(self._roots)
         self._done, self._seems_to_fit = 0, False
 
     def _prepare(self, context: ClauseContext) -> list[Extender]:
@@ -183,7 +188,12 @@ class JoinSearch:
 
     def _stream(self, roots: Derivations, floors: Floats, advance: Advance = None) -> None:
         for batch in self._extended(roots, floors, advance):
-            self._deliver(batch)
+            for ranking in self._rankings:
+                is_settled = self._is_grouped and ranking.is_exact_for(batch)
+                for found in ranking.best(batch):
+                    self._deliver(found, is_settled)
+            if not self._rankings:
+                self._deliver(batch)
 
     def _extended(self, roots: Derivations, floors: Floats, advance: Advance = None) -> Iterator[Derivations]:
         """Depth first, splitting any batch that would grow too large."""
@@ -231,7 +241,7 @@ class JoinSearch:
             found = found.where(~is_open[origins])
         self._collector.was_reached |= self._is_grouped and bool((kth >= 0).any())
         self._deliver(found, self._is_grouped)
-        width *= _WIDENING
+        width *= WIDENING
         for part in runtime.slices(len(unsure), max(self._run.tuning.batch_rows // width, 1)):
             again = unsure[part]
             self._widen(roots.take(again), np.maximum(floors[again], self._collector.floor), width)

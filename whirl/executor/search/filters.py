@@ -9,8 +9,10 @@ import numpy as np
 from whirl.columns.arrays import (
     Floats,
     Ints,
+    Mask,
     best_first,
     gathered,
+    is_sorted,
     offsets_of,
     ranges,
     rank_in_run,
@@ -22,7 +24,7 @@ from whirl.executor.search.links import ALL, Keys
 from whirl.expressions.comparisons import Containment, JoinCondition
 from whirl.expressions.derivations import Derivations
 from whirl.expressions.patterns import cells_of
-from whirl.kernels.relational.dominance import Points, Queries, find_dominant, interleave
+from whirl.kernels.relational.dominance import Points, Queries, find_dominant, find_greatest, interleave
 from whirl.kernels.search.scores import round_scores
 from whirl.kernels.strings.substrings import WIDEST, Anchors, choose_anchors, find_anchors
 from whirl.planner.plan import Step
@@ -32,6 +34,8 @@ from whirl.support import runtime
 
 # Nearly every place in a text then finds its bucket empty.
 _SPARE_BUCKET_BITS, _MOST_BUCKET_BITS = 5, 22
+# Up to this share of a batch, sweeping all candidates costs less than loading the tree's kernels.
+_SWEPT_PER_BATCH = 4
 # Above every rank.
 _TOP = 2**31 - 2
 
@@ -39,56 +43,73 @@ Pairs = Iterator[tuple[Ints, Ints]]
 
 
 class FilterIndex(Protocol):
-    def pairs(self, batch: Derivations, keys: Ints) -> Iterator[tuple[Ints, Ints]]:
-        """Derivations and items that have the same key, and may pass. No pair comes twice, or is missed."""
+    def pairs(self, batch: Derivations, keys: Ints, k: int) -> Pairs:
+        """Derivations and items that have the same key, and may pass. No pair comes twice.
+
+        None is missed that is among a derivation's first k.
+        """
 
 
 class FilterLink:
-    """A step with no similarity. Where its index only nominates, the filter is still among its checks."""
+    """A step with no similarity. Where its index only nominates, the filter is still among its checks.
 
-    def __init__(self, context: ClauseContext, step: Step, items: Derivations, priors: Floats) -> None:
+    The index holds the items best first. `tests` are order tests besides the step's own.
+    """
+
+    def __init__(
+        self,
+        context: ClauseContext,
+        step: Step,
+        items: Derivations,
+        priors: Floats,
+        tests: Sequence[JoinCondition] = (),
+    ) -> None:
         self._keys, self._work = Keys(context, step, items), context.work[step]
         keys, atoms = np.where(priors > 0, self._keys.table.keys, -1), step.source.atoms
         self.ceiling = float(priors[keys >= 0].max(initial=0))
         self.is_even = bool((priors[keys >= 0] == self.ceiling).all())
-        self._worths = round_scores(priors)
+        self._worths, self._order = round_scores(priors), None
+        if not self.is_even:
+            self._order = order = sort_order([best_first(self._worths)])
+            items, keys, self._worths = items.take(order), keys[order], self._worths[order]
         self._best = float(round_scores(np.array([self.ceiling]))[0])
         conditions = [context.conditions[index] for index in step.indexed]
-        self._index: FilterIndex = (
-            PartIndex(conditions[0].containment, items, keys)
-            if conditions[0].containment
-            else RangeIndex(
-                [each.towards(atoms) for found in conditions for each in found.orders], items, keys
-            )
-        )
+        self._index: FilterIndex
+        if conditions and conditions[0].containment:
+            self._index = PartIndex(conditions[0].containment, items, keys)
+        else:
+            own = [each.towards(atoms) for found in conditions for each in found.orders]
+            self._index = RangeIndex([*own, *tests], items, keys)
 
     def hits(self, batch: Derivations, floors: Floats, k: int, limit: int, advance: Advance) -> Hits:
         keys, run = np.where(floors <= self._best, self._keys.of(batch), -1), runtime.current()
         parts, held, room = [(keys[:0], keys[:0])], 0, run.tuning.batch_rows
-        for owners, items in self._index.pairs(batch, keys):
+        for owners, items in self._index.pairs(batch, keys, k):
             run.check_time()
             self._work.candidates += len(items)
             is_worthy = self._worths[items] >= floors[owners] if floors.any() else slice(None)
             parts.append((owners[is_worthy], items[is_worthy]))
             if (held := held + len(parts[-1][1])) > room:
-                parts = [self._ranked(parts, k)] if k < ALL else parts
+                parts = [_firsts(parts, k)] if k < ALL else parts
                 held = sum(len(items) for _, items in parts)
                 if held > limit and len(batch) > 1:
                     raise BatchTooLarge
                 room = max(room, 2 * held) if k < ALL else room
-        owners, items = self._ranked(parts, k)
-        counts = np.bincount(owners, minlength=len(batch))
+        owners, items = _firsts(parts, k)
+        counts, items = (
+            np.bincount(owners, minlength=len(batch)),
+            items if self._order is None else self._order[items],
+        )
         return Hits(offsets_of(counts)[:-1], counts, items, np.ones(len(items)))
 
-    def _ranked(self, parts: list[tuple[Ints, Ints]], k: int) -> tuple[Ints, Ints]:
-        """Each derivation's k best."""
-        owners, items = map(np.concatenate, zip(*parts, strict=True))
-        order = sort_order(
-            [owners, items] if self.is_even else [owners, best_first(self._worths[items]), items]
-        )
-        if k < ALL:
-            order = order[rank_in_run(owners[order]) < k]
-        return gathered(owners, order), gathered(items, order)
+
+def _firsts(parts: list[tuple[Ints, Ints]], k: int) -> tuple[Ints, Ints]:
+    """Each owner's first k items, in order."""
+    owners, items = map(np.concatenate, zip(*parts, strict=True))
+    order = sort_order([owners, items])
+    if k < ALL:
+        order = order[rank_in_run(owners[order]) < k]
+    return gathered(owners, order), gathered(items, order)
 
 
 class PartIndex:
@@ -98,7 +119,7 @@ class PartIndex:
         self._test, self._items, self._keys = test, items, keys
         self._parts = _Parts(test.part.over(items), keys) if test.part.atom in items.rows else None
 
-    def pairs(self, batch: Derivations, keys: Ints) -> Iterator[tuple[Ints, Ints]]:
+    def pairs(self, batch: Derivations, keys: Ints, k: int) -> Pairs:
         if self._parts is not None:
             yield from self._parts.within(self._test.text.over(batch), keys)
             return
@@ -149,57 +170,81 @@ class RangeIndex:
     """
 
     def __init__(self, tests: Sequence[JoinCondition], items: Derivations, keys: Ints) -> None:
-        self._tests = tests
-        ranks = np.stack([test.right.over(items) for test in tests], 1, dtype=np.int32)
-        members = np.flatnonzero((keys >= 0) & (ranks >= 0).all(1))
-        values = np.where([">" in test.sign for test in tests], _TOP - ranks, ranks)
-        order = members[sort_order([keys[members], -values[members, 0]])]
-        self._sweep = _Sweep(order, keys[order], values[order])
+        self._tests, self._is_turned = tests, np.array([">" in test.sign for test in tests], np.bool_)
+        self._values, is_member = self._turned([test.right.over(items) for test in tests], keys)
+        self._keys, self._members = keys, np.flatnonzero(is_member)
 
-    def pairs(self, batch: Derivations, keys: Ints) -> Pairs:
-        least, is_asked = np.empty((len(batch), len(self._tests)), np.int32), keys >= 0
-        for place, test in enumerate(self._tests):
-            ranks = test.left.over(batch)
-            least[:, place] = (_TOP - ranks if ">" in test.sign else ranks) + ("=" not in test.sign)
-            is_asked &= ranks >= 0
+    def _turned(self, columns: list[Ints], keys: Ints) -> tuple[Points, Mask]:
+        """The rows' values, and whether each has all of them and a key."""
+        values, is_whole = np.empty((len(keys), len(columns)), np.int32), keys >= 0
+        for place, ranks in enumerate(columns):
+            values[:, place] = _TOP - ranks if self._is_turned[place] else ranks
+            is_whole &= ranks >= 0
+        return values, is_whole
+
+    def pairs(self, batch: Derivations, keys: Ints, k: int) -> Pairs:
+        least, is_asked = self._turned([test.left.over(batch) for test in self._tests], keys)
+        least += np.array(["=" not in test.sign for test in self._tests], np.int32)
         # Probes that follow each other then read the same memory.
         asked = np.flatnonzero(is_asked)
-        asked = asked[sort_order([keys[asked], -least[asked, 0]])]
+        asked = asked[sort_order([keys[asked], *-least[asked, :1].T])]
+        if k < ALL and self._in_order.is_exact:
+            starts, counts = self._in_order.stretches(keys[asked], least[asked])
+            yield from self._in_order.pairs(asked, least, starts, np.minimum(counts, k))
+            return
         starts, counts = self._sweep.stretches(keys[asked], least[asked])
-        is_wide = (counts > runtime.current().tuning.widest_sweep) & (not self._sweep.is_exact)
+        tuning = runtime.current().tuning
+        widest = tuning.widest_sweep if counts.sum() > tuning.batch_rows // _SWEPT_PER_BATCH else ALL - 1
+        is_wide = counts > (k + widest if self._sweep.is_exact else widest)
         yield from self._sweep.pairs(asked, least, starts, np.where(is_wide, 0, counts))
         if len(wide := asked[is_wide]):
-            yield from self._tree.pairs(wide, keys[wide], least[wide])
+            yield from self._tree.pairs(wide, keys[wide], least[wide], k)
+
+    @cached_property
+    def _in_order(self) -> "_Sweep":
+        return self._sweep_by()
+
+    @cached_property
+    def _sweep(self) -> "_Sweep":
+        return self._sweep_by(-self._values[self._members, 0])
+
+    def _sweep_by(self, *ranks: Points) -> "_Sweep":
+        order = self._members[sort_order([self._keys[self._members], *ranks])]
+        return _Sweep(order, self._keys[order], self._values[order])
 
     @cached_property
     def _tree(self) -> "_Tree":
-        sweep = self._sweep
-        is_turned = [">" in test.sign for test in self._tests]
+        values = self._values[self._members]
         return _Tree(
-            sweep.members, sweep.keys, sweep.values, np.where(is_turned, _TOP - sweep.values, sweep.values)
+            self._members, self._keys[self._members], values, np.where(self._is_turned, _TOP - values, values)
         )
 
 
 class _Sweep:
-    """Items by key, then from the greatest first value down.
+    """Items by key, and in some order within each.
 
-    A probe's partners end where that value fails, and start no sooner than each of the others has held once.
-    If those only rise, as in a band, all between are partners.
+    A probe's partners end where a value that only falls fails, and start no sooner than each of the others
+    has held once. If those only rise, as in a band, all between are partners.
     """
 
     def __init__(self, members: Ints, keys: Ints, values: Points) -> None:
-        self.members, self.keys, self.values = members, keys, values
-        self._firsts = _within(keys, _TOP - values[:, 0])
-        others = [_within(keys, column) for column in values.T[1:]]
-        self._peaks = [np.maximum.accumulate(column) for column in others]
-        self.is_exact = all(map(np.array_equal, others, self._peaks))
+        self.members, self.values = members, values
+        self._starts, self.is_exact = offsets_of(np.bincount(keys)), True
+        self._falling, self._peaks = dict[int, Ints](), dict[int, Ints]()
+        for place, column in enumerate(values.T):
+            if is_sorted([turned := _within(keys, _TOP - column)]):
+                self._falling[place] = turned
+            else:
+                self._peaks[place] = np.maximum.accumulate(own := _within(keys, column))
+                self.is_exact &= np.array_equal(own, self._peaks[place])
 
     def stretches(self, keys: Ints, least: Points) -> tuple[Ints, Ints]:
         """Where each probe's candidates start, and their number."""
-        stops = np.searchsorted(self._firsts, _within(keys, _TOP - least[:, 0]), "right")
-        starts = np.searchsorted(self.keys, keys)
-        for peaks, column in zip(self._peaks, least.T[1:], strict=True):
-            starts = np.maximum(starts, np.searchsorted(peaks, _within(keys, column)))
+        starts, stops = self._starts.take(keys, mode="clip"), self._starts.take(keys + 1, mode="clip")
+        for place, turned in self._falling.items():
+            stops = np.minimum(stops, np.searchsorted(turned, _within(keys, _TOP - least[:, place]), "right"))
+        for place, peaks in self._peaks.items():
+            starts = np.maximum(starts, np.searchsorted(peaks, _within(keys, least[:, place])))
         return starts, np.maximum(stops - starts, 0)
 
     def pairs(self, asked: Ints, least: Points, starts: Ints, counts: Ints) -> Pairs:
@@ -207,8 +252,8 @@ class _Sweep:
             owners, places = asked[part].repeat(counts[part]), ranges(starts[part], counts[part])
             if not self.is_exact:
                 holds = np.ones(len(places), np.bool_)
-                for own, wanted in zip(self.values.T[1:], least[asked[part]].T[1:], strict=True):
-                    holds &= own[places] >= wanted.repeat(counts[part])
+                for place in self._peaks:
+                    holds &= self.values[places, place] >= least[asked[part], place].repeat(counts[part])
                 owners, places = owners[holds], places[holds]
             yield owners, self.members[places]
 
@@ -226,14 +271,16 @@ class _Tree:
         interleave(ranks, np.array([int(top).bit_length() for top in ranks.max(0, initial=0)]), places)
         order = sort_order([keys, places])
         self._members, self._starts = members[order], offsets_of(np.bincount(keys))
-        self._nodes = _tree_of(values[order])
+        self._nodes = _tree_of(np.column_stack([values[order], (_TOP - self._members).astype(np.int32)]))
 
-    def pairs(self, asked: Ints, keys: Ints, least: Points) -> Pairs:
+    def pairs(self, asked: Ints, keys: Ints, least: Points, k: int) -> Pairs:
         run, queries = runtime.current(), Queries(least, self._starts[keys], self._starts[keys + 1])
         room, done = run.tuning.batch_rows + len(self._members), 0
+        heap = np.empty(len(self._members), np.int64)
         while done < len(asked):
             owners, places = np.empty(room, np.int64), np.empty(room, np.int64)
-            done, count = find_dominant(self._nodes, queries, done, run.cancelled, owners, places)
+            given = self._nodes, queries, done, run.cancelled, owners, places
+            done, count = find_greatest(*given, k, heap) if k < ALL else find_dominant(*given)
             yield asked[owners[:count]], self._members[places[:count]]
 
 

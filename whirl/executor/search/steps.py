@@ -172,9 +172,8 @@ class Extender:
 
     def _joined(self, batch: Derivations, items: Ints, similarities: Floats) -> Derivations:
         partners = self.items.take(items)
-        batch.scores *= similarities * partners.scores
-        batch.rows |= partners.rows
-        batch.similarities |= partners.similarities
+        partners.scores *= similarities
+        batch = batch.beside(partners)
         for index in self.step.together or (self.step.similarity, self.step.second):
             if index is not None and self._context.clause.similarities[index].is_named:
                 is_alone = self.step.second is None and not self.step.together

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Bytes, Ints
-from whirl.kernels.jit.compiler import kernel
+from whirl.kernels.jit.compiler import kernel, routine
 
 Points = NDArray[np.int32]
 
@@ -33,6 +33,14 @@ def interleave(points: Points, widths: Ints, places: Ints) -> None:
         places[point] = place
 
 
+@routine
+def _may_hold(tree: Points, node: int, queries: Queries, query: int) -> bool:
+    is_open = True
+    for dimension in range(queries.least.shape[1]):
+        is_open &= tree[node, dimension] >= queries.least[query, dimension]
+    return is_open
+
+
 @kernel
 def find_dominant(
     tree: Points, queries: Queries, first: int, cancelled: Bytes, owners: Ints, places: Ints
@@ -52,9 +60,7 @@ def find_dominant(
                 node, width = node // 2, width * 2
             # Down the left edge, for as long as a node may hold an answer.
             while True:
-                is_open = True
-                for dimension in range(tree.shape[1]):
-                    is_open &= tree[node, dimension] >= queries.least[query, dimension]
+                is_open = _may_hold(tree, node, queries, query)
                 if not is_open or width == 1:
                     break
                 node, width = node * 2, width // 2
@@ -62,4 +68,66 @@ def find_dominant(
                 owners[count], places[count] = query, place
                 count += 1
             node, place = node + 1, place + width
+    return len(queries.least), count
+
+
+@routine
+def _offer(tree: Points, node: int, queries: Queries, query: int, heap: Ints, size: int) -> int:
+    """Adds the node to the heap, if it may hold an answer. Returns the heap's new size."""
+    if not _may_hold(tree, node, queries, query):
+        return size
+    entry, hole = (np.int64(tree[node, -1]) << 32) + node, size
+    while hole and heap[(hole - 1) // 2] < entry:
+        heap[hole], hole = heap[(hole - 1) // 2], (hole - 1) // 2
+    heap[hole] = entry
+    return size + 1
+
+
+@routine
+def _take_top(heap: Ints, size: int) -> int:
+    """The best node. `size` is the heap's size without it."""
+    top, entry, hole = heap[0], heap[size], 0
+    while 2 * hole + 1 < size:
+        child = 2 * hole + 1
+        if child + 1 < size and heap[child + 1] > heap[child]:
+            child += 1
+        if heap[child] < entry:
+            break
+        heap[hole], hole = heap[child], child
+    heap[hole] = entry
+    return int(top & 0xFFFFFFFF)
+
+
+@kernel
+def find_greatest(
+    tree: Points,
+    queries: Queries,
+    first: int,
+    cancelled: Bytes,
+    owners: Ints,
+    places: Ints,
+    k: int,
+    heap: Ints,
+) -> tuple[int, int]:
+    """`find_dominant`, best first, for the k answers that are greatest in one more dimension, the last."""
+    count, points = 0, len(tree) // 2
+    for query in range(first, len(queries.least)):
+        low, high, size, end = points + queries.starts[query], points + queries.stops[query], 0, count + k
+        if cancelled[0] or count + min(k, high - low) > len(places):
+            return query, count
+        while low < high:
+            if low % 2:
+                size = _offer(tree, low, queries, query, heap, size)
+            if high % 2:
+                size = _offer(tree, high - 1, queries, query, heap, size)
+            low, high = (low + 1) // 2, high // 2
+        while size and count < end:
+            size -= 1
+            node = _take_top(heap, size)
+            if node >= points:
+                owners[count], places[count] = query, node - points
+                count += 1
+            else:
+                size = _offer(tree, 2 * node, queries, query, heap, size)
+                size = _offer(tree, 2 * node + 1, queries, query, heap, size)
     return len(queries.least), count
