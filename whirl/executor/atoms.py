@@ -1,13 +1,13 @@
 """The rows that a relation literal offers, and how the scores of equal rows combine."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Groups, Ints, counted_up, group
+from whirl.columns.arrays import Floats, Groups, Ints, all_ones, counted_up, group
 from whirl.columns.keys import is_key, keys_of
 from whirl.columns.memo import COLUMNS, Memo
 from whirl.columns.relation import Relation
@@ -97,6 +97,13 @@ def counted_singly(clause: Clause, relations: Sequence[Relation]) -> int | None:
                 is_new = key.atom not in reached and is_key(column_in(relations[key.atom], key.column))
                 reached |= {key.atom} if is_new else set()
     return largest if len(reached) == len(relations) else None
+
+
+def only_repeated(clause: Clause, relations: Sequence[Relation], atoms: Iterable[int]) -> list[int]:
+    """Of these atoms, those whose equal rows would only give the same derivations again."""
+    if clause.cut.count is not None or clause.aggregates:
+        return []
+    return [atom for atom in atoms if all_ones(relations[atom].scores) and not clause.reads_position(atom)]
 
 
 class Combined(NamedTuple):

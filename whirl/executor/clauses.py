@@ -86,10 +86,14 @@ class ClauseRun:
         `found` may be used up.
         """
         allocators.release_before(len(found))
-        if len(found) > _MANY and len(found.rows) > 1 and is_sorted(found.row_order[:1]):
-            found = found.reordered(sort_order(self._collector.ranking(found)[: -len(found.rows)]))
         keys = self._collector.ranking(found)
-        return found if is_sorted(keys) else found.take(sort_order(keys))
+        if is_sorted(found.row_order):
+            keys = keys[: len(keys) - len(found.rows)]
+        if is_sorted(keys):
+            return found
+        order = sort_order(keys)
+        del keys
+        return found.reordered(order)
 
     @property
     def rows_are_distinct(self) -> bool:

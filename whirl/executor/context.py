@@ -59,6 +59,7 @@ class ClauseContext:
 
     `earlier` is of the same clause. What it computed from relations that are still the same is kept.
     `seeded` are the atoms whose recursive view was derived only as far as their filters need.
+    The equal rows of the atoms in `uncollapsed` stay apart.
     """
 
     def __init__(
@@ -69,13 +70,14 @@ class ClauseContext:
         cycle: Collection[str] = (),
         earlier: "ClauseContext | None" = None,
         seeded: Collection[int] = (),
+        uncollapsed: Collection[int] = (),
     ) -> None:
-        self.clause, self.relations, self.seeded = clause, relations, seeded
+        self.clause, self.relations, self.seeded, self.uncollapsed = clause, relations, seeded, uncollapsed
         self.work: dict[object, Work] = defaultdict(Work)
         singly = counted_singly(clause, relations)
         self.distinct = [
             every_row(relation)
-            if place == singly
+            if place == singly or place in uncollapsed
             else distinct_rows(relation, atom.columns, atom.table.name in cycle)
             for place, (atom, relation) in enumerate(zip(clause.atoms, relations, strict=True))
         ]
@@ -118,6 +120,7 @@ class ClauseContext:
                 found.factor is not None,
                 found.band is not None,
                 found.containment.text.atom if found.containment else None,
+                found.band.is_exact if found.band else found.pairing is not None,
             )
             for found in self.conditions
         ]

@@ -1,6 +1,6 @@
 """Finds the order tests that arithmetic on two atoms implies: `abs(a - b) <= 3` needs `a <= b + 3`.
 
-They are loose by more than rounding can make up, so the condition itself still decides.
+On whole numbers and days they decide it. Otherwise they are loose by more than rounding can make up.
 A difference that `by` ranks implies an order too.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, Mask
+from whirl.columns.arrays import Ints
 from whirl.columns.numbers import Numbers
 from whirl.columns.times import MICROSECONDS_PER_DAY
 from whirl.expressions.calls import subtracts_dates, unit_of_time
@@ -22,6 +22,8 @@ from whirl.logical.plan import Apply, Expression
 
 _DEEPEST = 3
 _SLACK = 1e-12
+# Sums of shorter integers are exact, whatever kind of number holds them on the way.
+_TOO_LONG = 10**13
 # Numbers that are nearer than this share of the greatest may give one difference, once it is rounded.
 _RESOLUTION = 1e-14
 _GREATEST_SUBTRACTED = 10**30
@@ -29,8 +31,17 @@ _MINUS_ONE = Whole(Numbers(np.array([-1]), np.array([True])))
 
 
 class _Addend(NamedTuple):
-    factor: float
+    """`sign * term / unit`."""
+
+    sign: int
     term: Whole[Numbers]
+    unit: int = 1
+
+    @property
+    def is_whole(self) -> bool:
+        values = self.term.values.values
+        is_small = values.dtype == np.int64 and self.term.values.magnitude < _TOO_LONG * self.unit
+        return is_small and (self.unit == 1 or not (values % self.unit)[self.term.values.valid].any())
 
 
 _Sum = list[_Addend]
@@ -39,18 +50,23 @@ _Operands = Callable[[Expression], Operand]
 
 @dataclass(frozen=True)
 class Band:
-    """Where the condition holds, none of the `sums` is above 0. Each reads both `atoms`."""
+    """Where the condition holds, no sum is above 0. Each reads both `atoms`.
+
+    If it `is_exact`, the condition is just that each sum has the `sign` to 0.
+    """
 
     atoms: tuple[int, int]
     sums: list[_Sum]
+    sign: str
+    is_exact: bool
 
     def orders(self) -> list[JoinCondition]:
         (one, other), orders = self.atoms, []
         for addends in self.sums:
-            mine, has_mine = _least([each for each in addends if each.term.atom != other])
-            theirs, has_theirs = _least([each for each in addends if each.term.atom == other])
-            left, right = shared_ranks(Numbers(mine, has_mine), Numbers(-theirs, has_theirs))
-            orders.append(JoinCondition("<=", Whole(left, one), Whole(right, other)))
+            mine = _least([each for each in addends if each.term.atom != other], self.is_exact)
+            theirs = _least([each for each in addends if each.term.atom == other], self.is_exact)
+            left, right = shared_ranks(mine, Numbers(-theirs.values, theirs.valid))
+            orders.append(JoinCondition(self.sign, Whole(left, one), Whole(right, other)))
         return orders
 
 
@@ -62,42 +78,63 @@ def band_of(sign: str, left: Expression, right: Expression, operand: _Operands) 
     )
     if len(atoms) != 2 or not is_computed or any(side.stays_text for side in sides):
         return None
-    sums = [
-        one + other
-        for factor in {"<": (1,), ">": (-1,), "=": (1, -1), "!": ()}[sign[0]]
-        for one in _bounds(left, factor, operand)
-        for other in _bounds(right, -factor, operand)
-        if {each.term.atom for each in one + other} >= atoms
+    bounds = [
+        total
+        for way in {"<": (1,), ">": (-1,), "=": (1, -1), "!": ()}[sign[0]]
+        for total in _added(_bounds(left, way, operand), _bounds(right, -way, operand))
     ]
-    return Band((min(atoms), max(atoms)), sums) if sums else None
+    sums = [total for total in bounds if total and {each.term.atom for each in total} >= atoms]
+    is_exact = len(sums) == len(bounds) and all(each.is_whole for total in sums for each in total)
+    strict = "<" if is_exact and "=" not in sign else "<="
+    return Band((min(atoms), max(atoms)), sums, strict, is_exact) if sums else None
 
 
-def _bounds(expression: Expression, factor: float, operand: _Operands, depth: int = 0) -> list[_Sum]:
-    """Sums that are at most the expression times the factor, and whose terms are present if it is."""
+def _bounds(expression: Expression, way: int, operand: _Operands, depth: int = 0) -> list[_Sum | None]:
+    """Sums whose greatest is the expression times `way`, and whose terms are present if it is.
+
+    None stands for a sum that is not known.
+    """
     term = operand(expression).term
     if isinstance(term, Whole):
-        return [[_Addend(factor, Whole(term.values.numbers, term.atom))]]
+        return [[_Addend(way, Whole(term.values.numbers, term.atom))]]
     if not isinstance(expression, Apply) or depth > _DEEPEST or term.values.kind != "number":
-        return []
+        return [None]
     name, operands = expression.function, expression.operands
     given = [*map(operand, operands)] if name in ("-", "elapsed") else []
-    if name == "abs" and factor > 0:
-        return [found for way in (factor, -factor) for found in _bounds(operands[0], way, operand, depth + 1)]
+    if name == "abs" and way > 0:
+        return [found for each in (1, -1) for found in _bounds(operands[0], each, operand, depth + 1)]
     if name == "-" and subtracts_dates(*given):
-        return _difference(given[0].moments(), given[1].moments(), factor / MICROSECONDS_PER_DAY)
+        return _periods(given[0].moments(), given[1].moments(), way, MICROSECONDS_PER_DAY)
     if name == "elapsed" and (seconds := SECONDS_IN.get(unit_of_time(given[2]))):
-        periods = _difference(given[1].moments(), given[0].moments(), factor / seconds / 1e6)
-        return [[*found, _Addend(abs(factor), _MINUS_ONE)] for found in periods]
+        periods = _periods(given[1].moments(), given[0].moments(), way, seconds * 10**6)
+        return [*_added(periods, [[_Addend(1, _MINUS_ONE)]]), None]
     if name not in ("+", "-"):
-        return []
-    rights = _bounds(operands[1], factor if name == "+" else -factor, operand, depth + 1)
-    return [one + other for one in _bounds(operands[0], factor, operand, depth + 1) for other in rights]
+        return [None]
+    rights = _bounds(operands[1], way if name == "+" else -way, operand, depth + 1)
+    return _added(_bounds(operands[0], way, operand, depth + 1), rights)
 
 
-def _difference(end: Term[Numbers], start: Term[Numbers], factor: float) -> list[_Sum]:
+def _added(ones: list[_Sum | None], others: list[_Sum | None]) -> list[_Sum | None]:
+    return [one and other and one + other for one in ones for other in others]
+
+
+def _periods(end: Term[Numbers], start: Term[Numbers], way: int, unit: int) -> list[_Sum | None]:
     if isinstance(end, Whole) and isinstance(start, Whole):
-        return [[_Addend(factor, end), _Addend(-factor, start)]]
-    return []
+        return [[_Addend(way, end, unit), _Addend(-way, start, unit)]]
+    return [None]
+
+
+def _least(addends: _Sum, is_exact: bool) -> Numbers:
+    """Each row's sum, or else a little under it. What floats cannot hold rules nothing out."""
+    valid = np.all(np.broadcast_arrays(*(each.term.values.valid for each in addends)), 0)
+    if is_exact:
+        return Numbers(
+            np.asarray(sum(each.sign * each.term.values.values // each.unit for each in addends)), valid
+        )
+    with np.errstate(all="ignore"):
+        parts = [each.sign / each.unit * each.term.values.floats() for each in addends]
+        total = np.asarray(sum(part - _SLACK * np.abs(part) for part in parts))
+    return Numbers(np.where(np.isfinite(total), total, -np.inf), valid)
 
 
 @dataclass(frozen=True)
@@ -147,12 +184,3 @@ def difference_of(expression: Expression, operand: _Operands) -> Difference | No
         return None
     is_bounded = max(left.values.magnitude, right.values.magnitude) < _GREATEST_SUBTRACTED
     return Difference(left, right, inner is not expression) if is_bounded else None
-
-
-def _least(addends: _Sum) -> tuple[Floats, Mask]:
-    """A little under each row's sum, and whether it has one. What floats cannot hold rules nothing out."""
-    with np.errstate(all="ignore"):
-        parts = [each.factor * each.term.values.floats() for each in addends]
-        total = np.asarray(sum(part - _SLACK * np.abs(part) for part in parts))
-    valid = np.all(np.broadcast_arrays(*(each.term.values.valid for each in addends)), 0)
-    return np.where(np.isfinite(total), total, -np.inf), valid

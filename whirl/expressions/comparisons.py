@@ -20,7 +20,9 @@ from whirl.logical.functions import COMPARISONS
 
 Side = TypeVar("Side", Column, Numbers)
 
-_SPARSE = 64
+_SPARSE, _SAMPLE = 64, 64
+# Indexes hold ranks in 32 bits.
+_WIDEST_RANKS = 2**30
 _SIGNS: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
     "=": (operator.eq, "equal"),
     "<": (operator.lt, "less"),
@@ -49,7 +51,8 @@ def compare_codes(sign: str, left: Ints, right: Ints) -> Mask:
 def shared_codes(left: Side, right: Side) -> tuple[Ints, Ints]:
     """Small numbers that are equal across the sides where the values are. -1 equals nothing."""
     if isinstance(left, Numbers):
-        return shared_ranks(left, right)
+        both = number_ranks(concatenated(left, right), 2 * (len(left) + len(right)))
+        return both[: len(left)], both[len(left) :]
     if keys := shared_keys(left, right):
         return keys
     if left.base is right.base:
@@ -69,7 +72,7 @@ def _codes_in(small: Column, large: Column) -> Ints:
 
 
 def shared_ranks(left: Side, right: Side) -> tuple[Ints, Ints]:
-    """Small numbers that are ordered across the sides as the values are. A missing value has -1."""
+    """Numbers that are ordered across the sides as the values are. A missing value has -1."""
     if isinstance(left, Column):
         both = text_ranks(Column(pa.concat_arrays([left.texts, right.texts])))
     else:
@@ -82,15 +85,31 @@ def text_ranks(column: Column) -> Ints:
     return np.where(column.present, ranks, -1)
 
 
-def number_ranks(numbers: Numbers) -> Ints:
+def number_ranks(numbers: Numbers, widest: int = _WIDEST_RANKS) -> Ints:
+    """Numbers from 0 to `widest` that are ordered as these are, and -1 for a missing one."""
     values = numbers.values
-    if values.dtype == np.int64 and numbers.magnitude <= 2 * len(values):
-        ranks = values - values.min(initial=0)
+    if values.dtype == np.int64 and (steps := _steps_from_least(numbers, widest)) is not None:
+        ranks = steps
     elif values.dtype == object:
         ranks = np.unique(values, return_inverse=True)[1]
     else:
         ranks = dense_ranks(values if values.dtype == np.int64 else ordinals(values + 0.0))
     return np.where(numbers.valid, ranks, -1)
+
+
+def _steps_from_least(numbers: Numbers, widest: int) -> Ints | None:
+    """Saves a sort, if the integers lie near each other, or on a grid, as days and seconds do."""
+    present = numbers.values if numbers.valid.all() else numbers.values[numbers.valid]
+    if not len(present) or (span := int(present.max()) - int(least := present.min())) >= 2**63:
+        return None
+    offsets: Ints = numbers.values - least
+    if span <= widest:
+        return offsets
+    step = int(np.gcd.reduce(present[:_SAMPLE] - least, initial=span))
+    if span // step > widest:
+        return None
+    steps = offsets // step
+    return None if ((steps * step != offsets) & numbers.valid).any() else steps
 
 
 class KeyTable:

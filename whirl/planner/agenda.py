@@ -22,6 +22,8 @@ class Needs:
     is_factor: bool = False
     is_band: bool = False
     container: int | None = None
+    # Whether an index that serves it leaves nothing to test.
+    is_decided: bool = False
 
 
 class Agenda:

@@ -164,7 +164,7 @@ class Planner:
                 step = self._ranked(step, agenda, bound, rows)
             agenda.strike([*step.keys, step.order], step.together or [step.similarity, step.second])
             indexed = {index: agenda.conditions[index] for index in step.indexed}
-            agenda.strike(index for index, needs in indexed.items() if needs.sign)
+            agenda.strike(index for index, needs in indexed.items() if needs.is_decided)
             if any(needs.container in step.source.atoms for needs in indexed.values()):
                 cost += _REREADINGS * step.source.estimate
             bound |= step.source.atoms

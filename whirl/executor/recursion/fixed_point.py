@@ -8,6 +8,7 @@ import numpy as np
 from whirl.columns.arrays import Ints, all_ones
 from whirl.columns.relation import Relation
 from whirl.errors import Span, WhirlError
+from whirl.executor.atoms import only_repeated
 from whirl.executor.clauses import ClauseRun
 from whirl.executor.context import ClauseContext, Tables
 from whirl.executor.recursion.domains import Domain, ScoredRows, domains_of
@@ -47,7 +48,10 @@ def fixed_point(
                 recursive.append((name, clause))
                 notices += clause.notices
                 continue
-            run = ClauseRun(ClauseContext(clause, [tables(atom.table) for atom in clause.atoms], tables))
+            # A view keeps the best of equal rows, so finding them first pays only before a join.
+            relations = [tables(atom.table) for atom in clause.atoms]
+            alone = [] if relations[1:] else only_repeated(clause, relations, [0])
+            run = ClauseRun(ClauseContext(clause, relations, tables, uncollapsed=alone))
             head = run.all_head_rows()
             seeds[name].append((head.columns, head.scores))
             notices += run.notices

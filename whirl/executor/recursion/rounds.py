@@ -1,5 +1,6 @@
 """Runs a recursive clause round after round, at a cost that follows the fresh rows and not the tables."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from whirl.columns.arrays import Ints, gathered, offsets_of, ranges, run_starts, sort_order
 from whirl.columns.relation import Relation
+from whirl.executor.atoms import only_repeated
 from whirl.executor.clauses import ClauseRun, HeadRows, in_row_order
 from whirl.executor.context import ClauseContext, Tables, Work, compiled
 from whirl.expressions.comparisons import JoinCondition, shared_codes
@@ -34,15 +36,23 @@ class Rounds:
 
     def run(self, relations: list[Relation]) -> HeadRows:
         """The derivations come in row order."""
-        fresh, is_first = relations[self.driver], self._last is None
-        if self._walk and (head := self._walk.run(fresh)):
+        if self._last is None and self._fixed:
+            self._start_walk(relations, only_repeated(self.clause, relations, self._fixed))
+        if self._walk and (head := self._walk.run(relations[self.driver])):
             return head
-        self._last = context = ClauseContext(self.clause, relations, self._tables, self._cycle, self._last)
-        self._walk = walk_of(context, self.driver, self._tables) if is_first and self._fixed else None
-        if self._walk:
+        if self._walk and self._walk.spare_reads < 0:
+            self._start_walk(relations, [])
             return self.run(relations)
+        earlier, self._walk = self._last, None
+        self._last = context = ClauseContext(self.clause, relations, self._tables, self._cycle, earlier)
         self._narrow_tables(context)
         return ClauseRun(context).all_head_rows()
+
+    def _start_walk(self, relations: list[Relation], uncollapsed: list[int]) -> None:
+        self._last = ClauseContext(
+            self.clause, relations, self._tables, self._cycle, self._last, (), uncollapsed
+        )
+        self._walk = walk_of(self._last, self.driver, self._tables)
 
     def _narrow_tables(self, context: ClauseContext) -> None:
         reached, waiting = {self.driver}, [self.driver]
@@ -110,9 +120,11 @@ class Walk:
         self._base = context.compiler.value(cell).values.base
         self._codes, codes = shared_codes(self._base, context.compiler.value(key).values)
         self._index = RowsByCode(codes, rows)
+        # Finding the table's equal rows pays only once the rounds have read more rows than it has.
+        self.spare_reads = len(rows) if table in context.uncollapsed else math.inf
 
     def run(self, fresh: Relation) -> HeadRows | None:
-        """None if the fresh rows' cells are no longer those that were coded, as computed ones may be."""
+        """None if it is out of spare reads, or the fresh rows' cells, being computed, are not those coded."""
         asking, driver, clause = fresh.columns[self._cell.column], self._cell.atom, self._clause
         if asking.base is not self._base:
             return None
@@ -122,6 +134,9 @@ class Walk:
         filters = [compiled(compiler, test, self._tables).holds for test in self._filters]
         outputs = [compiler.value(output) for output in clause.outputs]
         starts, counts = self._index.find(self._codes[asking.rows])
+        self.spare_reads -= int(counts.sum())
+        if self.spare_reads < 0:
+            return None
         parts, held = [], 0
         for part in bounded_runs(counts):
             runtime.current().check_time()

@@ -11,7 +11,7 @@ from whirl.columns.arrays import (
     Ints,
     Mask,
     best_first,
-    gathered,
+    dense_ranks,
     is_sorted,
     offsets_of,
     ranges,
@@ -105,11 +105,11 @@ class FilterLink:
 
 def _firsts(parts: list[tuple[Ints, Ints]], k: int) -> tuple[Ints, Ints]:
     """Each owner's first k items, in order."""
-    owners, items = map(np.concatenate, zip(*parts, strict=True))
-    order = sort_order([owners, items])
+    words = np.concatenate([_within(owners, items) for owners, items in parts])
+    words.sort()
     if k < ALL:
-        order = order[rank_in_run(owners[order]) < k]
-    return gathered(owners, order), gathered(items, order)
+        words = words[rank_in_run(words >> 32) < k]
+    return words >> 32, words & (2**32 - 1)
 
 
 class PartIndex:
@@ -214,10 +214,7 @@ class RangeIndex:
 
     @cached_property
     def _tree(self) -> "_Tree":
-        values = self._values[self._members]
-        return _Tree(
-            self._members, self._keys[self._members], values, np.where(self._is_turned, _TOP - values, values)
-        )
+        return _Tree(self._members, self._keys[self._members], self._values[self._members])
 
 
 class _Sweep:
@@ -258,7 +255,7 @@ class _Sweep:
             yield owners, self.members[places]
 
 
-def _within(keys: Ints, values: Points) -> Ints:
+def _within(keys: Ints, values: Ints | Points) -> Ints:
     """Numbers that are in the order of the keys, and then of the values."""
     return (keys << 32) + values
 
@@ -266,7 +263,8 @@ def _within(keys: Ints, values: Points) -> Ints:
 class _Tree:
     """Items by key and then in Z-order, which keeps like ones together, under a tree of greatest values."""
 
-    def __init__(self, members: Ints, keys: Ints, values: Points, ranks: Points) -> None:
+    def __init__(self, members: Ints, keys: Ints, values: Points) -> None:
+        ranks = np.stack([*map(dense_ranks, values.T)], 1, dtype=np.int32)
         places = np.empty(len(members), np.int64)
         interleave(ranks, np.array([int(top).bit_length() for top in ranks.max(0, initial=0)]), places)
         order = sort_order([keys, places])
