@@ -6,6 +6,7 @@ import pytest
 import whirl
 from tests.engine.test_work import figures
 from whirl.executor.context import ClauseContext
+from whirl.executor.recursion.rounds import Walk
 
 ROWS = 3000
 
@@ -89,6 +90,15 @@ def test_a_round_scans_only_the_edges_that_it_can_follow(name, monkeypatch):
     rules = "Path(b) ?- Edge(a, b), a = 19800. Path(d) ?- Path(b), Edge(b, c), Edge(c, d), d != 0."
     assert len(chain(20_000, name).query(rules)) == 100
     assert sum(each.estimate for each in scanned) < 400
+
+
+def test_a_walk_reads_the_copies_of_an_edge_about_once(monkeypatch):
+    read, run = [], Walk.run
+    monkeypatch.setattr(Walk, "run", lambda *given: read.append(found := run(*given)) or found)
+    db = whirl.Database()
+    db.load("Edge", {"a": [*range(40)] * 100, "b": [*range(1, 41)] * 100})
+    assert len(db.query(PATHS["left"])) == 820
+    assert sum(len(head.scores) for head in read if head) <= 4000 + 820
 
 
 def test_a_seeded_answer_can_be_explained():

@@ -31,6 +31,8 @@ FILTERS = {
         *("abs(i / 10 - j / 10) <= 0.1", "abs(i - j) < n", "abs(i - j) + abs(m - n) < 6", "-(i - j) {} 2"),
         *(
             "f - d {} 1",
+            "abs(abs(i - j) - 5) {} 2",
+            "i - j = m - n",
             "abs(date(d) - f) <= 1",
             "g = j - i ∧ g >= 0 ∧ g <= 5",
             "i - j {} null",

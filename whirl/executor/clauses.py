@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, best_first, group, is_sorted, sort_order
+from whirl.columns.arrays import Floats, Ints, all_ones, best_first, group, is_sorted, sort_order
 from whirl.columns.column import Column, concatenate
 from whirl.columns.keys import is_key, keys_of
 from whirl.columns.relation import Relation
@@ -86,14 +86,14 @@ class ClauseRun:
         `found` may be used up.
         """
         allocators.release_before(len(found))
+        if len(found) > _MANY and is_sorted(found.row_order[:1]):
+            was_in_order = is_sorted(found.row_order)
+            if self.clause.cut.by or not all_ones(found.scores):
+                found = found.reordered(sort_order(self._collector.ranking(found)[: -len(found.rows)]))
+            if was_in_order:
+                return found
         keys = self._collector.ranking(found)
-        if is_sorted(found.row_order):
-            keys = keys[: len(keys) - len(found.rows)]
-        if is_sorted(keys):
-            return found
-        order = sort_order(keys)
-        del keys
-        return found.reordered(order)
+        return found if is_sorted(keys) else found.take(sort_order(keys))
 
     @property
     def rows_are_distinct(self) -> bool:

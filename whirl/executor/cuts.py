@@ -75,7 +75,8 @@ class Collector:
 
     def ranking(self, batch: Derivations) -> list[Ints]:
         """The sort keys that put the best derivation first."""
-        return [*(key(batch) for key in self._by), best_first(batch.scores), *batch.row_order]
+        by_score = [] if all_ones(batch.scores) else [best_first(batch.scores)]
+        return [*(key(batch) for key in self._by), *by_score, *batch.row_order]
 
     def _group_keys(self, batch: Derivations) -> list[Ints]:
         return [keys_of(term.over(batch)) for term in self._per]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints, end_to_end, gathered
+from whirl.columns.arrays import Floats, Ints, all_ones, end_to_end, gathered
 
 
 @dataclass(slots=True)
@@ -33,10 +33,18 @@ class Derivations:
             {tag: gathered(values, places) for tag, values in self.tags.items()},
         )
 
-    def beside(self, partners: "Derivations") -> "Derivations":
-        """Each joined with the partner in its place."""
-        rows, named = self.rows | partners.rows, self.similarities | partners.similarities
-        return Derivations(self.scores * partners.scores, rows, named, self.tags)
+    def beside(self, items: "Derivations", places: Ints, similarities: Floats | None = None) -> "Derivations":
+        """Each joined with the item at its place."""
+        factors = None if similarities is None or all_ones(similarities) else similarities
+        if len(items) > len(places) or not all_ones(items.scores):
+            own = gathered(items.scores, places)
+            factors = own if factors is None else factors * own
+        return Derivations(
+            self.scores if factors is None else self.scores * factors,
+            self.rows | {atom: gathered(rows, places) for atom, rows in items.rows.items()},
+            self.similarities | {index: gathered(each, places) for index, each in items.similarities.items()},
+            self.tags,
+        )
 
     def reordered(self, order: Ints) -> "Derivations":
         """`take`, but the batch is used up, a column at a time, so that memory does not double."""

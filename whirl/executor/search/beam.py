@@ -203,7 +203,8 @@ class JoinSearch:
             batch, place = pending.pop()
             self._run.check_time()
             if place == len(self._steps):
-                batch.scores = round_scores(batch.scores) if self._is_last else batch.scores
+                if self._is_last and not all_ones(batch.scores):
+                    batch.scores = round_scores(batch.scores)
                 yield batch
                 continue
             own_floors = np.maximum(floors[batch.tags[ORIGIN]], self._collector.floor)

@@ -6,6 +6,7 @@ that the step's checks leave with fewer than k is searched again, wider.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Ranking:
     def best(self, batch: Derivations) -> Iterator[Derivations]:
         """Each derivation's k best extensions, and no others if it is exact."""
         run, is_exact = runtime.current(), self.is_exact_for(batch)
-        ties = None if is_exact else self._ties()
+        ties = None if is_exact else self._ties
         pending = [(batch, self._k if is_exact else self._k + 1)]
         while pending:
             run.check_time()
@@ -89,6 +90,7 @@ class Ranking:
             if len(unsure):
                 pending.append((batch.take(unsure), width * WIDENING))
 
+    @cached_property
     def _ties(self) -> Ints:
         """A number for each item, which rises where the keys change."""
         keys = [key[self._order] for key in self._keys] or [np.zeros(len(self._order), np.int64)]
@@ -98,7 +100,7 @@ class Ranking:
         """The extensions of the derivations for which this width is enough, and the places of the others."""
         lists = self._link.hits(batch, np.zeros(len(batch)), width, ALL, None)
         parents = np.arange(len(batch)).repeat(lists.counts)
-        found = batch.take(parents).beside(self._items.take(lists.items))
+        found = batch.take(parents).beside(self._items, lists.items)
         found.tags |= {ORIGIN: parents, _PLACE: lists.items}
         found = self._context.check(found, self._step.checks, self._work)
         found = replace(found, scores=round_scores(found.scores))

@@ -116,7 +116,9 @@ class Extender:
             else:
                 parents = np.arange(len(batch)).repeat(lists.counts)
                 places = ranges(lists.starts, lists.counts)
-            items, similarities = gathered(lists.items, places), gathered(lists.similarities, places)
+            items, similarities = gathered(lists.items, places), np.broadcast_to(1.0, len(places))
+            if self.step.similarity is not None:
+                similarities = gathered(lists.similarities, places)
             extended = self._joined(batch.take(parents), items, similarities)
             if frontiers is not None:
                 counts = np.bincount(extended.tags[ORIGIN])
@@ -171,9 +173,7 @@ class Extender:
         return matrix
 
     def _joined(self, batch: Derivations, items: Ints, similarities: Floats) -> Derivations:
-        partners = self.items.take(items)
-        partners.scores *= similarities
-        batch = batch.beside(partners)
+        batch = batch.beside(self.items, items, similarities)
         for index in self.step.together or (self.step.similarity, self.step.second):
             if index is not None and self._context.clause.similarities[index].is_named:
                 is_alone = self.step.second is None and not self.step.together
