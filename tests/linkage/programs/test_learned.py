@@ -8,6 +8,7 @@ import pytest
 import whirl
 from tests.linkage.people import f1, groups_of, pairs_of, table
 from tests.linkage.running import COLUMNS, run, sides, written
+from whirl.executor.cuts import Collector
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,21 @@ def test_the_printed_program_gives_the_pairs_of_a_join(tmp_path, options):
         (row[2], row[10], f"{row[-1]:.6f}") for row in rows
     )
     assert "--exact" not in options or all(line[5] == line[13] for line in lines)
+
+
+def test_one_to_one_pairs_off_copies_as_its_program_does_without_forming_their_pairs(tmp_path, monkeypatch):
+    left, right = sides(80)
+    numbered = [left[0] | {"thing": f"copy {at}"} | ({} if at % 9 else {"city": ""}) for at in range(300)]
+    files = [
+        written(tmp_path / name, [*rows[:9], *numbered[:copies], *rows[9:], *numbered[-copies // 4 :]])
+        for name, rows, copies in (("l.csv", left, 200), ("r.csv", right, 150))
+    ]
+    sizes, finish = [], Collector.finish
+    monkeypatch.setattr(Collector, "finish", lambda own: sizes.append(len(found := finish(own))) or found)
+    result = whirl.join(*files, one_to_one=True, ignore="thing")
+    assert max(sizes) < 2000
+    assert [row[2:] for row in sorted(whirl.Database().query(result.query))] == list(result)
+    assert len(result) > 180
 
 
 @pytest.mark.parametrize("options", [{}, {"min": 0.9}, {"exact": "city"}, {"on": ["surname"], "learn": True}])

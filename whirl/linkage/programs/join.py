@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, offsets_of, sort_order
+from whirl.columns.arrays import Floats, Ints, offsets_of
 from whirl.database import Database
 from whirl.errors import counted
-from whirl.jobs.programs import answers, call, fresh_names, labelled, positions, rule
+from whirl.jobs.programs import call, fresh_names, labelled, rule
 from whirl.jobs.tally import Tally
 from whirl.linkage.programs.formula import FormulaScorer
 from whirl.linkage.programs.join_rules import REPEAT, FormulaSearch, JoinRules, RowPairs
@@ -131,9 +131,7 @@ class JoinProgram:
             return
         # The best pairs are settled first, so those under the threshold change none above it.
         rules = replace(self._rules, least=min(self._rules.least, _LEAST_OFFERED))
-        [(rows, [partners], scores)] = answers(self.scorer.database(), f"{rules.text}\n?- Pair(i, j).")
-        pairs = RowPairs(rows, positions(partners), scores, np.empty((len(rows), 0)))
-        self.offered = pairs = pairs.take(sort_order([rows]))
+        self.offered = pairs = rules.pairs(self.scorer.database())
         yield self._assemble(self._left.table, 0, pairs.take(pairs.scores + ALLOWANCE >= self._rules.least))
 
     def _in_batches(self, formula: FormulaScorer) -> Iterator[_Lines]:

@@ -1,4 +1,4 @@
-"""The rules behind a join, and a faster way to their pairs under the formula."""
+"""The rules behind a join, and faster ways to their pairs."""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from whirl.columns.arrays import (
 from whirl.columns.column import Column
 from whirl.columns.relation import arrays_of
 from whirl.database import Database
-from whirl.jobs.programs import answers, call, key_of, positions, rule
+from whirl.jobs.programs import Answer, answers, call, key_of, positions, rule
 from whirl.kernels.relational.graphs import match_with_copies
 from whirl.linkage.programs.formula import FormulaScorer
 from whirl.linkage.programs.scorer import ANSWER, PairScorer
@@ -83,23 +83,37 @@ class JoinRules:
     @property
     def text(self) -> str:
         """They define `Pair`, of row numbers."""
-        searches = [self.search(NEAR), self._options]
         if not self.one_to_one:
             best = f"{self.pair('Pair')} ?- {self.pair('Option', '_')} top {self.count} per i."
             answered = [f'Pair(i, j) ?- {ANSWER}(i, j, "yes").'] if self.scorer.has_labels else []
-            return "\n".join(["\n\n".join(searches), best, *answered])
+            return "\n".join([self._options, best, *answered])
         candidates = ["Left(@row: i)", "Copy(j, k)", self.pair("Best", "same", partner="k")]
         settling = [
-            f"{self.pair('Best', 'same')} ?- {self.pair('Option', 'same')} top {self.count} per i.",
             rule(self.pair("Candidate"), candidates, "top all by same"),
             f"{self.pair('Pair')} ?- {call('one_to_one', ['Candidate', 'i', 'j', *self.scores])}.",
         ]
-        return "\n\n".join([self._copies, *searches, "\n".join(settling)])
+        return "\n".join([self._best, *settling])
+
+    def pairs(self, database: Database) -> "RowPairs":
+        """`Pair`, in the order of the left rows, without the `Candidate` for each copy of a right row."""
+        if not self.one_to_one:
+            [found] = answers(database, f"{self.text}\n?- {self.pair('Pair')}.")
+            return RowPairs.of(found).take(sort_order([found.rows]))
+        best, copy = answers(database, f"{self._best}\n?- {self.pair('Best', 'same')}.\n?- Copy(j, k).")
+        offered = RowPairs.of(best._replace(columns=best.columns[:-1]))
+        copies = group([positions(copy.columns[0])[sort_order([copy.rows])]], len(copy.rows))
+        return offered.one_to_one(-arrow.to_numpy(best.columns[-1]), copies)
+
+    @property
+    def _best(self) -> str:
+        best = f"{self.pair('Best', 'same')} ?- {self.pair('Option', 'same')} top {self.count} per i."
+        return "\n\n".join([self._copies, self._options, best])
 
     @property
     def _options(self) -> str:
         tiers = list(self.tiers)
-        lines = ["# Of rows that tie, an identical one comes first.", *map(self.search, tiers[:-1])]
+        lines = [self.search(NEAR), "", "# Of rows that tie, an identical one comes first."]
+        lines += map(self.search, tiers[:-1])
         for place, tier in enumerate(tiers):
             unseen = [f"not {earlier}(i: i, j: j)" for earlier in tiers[:place]]
             head = self.pair("Option", f"same: {len(tiers) - 1 - place}")
@@ -140,8 +154,25 @@ class RowPairs(NamedTuple):
     scores: Floats
     factors: Floats
 
+    @classmethod
+    def of(cls, answer: Answer) -> "RowPairs":
+        rows, (partners, *columns), scores = answer
+        factors = np.array([arrow.to_numpy(column) for column in columns]).reshape(len(columns), len(rows))
+        return cls(rows, positions(partners), scores, factors.T)
+
     def take(self, which: Ints | Mask) -> "RowPairs":
         return RowPairs(self.left[which], self.right[which], self.scores[which], self.factors[which])
+
+    def one_to_one(self, tiers: Ints, copies: Groups) -> "RowPairs":
+        """Best first, then by tier and by row, each left row takes a free copy of a right row."""
+        keys = [best_first(self.scores), tiers, self.left]
+        order = sort_order(keys)
+        runs = np.append(np.flatnonzero(run_starts([key[order] for key in keys])), len(order))
+        bounds, members = offsets_of(np.bincount(copies.labels)), sort_order([copies.labels])
+        edges, partners = np.full((2, self.left.max(initial=0) + 1), -1)
+        sources, sets = self.left[order], copies.labels[self.right[order]]
+        match_with_copies(runs, sources, sets, members, bounds[:-1].copy(), bounds[1:], edges, partners)
+        return self.take(order[edges[edges >= 0]])._replace(right=partners[edges >= 0])
 
 
 class FormulaSearch:
@@ -168,15 +199,7 @@ class FormulaSearch:
         return pairs.take(rank_in_run(pairs.left) < self._rules.count)
 
     def one_to_one(self, left: pa.Table, offered: RowPairs) -> RowPairs:
-        """Best first, then by tier and by row, each left row takes a right row that is still free."""
-        keys, copies = [best_first(offered.scores), self._tiers(left, offered), offered.left], self.copies
-        order = sort_order(keys)
-        runs = np.append(np.flatnonzero(run_starts([key[order] for key in keys])), len(order))
-        bounds, members = offsets_of(np.bincount(copies.labels)), sort_order([copies.labels])
-        edges, partners = np.full(len(left), -1), np.full(len(left), -1)
-        sources, sets = offered.left[order], copies.labels[offered.right[order]]
-        match_with_copies(runs, sources, sets, members, bounds[:-1].copy(), bounds[1:], edges, partners)
-        return offered.take(order[edges[edges >= 0]])._replace(right=partners[edges >= 0])
+        return offered.one_to_one(self._tiers(left, offered), self.copies)
 
     @cached_property
     def copies(self) -> Groups:
@@ -196,13 +219,7 @@ class FormulaSearch:
     def _search(self, left: pa.Table, tiers: list[str]) -> RowPairs:
         self._database.load("Left", left)
         program = "\n".join(f"{self._rules.search(tier)}\n?- {self._rules.pair(tier)}." for tier in tiers)
-        parts = []
-        for rows, (partners, *columns), scores in answers(self._database, program):
-            factors = np.array([arrow.to_numpy(column) for column in columns]).reshape(
-                len(columns), len(rows)
-            )
-            parts.append(RowPairs(rows, positions(partners), scores, factors.T))
-        return _together(parts)
+        return _together([*map(RowPairs.of, answers(self._database, program))])
 
     def _doubtful(self, left: pa.Table, near: RowPairs) -> Ints:
         """The left rows that have an identical right row, and another partner that could tie with it."""
