@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from whirl.linkage.api import dedupe, join
     from whirl.linkage.kinds.base import Kind, Level
     from whirl.linkage.kinds.custom import register_kind
+    from whirl.linkage.store.api import resolve
     from whirl.result import Result
     from whirl.similarity.registry import register_encoder, register_measure
 
@@ -34,6 +35,7 @@ __all__ = [
     "register_encoder",
     "register_kind",
     "register_measure",
+    "resolve",
 ]
 
 # Imported on first use, so that `whirl --help` loads neither Arrow nor Numba.
@@ -53,6 +55,7 @@ _HOMES = {
     "register_encoder": "whirl.similarity.registry",
     "register_kind": "whirl.linkage.kinds.custom",
     "register_measure": "whirl.similarity.registry",
+    "resolve": "whirl.linkage.store.api",
 }
 
 

@@ -63,7 +63,7 @@ def test_a_lookup_names_its_faults():
 
 
 def found_by(index, rows, first=0):
-    (new, old), probabilities = index.predict(columns_of(rows))
+    (new, old), probabilities = index.predict(columns_of(rows)).matches
     return dict(zip(zip((new + first).tolist(), old.tolist(), strict=True), probabilities, strict=True))
 
 
@@ -75,7 +75,7 @@ def test_a_batch_finds_what_single_lookups_find(shape, left_rows):
     stack = (
         stack_of(copies[100 : 100 + left_rows], indexed) if left_rows else stack_of(indexed + copies[100:140])
     )
-    index = Index(fit(stack))
+    index = Index.of(fit(stack))
     batch = [*copies[:20], *rows[200:210], copies[0], rows[1], dict.fromkeys(rows[0])]
     together, alone = found_by(index, batch), {}
     for at, row in enumerate(batch):

@@ -53,6 +53,8 @@ def unpack(image: Octets, given: Sequence[object] = ()) -> Any:
                 return pa.ipc.open_stream(pa.py_buffer(restore(stream))).read_next_batch().column(0)
             case ["tuple" | "list" | "frozenset" as kind, items]:
                 return {"tuple": tuple, "list": list, "frozenset": frozenset}[kind](map(restore, items))
+            case ["dict", items]:
+                return dict(map(restore, items))
             case ["record", module, name, parts]:
                 return _record(module, name, {field: restore(part) for field, part in parts.items()})
         return node
@@ -80,6 +82,8 @@ class _Packer:
             return ["arrow", self.describe(_stream_of(value))]
         if kind in (tuple, list, frozenset):
             return [kind.__name__, [*map(self.describe, sorted(value) if kind is frozenset else value)]]
+        if kind is dict:
+            return ["dict", [*map(self.describe, value.items())]]
         parts = {field: self.describe(part) for field, part in _parts_of(value).items()}
         return ["record", _STORED_AS.get(kind.__module__, kind.__module__), kind.__name__, parts]
 

@@ -5,6 +5,7 @@ The matcher is not called from here. `result` runs the program, whose `~[learned
 
 import os
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from whirl.formats.paths import StrPath, is_address, shown
 from whirl.jobs.inputs import Input
 from whirl.linkage.clustering.constraints import NO_LABELS
 from whirl.linkage.explanation import summary_of
-from whirl.linkage.lookup import RecordLookup
+from whirl.linkage.lookup import RecordLookup, best_rows
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.output import Output
 from whirl.linkage.programs.dedupe import DedupeProgram
@@ -186,7 +187,7 @@ class Pipeline:
             if settings.link_only and settings.top is None and not settings.one_to_one:
                 result.notices += _on_further_partners(matcher, least)
         result.summary, result.quality = summary_of(matcher, self.schema), quality
-        result._finder = RecordLookup(space, self.schema, least, names)
+        result._finder = partial(best_rows, RecordLookup.of(self.schema, matcher), least, names)
         return result
 
     def _quality(self, threshold: float | None = None) -> Quality:
@@ -231,10 +232,7 @@ def _scorer(
     if not settings.is_learned:
         return FormulaScorer(Schema.as_named(left, right, settings), settings, progress)
     if settings.model is None:
-        schema = Schema.of(left, right, settings)
-        if not settings.on:
-            schema = schema.without_unrelated([*map(str, settings.kinds or ())])
-        return LearnedScorer(schema, settings, progress, None)
+        return LearnedScorer(Schema.chosen(left, right, settings), settings, progress, None)
     fields, model = read_model(settings.model)
     if (model.probing is not None) != settings.link_only:
         raise WhirlError(f"the model was made by {'dedupe' if settings.link_only else 'join'}", hint=AFRESH)

@@ -1,141 +1,243 @@
-"""Scores a batch of new records against a fitted table.
+"""Scores new records against a fitted table, in a time that follows their number.
 
-The batch and its candidates make a small table. It goes through the same comparison and scoring as any
-other, but with the word weights and the value counts of the whole.
+They and their candidates make a small table. It goes through the same comparison and scoring as any other,
+but with the word weights and the value counts of the whole.
 """
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from whirl.columns.arrays import Ints, offsets_of, ranges, sort_order
 from whirl.columns.column import Column
 from whirl.kernels.search.scores import round_scores
-from whirl.linkage.blocking.index import Directory, TermIndex, Terms, terms_of
-from whirl.linkage.comparison import Comparer
-from whirl.linkage.lexicon import frequencies_of, lexicon_of
+from whirl.linkage.blocking.index import TermIndex, terms_of
+from whirl.linkage.kinds.base import Kind
 from whirl.linkage.matcher import Matcher
-from whirl.linkage.records import Cells, Field, Records
-from whirl.linkage.scoring.features import Estimates, Frequencies
-from whirl.linkage.scoring.network import networks
-from whirl.linkage.scoring.scorer import Passes, Screen
+from whirl.linkage.records import (
+    Cells,
+    Convention,
+    Field,
+    Records,
+    Stack,
+    blocks_of,
+    distinct_records,
+    normalize,
+)
+from whirl.linkage.scoring.background import Background, Sampled
+from whirl.linkage.scoring.model import Model
 from whirl.linkage.scoring.scores import Scores
 from whirl.linkage.tables import Matches, Pairs, distinct_keys
-from whirl.similarity.tfidf.weights import WeightedTexts, weigh
 
-_GRAM_WEIGHT, _FEW_FIELDS = 0.5, 3
+# Among few fields, one misspelled word may be all there is to go by. A small table can afford 3-grams anyway.
+_FEW_FIELDS, _FEW_WORDS = 3, 5e5
+
+
+class Segment(NamedTuple):
+    """Searchable records. Row r is the record `of_rows[r]`; record n has the `rows` from `starts[n]`."""
+
+    cells: list[Cells]
+    blocks: Ints | None
+    terms: TermIndex
+    of_rows: Ints
+    rows: Ints
+    starts: Ints
+
+    @classmethod
+    def of(cls, records: Records, has_grams: bool) -> Self:
+        """Of the right source, or of the whole table."""
+        cells, kinds = [field.cells for field in records.fields], [field.kind for field in records.fields]
+        searched = range(records.probes) if records.probing == 1 else records.targets
+        terms = TermIndex.of(terms_of(cells, kinds, records.blocks, has_grams), searched)
+        of_rows = records.of_rows[1]
+        starts = offsets_of(np.bincount(of_rows + 1, minlength=len(records) + 1))[1:]
+        return cls(cells, records.blocks, terms, of_rows, sort_order([of_rows]), starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """All that an `Index` needs beside the model. It is made of arrays, so a database can keep it."""
+
+    segment: Segment
+    background: Background
+    conventions: Sequence[dict[int, Convention]]
+    has_grams: bool
+    size: int
+
+    @classmethod
+    def of(cls, matcher: Matcher) -> Self:
+        records = matcher.records
+        has_grams = len(records.fields) <= _FEW_FIELDS or len(records.bags.values) <= _FEW_WORDS
+        segment, background = Segment.of(records, has_grams), Background.of(matcher.passes)
+        return cls(segment, background, records.conventions, has_grams, records.size)
+
+
+class Prediction(NamedTuple):
+    """Pairs of a new row and a row of the index. Each stands at one of the `places` among the `scores`."""
+
+    matches: Matches
+    scores: Scores | None
+    places: Ints
 
 
 class Index:
-    """Of the right source, or of the whole table. `exact` are its columns that must be equal."""
+    """The fitted table's rows, and after them any `later` ones, whose sources are numbered as its own are."""
 
-    def __init__(self, matcher: Matcher, exact: Sequence[Column] = ()) -> None:
-        self._matcher, self._whole = matcher, matcher.passes.screen
-        self._records = records = matcher.records
-        of_rows = records.of_rows[1]
-        self._rows = sort_order([of_rows])
-        self._starts = offsets_of(np.bincount(of_rows + 1, minlength=len(records) + 1))[1:]
-        self._words, self._frequencies = Directory(records.words), np.append(frequencies_of(records), 0)
-        self._values = [Directory(field.values.texts) for field in records.fields]
-        firsts = np.append(self._rows, 0)[self._starts[:-1]].clip(max=max(len(of_rows) - 1, 0))
-        self._keys = [Column(column.take(firsts).texts) for column in exact if len(column)]
-        self._key_values = [Directory(key.distinct) for key in self._keys]
-        searched = range(records.probes) if records.probing == 1 else records.targets
-        # Among few fields, one misspelled word may be all there is to go by.
-        self._with_grams = list(self._whole.comparer.vectors) if len(records.fields) <= _FEW_FIELDS else []
-        vectors = self._whole.comparer.vectors
-        self._index = TermIndex(self._terms(records, vectors, self._keys), len(records), searched)
+    def __init__(
+        self,
+        names: Sequence[str],
+        kinds: Sequence[Kind],
+        model: Model,
+        fitted: Fitted,
+        later: Stack | None = None,
+    ) -> None:
+        self._names, self._model, self._fitted = names, model, fitted
+        self._normalizers = [
+            own[0].normalizer(kind) for own, kind in zip(fitted.conventions, kinds, strict=True)
+        ]
+        self._kinds, self._segments = [each.kind for each in self._normalizers], [fitted.segment]
+        if later is not None and len(later.sources):
+            self._segments.append(Segment.of(normalize(later, known=fitted.conventions), fitted.has_grams))
+        self._first_records = offsets_of(np.array([segment.terms.size for segment in self._segments]))
+        self._first_rows = offsets_of(np.array([len(segment.rows) for segment in self._segments]))
+        self._sums, self._lock = np.zeros(self._first_records[-1], np.float32), threading.Lock()
 
-    def predict(self, columns: Sequence[Column], exact: Sequence[Column] = ()) -> Matches:
-        """Pairs of a new row and a row of the index. The new rows are written as the first source's are."""
-        cells = [read(column) for read, column in zip(self._records.normalizers, columns, strict=True)]
-        batch = self._table_of(cells, len(columns[0]))
-        pairs = self._index.candidates(
-            self._terms(batch, self._vectors(batch, self._with_grams), exact), len(batch)
+    @classmethod
+    def of(cls, matcher: Matcher) -> Self:
+        fields = matcher.records.fields
+        return cls(
+            [each.name for each in fields], [each.kind for each in fields], matcher.model, Fitted.of(matcher)
         )
-        for own, key, values in zip(exact, self._keys, self._key_values, strict=False):
-            pairs = pairs.take(values.find(own.distinct)[own.codes[pairs.ones]] == key.codes[pairs.others])
-        (new, records), probabilities = self._scored(cells, pairs)
-        sizes = self._starts[records + 1] - self._starts[records]
-        rows = self._rows[ranges(self._starts[records], sizes)]
-        return Matches(Pairs(new.repeat(sizes), rows), round_scores(probabilities).repeat(sizes))
 
-    def _scored(self, cells: Sequence[Cells], candidates: Pairs) -> Matches:
-        """Pairs of a new row and a record."""
-        whole, found, count = self._records, distinct_keys(candidates.others), len(cells[0].places)
-        if not len(found):
-            return Matches(candidates, np.empty(0))
+    def predict(self, columns: Sequence[Column], exact: Sequence[Column] = ()) -> Prediction:
+        """The new rows are written as the first source's are.
+
+        The later passes expect as many matches as the fit had. That holds for more of a join's left rows.
+        But one table's duplicates say nothing of what is looked up in it, so there the first pass decides.
+        """
+        cells = [read(column) for read, column in zip(self._normalizers, columns, strict=True)]
+        candidates, count = self._candidates(cells, blocks_of(exact)), len(columns[0])
+        if not len(found := distinct_keys(candidates.others)):
+            return Prediction(Matches(candidates, np.empty(0)), None, found)
         # The probes come first, so the batch comes last where the indexed source is the probing one.
-        way, first_new, first_found = (-1, len(found), 0) if whole.probing == 1 else (1, 0, count)
-        stacked = [
-            Cells.stacked([own, field.cells_at(found)][::way])
-            for own, field in zip(cells, whole.fields, strict=True)
+        probing = self._model.probing
+        way, first_new, first_found = (-1, len(found), 0) if probing == 1 else (1, 0, count)
+        stacked = [Cells.stacked(both[::way]) for both in zip(cells, self._cells_at(found), strict=True)]
+        records = Records(self._fields(stacked), first_new or first_found, probing or 0, self._fitted.size)
+        origins = np.concatenate([np.full(count, -1), self._origins(found)][::way])
+        sample = Sampled(self._fitted.background, records, origins)
+        pairs = Pairs(
+            *(first_new + candidates.ones, first_found + found.searchsorted(candidates.others))[::way]
+        )
+        scores = Scores.of(
+            sample.first_pass(pairs, keeps_all=True) if probing is None else sample.all_passes(pairs)
+        )
+        places, probabilities = scores.possible(self._model.correction)
+        new, old = scores.comparisons.pairs.take(places)[::way]
+        owners, rows = self.rows_of(found[old - first_found])
+        matches = Matches(Pairs(new[owners] - first_new, rows), round_scores(probabilities)[owners])
+        return Prediction(matches, scores, places[owners])
+
+    def neighbours(self, records: Ints) -> Matches:
+        """Some of the index's own records with their candidates, by the first pass."""
+        candidates = self._candidates(self._cells_at(records), self._blocks_at(records))
+        pairs = Pairs(records[candidates.ones], candidates.others)
+        count = int(self._first_records[-1])
+        pairs = Pairs.of(distinct_keys(pairs.take(pairs.ones != pairs.others).keys(count)), count)
+        if not len(found := distinct_keys(np.concatenate(pairs))):
+            return Matches(pairs, np.empty(0))
+        table = Records(self._fields(self._cells_at(found)), len(found), None, self._fitted.size)
+        passes = Sampled(self._fitted.background, table, self._origins(found)).first_pass(
+            Pairs(*map(found.searchsorted, pairs))
+        )
+        (ones, others), probabilities = Scores.of(passes).matches(self._model.correction)
+        return Matches(Pairs(found[ones], found[others]), probabilities)
+
+    def matcher(self, rows: Ints, candidates: Pairs, exclusive: Ints) -> Matcher:
+        """Of some rows, as one table. Their records have these `candidates`, and their sources these bits."""
+        of_rows = self.records_of(rows)
+        found = distinct_keys(of_rows[of_rows >= 0])
+        places = np.where(of_rows < 0, -1, found.searchsorted(of_rows))
+        fields, blocks = self._fields(self._cells_at(found)), self._blocks_at(found)
+        for field in fields:
+            field.codes, field.tags = np.append(field.codes, -1)[places], np.append(field.tags, 0)[places]
+        blocks = None if blocks is None else np.append(blocks, -1)[places]
+        records = distinct_records(fields, blocks, exclusive, size=self._fitted.size)
+        # Copies may be one record here and two in the index, or the other way round.
+        origins, own = np.full(len(records) + 1, -1), records.of_rows[0]
+        np.maximum.at(origins, own, self._origins(of_rows))
+        pairs = _between_copies(candidates, of_rows, own)
+        pairs = pairs.take((pairs.ones != pairs.others) & records.may_match(pairs))
+        passes = Sampled(self._fitted.background, records, origins[:-1]).all_passes(pairs)
+        return Matcher(self._model, passes, Scores.of(passes), is_learning=False)
+
+    def records_of(self, rows: Ints) -> Ints:
+        """Of ascending rows. A blank one has -1."""
+        parts = zip(self._segments, self._first_records, _split(rows, self._first_rows), strict=False)
+        return np.concatenate(
+            [np.where((own := each.of_rows[at]) < 0, -1, own + first) for each, first, at in parts]
+        )
+
+    def rows_of(self, records: Ints) -> tuple[Ints, Ints]:
+        """The rows of these records, each with its record's place."""
+        owners, rows = [], []
+        for segment, first, first_row in zip(
+            self._segments, self._first_records, self._first_rows, strict=False
+        ):
+            places = np.flatnonzero((records >= first) & (records < first + segment.terms.size))
+            starts = segment.starts[records[places] - first]
+            sizes = segment.starts[records[places] - first + 1] - starts
+            owners.append(places.repeat(sizes))
+            rows.append(first_row + segment.rows[ranges(starts, sizes)])
+        return np.concatenate(owners), np.concatenate(rows)
+
+    def _candidates(self, cells: Sequence[Cells], blocks: Ints | None) -> Pairs:
+        terms, found = terms_of(cells, self._kinds, blocks, self._fitted.has_grams), []
+        for segment, first in zip(self._segments, self._first_records, strict=False):
+            with self._lock:
+                pairs = segment.terms.candidates(terms, self._sums)
+            if blocks is not None and segment.blocks is not None:
+                pairs = pairs.take(blocks[pairs.ones] == segment.blocks[pairs.others])
+            found.append(Pairs(pairs.ones, first + pairs.others))
+        return Pairs.stacked(found)
+
+    def _cells_at(self, records: Ints) -> list[Cells]:
+        """Of ascending records."""
+        parts = list(zip(self._segments, _split(records, self._first_records), strict=True))
+        parts = [(segment, at) for segment, at in parts if len(at)] or parts[:1]
+        return [
+            Cells.stacked([each.cells[place].take(at) for each, at in parts])
+            for place in range(len(self._kinds))
         ]
-        origins = np.concatenate([np.full(count, -1), found][::way])
-        places = first_found + found.searchsorted(candidates.others)
-        pairs = Pairs(*(first_new + candidates.ones, places)[::way])
-        if not whole.link_only:
-            pairs = Pairs.stacked([pairs, _among_rivals(candidates.ones, places, len(origins))])
-        scores = self._scores(self._table_of(stacked, first_new or first_found), origins, pairs)
-        (one, other), probabilities = scores.matches(self._matcher.model.correction)
-        new, old = np.where(origins[one] < 0, (one, other), (other, one))
-        return Matches(Pairs(new - first_new, origins[old]), probabilities).take(origins[new] < 0)
 
-    def _table_of(self, cells: Sequence[Cells], probes: int) -> Records:
-        whole = self._records
-        fields = [
-            Field.of(field.name, field.kind, own) for field, own in zip(whole.fields, cells, strict=True)
-        ]
-        return Records(fields, probes, whole.probing, whole.size)
+    def _blocks_at(self, records: Ints) -> Ints | None:
+        parts = zip(self._segments, _split(records, self._first_records), strict=True)
+        blocks = [segment.blocks[at] for segment, at in parts if segment.blocks is not None]
+        return np.concatenate(blocks) if blocks else None
 
-    def _scores(self, records: Records, origins: Ints, pairs: Pairs) -> Scores:
-        """Among records that are these of the whole table; a new one has -1."""
-        whole, words, is_new = self._whole, self._words.find(records.words)[:-1], origins < 0
-        lexicon = lexicon_of(records, self._frequencies[words], len(self._records))
-        comparer = Comparer(records, lexicon, self._vectors(records, whole.comparer.vectors))
-        values = [
-            known.find(field.values.texts) for known, field in zip(self._values, records.fields, strict=True)
-        ]
-        new = Frequencies.of(records, is_new.astype(np.float64))
-        features = whole.features.for_others(records, whole.features.frequencies.with_new(new, values))
-        screen, fitted = Screen(comparer, features, whole.network), self._matcher.passes
-        crowding = np.where(is_new, fitted.crowding[origins[~is_new]].mean(), fitted.crowding[origins])
-        passes = Passes(screen, screen(pairs), crowding, fitted.decoys)
-        if records.link_only:
-            passes.add_long_shots()
-        for network, learned in zip(networks()[1:], fitted.learned, strict=True):
-            if not len(passes.screened.kept):
-                break
-            omissions = {
-                at: own.for_others(records.fields[at].word_matrix(), words)
-                for at, own in learned.omissions.items()
-            }
-            shares = np.where(is_new, 1, learned.shares[origins])
-            entities = learned.entities.with_new(new, values)
-            passes.score(network, Estimates(learned.round, learned.context, shares, entities, omissions))
-        return Scores.of(passes)
+    def _fields(self, cells: Sequence[Cells]) -> list[Field]:
+        return list(map(Field.of, self._names, self._kinds, cells))
 
-    def _vectors(self, records: Records, fields: Iterable[int]) -> dict[int, WeightedTexts]:
-        return {
-            at: weigh(records.fields[at].values.texts, self._whole.comparer.vectors[at].vocabulary)
-            for at in fields
-        }
-
-    def _terms(
-        self, records: Records, vectors: dict[int, WeightedTexts], exact: Sequence[Column]
-    ) -> list[Terms]:
-        terms = list(terms_of(records))
-        for place in self._with_grams:
-            codes, (offsets, grams, *_) = records.fields[place].codes, vectors[place].vectors
-            counts = np.where(codes < 0, 0, offsets[codes + 1] - offsets[codes])
-            owners, own = np.arange(len(records)).repeat(counts), grams[ranges(offsets[codes], counts)]
-            terms.append(Terms(vectors[place].vocabulary.terms, owners, own.astype(np.int64), _GRAM_WEIGHT))
-        return [*terms, *map(Terms.of, exact)]
+    def _origins(self, records: Ints) -> Ints:
+        """The statistics do not count the later rows."""
+        return np.where(records < self._first_records[1], records, -1)
 
 
-def _among_rivals(probes: Ints, places: Ints, count: int) -> Pairs:
-    """The pairs of each probe's candidates. In one table, the scorer reads what those are to each other."""
-    sizes = np.bincount(probes)[probes]
-    starts = probes.searchsorted(probes)
-    pairs = Pairs(places.repeat(sizes), places[ranges(starts, sizes)])
-    return Pairs.of(distinct_keys(pairs.take(pairs.ones < pairs.others).keys(count)), count)
+def _split(numbers: Ints, firsts: Ints) -> list[Ints]:
+    """Ascending numbers by the range that each is in, and counted from its start."""
+    bounds = numbers.searchsorted(firsts)
+    return [numbers[bounds[at] : bounds[at + 1]] - firsts[at] for at in range(len(firsts) - 1)]
+
+
+def _between_copies(pairs: Pairs, old: Ints, new: Ints) -> Pairs:
+    """Pairs of `old` numbers as distinct pairs of `new` ones. Each row has one of either, or -1."""
+    known, renumbered = np.divmod(distinct_keys((old << 32 | new)[new >= 0]), 2**32)
+    sides = list(pairs)
+    for side in (0, 1):
+        starts = known.searchsorted(sides[side])
+        counts = known.searchsorted(sides[side], "right") - starts
+        sides[side], sides[1 - side] = renumbered[ranges(starts, counts)], sides[1 - side].repeat(counts)
+    return Pairs.of(distinct_keys(Pairs(*sides).keys(len(new))), len(new))

@@ -1,6 +1,6 @@
 """The rows of all sources as the later stages see them: normalised, with copies counted once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -65,6 +65,11 @@ class Cells(NamedTuple):
         texts = pa.concat_arrays([part.texts for part in parts])
         return cls(texts, np.concatenate(places), np.concatenate([part.tags for part in parts]))
 
+    def take(self, rows: Ints) -> "Cells":
+        places = self.places[rows]
+        texts = self.texts.take(arrow.from_numpy(places, places >= 0))
+        return Cells(texts, np.arange(len(rows)), self.tags[rows])
+
 
 class Normalizer(NamedTuple):
     """Reads one source's column: by its own conventions, and without the `fillers` that it has for blanks."""
@@ -85,6 +90,18 @@ class Normalizer(NamedTuple):
         if tags is None or not tags.any():
             return Cells(texts, places, np.broadcast_to(np.int64(0), len(places)))
         return Cells(texts, places, np.append(tags, 0)[places])
+
+
+class Convention(NamedTuple):
+    """How one source writes a field: samples of its `own` texts and of all sources', and its fillers."""
+
+    own: pa.Array
+    pooled: pa.Array
+    fillers: pa.Array
+
+    def normalizer(self, kind: Kind) -> Normalizer:
+        own, pooled = (Sample(texts, len(texts) + 1) for texts in (self.own, self.pooled))
+        return Normalizer(kind.adapted(own, pooled), self.fillers)
 
 
 @dataclass(eq=False)
@@ -109,10 +126,9 @@ class Field:
     def has_words(self) -> bool:
         return self.kind.splits == "words"
 
-    def cells_at(self, records: Ints) -> Cells:
-        codes = self.codes[records]
-        texts = self.values.texts.take(arrow.from_numpy(codes, codes >= 0))
-        return Cells(texts, np.arange(len(codes)), self.tags[records])
+    @property
+    def cells(self) -> Cells:
+        return Cells(self.values.texts, self.codes, self.tags)
 
     def word_matrix(self) -> csr_array:
         """A row for each record, with 1 for each of its words."""
@@ -133,7 +149,8 @@ class Records:
 
     Row r of the left or the right is the record `of_rows[side][r]`, or -1 if it is blank. Of two sources,
     the side `probing` has the probes. Records match only within their `blocks`. `exclusive` has a bit for
-    each unique source. `size` is how many records a probe could match. `normalizers` read the first source.
+    each unique source. `size` is how many records a probe could match.
+    Each field has its `conventions`, by source.
     """
 
     fields: list[Field]
@@ -143,7 +160,7 @@ class Records:
     of_rows: tuple[Ints, Ints] = (np.empty(0, np.int64), np.empty(0, np.int64))
     blocks: Ints | None = None
     exclusive: Ints | None = None
-    normalizers: Sequence[Normalizer] = ()
+    conventions: Sequence[dict[int, Convention]] = ()
     words: pa.Array = field(init=False)
 
     def __post_init__(self) -> None:
@@ -188,68 +205,98 @@ class Records:
 
     def to_arrow(self) -> pa.Table:
         records = np.arange(len(self))
-        columns = [arrow.from_numpy(records), *(field.cells_at(records).texts for field in self.fields)]
+        columns = [arrow.from_numpy(records), *(field.cells.take(records).texts for field in self.fields)]
         return pa.Table.from_arrays(columns, ["record", *(field.name for field in self.fields)])
 
     def __str__(self) -> str:
         return printed(self.to_arrow())
 
 
-def normalize(stack: Stack, probing: int | None = None) -> Records:
-    """Of two sources the smaller is `probing`, unless one is named."""
+def normalize(
+    stack: Stack, probing: int | None = None, known: Sequence[dict[int, Convention]] = ()
+) -> Records:
+    """Of two sources the smaller is `probing`, unless one is named. Some conventions may be `known`."""
     run, sources = runtime.current(), stack.sources
     run.report("cleaning")
     _ = split_at_spaces(arrow.from_strings(["a"]))  # loads the kernels on this thread
     sizes = np.bincount(sources, minlength=1 + stack.link_only)
-    by_source = np.split(sort_order([sources]), np.cumsum(sizes)[:-1])
-    read = list(run.map(lambda at: _field(stack, at, by_source), range(len(stack.names))))
-    fields, keys = [field for field, _ in read], [Column(column.texts).codes for column in stack.exact]
-    is_usable = np.any([field.codes >= 0 for field in fields], 0) & np.all([key >= 0 for key in keys], 0)
-    rows, exclusive = _by_content(fields, np.flatnonzero(is_usable)), _bits(stack)
-    if stack.link_only:
-        probing = int(sizes.argmin()) if probing is None else probing
-        rows = rows[sort_order([(sources[rows] != probing).astype(np.int64)])]
-    # Equal rows are one record, unless they are known to be different things, or are to be compared.
-    apart = sources if stack.link_only else np.where(exclusive > 0, np.arange(len(sources)), -1)
-    tags = [field.tags for field in fields if field.tags.any()]
-    copies = group(
-        [each[rows] for each in (apart, *keys, *tags, *(field.codes for field in fields))], len(rows)
+    parts = enumerate(np.split(sort_order([sources]), np.cumsum(sizes)[:-1]))
+    by_source = {source: rows for source, rows in parts if len(rows) or not source}
+    read = list(
+        run.map(lambda at: _field(stack, at, by_source, known[at] if known else {}), range(len(stack.names)))
     )
-    firsts, of_rows = rows[copies.firsts], np.full(len(sources), -1)
+    probing = (int(sizes.argmin()) if probing is None else probing) if stack.link_only else None
+    fields, exclusive = [field for field, _ in read], exclusive_bits(sources, stack.unique)
+    records = distinct_records(fields, blocks_of(stack.exact), exclusive, probing, sizes[0])
+    records.conventions = [conventions for _, conventions in read]
+    return records
+
+
+def distinct_records(
+    fields: list[Field],
+    blocks: Ints | None,
+    exclusive: Ints,
+    probing: int | None = None,
+    left_rows: int = 0,
+    size: int | None = None,
+) -> Records:
+    """The `fields` have a value for each row, and are left with one for each record."""
+    is_usable = np.any([field.codes >= 0 for field in fields], 0) & (blocks is None or blocks >= 0)
+    rows, everyone = _by_content(fields, np.flatnonzero(is_usable)), np.arange(len(exclusive))
+    # Equal rows are one record, unless they are known to be different things, or are to be compared.
+    if probing is None:
+        apart = np.where(exclusive > 0, everyone, -1)
+    else:
+        apart = ((everyone >= left_rows) != probing).astype(np.int64)
+        rows = rows[sort_order([apart[rows]])]
+    keys = [apart, *(field.tags for field in fields if field.tags.any()), *(field.codes for field in fields)]
+    copies = group([each[rows] for each in (*keys, blocks) if each is not None], len(rows))
+    firsts, of_rows = rows[copies.firsts], np.full(len(everyone), -1)
     of_rows[rows] = copies.labels
     for each in fields:
         each.codes, each.tags = each.codes[firsts], _taken(each.tags, firsts)
-    probes = int((sources[firsts] == probing).sum()) if stack.link_only else len(firsts)
+    probes = len(firsts) if probing is None else int((apart[firsts] == 0).sum())
     return Records(
         fields,
         probes,
-        probing if stack.link_only else None,
-        len(firsts) - probes * stack.link_only + IMAGINED_RECORDS,
-        (of_rows[: sizes[0]], of_rows[sizes[0] :]) if stack.link_only else (of_rows, of_rows),
-        group([key[firsts] for key in keys], len(firsts)).labels if keys else None,
-        exclusive[firsts] if stack.unique else None,
-        [normalizer for _, normalizer in read],
+        probing,
+        size or len(firsts) - probes * (probing is not None) + IMAGINED_RECORDS,
+        (of_rows, of_rows) if probing is None else (of_rows[:left_rows], of_rows[left_rows:]),
+        None if blocks is None else blocks[firsts],
+        exclusive[firsts] if exclusive.any() else None,
     )
 
 
-def _field(stack: Stack, place: int, by_source: Sequence[Ints]) -> tuple[Field, Normalizer]:
+def blocks_of(exact: Sequence[Column]) -> Ints | None:
+    """A hash of each row's cells, which is the same in any table; or -1 if one is blank."""
+    if not exact:
+        return None
+    hashes = sum(hashes_of(column.texts) * np.uint64(2 * at + 1) for at, column in enumerate(exact))
+    is_given = np.all([column.present for column in exact], 0)
+    return np.where(is_given, np.asarray(hashes >> np.uint64(1)).view(np.int64), -1)
+
+
+def _field(
+    stack: Stack, place: int, by_source: Mapping[int, Ints], known: Mapping[int, Convention]
+) -> tuple[Field, dict[int, Convention]]:
     """Each source is read by itself, since each may spell its dates, or its blanks, in its own way."""
     column, kind = stack.columns[place], stack.kinds[place]
     if len(by_source) > 1:
-        columns = [Column(column.take(rows).texts) for rows in by_source]
+        columns = [Column(column.take(rows).texts) for rows in by_source.values()]
     else:
         columns = [column if column.rows is None and column.kind == "text" else Column(column.texts)]
-    samples = [Sample(own.distinct) for own in columns]
-    pooled = Sample(pa.concat_arrays([sample.texts for sample in samples]))
-    normalizers = [
-        Normalizer(kind.adapted(sample, pooled), fillers_of(own))
-        for own, sample in zip(columns, samples, strict=True)
-    ]
+    samples = [Sample(own.distinct).texts for own in columns]
+    pooled = known[0].pooled if known else Sample(pa.concat_arrays(samples)).texts
+    conventions = {
+        source: known.get(source) or Convention(sample, pooled, fillers_of(own))
+        for source, own, sample in zip(by_source, columns, samples, strict=True)
+    }
+    normalizers = [convention.normalizer(kind) for convention in conventions.values()]
     cells = Cells.stacked([normalizer(own) for normalizer, own in zip(normalizers, columns, strict=True)])
     if len(by_source) > 1:
-        order = sort_order([np.concatenate(by_source)])
+        order = sort_order([np.concatenate(list(by_source.values()))])
         cells = Cells(cells.texts, cells.places[order], cells.tags[order])
-    return Field.of(stack.names[place], normalizers[0].kind, cells), normalizers[0]
+    return Field.of(stack.names[place], normalizers[0].kind, cells), conventions
 
 
 def _by_content(fields: Sequence[Field], rows: Ints) -> Ints:
@@ -260,13 +307,13 @@ def _by_content(fields: Sequence[Field], rows: Ints) -> Ints:
     return rows[sort_order([np.asarray(hashes, np.uint64).view(np.int64) >> 24])]
 
 
-def _bits(stack: Stack) -> Ints:
+def exclusive_bits(sources: Ints, unique: Sequence[int]) -> Ints:
     """For each row, the bit of its source if that is unique."""
-    if len(stack.unique) > _MOST_UNIQUE:
+    if len(unique) > _MOST_UNIQUE:
         raise WhirlError(f"at most {_MOST_UNIQUE} sources can be `unique`")
-    bits = np.zeros(stack.sources.max(initial=0) + 1, np.int64)
-    bits[list(stack.unique)] = 1 << np.arange(len(stack.unique))
-    return bits[stack.sources]
+    bits = np.zeros(max([sources.max(initial=0), *unique]) + 1, np.int64)
+    bits[list(unique)] = 1 << np.arange(len(unique))
+    return bits[sources]
 
 
 def _taken(tags: Ints, places: Ints | Mask) -> Ints:

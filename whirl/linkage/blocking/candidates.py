@@ -104,9 +104,10 @@ def _nominees(
 def _terms(records: Records) -> Matrix:
     """A unit vector for each record, without the terms that no other has, numbered from rare to frequent."""
     parts, norms = [], np.zeros(len(records), np.float32)
+    blocks = None if records.blocks is None else group([records.blocks], len(records)).labels
     for matrix, is_counted in _kinds_of_term(records):
-        if records.blocks is not None:
-            matrix = _within(matrix, records.blocks)
+        if blocks is not None:
+            matrix = _within(matrix, blocks)
         frequencies = np.bincount(matrix.indices, minlength=matrix.shape[1])
         matrix.data *= np.log((len(records) + 2) / frequencies.clip(1)).astype(np.float32)[matrix.indices]
         if is_counted:

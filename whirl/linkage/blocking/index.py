@@ -1,101 +1,133 @@
-"""The terms of a table's records, kept so that new records can find their candidates there."""
+"""An inverted index of records, in which new ones find their candidates. It is all arrays, to be stored."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csc_array
+from numpy.typing import NDArray
 
-from whirl.columns.arrays import Ints, offsets_of, sort_order
-from whirl.columns.column import Column
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, offsets_of, ranges, sort_order
 from whirl.kernels.search.blocking import Sparse, nominate
-from whirl.linkage.blocking.candidates import sparse_of
+from whirl.kernels.strings.tokens import split_pieces
+from whirl.linkage.kinds.base import Kind
 from whirl.linkage.kinds.values import hashes_of
-from whirl.linkage.records import Records
+from whirl.linkage.records import Cells
 from whirl.linkage.tables import Pairs, distinct_keys
 
+Hashes = NDArray[np.uint64]
+
 _POSTINGS, _WIDTH = 40_000, 20
-# Of a term that says again what a record's words do.
-_REPEATED = 0.5
+# A term with an odd hash says again what the record's words do, and counts for less.
+_WEIGHTS, _ODD = np.array([1, 0.5], np.float32), np.uint64(1)
+_LONGEST_WITH_GRAMS = 80
 
 
-class Directory:
+class Directory(NamedTuple):
     """The places of distinct texts, by their hashes. A dict of millions would take ten times the memory."""
 
-    def __init__(self, texts: pa.Array) -> None:
+    hashes: Hashes
+    places: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> Self:
         hashes = hashes_of(texts)
         order = np.argsort(hashes)
-        self._hashes, self._places = np.append(hashes[order], np.uint64(0)), np.append(order, -1)
+        return cls(np.append(hashes[order], np.uint64(0)), np.append(order, -1).astype(np.int32))
 
     def find(self, texts: pa.Array) -> Ints:
-        """-1 for one that is not there. One more -1 follows, for the code of a blank."""
+        """-1 for one that is not there."""
         hashes = hashes_of(texts)
-        ranks = self._hashes[:-1].searchsorted(hashes)
-        return np.append(np.where(self._hashes[ranks] == hashes, self._places[ranks], -1), -1)
+        ranks = self.hashes[:-1].searchsorted(hashes)
+        return np.where(self.hashes[ranks] == hashes, self.places[ranks], np.int64(-1))
 
 
 class Terms(NamedTuple):
-    """The record `records[n]` has the term `texts[places[n]]`, or none if that place is -1."""
+    """The record `records[n]` has the term `hashes[places[n]]`. Both may repeat."""
 
-    texts: pa.Array
+    hashes: Hashes
     records: Ints
     places: Ints
-    weight: float = 1.0
+    count_of_records: int
+
+
+def terms_of(fields: Sequence[Cells], kinds: Sequence[Kind], blocks: Ints | None, has_grams: bool) -> Terms:
+    """Each field's values, and its words and their 3-grams, which are the same terms in any field."""
+    (texts, cells, _), count = Cells.stacked(fields), len(fields[0].places)
+    sizes, is_given = [len(field.texts) for field in fields], arrow.validity(texts)
+    has_words = np.array([kind.splits == "words" for kind in kinds]).repeat(sizes)
+    is_split = np.array([kind.splits is not None for kind in kinds]).repeat(sizes)
+    salts = np.arange(2, 2 * len(fields) + 1, 2, dtype=np.uint64).repeat(sizes)
+    data, offsets = arrow.bytes_of(texts)
+
+    # Each part has its terms, text by text, and where each text's begin and how many they are.
+    wholes = (hashes_of(texts) ^ salts) & ~_ODD | has_words
+    parts = [(wholes, np.arange(len(texts)), is_given & (has_words | ~is_split))]
+    starts, letters, ends = split_pieces(data, offsets, is_given & is_split)
+    counts = starts[1:] - starts[:-1]
+    pieces = hashes_of(arrow.from_bytes(letters, ends)) ^ (salts * ~has_words).repeat(counts)
+    parts.append((pieces & ~_ODD, starts[:-1], counts))
+    if has_grams:
+        lengths = offsets[1:] - offsets[:-1]
+        counts = np.maximum(lengths - 2, 0) * (has_words & is_given & (lengths <= _LONGEST_WITH_GRAMS))
+        at = ranges(offsets[:-1], counts)
+        grams = sum(data[at + step].astype(np.uint64) << np.uint64(8 * step + 1) for step in range(3))
+        parts.append((grams | _ODD, offsets_of(counts)[:-1], counts))
+
+    filled = np.flatnonzero(cells >= 0)
+    owners, cells, first = filled % max(count, 1), cells[filled], 0
+    records, places = [], []
+    for hashes, starts, counts in parts:
+        own = counts[cells].astype(np.int64)
+        records.append(owners.repeat(own))
+        places.append(ranges(first + starts[cells], own))
+        first += len(hashes)
+    found = [hashes for hashes, _, _ in parts]
+    if blocks is not None:
+        found.append(blocks.view(np.uint64) & ~_ODD)
+        records.append(np.arange(count))
+        places.append(first + np.arange(count))
+    return Terms(np.concatenate(found), np.concatenate(records), np.concatenate(places), count)
+
+
+class TermIndex(NamedTuple):
+    """The `postings` of each term, in the order of their `hashes`."""
+
+    hashes: Hashes
+    postings: Sparse
+    size: int
 
     @classmethod
-    def of(cls, column: Column) -> "Terms":
-        """A term for each record."""
-        return cls(column.distinct, np.arange(len(column)), column.codes)
+    def of(cls, terms: Terms, searched: range) -> Self:
+        """Only the records that are `searched` can be found."""
+        hashes, numbers = np.unique(terms.hashes, return_inverse=True)
+        is_kept = (terms.records >= searched.start) & (terms.records < searched.stop)
+        keys = distinct_keys(numbers[terms.places[is_kept]] << 32 | terms.records[is_kept])
+        records, frequencies = keys.astype(np.int32), np.bincount(keys >> 32, minlength=len(hashes))
+        hashes, frequencies = hashes[frequencies > 0], frequencies[frequencies > 0]
+        weights = _weights(hashes, frequencies, terms.count_of_records).repeat(frequencies)
+        weights /= np.sqrt(np.bincount(records, weights**2)).astype(np.float32)[records]
+        return cls(hashes, Sparse(offsets_of(frequencies), records, weights), terms.count_of_records)
 
-
-def terms_of(records: Records) -> Iterator[Terms]:
-    """The words, and then each field's values."""
-    everyone, (offsets, words) = np.arange(len(records)), records.bags
-    yield Terms(records.words, everyone.repeat(np.diff(offsets)), words.astype(np.int64))
-    for field in records.fields:
-        values = field.values
-        if field.has_words or values.words is None:
-            yield Terms(values.texts, everyone, field.codes, _REPEATED if field.has_words else 1)
-        else:
-            owners, parts = values.words_of(field.codes)
-            yield Terms(values.vocabulary, owners, parts.astype(np.int64))
-
-
-class TermIndex:
-    """Of so many records, those that are `searched` can be found."""
-
-    def __init__(self, terms: Sequence[Terms], count: int, searched: range) -> None:
-        self._vocabularies = [(each.texts, Directory(each.texts)) for each in terms]
-        self._firsts = offsets_of(np.array([len(each.texts) for each in terms]))
-        parts = []
-        for (_, records, places, weight), first in zip(terms, self._firsts, strict=False):
-            kept = (places >= 0) & (records >= searched.start) & (records < searched.stop)
-            own = records[kept].astype(np.int32), (places[kept] + first).astype(np.int32)
-            parts.append((np.full(len(own[0]), weight, np.float32), *own))
-        weights, records, numbers = map(np.concatenate, zip(*parts, strict=True))
-        self._frequencies = np.bincount(numbers, minlength=self._firsts[-1])
-        self._rarities = np.log((len(searched) + 2) / self._frequencies.clip(1)).astype(np.float32)
-        weights *= self._rarities[numbers]
-        weights /= np.sqrt(np.bincount(records, weights**2, count)).astype(np.float32)[records]
-        self._postings = sparse_of(csc_array((weights, (records, numbers)), (count, self._firsts[-1])))
-        self._sums, self._touched = np.zeros(count, np.float32), np.empty(_POSTINGS + 1, np.int32)
-        self._lock = threading.Lock()
-
-    def candidates(self, terms: Sequence[Terms], count: int) -> Pairs:
-        """Each of so many new records, which have these terms, with the indexed ones that share the most."""
-        keys = []
-        for own, (texts, directory), first in zip(terms, self._vocabularies, self._firsts, strict=False):
-            places = own.places if own.texts is texts else directory.find(own.texts)[own.places]
-            keys.append((own.records << 32 | places + first)[places >= 0])
-        probes, numbers = np.divmod(distinct_keys(np.concatenate(keys)), 2**32)
-        numbers = numbers[sort_order([probes, self._frequencies[numbers]])].astype(np.int32)
-        vectors = Sparse(offsets_of(np.bincount(probes, minlength=count)), numbers, self._rarities[numbers])
+    def candidates(self, terms: Terms, sums: NDArray[np.float32]) -> Pairs:
+        """Each new record with those that share the most. `sums` has a zero for each, before and after."""
+        ranks = self.hashes.searchsorted(terms.hashes)[terms.places]
+        is_known = ranks < len(self.hashes)
+        is_known[is_known] = self.hashes[ranks[is_known]] == terms.hashes[terms.places[is_known]]
+        probes, numbers = np.divmod(distinct_keys((terms.records << 32 | ranks)[is_known]), 2**32)
+        frequencies = self.postings.starts[numbers + 1] - self.postings.starts[numbers]
+        order, count = sort_order([probes, frequencies]), terms.count_of_records
+        vectors = Sparse(
+            offsets_of(np.bincount(probes, minlength=count)),
+            numbers[order].astype(np.int32),
+            _weights(self.hashes[numbers], frequencies, self.size)[order],
+        )
         best, scores = np.zeros((count, _WIDTH), np.int32), np.zeros((count, _WIDTH), np.float32)
-        rows, selves = np.arange(count), np.full(count, -1)
-        with self._lock:
-            nominate(
-                vectors, rows, selves, self._postings, _POSTINGS, self._sums, self._touched, best, scores
-            )
+        rows, selves, touched = np.arange(count), np.full(count, -1), np.empty(_POSTINGS + 1, np.int32)
+        nominate(vectors, rows, selves, self.postings, _POSTINGS, sums, touched, best, scores)
         return Pairs(scores.nonzero()[0], best[scores > 0].astype(np.int64))
+
+
+def _weights(hashes: Hashes, frequencies: Ints, count: int) -> NDArray[np.float32]:
+    return np.log((count + 2) / frequencies).astype(np.float32) * _WEIGHTS[hashes & _ODD]

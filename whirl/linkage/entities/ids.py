@@ -18,7 +18,7 @@ from whirl.errors import WhirlError, quoted
 from whirl.jobs.inputs import Input
 from whirl.jobs.sheets import FORMULA, guarded, place_of
 from whirl.linkage.schema.fields import id_columns
-from whirl.linkage.schema.profile import Profile
+from whirl.linkage.schema.profile import ROW_NUMBERS, Profile
 from whirl.linkage.schema.sources import Stacked, rows_by_source
 
 SIDES = ("left", "right")
@@ -27,8 +27,6 @@ _ROUNDED = r"^\s*\d([.,]\d+)?[eE]\+\d+\s*$"
 # A spreadsheet saves these as a rounded number, a date or a time, from which no id can be told.
 _FRAGILE = r"^\d{12,}$|^\d+[eE]\d+$|^\d+\.\d*0$|^\d{1,4}[-/:]\d\d?([-/:]\d{1,4})?$"
 _LOOKS_GUARDED = r"^'+[\s=+@-]"
-# What pandas, R and spreadsheets call the numbers that they put before the rows.
-_ROW_NUMBERS = r"(?i)index|idx|row|row_?num(ber)?|column1|unnamed: 0|__index_level_0__"
 _AS_TEXT = "import that column into the spreadsheet as text, or work in an .xlsx file"
 # In a list of ids, such as `7; 12; 31`, an id is escaped as in a URL.
 _BETWEEN, _ESCAPES = "; ", (("%", "%25"), (";", "%3B"))
@@ -94,7 +92,7 @@ class RowIds:
         return [
             ids.table
             for ids in self.each_source
-            if ids.name is None or (ids.is_guessed and re.fullmatch(_ROW_NUMBERS, ids.name))
+            if ids.name is None or (ids.is_guessed and re.fullmatch(ROW_NUMBERS, ids.name))
         ]
 
     @cached_property

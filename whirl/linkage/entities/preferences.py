@@ -44,6 +44,8 @@ class Preferences:
     keys: Sequence[int]
     # Whether the first column names each row's source.
     is_stacked: bool = False
+    # Whether only some of the rows are merged, so that a source which they lack is no fault.
+    is_sample: bool = False
 
     @classmethod
     def of(cls, prefer: Prefer, ids: BothIds, fields: Sequence[FieldMapping] = ()) -> Self:

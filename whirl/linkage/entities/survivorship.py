@@ -120,7 +120,7 @@ class _Survivors:
     def __init__(self, table: pa.Table, labels: Ints, ids: pa.Array, rules: Preferences) -> None:
         self.columns, self._names = [Column(array) for array in arrays_of(table)], table.column_names
         self._labels, self._ids, self._titles = labels, ids, rules.titles
-        self._is_stacked = rules.is_stacked
+        self._is_stacked, self._is_sample = rules.is_stacked, rules.is_sample
         self.values = [_Values(column, labels) for column in self.columns]
         self._everything = [at for at in range(len(self.columns)) if at not in rules.keys]
         self._ranks = {
@@ -184,7 +184,7 @@ class _Survivors:
         is_listed = arrow.validity(places)
         others = cells.distinct.filter(arrow.from_numpy(~is_listed))[:1000].to_pylist()
         for value, occurs in zip(rule.values, pc.is_in(wanted, sources).to_pylist(), strict=True):
-            if others and not occurs and (not is_listed.any() or closest(value, others)):
+            if others and not (occurs or self._is_sample) and (not is_listed.any() or closest(value, others)):
                 raise WhirlError(
                     f"no row of {' or '.join(self._titles)} has {quoted(value)} "
                     f"in {quoted(self._names[rule.column])}",

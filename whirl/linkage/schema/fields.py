@@ -98,6 +98,12 @@ class Schema:
             tables, kinds, reasons | ({} if source is None else {(0, source): "the source"})
         )
 
+    @classmethod
+    def chosen(cls, left: Input, right: Input, settings: MatchSettings) -> "Schema":
+        """What the learned matcher compares, with no model."""
+        schema = cls.of(left, right, settings)
+        return schema if settings.on else schema.without_unrelated([*map(str, settings.kinds or ())])
+
     def without_unrelated(self, told: Collection[str] = ()) -> Self:
         """Without the columns that say nothing of the thing. One whose kind the user has `told` stays."""
         if len(self.fields) == 1:

@@ -31,6 +31,8 @@ _SOURCE_NAME = (
     r"^((data|record|src|source|origin\w*) ?)?(source|src|system|data ?set|database|db|file|feed"
     r"|quelle|fuente|fonte|bron|herkunft|sistema|systeme|источник)( ?(name|id|code))?$"
 )
+# What pandas, R and spreadsheets call the numbers that they put before the rows.
+ROW_NUMBERS = r"(?i)index|idx|row|row_?num(ber)?|column1|unnamed: 0|__index_level_0__"
 _ROWS_TO_TELL, _MOST_SOURCES = 30, 50
 
 
@@ -102,6 +104,10 @@ class Profile:
     @property
     def is_named_as_key(self) -> bool:
         return bool(re.search(_KEY_NAME, self.header))
+
+    @property
+    def is_named_as_position(self) -> bool:
+        return bool(re.fullmatch(ROW_NUMBERS, self.name))
 
     @property
     def is_key(self) -> bool:

@@ -32,9 +32,11 @@ class Context(NamedTuple):
     weights: int
 
 
-def context_of(records: Records, survey: Survey, round: Round | None = None) -> Context:
-    """The first pass has no `round`."""
-    table, fields = _of_table(records, round), records.fields
+def context_of(
+    records: Records, survey: Survey, round: Round | None = None, link_only: bool = False
+) -> Context:
+    """The first pass has no `round`. With `link_only`, one table is taken for the right one of a join."""
+    table, fields = _of_table(records.size, link_only or records.link_only, round), records.fields
     chances = [
         u[field.kind.likenesses >= AGREES].sum() for field, (u, _) in zip(fields, survey.levels, strict=True)
     ]
@@ -61,8 +63,8 @@ def is_named_as_aside(header: str) -> bool:
     return bool(re.search(_ASIDES, header_words(header)))
 
 
-def _of_table(records: Records, round: Round | None) -> Values:
-    row = [records.link_only, np.log(records.size) / NATS, 1 / np.sqrt(records.size - IMAGINED_RECORDS + 1)]
+def _of_table(size: int, link_only: bool, round: Round | None) -> Values:
+    row = [link_only, np.log(size) / NATS, 1 / np.sqrt(size - IMAGINED_RECORDS + 1)]
     if round is not None:
         left, per_left, right, per_right, doubt = round.partners
         row += [left, right, *np.log([left, right]) / NATS, *np.log([per_left, per_right]) / 4, 4 * doubt]

@@ -20,7 +20,10 @@ from whirl.linkage.tables import Pairs
 
 @dataclass(frozen=True, eq=False)
 class Frequencies:
-    """For each field, how many records on the left and on the right have each value. The last is no value."""
+    """For each field, how many records have each value: in one table, or on the left and on the right.
+
+    The last is no value.
+    """
 
     counts: list[Values]
 
@@ -35,22 +38,17 @@ class Frequencies:
         def counted(field: Field, side: slice) -> Floats:
             return np.append(np.bincount(field.codes[side] + 1, weights[side], len(field.values) + 1)[1:], 0)
 
-        if not records.link_only:
-            return cls(
-                [
-                    np.broadcast_to(np.float32(counted(field, sides[0])), (2, len(field.values) + 1))
-                    for field in records.fields
-                ]
-            )
+        sides = sides[: 1 + records.link_only]
         return cls(
             [np.array([counted(field, side) for side in sides], np.float32) for field in records.fields]
         )
 
     def with_new(self, new: "Frequencies", values: list[Ints]) -> "Frequencies":
-        """For the values of a batch, which have these places here, or -1."""
-        return Frequencies(
-            [own[:, at] + more for own, more, at in zip(self.counts, new.counts, values, strict=True)]
-        )
+        """For a batch, whose values have these places here, or -1. One table counts as its right side."""
+        counts = [more.copy() for more in new.counts]
+        for found, own, at in zip(counts, self.counts, values, strict=True):
+            found[-len(own) :] += own[:, at]
+        return Frequencies(counts)
 
 
 class Estimates(NamedTuple):
@@ -76,9 +74,6 @@ class Features:
     @classmethod
     def first(cls, records: Records, survey: Survey) -> "Features":
         return cls(records, survey, context_of(records, survey), Frequencies.of(records))
-
-    def for_others(self, records: Records, frequencies: Frequencies) -> "Features":
-        return replace(self, records=records, frequencies=frequencies)
 
     def after(self, learned: Estimates) -> "Features":
         return replace(self, context=learned.context, learned=learned)
@@ -142,7 +137,9 @@ class Features:
             (self.records.fields[place].codes[side] for side in pairs),
         )
         own = [learned.shares[side] for side in pairs]
-        others = np.maximum(counts[1, one] - own[0] * (not self.records.link_only), counts[1, other] - own[1])
+        others = np.maximum(
+            counts[-1, one] - own[0] * (not self.records.link_only), counts[-1, other] - own[1]
+        )
         entities = np.log1p((others - own[1] * (one == other) * (not self.records.link_only)).clip(0))
         omitted = (
             learned.omissions[place].of(pairs, probabilities)

@@ -1,6 +1,7 @@
 """Learns which words a match may lack, such as `department`, and which tell things apart, such as `women`."""
 
-from copy import copy
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import scipy.sparse
@@ -14,48 +15,52 @@ _USUAL_PAIRS = 3
 _MOST_PAIRS = 100_000
 
 
+@dataclass(frozen=True, eq=False)
 class Omissions:
-    """`words` has each record's, in one field. It learns from the `probabilities` of some `pairs`."""
+    """`words` has each record's, in one field. For each word, so many pairs lost it or kept it.
 
-    def __init__(self, words: scipy.sparse.csr_array, pairs: Pairs, probabilities: Floats) -> None:
+    Each pair that it is asked about has added `own` to those counts.
+    """
+
+    words: scipy.sparse.csr_array | None
+    own: float
+    in_matches: Floats
+    in_others: Floats
+    kept: Floats
+    usually_lost: float
+    usually_matches: float
+
+    @classmethod
+    def learned(cls, words: scipy.sparse.csr_array, pairs: Pairs, probabilities: Floats) -> Self:
         step = len(probabilities) // _MOST_PAIRS + 1
-        self._words, self._own = words, 1 / step
-        lost, kept = self._lost_and_kept(pairs.take(slice(None, None, step)))
-        probabilities = probabilities[::step]
-        self._in_matches, self._in_others, self._kept = (
-            probabilities @ lost,
-            (1 - probabilities) @ lost,
-            probabilities @ kept,
-        )
-        self._usually_lost = (self._in_matches.sum() + 1) / (self._in_matches.sum() + self._kept.sum() + 3)
-        self._usually_matches = (self._in_matches.sum() + 1) / (lost.nnz + 3)
+        one, other = (words[side[::step]] for side in pairs)
+        lost, probabilities = abs(one - other), probabilities[::step]
+        in_matches, kept = probabilities @ lost, probabilities @ one.multiply(other)
+        count = in_matches.sum()
+        usually = (count + 1) / (count + kept.sum() + 3), (count + 1) / (lost.nnz + 3)
+        return cls(words, 1 / step, in_matches, (1 - probabilities) @ lost, kept, *usually)
 
-    def for_others(self, words: scipy.sparse.csr_array, numbers: Ints) -> "Omissions":
+    def for_others(self, words: scipy.sparse.csr_array, numbers: Ints) -> Self:
         """For other records, whose words have these `numbers` here, or -1. Their pairs taught nothing."""
-        other = copy(self)
-        other._words, other._own = words, 0
-        other._in_matches, other._in_others, other._kept = (
-            np.where(numbers < 0, 0, counts[numbers])
-            for counts in (self._in_matches, self._in_others, self._kept)
+        in_matches, in_others, kept = (
+            np.where(numbers < 0, 0, counts[numbers] if len(counts) else 0)
+            for counts in (self.in_matches, self.in_others, self.kept)
         )
-        return other
-
-    def _lost_and_kept(self, pairs: Pairs) -> tuple[scipy.sparse.csr_array, scipy.sparse.csr_array]:
-        one, other = self._words[pairs.ones], self._words[pairs.others]
-        return abs(one - other), one.multiply(other)
+        return replace(self, words=words, own=0, in_matches=in_matches, in_others=in_others, kept=kept)
 
     def of(self, pairs: Pairs, probabilities: Floats) -> list[NDArray[np.floating]]:
         """Of the words that only one record has: how often a match lacks them, and a lack is a match.
 
         Each comes as the least among the words, and as their sum.
         """
-        lost = self._lost_and_kept(pairs)[0].tocoo()
+        assert self.words is not None
+        lost = abs(self.words[pairs.ones] - self.words[pairs.others]).tocoo()
         owners, words = lost.row, lost.col
         # What the pair itself added is taken away.
-        in_matches = (self._in_matches[words] - self._own * probabilities[owners]).clip(0)
-        in_others = (self._in_others[words] - self._own * (1 - probabilities[owners])).clip(0)
+        in_matches = (self.in_matches[words] - self.own * probabilities[owners]).clip(0)
+        in_others = (self.in_others[words] - self.own * (1 - probabilities[owners])).clip(0)
         found: list[NDArray[np.floating]] = []
-        for rest, usual in ((self._kept[words], self._usually_lost), (in_others, self._usually_matches)):
+        for rest, usual in ((self.kept[words], self.usually_lost), (in_others, self.usually_matches)):
             logs = np.log((in_matches + _USUAL_PAIRS * usual) / (in_matches + rest + _USUAL_PAIRS) / usual)
             least = np.full(len(probabilities), 3, np.float32)
             np.minimum.at(least, owners, logs.astype(np.float32))

@@ -135,7 +135,7 @@ class Passes:
         if not isinstance(given, Estimates):
             probabilities, shares = rivals.probabilities, 1 / (1 + rivals.partners * (not records.link_only))
             omissions = {
-                place: Omissions(field.word_matrix(), kept.pairs, probabilities)
+                place: Omissions.learned(field.word_matrix(), kept.pairs, probabilities)
                 for place, field in enumerate(records.fields)
                 if place in self.screen.comparer.vectors
             }

@@ -75,7 +75,11 @@ class Scores:
         return replace(self, comparisons=comparisons, logs=logs, evidence=evidence)
 
     def matches(self, correction: Floats | None = None) -> Matches:
-        """A correction can revive any pair."""
+        places, probabilities = self.possible(correction)
+        return Matches(self.comparisons.pairs.take(places), probabilities)
+
+    def possible(self, correction: Floats | None) -> tuple[Ints, Floats]:
+        """The places of the pairs that have a chance, and their probabilities. A correction revives some."""
         logs = self.logs
         if correction is not None:
             parts = runtime.slices(len(logs), _PAIRS_PER_TASK)
@@ -83,8 +87,8 @@ class Scores:
                 traits_of(self.comparisons.take(part), self.logs[part]) @ correction for part in parts
             )
             logs = np.concatenate([np.empty(0), *corrected])
-        is_open = logs > logit(LEAST_PROBABILITY)
-        return Matches(self.comparisons.pairs.take(is_open), expit(logs[is_open]))
+        places = np.flatnonzero(logs > logit(LEAST_PROBABILITY))
+        return places, expit(logs[places])
 
     def places_of(self, pairs: Pairs) -> Ints:
         """Among those that were compared, or -1."""

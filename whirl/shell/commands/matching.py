@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from whirl.linkage.settings import MatchSettings
 
 
-def _by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+def by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
     """`COL=W` or `COL=KIND`. A column's name may itself hold `=`."""
     values: dict[str, Any] = {}
     for assignment in map(as_typed, given):
@@ -49,14 +49,14 @@ def _by_column(context: click.Context, option: click.Parameter, given: tuple[str
     return values
 
 
-def _repeatable(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
+def repeatable(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
     return click.option(flag, metavar=metavar, multiple=True, callback=typed_texts, help=help)
 
 
 def _comparison_options(column: str) -> Callable[[Any], Any]:
     """`column` is how the help writes one."""
     return together(
-        _repeatable(
+        repeatable(
             "--on",
             column,
             "A column to compare: one by formula, several by learning. Repeatable. Default: all.",
@@ -67,10 +67,10 @@ def _comparison_options(column: str) -> Callable[[Any], Any]:
             "kinds",
             metavar="COL=KIND",
             multiple=True,
-            callback=_by_column,
+            callback=by_column,
             help=f"What a column holds, if the guess is wrong: {', '.join(sorted(registry.names()))}.",
         ),
-        _repeatable("--ignore", "COL", "A column that is no evidence. Repeatable."),
+        repeatable("--ignore", "COL", "A column that is no evidence. Repeatable."),
         click.option(
             "--id",
             metavar="COL",
@@ -82,12 +82,12 @@ def _comparison_options(column: str) -> Callable[[Any], Any]:
             "weights",
             metavar="COL=W",
             multiple=True,
-            callback=_by_column,
+            callback=by_column,
             help="Use the formula, with this weight for an --on column, from 0 to 1. "
             "Default: the further columns share 0.3.",
         ),
-        _repeatable("--exact", column, "A column that must be equal. Repeatable."),
-        _repeatable(
+        repeatable("--exact", column, "A column that must be equal. Repeatable."),
+        repeatable(
             "--similarity",
             "[COL:]OPTIONS",
             "Use the formula, with mixed (the default), words, chars, sound, edit, jaro, "
@@ -124,7 +124,7 @@ def _further_options(is_join: bool) -> Callable[[Any], Any]:
             "--report", metavar="FILE.html", help="Write a page of the scores and the doubtful pairs."
         ),
         click.option("--merge", is_flag=True, help=f"Output one row for each {unit}."),
-        _repeatable(
+        repeatable(
             "--prefer",
             "[COL=]RULE",
             "The row that --merge takes: commonest, longest, newest:DATECOL, "
@@ -161,7 +161,7 @@ def _further_options(is_join: bool) -> Callable[[Any], Any]:
     help="The least score that links two rows, up to 1. Default: 0.5; by formula, 0.8.",
 )
 @click.option("--source", metavar="COL", help="The column that names each row's source. Default: recognised.")
-@_repeatable("--unique", "SOURCE", "A source that has no duplicates of its own. Repeatable.")
+@repeatable("--unique", "SOURCE", "A source that has no duplicates of its own. Repeatable.")
 @click.option("--db", metavar="DIR", help="A database. FILE may then name one of its relations.")
 @_further_options(is_join=False)
 def dedupe(files: tuple[str, ...], **given: Any) -> None:

@@ -137,9 +137,9 @@ def learn(texts: pa.Array, options: TermOptions, tokens: Tokens | None = None) -
     return weighted
 
 
-def weigh(texts: pa.Array, vocabulary: Vocabulary) -> WeightedTexts:
+def weigh(texts: pa.Array, vocabulary: Vocabulary, tokens: Tokens | None = None) -> WeightedTexts:
     """Weigh a column by another's statistics. Unknown terms match nothing, but lengthen their vector."""
-    tokens = tokenise(texts, vocabulary.options)
+    tokens = tokens or tokenise(texts, vocabulary.options)
     numbers = vocabulary.find(tokens.terms)
     known, unknown = len(vocabulary.terms), np.flatnonzero(numbers < 0)
     numbers[unknown] = known + np.arange(len(unknown))

@@ -1,0 +1,98 @@
+"""The answers that a store keeps, for as long as it has both of their records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints, Mask, sort_order
+from whirl.columns.relation import arrays_of
+from whirl.linkage.clustering.constraints import NO_LABELS, Labels
+from whirl.linkage.entities.ids import SIDES
+from whirl.linkage.review.answers import WORDS, Answers, AnswerSheet, read_answer_sheet
+from whirl.linkage.store.matching import ids_in, source_numbers, stacked
+from whirl.linkage.store.settings import StoreSettings
+from whirl.linkage.store.snapshot import KEYS, Layers, Snapshot, rows_named
+from whirl.linkage.tables import Pairs
+
+
+@dataclass(frozen=True, eq=False)
+class StoredAnswers:
+    """`labels` are about rows of the `records`. The entities of the `overturned` rows do not fit them yet."""
+
+    records: Layers
+    labels: Labels
+    overturned: Ints
+    have_changed: bool = False
+    notices: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls,
+        stored: Snapshot,
+        settings: StoreSettings,
+        records: Layers,
+        entities: Ints,
+        is_live: Mask,
+        files: Sequence[object],
+    ) -> Self:
+        """An answer in the `files` replaces an earlier one about that pair, and `unsure` takes it back."""
+        old, count = NO_LABELS, len(entities)
+        if stored.exists and len(table := stored.table("Answer")):
+            cells = arrays_of(table)
+            left, right = (rows_named(records, is_live, *keys) for keys in (cells[:2], cells[2:4]))
+            is_kept, same = (left >= 0) & (right >= 0), arrow.holds(cells[4], "yes")
+            old = Labels(left[is_kept], right[is_kept], same[is_kept])
+        if not files or not is_live.any():
+            return cls(records, old, NO_LABELS.left)
+        rows = np.flatnonzero(is_live)
+        rows = rows[sort_order([source_numbers(settings, records.select(KEYS[:1]).whole)[rows]])]
+        ids, places = ids_in(stacked(settings, records.take(rows))), _places(rows, count)
+        sheets = [read_answer_sheet(file, ids) for file in files]
+        given = np.concatenate([Pairs(rows[each.left], rows[each.right]).keys(count) for each in sheets])
+        stays = ~np.isin(Pairs(old.left, old.right).keys(count), given)
+        earlier = AnswerSheet(
+            places[old.left[stays]],
+            places[old.right[stays]],
+            old.same[stays].astype(np.int64),
+            ["an earlier run"] * int(stays.sum()),
+        )
+        answers = Answers.of([earlier, *sheets], ids)
+        new = Labels(rows[answers.left], rows[answers.right], answers.same)
+        old_keys, new_keys = (2 * Pairs(own.left, own.right).keys(count) + own.same for own in (old, new))
+        is_dropped = ~np.isin(old_keys, new_keys)
+        is_defied = (entities[new.left] == entities[new.right]) != new.same
+        overturned = np.concatenate(
+            [*Pairs(old.left, old.right).take(is_dropped), *Pairs(new.left, new.right).take(is_defied)]
+        )
+        return cls(
+            records,
+            new,
+            overturned,
+            bool(is_dropped.any() or len(new_keys) != len(old_keys)),
+            answers.notices,
+        )
+
+    def among(self, rows: Ints) -> Labels:
+        """For a table of all the live rows, in this order."""
+        places = _places(rows, sum(map(len, self.records)))
+        return Labels(places[self.labels.left], places[self.labels.right], self.labels.same)
+
+    @property
+    def table(self) -> pa.Table:
+        columns = {
+            f"{side}_{name}": cells
+            for side, rows in zip(SIDES, self.labels, strict=False)
+            for name, cells in zip(KEYS, arrays_of(self.records.select(KEYS).take(rows)), strict=True)
+        }
+        same = arrow.from_strings(WORDS).take(arrow.from_numpy(self.labels.same.astype(np.int64)))
+        return pa.table(columns | {"same": same})
+
+
+def _places(rows: Ints, count: int) -> Ints:
+    places = np.full(count, -1)
+    places[rows] = np.arange(len(rows))
+    return places
