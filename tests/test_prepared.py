@@ -103,6 +103,15 @@ def test_it_follows_the_database(db):
     assert ids(search.query({"q": "paper"})) == [6]
 
 
+def test_each_of_a_great_many_results_is_that_of_its_own_query(db):
+    search = db.prepare("?- Firms(@row: r, id: id, name: n) ∧ n ~ $q top 2")
+    texts = ["paper", "steel mill mill", "", "zinc", "Café"]
+    alone = [search.query({"q": text}) for text in texts]
+    found = search.query_many({"q": text} for text in texts * 120)
+    assert [*map(list, found[::-1])] == [*map(list, alone[::-1] * 120)]
+    assert str(found[-4].why(0)) == str(alone[1].why(0))
+
+
 @pytest.mark.parametrize(
     "text",
     [

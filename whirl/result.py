@@ -51,7 +51,7 @@ class Result:
         relation: Relation,
         notices: Iterable[str] = (),
         plan: str | None = None,
-        origin: Origin | None = None,
+        origin: Callable[[], Origin] | None = None,
         *,
         threads: int | None = None,
     ) -> None:
@@ -125,7 +125,7 @@ class Result:
                 f"there is no row {place!r} in a result of {counted(len(self), 'row')}",
                 hint="rows count from 0",
             )
-        return self._origin.explain(int(place) % len(self))
+        return self._origin().explain(int(place) % len(self))
 
     @within_memory()
     def why_not(self, /, *values: Any, **named: Any) -> WhyNot:
@@ -133,7 +133,7 @@ class Result:
         return self._why_not([*enumerate(values), *named.items()])
 
     def _why_not(self, cells: Sequence[tuple[int | str, object]]) -> WhyNot:
-        if self._origin is None or self._origin.why_not is None:
+        if self._origin is None or (why_not := self._origin().why_not) is None:
             raise WhirlError(_NO_ORIGIN)
         names = self._relation.names
         expected: dict[int, Value] = {}
@@ -142,13 +142,13 @@ class Result:
             if place >= len(names) or place in expected:
                 raise WhirlError(f"give at most one value for each of the columns: {', '.join(names)}")
             expected[place] = blank_to_missing(plain_value(value, f"the value for `{names[place]}`"))
-        return self._origin.why_not(expected)
+        return why_not(expected)
 
     @property
     def _compared(self) -> list[tuple[int | str, int | str, TermOptions]]:
         """The similarities whose two sides are shown: each is a column's position, or a constant."""
         compared = []
-        for clause in self._origin.clauses() if self._origin else ():
+        for clause in self._origin().clauses() if self._origin else ():
             shown: dict[object, int | str] = {output: place for place, output in enumerate(clause.outputs)}
             for similarity in clause.similarities:
                 sides = (similarity.left, similarity.right)

@@ -1,6 +1,8 @@
 """A few rows of a relation, which can be read without the fixed cost of Arrow's calls."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +48,9 @@ class PickedColumn(NamedTuple):
 class PickedRows(Relation):
     """The `rows` of some columns of `whole`. A source of None stands for the rows' numbers, from 1."""
 
+    # What gives the tuples of several picks, and where this one's start.
+    _together: tuple[Callable[[], list[tuple[Any, ...]]], int] | None = None
+
     def __init__(
         self,
         names: tuple[str, ...],
@@ -57,11 +62,36 @@ class PickedRows(Relation):
         self.name, self.names = "", names
         self._whole, self._sources, self._rows, self._worths = whole, sources, rows, worths
 
+    @staticmethod
+    def read_together(picks: Sequence["PickedRows"]) -> None:
+        """The first to be read will read all, in a few of Arrow's calls. They have the same columns."""
+        whole, sources = picks[0]._whole, picks[0]._sources
+        columns = [source and whole.columns[source.place] for source in sources]
+        # A date that Python cannot hold must fail only the pick that has it.
+        if any(column is not None and column.kind not in ("text", "number") for column in columns):
+            return
+        lists, worths = [pick._rows for pick in picks], [pick._worths for pick in picks]
+
+        @cache
+        def tuples() -> list[tuple[Any, ...]]:
+            rows = np.fromiter(chain.from_iterable(lists), np.int64)
+            cells = [
+                (rows + 1).tolist() if column is None else arrow.to_list(column.take(rows).array)
+                for column in columns
+            ]
+            return list(zip(*cells, chain.from_iterable(worths), strict=True))
+
+        for pick, start in zip(picks, accumulate(map(len, lists), initial=0), strict=False):
+            pick._together = tuples, start
+
     def __len__(self) -> int:
         return len(self._rows)
 
     def tuples(self) -> Iterator[tuple[Any, ...]]:
         rows = self._rows
+        if self._together:
+            tuples, start = self._together
+            return iter(tuples()[start : start + len(rows)])
         cells = [source.read(rows) if source else [row + 1 for row in rows] for source in self._sources]
         return zip(*cells, self._worths, strict=True)
 

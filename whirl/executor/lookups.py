@@ -14,10 +14,13 @@ from whirl.executor.clauses import ClauseRun, default_notice
 from whirl.logical.plan import ROW
 from whirl.logical.prepared import LookupQuery
 from whirl.similarity.protocols import Findable, Finder, Found, Items, TopK
+from whirl.support import runtime
 
 # A lookup that wants more hits than this is left to the ordinary search, if it turns out to have them.
 _MOST_HITS = 2048
 _MOST_APPENDED = 2**13
+# A result that is kept keeps the rows of this many alive.
+_READ_TOGETHER = 256
 
 
 @dataclass(eq=False)
@@ -48,7 +51,11 @@ class IndexLookup(NamedTuple):
         return self._picked(self.kept.finder.find(text, _wish_of(self.lookup)))
 
     def rows_of_all(self, texts: Sequence[str]) -> list[PickedRows | None]:
-        return list(map(self._picked, self.kept.finder.find_all(texts, _wish_of(self.lookup))))
+        picks = list(map(self._picked, self.kept.finder.find_all(texts, _wish_of(self.lookup))))
+        found = [pick for pick in picks if pick is not None]
+        for part in runtime.slices(len(found), _READ_TOGETHER):
+            PickedRows.read_together(found[part])
+        return picks
 
     def _picked(self, found: Found | None) -> PickedRows | None:
         lookup, relation, kept = self

@@ -94,7 +94,7 @@ class Matched(Result):
             values = dict(zip(relation.names, cells, strict=True))
             return Explanation("", row + 1, values, score or 0.0, "noisy-or", lambda: reasons(row))
 
-        super().__init__(relation, notices, origin=Origin(list, explain))
+        super().__init__(relation, notices, origin=lambda: Origin(list, explain))
         self.query, self._sides, self._reasons = query, sides, reasons
 
     def lookup(self, record: Mapping[str, object], *, top: int = 1, min: float | None = None) -> Result:

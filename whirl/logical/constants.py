@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class Constants:
 
     @classmethod
     def of(cls, params: Mapping[str, object] | None) -> "Constants":
-        if not isinstance(params, Mapping | None):
+        if not isinstance(params, (dict, NoneType, Mapping)):
             raise WhirlError('parameters are given by name, as in params={"q": "acme"}')
         return cls(
             {name: plain_value(value, f"the parameter `${name}`") for name, value in (params or {}).items()}

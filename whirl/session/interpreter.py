@@ -149,18 +149,18 @@ def _answer(session: Session, query: Query) -> Result:
         plan = describe_plan(run, len(project("", clause.names, [run])) if query.explain.analyze else None)
         return Result(_lines_of(plan), [*notices, *run.notices], plan)
     found = session.catalog.answer("", clause.names, [clause])
-    return result_of(session, found.relation, [*notices, *found.notices], lambda: clause)
+    origin = partial(origin_of, session, found.relation, lambda: clause)
+    return Result(found.relation, [*notices, *found.notices], origin=origin, threads=session.runtime.threads)
 
 
-def result_of(session: Session, rows: Relation, notices: list[str], clause: Callable[[], Clause]) -> Result:
-    origin = _origin(session, lambda: Provenance(rows, [clause()]))
-    return Result(rows, notices, origin=origin, threads=session.runtime.threads)
+def origin_of(session: Session, rows: Relation, clause: Callable[[], Clause]) -> Origin:
+    return _origin(session, lambda: Provenance(rows, [clause()]))
 
 
 def _rows_of_view(session: Session, name: str) -> Result:
     catalog = session.catalog
     notices = session.evaluate([name])
-    origin = _origin(session, lambda: _tracer(session).provenance(name))
+    origin = partial(_origin, session, lambda: _tracer(session).provenance(name))
     return Result(catalog.evaluated(name).relation, notices, origin=origin)
 
 
