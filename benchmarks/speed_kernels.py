@@ -37,7 +37,9 @@ def compare_kernels(asking, indexed, terms, top, threshold, threads, rounds):
     with Runtime(threads).active():
         texts = learn(arrow.from_strings(indexed), TERMS[terms])
         queries, floor = weigh(arrow.from_strings(asking), texts.vocabulary), threshold or 0.0
-        strategy = choose_strategy(Shape(texts.lengths.mean(), texts.longest, texts.ties), floor)
+        strategy = choose_strategy(
+            Shape(texts.lengths.mean(), texts.longest, texts.ties), floor, len(indexed)
+        )
         index = build_index(texts, np.arange(len(indexed)), np.ones(len(indexed)), None, strategy, floor)
         zeros = np.zeros(len(asking), np.int64)
         probes = Probes(

@@ -37,3 +37,24 @@ def test_a_large_batch_has_the_answers_of_the_other_kernel(monkeypatch, threads)
     assert len(made) == len(QUERIES)
     assert all(0.5 < (packed["norm"] > 0).mean() < 1 and packed["items"].max() > 1 for packed in made)
     assert all(found) and found == answers(1, Tuning("blocked"))
+
+
+@pytest.mark.parametrize("has_runs", [False, True])
+def test_signatures_lose_no_long_row_with_repeats_or_a_tiny_score(has_runs):
+    chance = random.Random(1)
+    lengths = chance.choices([1, 5, 20, 60, 900], [9, 30, 30, 9, 1], k=400)
+    names = [" ".join(f"w{int(3000 ** chance.random())}" for _ in range(length)) for length in lengths]
+    table = {"id": range(400), "name": names, "trust": chance.choices([1e-45, 1e-33, 1e-5, 1], k=400)}
+
+    def answers_by(tuning):
+        db = whirl.Database(threads=1)
+        db._tuning = tuning
+        db.load("T", table)
+        db.load("Scored", table | {"score": table["trust"]}, score="score")
+        tests = ["", "∧ t < 1e-9", "∧ t < 1e-40"]
+        return [
+            list(db.query(f"?- T(i, a, _) ∧ Scored(j, b, t) ∧ a ~ b {test} top 3 per i")) for test in tests
+        ]
+
+    found = answers_by(Tuning("ordered", batch_rows=2**20 if has_runs else 2**8))
+    assert all(found) and found == answers_by(Tuning("blocked"))

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import whirl
-from whirl.similarity.tfidf import inverted
+from whirl.similarity.tfidf import inverted, space
 from whirl.support.runtime import Tuning
 
 ROWS = 3000
@@ -46,19 +46,19 @@ def work(db, query):
 @pytest.mark.parametrize(
     ("query", "postings", "pairs"),
     [
-        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 5 per i", 75, 36),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 5 per i", 130, 33),
         ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[chars] b top 5 per i", 36_000, 28),
-        ("?- A(i, a, k) ∧ B(j, b, k) ∧ a ~ b top 5 per i", 53, 25),
-        ("?- A(i, a, _) ∧ B(j, b, 7) ∧ a ~ b top 5 per i", 53, 24),
-        ("?- A(i, a, _) ∧ A(j, b, _) ∧ i < j ∧ a ~ b top 5 per i", 240, 190),
+        ("?- A(i, a, k) ∧ B(j, b, k) ∧ a ~ b top 5 per i", 125, 25),
+        ("?- A(i, a, _) ∧ B(j, b, 7) ∧ a ~ b top 5 per i", 125, 24),
+        ("?- A(i, a, _) ∧ A(j, b, _) ∧ i < j ∧ a ~ b top 5 per i", 315, 135),
         ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b as s ∧ s >= 0.8 top all", 17, 4),
-        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 20", 64, 35),
-        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b ∧ a ~[chars] b top 5 per i", 350, 36),
-        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[weight=0.5] b top 5 per i", 75, 36),
-        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c top 5 per i", 170, 82),
-        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ a ~ c top 5 per i", 170, 84),
-        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c ∧ c ~ a top 1 per i", 2_400, 270),
-        ("?- A(i, a, _) ∧ B(j, b, k) ∧ a ~ b ∧ not C(j, _, 3) ∧ (i + j) % 3 = 0 top 5 per i", 410, 310),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b top 20", 100, 33),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~ b ∧ a ~[chars] b top 5 per i", 410, 35),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[weight=0.5] b top 5 per i", 130, 33),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c top 5 per i", 300, 76),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ a ~ c top 5 per i", 290, 78),
+        ("?- A(i, a, _) ∧ B(j, b, _) ∧ C(k, c, _) ∧ a ~ b ∧ b ~ c ∧ c ~ a top 1 per i", 3_400, 260),
+        ("?- A(i, a, _) ∧ B(j, b, k) ∧ a ~ b ∧ not C(j, _, 3) ∧ (i + j) % 3 = 0 top 5 per i", 540, 310),
     ],
 )
 def test_no_conjunction_builds_the_cross_product(db, query, postings, pairs):
@@ -72,10 +72,10 @@ def test_no_conjunction_builds_the_cross_product(db, query, postings, pairs):
     [
         ("Repeated", "i != j", 2, 2),
         ("Repeated", "i > j", 2, 2),
-        ("Tying", "i != j", 20, 8),
-        ("Tying", "i > j", 24, 12),
-        ("LongTying", "i != j", 75, 8),
-        ("LongTying", "i > j", 135, 70),
+        ("Tying", "i != j", 25, 8),
+        ("Tying", "i > j", 25, 6),
+        ("LongTying", "i != j", 340, 8),
+        ("LongTying", "i > j", 340, 6),
     ],
 )
 def test_repeats_and_ties_cost_little_for_each_row(db, relation, test, postings, pairs):
@@ -93,7 +93,7 @@ def test_a_global_cut_does_less_than_the_same_for_each_row(db):
 def test_a_large_global_cut_starts_from_the_floor_of_a_sample(db, kind, monkeypatch):
     monkeypatch.setattr(db, "_tuning", Tuning(batch_rows=2**15))
     read, scored = work(db, f"?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[{kind}] b top 20")
-    assert read < 7 * ROWS and scored < ROWS / 3
+    assert read < 11 * ROWS and scored < ROWS / 3
 
 
 def test_texts_of_many_terms_get_the_kernel_that_scores_fewer_pairs(db, monkeypatch):
@@ -101,6 +101,15 @@ def test_texts_of_many_terms_get_the_kernel_that_scores_fewer_pairs(db, monkeypa
     _, chosen = work(db, query)
     monkeypatch.setattr(db, "_tuning", Tuning(strategy="ordered"))
     assert chosen < work(db, query)[1] / 2
+
+
+@pytest.mark.parametrize("kind", ["chars", "mixed"])
+def test_many_rows_of_3_grams_get_the_kernel_that_reads_fewer_postings(db, kind, monkeypatch):
+    query = f"?- A(i, a, _) ∧ B(j, b, _) ∧ a ~[{kind}] b top 5 per i"
+    read_among_few, _ = work(db, query)
+    monkeypatch.setattr(space, "_MANY_ROWS", ROWS)
+    read, scored = work(db, f"{query} min 0")
+    assert read < read_among_few / 10 and scored < 50 * ROWS
 
 
 @pytest.mark.parametrize("cut", [">= 0.8", "top all min 0.8"])

@@ -47,7 +47,7 @@ class LearnedSpace(PairSpace):
         )
         return Cost(share, share / 2, is_indexed=True)
 
-    def strategy(self, threshold: float) -> str:
+    def strategy(self, threshold: float, rows: float) -> str:
         return "known pairs"
 
     def index(self, items: Items) -> ScanIndex:

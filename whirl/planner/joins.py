@@ -241,9 +241,8 @@ class Planner:
 
     def _with_strategy(self, step: Step, similarity: int) -> Step:
         threshold = max(self.clause.similarities[similarity].threshold, self.clause.cut.threshold)
-        return replace(
-            step, similarity=similarity, strategy=self.statistics.space(similarity).strategy(threshold)
-        )
+        strategy = self.statistics.space(similarity).strategy(threshold, step.source.estimate)
+        return replace(step, similarity=similarity, strategy=strategy)
 
     def _parent(self, step: Step, root: Source, earlier: list[Step], width: int) -> int | None:
         """The source from which a step is searched ahead, if that costs less than searching blind."""

@@ -266,8 +266,8 @@ class Space(Protocol):
 
     def estimate(self) -> Cost: ...
 
-    def strategy(self, threshold: float) -> str:
-        """How it would be searched, in words for a printed plan. It comes back in `Items`."""
+    def strategy(self, threshold: float, rows: float) -> str:
+        """How about `rows` items would be searched, in words for a printed plan. It comes back in `Items`."""
 
     def carries(self, second: "Space") -> bool:
         """Whether its index can multiply in that similarity, between the same rows, as it searches."""

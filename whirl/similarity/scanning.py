@@ -77,7 +77,7 @@ class PairSpace:
         draw, count = np.random.default_rng(0).integers, self.sampled_pairs
         return self.score(draw(len(self.left), size=count), draw(len(self.right), size=count))
 
-    def strategy(self, threshold: float) -> str:
+    def strategy(self, threshold: float, rows: float) -> str:
         return "scan"
 
     def carries(self, second: Space) -> bool:

@@ -8,9 +8,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from whirl.kernels.jit.simd import LANES, PACKED_TERMS, POSTING_LANES, PROBE_LANES
+from whirl.kernels.jit.simd import (
+    DROPPED_BITS,
+    LANES,
+    PACKED_TERMS,
+    POSTING_LANES,
+    PROBE_LANES,
+    TILE,
+    WIDE_LANES,
+)
 
 INTRINSICS: dict[str, Any] = {}
+_HALF = ir.IntType(32)
 
 
 def _registered(function: Any) -> None:
@@ -31,6 +40,11 @@ def _in_every_lane(builder: Any, value: Any, lanes: int = LANES) -> Any:
     return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
 
 
+def _counts_of_bits(builder: Any, words: Any) -> Any:
+    kind, name = ir.FunctionType(words.type, [words.type]), f"llvm.ctpop.v{words.type.count}i64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [words])
+
+
 @_registered
 def lowest_bit(typing_context: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -47,18 +61,39 @@ def count_bits(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), emit
 
 
+def _first_lanes(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    return builder.load(_lanes_at(builder, _address(context, builder, array_type, array, _HALF(0))), align=1)
+
+
+def _sum_of_chosen(builder: Any, lanes: Any, chosen: Any) -> Any:
+    kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.type])
+    add_up = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fadd.v64f32")
+    addends = builder.select(chosen, lanes, ir.Constant(lanes.type, None))
+    return builder.call(add_up, [ir.FloatType()(-0.0), addends], fastmath=("reassoc",))
+
+
 @_registered
 def sum_where(typing_context: Any, values: Any, bits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        start = _address(context, builder, values, arguments[0], ir.IntType(64)(0))
-        lanes = builder.load(_lanes_at(builder, start), align=1)
         chosen = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), LANES))
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.type])
-        add_up = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fadd.v64f32")
-        addends = builder.select(chosen, lanes, ir.Constant(lanes.type, None))
-        return builder.call(add_up, [ir.FloatType()(0), addends], fastmath=("reassoc",))
+        return _sum_of_chosen(builder, _first_lanes(context, builder, values, arguments[0]), chosen)
 
     return types.float32(values, types.uint64), emit
+
+
+@_registered
+def sum_matching(typing_context: Any, values: Any, masks: Any, words: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wanted = _first_lanes(context, builder, masks, arguments[1])
+        address = _address(context, builder, words, *arguments[2:])
+        line = builder.load(_lanes_at(builder, address, WIDE_LANES), align=4)
+        repeated = builder.shuffle_vector(
+            line, line, wanted.type([lane % WIDE_LANES for lane in range(LANES)])
+        )
+        chosen = builder.icmp_unsigned("!=", builder.and_(repeated, wanted), wanted.type(None))
+        return _sum_of_chosen(builder, _first_lanes(context, builder, values, arguments[0]), chosen)
+
+    return types.float32(values, masks, words, types.int64), emit
 
 
 @_registered
@@ -145,6 +180,44 @@ def reaching(
 
 
 @_registered
+def promising(
+    typing_context: Any, postings: Any, at: Any, planes: Any, unit: Any, base: Any, repeats: Any, floor: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word, halves, singles = (
+            ir.IntType(64),
+            *(ir.VectorType(kind, TILE) for kind in (_HALF, ir.FloatType())),
+        )
+        address = _address(context, builder, postings, *arguments[:2])
+
+        def field(kind: Any, place: int) -> Any:
+            step = 128 // kind.width
+            tile = builder.load(
+                builder.bitcast(address, ir.VectorType(kind, step * TILE).as_pointer()), align=8
+            )
+            return builder.shuffle_vector(tile, tile, halves(list(range(place, step * TILE, step))))
+
+        def widened(narrow: Any) -> Any:
+            return builder.bitcast(builder.shl(narrow, halves([DROPPED_BITS] * TILE)), singles)
+
+        signatures, shared = field(word, 0), ir.VectorType(word, TILE)(None)
+        for plane in cgutils.unpack_tuple(builder, arguments[2]):
+            common = builder.and_(signatures, _in_every_lane(builder, plane, TILE))
+            shared = builder.add(builder.add(shared, shared), _counts_of_bits(builder, common))
+        both = field(_HALF, 3)
+        lower, upper = builder.and_(both, halves([0xFFFF] * TILE)), builder.lshr(both, halves([16] * TILE))
+        scale, excess = map(widened, (lower, upper) if sys.byteorder == "little" else (upper, lower))
+        step, start, factor, least = (_in_every_lane(builder, value, TILE) for value in arguments[3:])
+        sums = builder.fadd(start, builder.fmul(step, builder.sitofp(builder.trunc(shared, halves), singles)))
+        bounds = builder.fmul(builder.fadd(sums, builder.fmul(factor, excess)), scale)
+        return builder.zext(
+            builder.bitcast(builder.fcmp_ordered(">=", bounds, least), ir.IntType(TILE)), word
+        )
+
+    return types.uint64(postings, types.int64, planes, *[types.float32] * 4), emit
+
+
+@_registered
 def subsequences_reaching(
     typing_context: Any,
     places: Any,
@@ -171,9 +244,7 @@ def subsequences_reaching(
             matched = builder.and_(before, equal)
             after = builder.or_(builder.add(before, matched), builder.xor(before, matched))
             builder.store(after, unmatched)
-        kind, name = ir.FunctionType(words, [words]), f"llvm.ctpop.v{PROBE_LANES}i64"
-        count = cgutils.get_or_insert_function(builder.module, kind, name)
-        common = builder.trunc(builder.call(count, [builder.not_(builder.load(unmatched))]), halves)
+        common = builder.trunc(_counts_of_bits(builder, builder.not_(builder.load(unmatched))), halves)
         own = lanes_of(4, word(0))
         other, factor = (_in_every_lane(builder, value, PROBE_LANES) for value in arguments[6:])
         longest = builder.select(builder.fcmp_ordered(">", own, other), own, other)

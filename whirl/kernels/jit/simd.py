@@ -11,6 +11,10 @@ LANES = 64
 PROBE_LANES = 32
 PACKED_TERMS = 8
 POSTING_LANES = 8
+TILE = 16
+WIDE_LANES = 16
+# Of a float32, to make a narrow number of 16 bits.
+DROPPED_BITS = 15
 
 
 @instruction
@@ -26,6 +30,11 @@ def count_bits(word: Any) -> int:
 @instruction
 def sum_where(values: Any, bits: Any) -> float:
     """The sum of those of 64 float32 values whose bit is set."""
+
+
+@instruction
+def sum_matching(values: Any, masks: Any, words: Any, at: Any) -> float:
+    """The sum of those of 64 float32 values i for which `masks[i] & words[at + i % 16]` is not zero."""
 
 
 @instruction
@@ -56,6 +65,14 @@ def add_postings(sums: Any, postings: Any, at: Any, weight: Any) -> None:
 @instruction
 def reaching(sums: Any, at: Any, tails: Any, tails_at: Any, factor: Any, limit: Any) -> Any:
     """Bit i is set if `sums[at + i] + factor * tails[tails_at + i] >= limit`, for 64 lanes of 16 bits."""
+
+
+@instruction
+def promising(postings: Any, at: Any, planes: Any, unit: Any, base: Any, repeats: Any, floor: Any) -> Any:
+    """Bit i is set if `(base + unit * shared + repeats * excess) * scale >= floor`, for a tile of postings.
+
+    `shared` counts the signature's bits in each of the `planes`, each of which is worth twice the next.
+    """
 
 
 @instruction

@@ -1,27 +1,22 @@
 """The `ordered` strategy: posting lists sorted by how much their rows can still score.
 
 A probe walks its terms from the rarest. A row is scored on the list of the first term that the two
-share, so only the terms from there on count, and Cauchy-Schwarz bounds them.
+share, so only the terms from there on count. Cauchy-Schwarz tells where to leave a list, and signatures
+rule out most rows before that.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.jit.compiler import kernel, routine
-from whirl.kernels.jit.simd import lowest_bit, prefetch, sum_where
+from whirl.kernels.jit.simd import TILE, prefetch
 from whirl.kernels.search.ordered_index import (
     LONGEST_PROBE,
-    ORDER_SLACK,
     OrderedIndex,
-    PackedRows,
     Postings,
-    addend_at,
     packed_product,
-    signature_bit,
+    run_at,
 )
 from whirl.kernels.search.scores import (
     SLACK,
@@ -30,9 +25,9 @@ from whirl.kernels.search.scores import (
     dot,
     first_at_least,
     share_a_term,
-    weight_at,
 )
-from whirl.kernels.search.sketches import fetch_sketch, sketch_product, spread, wipe
+from whirl.kernels.search.signatures import OrderedScratch, nominate, sift_by_wide, start_probe, walk_of
+from whirl.kernels.search.sketches import fetch_sketch, spread, wipe
 from whirl.kernels.search.top_k import (
     PAIRS_SCORED,
     POSTINGS_READ,
@@ -53,9 +48,7 @@ from whirl.kernels.search.top_k import (
 )
 
 _TERMS_PER_POSTING = 4
-# A sketch is read whole, while an exact score leaps through a long row.
-_LONGEST_SKETCH = 512
-_POSTINGS_AHEAD, _TERMS_FETCHED = 24, 4
+_TERMS_FETCHED = 4
 
 
 @routine
@@ -70,53 +63,6 @@ def _first_from_entry(postings: Postings, start: int, end: int, entry: int) -> i
     return start
 
 
-class OrderedScratch(NamedTuple):
-    """`masses[b]` is the squared norm of the probe's later terms that have signature bit b.
-
-    For each term of the probe, `onwards` has the norm from it on, and `lighter` its bit's mass once it is
-    passed. `waiting`, `entries` and `bounds` hold postings whose rows are being fetched from memory.
-    `packed` may be empty; `addends` holds the probe's side of a product with a row of it. Its marks leave
-    probe p only the entries `firsts[p]:lasts[p]`.
-    """
-
-    firsts: Ints
-    lasts: Ints
-    masses: NDArray[np.float32]
-    onwards: Floats
-    lighter: Floats
-    waiting: Ints
-    entries: Ints
-    bounds: Floats
-    table: NDArray[np.uint32]
-    second_table: NDArray[np.uint32]
-    packed: PackedRows
-    addends: Floats
-
-
-@routine
-def _start_probe(queries: Vectors, query: int, scratch: OrderedScratch) -> np.uint64:
-    """Fill in the scratch for a probe; return its signature."""
-    start, scale = queries.offsets[query], 1 / queries.norms[query]
-    scratch.masses[:] = 0.0
-    onwards, signature = 0.0, np.uint64(0)
-    for at in range(queries.offsets[query + 1] - 1, start - 1, -1):
-        weight = weight_at(queries, at)
-        mass = weight * weight * scale
-        scratch.addends[at - start] = addend_at(queries, at)
-        onwards += mass
-        scratch.onwards[at - start] = math.sqrt(onwards)
-        scratch.lighter[at - start] = scratch.masses[queries.terms[at] & 63]
-        scratch.masses[queries.terms[at] & 63] += mass / SLACK
-        signature |= signature_bit(queries.terms[at])
-    return signature
-
-
-@routine
-def _mass_of(masses: NDArray[np.float32], bits: np.uint64) -> float:
-    """Short texts seldom have more than one bit in common."""
-    return sum_where(masses, bits) if bits & bits - np.uint64(1) else masses[np.uint64(lowest_bit(bits))]
-
-
 @routine
 def _fetch_for_later_probes(index: OrderedIndex, queries: Vectors, probes: Probes, probe: int) -> None:
     """Each load needs the one before it, so each runs a probe further ahead."""
@@ -128,29 +74,6 @@ def _fetch_for_later_probes(index: OrderedIndex, queries: Vectors, probes: Probe
     for term in queries.terms[queries.offsets[near] : queries.offsets[near + 1]][:_TERMS_FETCHED]:
         prefetch(index.postings, index.starts[term])
         prefetch(index.postings, index.starts[term] + 3)
-
-
-@routine
-def _sift_by_sketch(
-    index: OrderedIndex, count: int, mask: int, first_floor: float, scratch: OrderedScratch
-) -> tuple[int, int]:
-    """Keep the waiting postings that their sketches cannot rule out.
-
-    Return how many, and where the last run that was ruled out ends.
-    """
-    for position in scratch.waiting[:count]:
-        fetch_sketch(index.sketches, int(index.postings[position]["entry"]))
-    kept = lost_until = 0
-    for place in range(count):
-        position, bound = scratch.waiting[place], scratch.bounds[place]
-        posting = index.postings[position]
-        entry = int(posting["entry"])
-        if index.sketches.starts[entry + 1] - index.sketches.starts[entry] <= _LONGEST_SKETCH:
-            bound = min(bound, sketch_product(index.sketches, entry, scratch.table, mask))
-        scratch.waiting[kept], scratch.bounds[kept] = position, bound
-        kept += bound >= first_floor
-        lost_until = lost_until if bound >= first_floor else position + posting["run"]
-    return kept, lost_until
 
 
 @routine
@@ -209,10 +132,9 @@ def search_ordered(
     scratch: OrderedScratch,
 ) -> None:
     """Fill the heaps."""
-    postings, has_sketches = index.postings, len(index.sketches.words) > 0
-    has_second = len(second.rows) > 0
-    packed = scratch.packed
-    room = len(scratch.waiting) if has_sketches or has_second else WAITING
+    postings, packed = index.postings, scratch.packed
+    is_wide, has_second = len(index.wide) > 0, len(second.rows) > 0
+    most_room = len(scratch.waiting) - TILE if is_wide or has_second else WAITING
     read = scored = 0
     for probe in range(len(probes.rows)):
         if heaps.cancelled[0]:
@@ -220,20 +142,16 @@ def search_ordered(
         _fetch_for_later_probes(index, queries, probes, probe)
         query, second_query = probes.rows[probe], probes.second_rows[probe]
         start, end = queries.offsets[query], queries.offsets[query + 1]
-        signature = _start_probe(queries, query, scratch)
-        mask = spread(queries, query, scratch.table) if has_sketches else 0
+        repeats = start_probe(queries, query, scratch)
         second_mask = spread(second.queries, second_query, scratch.second_table) if has_second else 0
         floor, low, high = probes.floors[probe] * SLACK, probes.lows[probe], probes.highs[probe]
-        earliest, horizon = scratch.firsts[probe], scratch.lasts[probe]
+        terms, scale = queries.terms[start:end], 1 / math.sqrt(queries.norms[query])
         has_packed = len(packed) > 0 and end - start <= LONGEST_PROBE
         for at in range(start, end):
             ceiling, term = scratch.onwards[at - start], queries.terms[at]
             if ceiling < floor or ceiling < heaps.threshold * SLACK:
                 break
-            scratch.masses[term & 63] = scratch.lighter[at - start]
-            if scratch.masses[term & 63] == 0:
-                signature &= ~signature_bit(term)
-            weight = weight_at(queries, at) / math.sqrt(queries.norms[query])
+            walk = walk_of(terms, at - start, scale, repeats, is_wide, scratch)
             position, stop = index.starts[term], index.starts[term + 1]
             if probes.lasts[probe] - probes.firsts[probe] < len(entries.rows):
                 position = _first_from_entry(postings, position, stop, probes.firsts[probe])
@@ -241,31 +159,14 @@ def search_ordered(
 
             while position < stop:
                 first_floor = max(floor, heaps.worth_threshold * SLACK)
-                weakest, count = first_floor * ORDER_SLACK / ceiling, 0
-                while position < stop and count < room:
-                    posting = postings[np.uint64(position)]
-                    theirs, rest = np.float64(posting["weight"]), np.float64(posting["rest"])
-                    if theirs * theirs + rest * rest < weakest * weakest:
-                        stop = position
-                        break
-                    read += 1
-                    prefetch(postings, position + _POSTINGS_AHEAD)
-                    bound = weight * theirs
-                    common = posting["signature"] & signature
-                    if common:
-                        bound += rest * np.sqrt(_mass_of(scratch.masses, common))
-                    # A real branch: the processor then starts on the next posting before this bound is known.
-                    if bound >= first_floor and posting["entry"] < horizon:
-                        scratch.waiting[count], scratch.bounds[count] = position, bound
-                        prefetch(index.sketches.starts, posting["entry"] * has_sketches)
-                        prefetch(packed, posting["entry"] * has_packed)
-                        # An entry that is too early is still scored if that may rule out its run.
-                        count += (posting["entry"] >= earliest) | (posting["run"] > 1)
-                        position += 1
-                    else:
-                        position += posting["run"]
-                if has_sketches:
-                    count, lost_until = _sift_by_sketch(index, count, mask, first_floor, scratch)
+                # With no floor, nothing is sifted out.
+                room = most_room if first_floor else WAITING
+                position, count, passed = nominate(
+                    index, walk, probe, position, stop, first_floor, room, scratch
+                )
+                read += passed
+                if is_wide and count:
+                    count, lost_until = sift_by_wide(index, walk, count, first_floor, scratch)
                     position = max(position, lost_until)
                 if has_second:
                     count = _sift_by_second(
@@ -279,12 +180,12 @@ def search_ordered(
                     if scratch.bounds[place] < floor or here < lost_until:
                         continue
                     scored += 1
-                    entry, run = int(np.int64(postings[here]["entry"])), postings[here]["run"]
+                    entry, run = int(np.int64(postings[here]["entry"])), run_at(index, here)
                     # A row that shares an earlier term was dealt with on that term's list. It is scored
                     # again only where that is cheaper than walking the run that it may rule out.
                     is_packed = has_packed and packed[entry]["norm"] > 0
                     if is_packed:
-                        line, terms = packed[entry], queries.terms[start:end]
+                        line = packed[entry]
                         product, is_known = packed_product(packed, entry, terms, scratch.addends, at - start)
                         norm, prior, item = line["norm"], line["prior"], int(np.int64(line["item"]))
                     else:
@@ -308,8 +209,6 @@ def search_ordered(
                             push(heaps, probe, value, similarity, item)
                         floor = floor_of(heaps, probes, probe) * SLACK
                 position = max(position, lost_until)
-        if has_sketches:
-            wipe(queries, query, scratch.table, mask)
         if has_second:
             wipe(second.queries, second_query, scratch.second_table, second_mask)
         sort_heap(heaps, probe)

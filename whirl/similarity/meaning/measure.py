@@ -80,7 +80,7 @@ class MeaningSpace(PairSpace):
     def estimate(self) -> Cost:
         return Cost(1.0, _USUAL_COSINE, is_indexed=True)
 
-    def strategy(self, threshold: float) -> str:
+    def strategy(self, threshold: float, rows: float) -> str:
         return "nearest clusters" if self.measure.clusters else "matrix products"
 
     def index(self, items: Items) -> DenseIndex:

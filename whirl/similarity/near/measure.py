@@ -114,7 +114,7 @@ class NearSpace(PairSpace):
         cost = super().estimate()
         return Cost(cost.overlap, cost.closeness, is_indexed=True)
 
-    def strategy(self, threshold: float) -> str:
+    def strategy(self, threshold: float, rows: float) -> str:
         return "sorted index"
 
     def index(self, items: Items) -> LineIndex:

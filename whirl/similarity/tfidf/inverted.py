@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.kernels.search.ordered_index import NOT_PACKED, PackedRows
+from whirl.kernels.search.ordered_index import NOT_PACKED, OrderedIndex, PackedRows
 from whirl.kernels.search.top_k import Probes, SecondCosine
 from whirl.similarity.entries import marks_of
 from whirl.similarity.protocols import Hits, Request, Weight
@@ -102,10 +102,11 @@ class PostingSearch:
         return searcher.search(asked, request.k, request.limit, request.advance)
 
     def _packed_after(self, probes: int) -> PackedRows:
-        """They are made once enough probes have come, for short texts alone, which have no sketches."""
+        """They are made once enough probes have come, for short texts alone, with no wide signatures."""
         self._asked += probes
         enough = max(len(self.index.entries.rows) // _PACKED_PER_PROBE, runtime.current().tuning.chunk_probes)
-        is_plain = not len(self.index.postings.sketches.starts) and self.second is NO_SECOND
+        postings = self.index.postings
+        is_plain = isinstance(postings, OrderedIndex) and not len(postings.wide) and self.second is NO_SECOND
         if is_plain and self._packed is NOT_PACKED and self._asked >= enough:
             self._packed = packed_rows(self.index, self.marks)
         return self._packed

@@ -10,7 +10,7 @@ from whirl.columns.memo import Maker
 from whirl.errors import counted
 
 # Raise it with any change to how text becomes terms or weights, or to the records of vectors and postings.
-VERSION = 3
+VERSION = 4
 MAKER = Maker("tfidf", f"{VERSION} {Stemmer.version()} {unicodedata.unidata_version}")
 
 

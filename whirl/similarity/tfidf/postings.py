@@ -7,12 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Floats, Ints, offsets_of, sort_order
+from whirl.columns.arrays import Floats, Ints, offsets_of
 from whirl.kernels.jit.compiler import prepare
-from whirl.kernels.jit.simd import LANES
+from whirl.kernels.jit.simd import LANES, TILE, WIDE_LANES
 from whirl.kernels.search.blocked_index import BlockedIndex, count_segments, fill_blocks
-from whirl.kernels.search.ordered_index import POSTING, Drafts, OrderedIndex, draft_postings, place_postings
-from whirl.kernels.search.sketches import NO_SKETCHES, Sketches, fill_sketches
+from whirl.kernels.search.ordered_index import (
+    POSTING,
+    Drafts,
+    OrderedIndex,
+    Sorting,
+    count_postings,
+    draft_postings,
+    sort_postings,
+)
+from whirl.kernels.search.sketches import Sketches, fill_sketches
 from whirl.kernels.search.top_k import Entries
 from whirl.similarity.entries import entries_of
 from whirl.similarity.tfidf.weights import WeightedTexts
@@ -20,8 +28,10 @@ from whirl.support import allocators, runtime
 from whirl.support.runtime import Strategy
 
 _TAIL_LEVELS = 12
-_SORTED_TOGETHER = 2**15
-_TERMS_WORTH_A_SKETCH = 8
+_SORTED_TOGETHER = 2**18
+_LONG_ROW = 8
+_LINE_BYTES = 64
+MANY_TIES = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +67,7 @@ def build_index(
     allocators.release_before(terms)
     postings: OrderedIndex | BlockedIndex
     if strategy == "ordered":
-        lists = _ordered_lists(texts, entries, entry_keys, threshold)
-        is_long = terms >= _TERMS_WORTH_A_SKETCH * len(entries.rows)
-        sketches = sketches_of(texts, entries.rows, entries.priors) if is_long else NO_SKETCHES
-        postings = OrderedIndex(*lists, sketches)
+        postings = _ordered(texts, entries, entry_keys, threshold, terms >= _LONG_ROW * len(entries.rows))
     else:
         postings = _blocked(texts, entries)
     return InvertedIndex(
@@ -73,39 +80,55 @@ def build_index(
     )
 
 
-def _ordered_lists(
-    texts: WeightedTexts, entries: Entries, keys: Ints, threshold: float
-) -> tuple[Ints, NDArray[Any]]:
-    """Apart from the sketches, so that the hashes are freed before those are made."""
-    run, parts = runtime.current(), runtime.shares(len(entries.rows))
+def _ordered(
+    texts: WeightedTexts, entries: Entries, keys: Ints, threshold: float, is_long: bool
+) -> OrderedIndex:
+    run, parts, vectors = runtime.current(), runtime.shares(len(entries.rows)), texts.vectors
     # Each thread drafts its own entries, so it needs its own place in every term's list.
-    cursors = np.zeros((len(parts), len(texts.vectors.idf)), np.int64)
-    drafts = Drafts(np.empty(0, POSTING), np.empty(0, np.uint64))
-
-    def draft(part: int) -> None:
-        first, last = parts[part].start, parts[part].stop
-        draft_postings(texts.vectors, entries, first, last, float(threshold), cursors[part], drafts)
-
-    prepare(draft_postings, texts.vectors, entries, 0, 0, 0.0, cursors[0], drafts)
-    run.run(draft, range(len(parts)))
+    cursors, threshold = np.zeros((len(parts), len(vectors.idf)), np.int64), float(threshold)
+    prepare(count_postings, vectors, entries.rows, threshold, cursors[0])
+    run.run(
+        lambda at: count_postings(vectors, entries.rows[parts[at]], threshold, cursors[at]), range(len(parts))
+    )
     starts = offsets_of(cursors.sum(0))
     cursors = cursors.cumsum(0) - cursors + starts[:-1]
-    drafts = Drafts(np.empty(starts[-1], POSTING), np.empty(starts[-1], np.uint64))
+    # Runs take most of a posting's room again, and long rows seldom tie.
+    has_runs = not is_long or starts[-1] <= run.tuning.batch_rows or texts.ties >= MANY_TIES
+    index = OrderedIndex(
+        starts,
+        aligned_zeros(starts[-1] + TILE, POSTING),  # the last tile is read whole
+        np.zeros(starts[-1] // TILE + 1, np.float32),
+        np.empty(starts[-1] * has_runs, np.uint32),
+        aligned_zeros(len(entries.rows) * WIDE_LANES * is_long, np.dtype(np.uint32)),
+    )
+    drafts = Drafts(np.empty(len(entries.rows), np.uint16), np.empty(len(index.runs), np.uint64))
+
+    def draft(at: int) -> None:
+        draft_postings(
+            vectors, entries, parts[at].start, parts[at].stop, threshold, cursors[at], drafts, index
+        )
+
+    prepare(draft_postings, vectors, entries, 0, 0, threshold, starts, drafts, index)
     run.run(draft, range(len(parts)))
-    has_keys = keys.any()
+    keys = keys if keys.any() else keys[:0]
+
+    def room_for(count: int) -> Sorting:
+        return Sorting(np.empty(count, POSTING), *np.empty((2, count), np.uint64), np.empty(256, np.int64))
 
     def sort_lists(terms: tuple[int, int]) -> None:
         edges = starts[terms[0] : terms[1] + 1]
-        postings, hashes = drafts.postings[edges[0] : edges[-1]], drafts.hashes[edges[0] : edges[-1]]
-        lists = np.arange(len(edges) - 1).repeat(np.diff(edges))
-        order = sort_order([lists, *([keys[postings["entry"]]] if has_keys else []), postings["run"]])
-        unsorted = postings.view(np.uint8).copy().view(POSTING)
-        place_postings(Drafts(unsorted, hashes), order, postings)
+        sort_postings(index, drafts, edges, keys, room_for(np.diff(edges).max()))
 
     cuts = np.searchsorted(starts, [*range(0, starts[-1], _SORTED_TOGETHER), starts[-1]])
-    prepare(place_postings, drafts, starts, drafts.postings)
+    prepare(sort_postings, index, drafts, starts, keys, room_for(0))
     run.run(sort_lists, list(pairwise(dict.fromkeys(cuts.tolist()))))
-    return starts, drafts.postings
+    return index
+
+
+def aligned_zeros(count: int, kind: np.dtype[Any]) -> NDArray[Any]:
+    """They start where a line of the cache does."""
+    room = np.zeros(count * kind.itemsize + _LINE_BYTES, np.uint8)
+    return np.ndarray(count, kind, room, -room.ctypes.data % _LINE_BYTES)
 
 
 def _blocked(texts: WeightedTexts, entries: Entries) -> BlockedIndex:

@@ -9,17 +9,18 @@ import numpy as np
 from whirl.columns.arrays import Floats, Ints, end_to_end, offsets_of, sort_order
 from whirl.columns.memo import lazy
 from whirl.kernels.jit.compiler import prepare
-from whirl.kernels.jit.simd import LANES
+from whirl.kernels.jit.simd import LANES, TILE
 from whirl.kernels.search.blocked import BlockedScratch, search_blocked
 from whirl.kernels.search.blocked_index import BlockedIndex
-from whirl.kernels.search.ordered import OrderedScratch, search_ordered
+from whirl.kernels.search.ordered import search_ordered
 from whirl.kernels.search.ordered_index import NOT_PACKED, PACKED_ROW, PackedRows, pack_rows
 from whirl.kernels.search.scores import Vectors
+from whirl.kernels.search.signatures import OrderedScratch
 from whirl.kernels.search.sketches import NO_SKETCHES, TABLE_SIZE
 from whirl.kernels.search.top_k import WAITING, Heaps, Marks, Probes, SecondCosine
 from whirl.similarity.entries import heaps_for, in_order_of, with_growing_room
 from whirl.similarity.protocols import BatchTooLarge, Hits
-from whirl.similarity.tfidf.postings import InvertedIndex
+from whirl.similarity.tfidf.postings import InvertedIndex, aligned_zeros
 from whirl.similarity.tfidf.weights import WeightedTexts
 from whirl.support import runtime
 
@@ -32,7 +33,7 @@ NO_SECOND = SecondCosine(
 
 _FIRST_ROOM, _WHOLE_ROOM = 128, 2048
 _SLOTS_PER_TASK = 2**18
-_MOST_WAITING = 48
+_MOST_WAITING = 32 + TILE
 _CHUNKS_WORTH_SORTING, _SHORT_LISTS_PASSED = 16, 2
 
 
@@ -82,8 +83,7 @@ def _within(key_starts: Ints, marks: Ints) -> Ints:
 
 def packed_rows(index: InvertedIndex, marks: Marks) -> PackedRows:
     count = len(index.entries.rows)
-    room = np.empty((count + 1) * PACKED_ROW.itemsize, np.uint8)
-    packed = np.ndarray(count, PACKED_ROW, room, -room.ctypes.data % PACKED_ROW.itemsize)
+    packed = aligned_zeros(count, PACKED_ROW)
     given = index.texts.vectors, index.entries, marks
     prepare(pack_rows, *given, 0, 0, packed)
     runtime.current().run(
@@ -175,25 +175,22 @@ class Searcher:
         return Hits(offsets_of(counts)[:-1], counts, items, similarities)
 
     def _scratch(self, probes: Probes) -> BlockedScratch | OrderedScratch:
-        table, second_table = (
-            np.zeros(TABLE_SIZE, np.uint32) if len(part.sketches.starts) else _NO_WORDS
-            for part in (self.index.postings, self.second)
-        )
+        second_table = np.zeros(TABLE_SIZE, np.uint32) if len(self.second.rows) else _NO_WORDS
         firsts, lasts = self.horizons.of(probes) if self.horizons else (probes.firsts, probes.lasts)
         if not isinstance(self.index.postings, BlockedIndex):
             return OrderedScratch(
                 firsts=firsts,
                 lasts=lasts,
-                masses=np.empty(64, np.float32),
                 onwards=np.empty(self.queries.longest),
-                lighter=np.empty(self.queries.longest),
+                addends=np.empty(self.queries.longest),
+                masses=np.empty(64, np.float32),
+                wide_masses=np.empty(64, np.float32),
+                masks=np.empty(64, np.uint32),
                 waiting=np.empty(_MOST_WAITING, np.int64),
                 entries=np.empty(_MOST_WAITING, np.int64),
                 bounds=np.empty(_MOST_WAITING),
-                table=table,
                 second_table=second_table,
                 packed=self.packed,
-                addends=np.empty(self.queries.longest),
             )
         starts = offsets_of(self.queries.lengths[probes.rows])
         block = min(1 << self.index.postings.block_bits, -(-len(self.index.entries.rows) // LANES) * LANES)
@@ -211,6 +208,6 @@ class Searcher:
             waiting=np.empty(WAITING, np.int64),
             bounds=np.empty(WAITING),
             candidates=np.empty(block + 1, np.int64),
-            table=table,
+            table=np.zeros(TABLE_SIZE, np.uint32),
             second_table=second_table,
         )

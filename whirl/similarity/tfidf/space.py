@@ -16,6 +16,7 @@ from whirl.similarity.protocols import LEFT, RIGHT, Cost, Evidence, Finder, Item
 from whirl.similarity.tfidf.index import CosineIndex
 from whirl.similarity.tfidf.inverted import TextRows
 from whirl.similarity.tfidf.options import TermOptions
+from whirl.similarity.tfidf.postings import MANY_TIES
 from whirl.similarity.tfidf.product import ProductSearch
 from whirl.similarity.tfidf.sides import VectorSide, sides_of
 from whirl.similarity.tfidf.weights import WeightedTexts
@@ -26,8 +27,8 @@ _PAIRS_PER_TASK = 2**15
 _SAMPLED_TERMS = 2**16
 # Where the two cost the same, on company names and on stretches of English from 4 to 200 words.
 _FEW_TERMS = 10
+_MANY_ROWS, _TERMS_AMONG_MANY_ROWS = 100_000, 32
 _HIGH_THRESHOLD, _TERMS_UNDER_THRESHOLD = 0.72, 64
-_MANY_TIES = 5000
 
 
 @dataclass(eq=False)
@@ -66,14 +67,14 @@ class TermSpace:
         counts = (np.bincount(side.texts.twins[side.texts.lengths > 0]) for side in self.sides)
         return max(float(np.square(each).sum() / max(each.sum(), 1)) for each in counts)
 
-    def strategy(self, threshold: float) -> str:
+    def strategy(self, threshold: float, rows: float) -> str:
         """A constant counts for little, so that all searches of a column share one index."""
         columns = [side.texts for side in self.sides if not side.is_constant]
         longest = min(side.texts.longest for side in self.sides)
         shape = Shape(
             min(texts.mean_length for texts in columns), longest, max(texts.ties for texts in columns)
         )
-        return f"{choose_strategy(shape, threshold)} kernel"
+        return f"{choose_strategy(shape, threshold, rows)} kernel"
 
     def carries(self, second: Space) -> bool:
         return isinstance(second, TermSpace)
@@ -135,17 +136,18 @@ class Shape:
     ties: int  # the most that differ, but weigh the same
 
 
-def choose_strategy(shape: Shape, threshold: float) -> Strategy:
+def choose_strategy(shape: Shape, threshold: float, rows: float) -> Strategy:
     """Each kernel gives the same answer, and neither is always the faster.
 
-    A posting costs `ordered` some 20 times what it costs `blocked`, so it must read far fewer. It does if a
-    handful of terms decide the score. It also passes over a run of tying rows in one step.
+    `ordered` reads fewer postings than `blocked`, but scores more rows. That pays if a handful of terms
+    decide the score, or if the lists are long. It also passes over a run of tying rows in one step.
     """
     if shape.longest_shared > MOST_SHARED_TERMS:
         return "ordered"
+    most_terms = _TERMS_AMONG_MANY_ROWS if rows >= _MANY_ROWS else _FEW_TERMS
     prunes_well = shape.terms_per_text <= (
-        _TERMS_UNDER_THRESHOLD if threshold >= _HIGH_THRESHOLD else _FEW_TERMS
+        _TERMS_UNDER_THRESHOLD if threshold >= _HIGH_THRESHOLD else most_terms
     )
     return runtime.current().tuning.strategy or (
-        "ordered" if prunes_well or shape.ties >= _MANY_TIES else "blocked"
+        "ordered" if prunes_well or shape.ties >= MANY_TIES else "blocked"
     )

@@ -85,7 +85,7 @@ class TypoSpace(PairSpace):
     def identities(self, side: Side, rows: Ints) -> Ints:
         return self._sides[side].codes[rows]
 
-    def strategy(self, threshold: float) -> str:
+    def strategy(self, threshold: float, rows: float) -> str:
         return "scan of letter counts"
 
     def index(self, items: Items) -> LetterIndex:
