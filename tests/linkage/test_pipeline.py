@@ -153,14 +153,6 @@ def test_the_report_shows_doubtful_pairs_and_what_its_worths_leave_out(tmp_path)
     assert "what the answers taught" in page and "firm counts for more than this" in page
 
 
-def test_the_report_shows_a_group_that_barely_holds_together(tmp_path):
-    rows = table(["name"], 60)[0] + [{"name": f"{first} Oxbowe"} for first in ("Ann", "Anne", "A.", "Andy")]
-    result = whirl.dedupe(rows, min=0.01, report=tmp_path / "r.html")
-    page = (tmp_path / "r.html").read_text()
-    assert groups_of(result).count(groups_of(result)[-3]) > 2
-    assert "Anne Oxbowe" in page[page.index('<section id="doubtful-groups"') :]
-
-
 @pytest.mark.parametrize(
     "options", ["-o q.csv", "--save-model q.csv", "--ask 3 -o q.csv --answers other.csv"]
 )

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+from whirl.reports.matching import write_matching_report
+
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -16,12 +17,17 @@ OFFLINE = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
+def program_named(*names):
+    program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
         stop = pytest.fail if os.environ.get("WHIRL_TEST_BROWSER") == "required" else pytest.skip
-        stop("there is no chromium on PATH")
+        stop(f"there is no {names[0]} on PATH")
+    return program
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = program_named("chromium", "chromium-browser", "google-chrome")
     from playwright.sync_api import sync_playwright
 
     # Playwright runs an event loop in this thread while it lasts, so it must not outlive the module.
@@ -52,3 +58,12 @@ def visit(context):
     yield visit
     assert requests == opened
     assert faults == []
+
+
+@pytest.fixture
+def show(visit, tmp_path):
+    def show(report):
+        write_matching_report(report, tmp_path / "report.html")
+        return visit(tmp_path / "report.html")
+
+    return show

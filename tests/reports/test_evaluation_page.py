@@ -5,16 +5,20 @@ import pytest
 from tests.classification.evaluation.test_errors import tickets
 from tests.classification.test_classify import cells, invoke
 from tests.reports.samples import MARKUP
-from tests.reports.test_matching_page import figures
+from tests.reports.using import figures, require_fit_for_a_phone
+from whirl.classification.evaluation.report import GLOSSARY
+from whirl.classification.methods import FROM_EXAMPLES
 
 
 @pytest.fixture
 def evaluate(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def evaluate(texts, labels, *options):
+    def evaluate(texts, labels, *options, **more):
         with open("tickets.csv", "w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([("text", "label"), *zip(texts, labels, strict=True)])
+            csv.writer(file).writerows(
+                [("text", "label", *more), *zip(texts, labels, *more.values(), strict=True)]
+            )
         return invoke("evaluate", "tickets.csv", "--percent", "10,100", "--report", "report.html", *options)
 
     return evaluate
@@ -44,6 +48,25 @@ def test_the_page_has_the_figures_of_the_table(evaluate, visit, tmp_path):
     assert column(page, "confusions", 3) == ["2", "1"]
     assert sorted(column(page, "confusions", 5)[0].split("\n")) == sorted([texts[6], texts[9]])
     assert sorted(column(page, "mislabeled", 1), key=int) == ["7", "10", "71"]
+    assert page.locator(".glossary dt").all_inner_texts() == ["nn", "svm", "auto"]
+    assert "support vector machine" in page.inner_text(".glossary")
+    assert {*FROM_EXAMPLES} < {*GLOSSARY}
+
+
+def test_rows_go_by_their_ids_and_long_texts_open_on_a_phone(evaluate, visit, tmp_path):
+    texts, labels = tickets(slips={6})
+    texts[6] = " ".join([texts[6]] * 40)
+    evaluate(
+        texts, labels, customer_id=[7] * len(texts), ticket_id=[f"T{900 - at}" for at in range(len(texts))]
+    )
+    page = visit(tmp_path / "report.html")
+    assert page.locator("#mislabeled th").first.inner_text() == "ticket_id"
+    assert column(page, "mislabeled", 1) == ["T894"]
+    require_fit_for_a_phone(page, "td.text")
+    text = page.locator("#mislabeled .long")
+    cut = text.bounding_box()["height"]
+    page.locator("#mislabeled").get_by_role("button", name="Show all").click()
+    assert text.inner_text() == texts[6] and text.bounding_box()["height"] > 2 * cut
 
 
 def test_by_mouse(page):

@@ -1,72 +1,38 @@
-import csv
-import io
-from dataclasses import replace
+"""What the page shows."""
 
-import numpy as np
 import pytest
 
-from tests.reports.samples import MARKUP, dedupe_report, pair
+from tests.reports.samples import GROUP, MARKUP, ROWS, of_texts, sample_report
+from tests.reports.using import figures, require_fit_for_a_phone, search
 from whirl.errors import WhirlError
-from whirl.jobs.inputs import Input
-from whirl.linkage.entities.ids import ids_of
-from whirl.linkage.review.answers import read_answers
-from whirl.reports.differences import differences
-from whirl.reports.matching import DoubtfulGroup, MatchWeight, Pair, PairColumn, write_matching_report
+from whirl.reports.matching import MatchWeight, write_matching_report
 
-EARLIER = ["C20", "C21", "no"]
-
-
-@pytest.fixture
-def show(visit, tmp_path):
-    def show(report):
-        write_matching_report(report, tmp_path / "report.html")
-        return visit(tmp_path / "report.html")
-
-    return show
-
-
-def downloaded(page, folder=None, action=None):
-    with page.expect_download() as download:
-        action() if action else page.get_by_role("button", name="Download answers").click()
-    assert download.value.suggested_filename == "answers.csv"
-    if folder is not None:
-        download.value.save_as(folder / "answers.csv")
-    header, *rows = csv.reader(io.StringIO(download.value.path().read_bytes().decode("utf-8-sig"), ""))
-    assert header[:3] == ["left_id", "right_id", "same"]
-    return rows
-
-
-def click(page, place, name):
-    page.locator(".question").nth(place).get_by_role("button", name=name).click()
-
-
-def pressed(page):
-    return page.get_by_role("button", pressed=True).all_inner_texts()
-
-
-def figures(page):
-    return dict(zip(*(page.locator(tag).all_inner_texts() for tag in ("dt", "dd")), strict=True))
+STORY = "The ferry leaves the northern harbour at dawn, and carries cattle with their drovers to the market"
+OTHER = (
+    "Then a farmer loaves the southern barber at down, and marries kettle with those drivers to the market"
+)
 
 
 def test_the_slider_changes_the_figures_and_marks_the_pairs(show):
-    page = show(dedupe_report())
+    page = show(sample_report())
     badges = page.locator(".question .badge")
     assert figures(page) == {
         "Threshold": "0.50",
         "Matched pairs": "1,500",
+        "Rows merged away": "450",
         "Groups": "1,550",
     }
     assert badges.all_inner_texts() == ["matched", "not matched", "matched", "matched"]
     slider = page.get_by_role("slider")
     slider.click(position={"x": 8 + 0.7 * (slider.bounding_box()["width"] - 16), "y": 8})
-    assert list(figures(page).values())[:3] == ["0.70", "1,300", "1,570"]
+    assert list(figures(page).values()) == ["0.70", "1,300", "430", "1,570"]
     assert badges.all_inner_texts() == ["not matched", "not matched", "matched", "not matched"]
     assert page.locator(".bin.matched").count() == 3
 
 
 def test_a_join_with_a_truth(show):
     known = [{"pairs": 9, "precision": 0.9, "recall": 0.8, "f1": 0.85}] * 100 + [{"pairs": 0, "recall": 0}]
-    page = show(dedupe_report(task="join", groups=(), figures=known, best_threshold=0.7))
+    page = show(sample_report(is_join=True, group=(), figures=known, best_threshold=0.7))
     assert "Groups" not in figures(page)
     assert list(figures(page).values())[-3:] == ["90.0%", "80.0%", "85.0%"]
     assert "F1 is best at --min 0.7." in page.inner_text("#scores")
@@ -74,159 +40,122 @@ def test_a_join_with_a_truth(show):
     assert list(figures(page).values())[-3:] == ["–", "0.0%", "–"]
 
 
-def test_evidence_is_shown_with_its_differences(show):
-    page = show(dedupe_report())
+def test_evidence_and_a_whole_group(show):
+    page = show(sample_report())
     rows = page.locator(".question").first.locator("tbody tr:not(.term)")
-    assert rows.first.locator("mark").all_inner_texts() == ["h"]
     assert "a typo apart\t+6.2" in rows.first.inner_text()
-    assert "in all\t\t+3.5" in page.locator(".question").first.locator(".term").last.inner_text()
-    assert rows.last.locator("mark, svg").count() == 0
+    assert "in all\t+3.5" in page.locator(".question").first.locator(".term").last.inner_text()
+    assert "not compared" in rows.last.inner_text() and rows.last.locator("mark, .lean").count() == 0
     assert "equal\t43.0%\t<0.1%\t+10.7" in page.inner_text("#columns")
     assert page.inner_text("#ignored") == "Ignored: id (a key)."
-    assert page.locator(".weakest th").all_inner_texts() == ["C7", "C9"]
-    assert "And 2 more rows." in page.inner_text(".group")
+    assert page.locator(".weakest th").all_inner_texts() == ["C7", "C21"]
+    page.get_by_role("button", name="Show 3 more rows").click()
+    assert sorted(page.locator(".members tbody th").all_inner_texts()) == sorted(GROUP)
+    assert page.get_by_role("button", name="Does not belong").count() == len(GROUP)
 
 
-def test_answers_by_mouse_survive_a_reload(show):
-    page = show(dedupe_report())
-    for place, name in [(0, "Yes"), (1, "Yes"), (1, "No"), (2, "No"), (2, "No"), (3, "No")]:
-        click(page, place, name)
-    page.reload()
-    assert pressed(page) == ["Yes", "No", "No"]
-    assert page.get_by_role("status").inner_text() == "4 answers"
-    assert downloaded(page) == [EARLIER, ["C1", "C2", "yes"], ["C3", "C4", "no"], ["C7", "C9", "no"]]
+def test_a_search_opens_a_whole_group_with_its_reasons(show):
+    page = show(sample_report())
+    assert search(page, "york TERN19 zoe") == search(page, "C19") == ["Group 12 15 rows"]
+    assert search(page, "group 12")[0] == "Group 12 15 rows"
+    assert search(page, "tern19 leeds") == [] and page.inner_text("#hits") == "0 rows"
+    search(page, "tern19")
+    page.locator("#results").get_by_role("button", name="Why").first.click()
+    assert page.locator("#results .members > tbody > tr:not(.reasons)").count() == len(GROUP)
+    assert page.locator(".reasons .question").get_attribute("aria-label") == "C7 and C19"
+    assert "a typo apart\t+6.2" in page.inner_text(".reasons")
+    page.get_by_role("searchbox").press_sequentially("jyd")
+    assert page.get_by_role("status").inner_text() == "1 answer"
 
 
-def test_everything_works_by_keyboard_alone(show):
-    page = show(dedupe_report())
-    press = page.keyboard.press
-    for key in [*["Tab"] * 6, "ArrowRight"]:
-        press(key)
-    assert figures(page)["Threshold"] == "0.51"
-    # The first key only finds a pair, since none has been read yet.
-    for key in ["n", "y", "N", "y", "k", "u", "Control+y", "Tab", "Tab", "Enter"]:
-        press(key)
-    expected = [EARLIER, ["C1", "C2", "yes"], ["C3", "C4", "no"], ["C5", "C6", "unsure"], ["C7", "C9", "no"]]
-    assert downloaded(page, action=lambda: press("d")) == expected
-    press("Space")
-    page.reload()
-    press("j")
-    assert page.locator(":focus").get_attribute("aria-label") == "C7 and C9"
-
-
-def test_the_pair_that_keys_answer_is_in_view(show):
-    page = show(dedupe_report(pairs=[pair(f"L{number}", "r", 0.5) for number in range(60)]))
-    page.keyboard.type("j" * 40)
-    assert page.locator(":focus").get_attribute("aria-label") == "L39 and r"
-    page.wait_for_timeout(200)
-    box, bar = page.locator(":focus").bounding_box(), page.get_by_role("navigation").bounding_box()
-    assert bar["height"] <= box["y"] <= page.viewport_size["height"] - box["height"]
-
-
-def test_a_key_that_is_held_down_answers_once(show):
-    page = show(dedupe_report())
-    page.keyboard.press("j")
-    for _ in range(3):
-        page.keyboard.down("y")
-    assert pressed(page) == ["Yes"]
-
-
-@pytest.mark.parametrize(
-    ("task", "expected"),
-    [("dedupe", [["C1", "C2", "no"]]), ("join", [["C2", "C1", "yes"], ["C1", "C2", "no"]])],
-)
-def test_a_new_answer_replaces_an_earlier_one_to_the_same_pair(show, task, expected):
-    page = show(dedupe_report(task=task, answers=[("C2", "C1", "yes")]))
-    assert pressed(page) == ["Yes"] * (task == "dedupe")
-    click(page, 0, "No")
-    assert downloaded(page) == expected
-
-
-def test_an_earlier_doubt_is_kept(show):
-    page = show(dedupe_report(answers=[("C1", "C2", "unsure")]))
-    assert pressed(page) == ["Unsure"]
-    assert downloaded(page) == [["C1", "C2", "unsure"]]
-
-
-def test_two_tabs_share_their_answers_and_another_report_does_not(show):
-    one, other = show(dedupe_report()), show(dedupe_report())
-    click(one, 0, "Yes")
-    other.get_by_text("2 answers").wait_for()
-    click(other, 1, "No")
-    one.get_by_text("3 answers").wait_for()
-    first, *rest = dedupe_report().pairs
-    assert pressed(show(dedupe_report(pairs=[first._replace(lines=first.lines[1:]), *rest]))) == []
-
-
-def test_answers_can_be_downloaded_where_storage_is_refused(show, context):
-    context.add_init_script("Storage.prototype.setItem = () => { throw new DOMException('full'); }")
-    page = show(dedupe_report())
-    click(page, 0, "Yes")
-    click(page, 1, "No")
-    assert "download before you leave" in page.get_by_role("status").inner_text()
-    assert len(downloaded(page)) == 3
-
-
-def test_ids_download_exactly_and_never_as_formulas(show, tmp_path):
-    plain = [
-        "007",
-        "7",
-        "NA",
-        "1e3",
-        "a",
-        " a ",
-        'say "x", y',
-        "two\nlines",
-        "a\r\nb",
-        "é😀\u202e",
-        "'quoted",
-        "__proto__",
-        *MARKUP,
+def test_differences(show):
+    cases = [
+        ("Jon Smith Ltd", "SMITH John", ["Ltd", "h"]),
+        ("Fund II", "fund III", ["I"]),
+        ("İzmir Road", "Izmer Rd", ["i", "oa", "e"]),
+        ("bora bora", "Bora", ["bora"]),
+        ("-5", "5", ["-"]),
+        ("𝐀bcd 😀", "𝐁bcd 😁", ["𝐀", "😀", "𝐁", "😁"]),
+        ("北京大学", "南京大学", ["北", "南"]),
+        ("Leeds", "York", ["Leeds", "York"]),
+        ("Leeds", " ", []),
+        (STORY, STORY.replace("cattle", "kettle"), ["cattle", "kettle"]),
+        (STORY, OTHER, []),
     ]
-    formulas = ["=1+1", "+44", "-5", "@home", "\tx", "\rx", "'=2", "''-"]
-    ids = plain + formulas
-    page = show(dedupe_report(pairs=[pair(id, "r", 0.5) for id in ids], groups=(), answers=()))
-    page.keyboard.type("j" + "y" * len(ids))
-    assert [row[0] for row in downloaded(page, tmp_path)] == plain + [f"'{id}" for id in formulas]
-    table = Input.read("Table", {"id": [*ids, "r"]})
-    answers = read_answers([tmp_path / "answers.csv"], ids_of(table, table, "id"))
-    assert answers.left.tolist() == list(range(len(ids)))
+    page = show(of_texts(*(case[:2] for case in cases)))
+    rows = page.locator(".evidence tbody tr:first-child")
+    read = "(rows, tag) => rows.map((row) => [...row.querySelectorAll(tag)].map((each) => each.textContent))"
+    assert rows.evaluate_all(read, "mark") == [marks for *_, marks in cases]
+    assert rows.evaluate_all(read, "td bdi") == [texts for *texts, _ in cases]
+    assert rows.evaluate_all(read, "u") == [[]] * (len(cases) - 1) + [["with", "market"] * 2]
 
 
-@pytest.mark.parametrize("text", [" ".join(MARKUP), "a\u202eb\x00\u2066\udcff"], ids=["markup", "controls"])
+def test_a_long_text_opens_to_its_end(show):
+    page = show(of_texts((f"{STORY} " * 40 + "Amen", OTHER * 30)))
+    texts, is_cut = (
+        page.locator(".clamped"),
+        "all => all.map((text) => text.scrollHeight > text.clientHeight + 9)",
+    )
+    assert texts.evaluate_all(is_cut) == [True, True]
+    page.get_by_role("button", name="Show all").first.click()
+    assert texts.evaluate_all(is_cut) == [False, False] and texts.first.inner_text().endswith("Amen")
+    page.get_by_role("button", name="Show less").last.click()
+    assert texts.evaluate_all(is_cut) == [True, True]
+
+
+@pytest.mark.parametrize("is_join", [False, True])
+def test_it_fits_a_phone(show, is_join):
+    rows = ROWS | {"C1": (STORY, OTHER, "Llanfairpwllgwyngyll"), "C8": (OTHER, STORY, "Leeds")}
+    names = ("description", "manufacturer", "town")
+    page = show(sample_report(rows, group=() if is_join else GROUP, is_join=is_join, names=names))
+    search(page, "C8")
+    require_fit_for_a_phone(page, ".evidence td.side-0, .evidence td.side-1")
+
+
+def test_a_word_without_end_does_not_widen_the_page(show):
+    page = show(sample_report({"a" * 900: ("x" * 10**4, "", ""), **ROWS}, [("a" * 900, "C1", 0.5)]))
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.parametrize("text", [" ".join(MARKUP), "a\u202eb\x00\u2066\n"], ids=["markup", "controls"])
 def test_text_stays_text_everywhere(show, text):
-    def filled(text):
-        asked = Pair(
-            text,
-            text,
-            0.5,
-            [PairColumn(text, text, text, text, 1.0), PairColumn(text, text, "я", text, None)],
-            {},
+    def opened(text, title):
+        ids = [f"{text}{number}" for number in range(3)]
+        page = show(
+            sample_report(
+                dict.fromkeys(ids, (text, text, text)),
+                [(*ids[:2], 0.5)],
+                group=ids,
+                answers=[(*ids[1:], "yes")],
+                names=[text] * 3,
+                title=title,
+                headline=text,
+                columns=[(text, text, [MatchWeight(text, 1, 0.5, 0.25)])],
+                ignored={text: text},
+            )
         )
-        return dedupe_report(
-            title=text,
-            headline=text,
-            columns=[(text, text, [MatchWeight(text, 1, 0.5, 0.25)])],
-            ignored={text: text},
-            pairs=[asked],
-            groups=[DoubtfulGroup(text, 2, [(text, [text], 1)], asked)],
-            cell_names=[text],
-            answers=[(text, text, "yes")],
-        )
+        search(page, "group 12")
+        page.locator("#decisions summary").click()
+        page.locator("#decisions .question").wait_for()
+        return page
 
     def tags(page):
-        return page.locator(":not(mark)").evaluate_all("all => all.map(element => element.tagName)")
+        return page.locator("*").evaluate_all("all => all.map(element => element.tagName)")
 
-    page, spelled = show(filled(text)), text.encode("unicode_escape").decode()
-    usual = show(filled("WORD"))
-    assert page.title() == spelled
-    assert page.inner_text("main") == usual.inner_text("main").replace("WORD", spelled)
+    page, spelled = opened(text, f"{text}\udcff"), text.encode("unicode_escape").decode()
+    usual = opened("WORD", "WORD\udcff")
+    assert page.title() == spelled + r"\udcff"
     assert tags(page) == tags(usual)
+    shown, expected = (
+        each.locator(".evidence, .members, #columns").all_inner_texts() for each in (page, usual)
+    )
+    assert shown == [each.replace("WORD", spelled) for each in expected]
 
 
 def test_the_policy_stops_what_escaping_might_miss(context, tmp_path):
     path, page = tmp_path / "report.html", context.new_page()
-    write_matching_report(dedupe_report(), path)
+    write_matching_report(sample_report(), path)
     (tmp_path / "dot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
     slipped = '<main><script>document.title = "ran"</script><img src="dot.svg">'
     path.write_text(path.read_text("utf-8").replace("<main>", slipped), "utf-8")
@@ -236,50 +165,12 @@ def test_the_policy_stops_what_escaping_might_miss(context, tmp_path):
 
 
 def test_nothing_to_show(show):
-    page = show(dedupe_report(histogram=[0] * 10, columns=(), pairs=(), groups=(), answers=(), ignored={}))
-    page.keyboard.type("jyd")
-    assert "No pair is in doubt." in page.inner_text("main")
+    page = show(sample_report({}, (), (), (), histogram=[0] * 10, columns=(), ignored={}))
+    page.keyboard.type("jyd/a")
+    assert "No pair is in doubt." in page.inner_text("main") and page.inner_text("#hits") == "0 rows"
     assert page.get_by_role("button", name="Download answers").is_disabled()
-
-
-def test_long_cells_are_cut_and_fit_a_narrow_screen(show):
-    long = Pair("a" * 900, "b", 0.5, [PairColumn("notes", "x" * 10**6, "y " * 10**6, "different", -1.0)], {})
-    page = show(dedupe_report(pairs=[long]))
-    page.set_viewport_size({"width": 420, "height": 800})
-    assert len(page.content()) < 50_000
-    assert page.evaluate("document.documentElement.scrollWidth") <= 420
-
-
-def test_numpy_numbers_give_the_same_bytes(tmp_path):
-    report = dedupe_report(pairs=[pair("a", "b", 0.5)])
-    from_numpy = replace(
-        report,
-        histogram=np.array(report.histogram),
-        pairs=[pair("a", "b", np.float32(0.5))],
-        figures=[figures | {"pairs": np.int64(figures["pairs"])} for figures in report.figures],
-    )
-    write_matching_report(report, tmp_path / "one.html")
-    write_matching_report(from_numpy, tmp_path / "other.html")
-    assert (tmp_path / "one.html").read_bytes() == (tmp_path / "other.html").read_bytes()
 
 
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(WhirlError, match=r"cannot write .*report\.html"):
-        write_matching_report(dedupe_report(), tmp_path / "missing" / "report.html")
-
-
-@pytest.mark.parametrize(
-    ("left", "right", "expected"),
-    [
-        ("Fund II", "fund III", ([], ["I"])),
-        ("İzmir Road", "Izmer Rd", (["i", "oa"], ["e"])),
-        ("bora bora", "Bora", (["bora"], [])),
-        ("-5", "5", (["-"], [])),
-        ("Leeds", "York", (["Leeds"], ["York"])),
-        ("Leeds", " ", ([], [])),
-    ],
-)
-def test_differences(left, right, expected):
-    found = differences(left, right)
-    assert tuple([piece.text for piece in side if piece.differs] for side in found) == expected
-    assert ["".join(piece.text for piece in side) for side in found] == [left, right]
+        write_matching_report(sample_report(), tmp_path / "missing" / "report.html")

@@ -24,6 +24,7 @@ from whirl.linkage.programs.dedupe import DedupeProgram
 from whirl.linkage.programs.formula import FormulaScorer
 from whirl.linkage.programs.join import JoinProgram
 from whirl.linkage.programs.learned import LearnedScorer
+from whirl.linkage.report import Reporter
 from whirl.linkage.result import Matched, Reasons, Sides
 from whirl.linkage.review.active_learning import questions
 from whirl.linkage.review.answers import NO_ANSWERS, Answers, read_answers
@@ -37,7 +38,6 @@ from whirl.linkage.review.evaluation import (
     read_pairs,
 )
 from whirl.linkage.review.questions import Question, questions_of, questions_table
-from whirl.linkage.review.report import Reporter
 from whirl.linkage.schema.fields import AFRESH, Schema
 from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.scoring.model import Saved, read_model, write_model
@@ -111,7 +111,8 @@ class Pipeline:
 
     def result(self, guard: bool = False) -> Matched:
         """With `guard`, questions are made safe for a CSV file."""
-        result, notices = self.task.result(), [*self.notices, *self._answers.notices]
+        found = result = self.task.result()
+        notices = [*self.notices, *self._answers.notices]
         if (output := self._output) is not None:
             result, notices = output.of(result, self.task), notices + output.notices
             result.changes = output.changes
@@ -120,7 +121,7 @@ class Pipeline:
             result.quality = self._quality()
         if isinstance(self.scorer, LearnedScorer):
             with Runtime(self._threads, self._progress).active():
-                result = self._with_probabilities(result, guard)
+                result = self._with_probabilities(result, found, guard)
         result._explainer = self.explainer
         return result
 
@@ -160,12 +161,12 @@ class Pipeline:
         if len(answers):
             self._learned.obey(answers.labels)
 
-    def _with_probabilities(self, result: Matched, guard: bool) -> Matched:
-        """All that needs the learned matcher."""
+    def _with_probabilities(self, result: Matched, found: Matched, guard: bool) -> Matched:
+        """All that needs the learned matcher. The task `found` the lines that became the `result`."""
         space, settings, quality, task = self._learned.fitted(), self.settings, result.quality, self.task
         matcher, least = space.matcher, settings.threshold
         if isinstance(task, JoinProgram):
-            curve, groups, names = ThresholdCurve.of_pairs(task.offered.scores), None, None
+            curve, names = ThresholdCurve.of_pairs(task.offered.scores), None
         else:
             curve, groups = ThresholdCurve.of_groups(matcher), task.groups
             names = self._output.names if self._output else arrow.from_numpy(groups + 1)
@@ -177,8 +178,7 @@ class Pipeline:
             )
             quality = replace(quality, best_threshold=THRESHOLDS[best], best_f1=qualities[best].f1)
         if settings.report is not None:
-            reporter = Reporter(matcher, self.schema, self.scorer.ids, self._answers, groups, names)
-            report = reporter.report(task.headline, least, curve, qualities)
+            report = Reporter(matcher, task, found, self._answers, names).report(curve, qualities)
             self._report = replace(report, best_threshold=quality.best_threshold if quality else None)
         if settings.ask is not None:
             result = self._asked(result, matcher, settings.ask, guard)

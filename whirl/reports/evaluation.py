@@ -1,7 +1,7 @@
 """The page about an evaluation of classifiers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,7 +52,10 @@ class Suspect(NamedTuple):
 
 @dataclass(frozen=True)
 class EvaluationReport:
-    """A list may be only the start of a longer one, whose length is beside it."""
+    """A list may be only the start of a longer one, whose length is beside it.
+
+    `glossary` says what the parts of the curves' names are, and `naming` what names a suspect's row.
+    """
 
     title: str
     headline: str
@@ -61,12 +64,14 @@ class EvaluationReport:
     is_multi_label: bool
     sizes: Sequence[str]
     curves: Sequence[Curve]
+    glossary: Mapping[str, str]
     verdicts: Sequence[str]
     classes: Sequence[ClassFigures]
     all_classes: int
     confusions: Sequence[Confusion]
     all_confusions: int
     coverage: Sequence[Coverage]
+    naming: str
     suspects: Sequence[Suspect]
     all_suspects: int
 
@@ -91,6 +96,7 @@ class Scale(NamedTuple):
 def write_evaluation_report(report: EvaluationReport, path: StrPath) -> None:
     write_page(
         "evaluation",
+        ["evaluation"],
         path,
         report=report,
         data=[point._asdict() for point in report.coverage],

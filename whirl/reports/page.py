@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from whirl.errors import WhirlError, counted, printable
@@ -12,8 +13,6 @@ from whirl.formats.paths import StrPath, extension_of, is_gzip_name, shown
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-_LONGEST_CELL = 400
-
 
 def check_page(path: StrPath) -> None:
     """Raise now what writing would raise after the work is done."""
@@ -22,12 +21,11 @@ def check_page(path: StrPath) -> None:
     require_writable(os.path.expanduser(path))
 
 
-def write_page(name: str, path: StrPath, **values: object) -> None:
-    """Fill the template NAME.html, which gets NAME.css and NAME.js beside those of every page."""
+def write_page(name: str, scripts: Sequence[str], path: StrPath, **values: object) -> None:
+    """Fill the template NAME.html, which gets NAME.css and the `scripts` after those of every page."""
     environment = _environment()
-    style, script = (
-        "".join(_source(environment, f"{part}.{kind}") for part in ("page", name)) for kind in ("css", "js")
-    )
+    style = "\n".join(_source(environment, f"{part}.css") for part in ("page", name))
+    script = "\n".join(_source(environment, f"{part}.js") for part in ("page", *scripts))
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -38,10 +36,6 @@ def write_page(name: str, path: StrPath, **values: object) -> None:
             stream.write(page.encode())
     except OSError as error:
         raise WhirlError(f"cannot write {shown(path)}: {error.strerror or error}") from None
-
-
-def clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
 
 
 def _environment() -> "Environment":
@@ -55,7 +49,8 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(clipped=clipped, counted=counted, format=format)
+    environment.filters.update(counted=counted, format=format)
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
 
 

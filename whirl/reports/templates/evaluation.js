@@ -1,4 +1,3 @@
-
 function showCoverage() {
   const point = data.find(({ coverage }) => coverage >= byId("share").valueAsNumber / 100);
   // Rounded down, so that the rows at the cut still reach it.
@@ -38,4 +37,5 @@ for (const button of all("button.label")) {
   });
 }
 
+all("#confusions li, #mislabeled tbody tr").forEach(shorten);
 showCoverage();
