@@ -30,8 +30,8 @@ from whirl.jobs.sheets import as_no_formula, read_sheet
 from whirl.linkage.entities.ids import SIDES, BothIds
 from whirl.linkage.review.answers import NO, UNSURE, WORDS, YES, Answers, AnswerSheet, read_answer_sheet
 from whirl.linkage.review.answers_file import AnswersFile
+from whirl.linkage.review.differences import differences
 from whirl.linkage.review.questions import Question, kept_cells
-from whirl.reports.differences import differences
 
 _KEYS = "y yes  n no  u unsure  z undo  q quit"
 _SCROLLS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
