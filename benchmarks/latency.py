@@ -15,13 +15,15 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from processes import run_once
 
 SEARCH = "?- C(@row: i, name: n) ∧ n ~ $q top 10"
 PROBES, ROUNDS, APPENDS = 500, 5, 25
-ON = ["--on=first_name", "--on=surname", "--on=dob", "--on=city", "--similarity=mixed"]
+COLUMNS = ["first_name", "surname", "dob", "birth_place"]
+ON = [*(f"--on={name}" for name in COLUMNS), "--similarity=mixed"]
 WEIGHTS = {"": [], ", `--weight first_name=0.5`": ["--weight", "first_name=0.5"]}
 
 
@@ -103,6 +105,19 @@ WORKERS = {work.__name__: work for work in (by_whirl, by_bm25s, after_appends)}
 def work(name, source, target):
     names = pa.csv.read_csv(source)["name"].to_pylist()
     Path(target).write_text(json.dumps(WORKERS[name](names[:-PROBES], names[-PROBES:])))
+
+
+def people(data, count):
+    """Each column of a person is that of another real one, as one of that one's records spells it."""
+    folder, draw = data / "dedupe" / "historical_50k", np.random.default_rng(0)
+    records, truth = (pa.csv.read_csv(folder / f"{name}.csv.gz") for name in ("records", "truth"))
+    records = records.join(truth, "id").sort_by([(truth.column_names[1], "ascending"), ("id", "ascending")])
+    _, starts, sizes = np.unique(records[truth.column_names[1]], return_index=True, return_counts=True)
+    persons, columns = draw.integers(0, count, count), {}
+    for name in COLUMNS:
+        real = draw.integers(0, len(starts), count)[persons]
+        columns[name] = records[name].take(starts[real] + draw.integers(0, sizes[real]))
+    return pa.table(columns)
 
 
 class Benchmark:

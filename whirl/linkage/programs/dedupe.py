@@ -34,7 +34,7 @@ class DedupeProgram:
         variables = ["i", *one.variables(range(len(one.names))), "group", "size", cell(other, self._naming)]
         head = call("Deduped", labelled(dict(zip(names, variables, strict=True))))
         body = [_MEMBER, one.literal("Table"), scorer.row(1), *scorer.to_representative()]
-        rules = f"{self._rules}\n\n{rule(head, body, 'top all')}\n"
+        rules = f"{self._rules(is_shown=True)}\n\n{rule(head, body, 'top all')}\n"
         return f"{scorer.statements(rules)}\n\n{rules}"
 
     def result(self) -> Matched:
@@ -42,7 +42,8 @@ class DedupeProgram:
         scorer, table, database = self.scorer, self._table.table, self.scorer.database()
         body, rows = [scorer.row(0), scorer.row(1), *scorer.to_representative()], np.arange(len(table))
         scoring = rule("Scored(i)", [_MEMBER, *body], "top all")
-        members, scored = answers(database, f"{self._rules}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i).")
+        program = f"{self._rules(is_shown=False)}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i)."
+        members, scored = answers(database, program)
         order = np.empty(len(table), np.int64)
         order[members.rows] = rows
         groups, sizes, chosen = (column.take(arrow.from_numpy(order)) for column in members.columns)
@@ -69,8 +70,7 @@ class DedupeProgram:
             headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
         return headline
 
-    @property
-    def _rules(self) -> str:
+    def _rules(self, is_shown: bool) -> str:
         """They define `Member`. A link to a first copy joins the same groups as one to a later copy."""
         scorer, one = self.scorer, self.scorer.sides[0]
         first = f"{call('First', ['j: min(i)', *one.variables(scorer.columns(0))])} ?- {scorer.row(0)}"
@@ -84,7 +84,7 @@ class DedupeProgram:
                 "# Rows are compared with the first of each set of copies, so that n copies take n links.",
                 *firsts,
                 "Link(i, i) ?- Table(@row: i).",
-                *scorer.links(),
+                *scorer.links(is_shown),
                 "",
                 "# Groups are numbered as they appear. Each is represented by its commonest text.",
                 "Grouped(i, root) ?- components(Link, i, root).",

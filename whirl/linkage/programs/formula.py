@@ -8,17 +8,19 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, group
+from whirl.columns.arrays import Floats, Ints, all_ones, group
 from whirl.database import Database
 from whirl.errors import Source, WhirlError, counted, quoted
 from whirl.jobs.inputs import Input, as_share
 from whirl.jobs.programs import answers, call, key_of, rule
 from whirl.linkage.programs.scorer import PairScorer
+from whirl.linkage.programs.spanning import spanning_rules
 from whirl.linkage.schema.arguments import Pairing, require_kind
 from whirl.linkage.schema.fields import Schema
 from whirl.linkage.settings import DEFAULT_SIMILARITY, MatchSettings, Similarities
 from whirl.logical.clauses import bind_rule
 from whirl.logical.constants import Constants
+from whirl.logical.plan import ALLOWANCE
 from whirl.similarity import registry
 from whirl.similarity.protocols import Measure, Typed
 from whirl.support.runtime import Progress
@@ -33,6 +35,8 @@ _SHARED_WEIGHT = 0.3
 _TERMS_WEIGHT = 0.8
 # Unrelated dates and addresses still share a few common terms.
 _ALIKE = 0.2
+# Where the mean row shares its first text with so many, not all links are listed.
+_MANY_NAMESAKES = 64
 # A task sets these itself.
 _OWN_OPTIONS = ("idf", "weight")
 # A shell takes away quotes, so these two values need none. A quoted text is matched only to be passed over.
@@ -88,7 +92,7 @@ class FormulaScorer(PairScorer):
         one, other = self._cells(self._first)
         return [self._similar(self._first, lesser), f"{one} ~[{options}] {other}"]
 
-    def links(self) -> list[str]:
+    def links(self, is_shown: bool) -> list[str]:
         least, (first, *further) = self.settings.threshold, self.similarities()
         firsts = call("First", ["j", *self.sides[1].variables(self.columns(1))])
         rows = [self.row(0), firsts, "j < i", *self.equalities()]
@@ -100,14 +104,34 @@ class FormulaScorer(PairScorer):
             filled = f"{self._similar(self._first)} > 0"
         else:
             filled = f"not ({' ∧ '.join(f'missing({one})' for one, _ in cells)})"
+        cut = f"top all min {least}" if further else ""
+        matches = [rule("Match(i, j)", body, cut)]
+        if not is_shown and self._is_worth_spanning:
+            tests = [f"{first} >= {least}", *further, *self.equalities()]
+            matches = spanning_rules(self, [pairing.left for pairing in self.weights], tests, cut)
         return [
-            rule("Match(i, j)", body, f"top all min {least}" if further else ""),
+            *matches,
             "# Identical rows match, even if blanks hold their score down.",
             rule(
                 "Match(i, j)", [*rows, *(f"{key_of(one)} = {key_of(other)}" for one, other in cells), filled]
             ),
             "Link(i, j) ?- Match(i, j).",
         ]
+
+    @property
+    def _is_worth_spanning(self) -> bool:
+        """Cosines of a column with itself are symmetric, unless rows have scores of their own."""
+        table, weight = self.schema.left, self.weights[self._first]
+        copies = np.bincount(table.column(self._first.left).codes + 1)[1:]
+        return bool(
+            copies @ copies >= _MANY_NAMESAKES * table.count
+            and len(self.weights) > 1
+            and self.meaning is None
+            and (weight is None or 1 - weight / 2 < self.settings.threshold - 2 * ALLOWANCE)
+            and all("idf" in _measure_of(options).options for options in self._options.values())
+            and all(left == right for left, right in (*self.weights, *self.schema.exact))
+            and (table.stored is None or all_ones(table.stored.scores))
+        )
 
     def warnings(self, database: Database, groups: Ints, scores: Floats) -> list[str]:
         """Links chain; and a column with a weight is only evidence, so rows are linked in spite of it."""

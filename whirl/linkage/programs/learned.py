@@ -105,7 +105,7 @@ class LearnedScorer(PairScorer):
             options.append(f"model={quote(text_of(Saved(schema.saved, self._model), is_compact=True))}")
         return [f"{self._record(0)}\n      ~[{', '.join(options)}]\n      {self._record(1)}"]
 
-    def links(self) -> list[str]:
+    def links(self, is_shown: bool) -> list[str]:
         partners = ["Partner(j) ?- First(j: j)."]
         if self.has_labels:
             partners.append("Partner(j) ?- Answered(j).")

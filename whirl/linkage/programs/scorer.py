@@ -47,8 +47,11 @@ class PairScorer(ABC):
         """The literals whose product is a pair's score."""
 
     @abstractmethod
-    def links(self) -> list[str]:
-        """Rules for `Link(i, j)`, whose components are the groups. `First` has each row but later copies."""
+    def links(self, is_shown: bool) -> list[str]:
+        """Rules for `Link(i, j)`, whose components are the groups. `First` has each row but later copies.
+
+        Those that are shown are the plainest, and the others the fastest.
+        """
 
     def to_representative(self) -> list[str]:
         """The literals that score a row against its group's representative."""
