@@ -3,8 +3,8 @@
     pip install -e . -r benchmarks/requirements.txt
     python benchmarks/latency.py DATA
 
-DATA/scale/companies.csv.gz has a column `name` of a million names. Each line of the table comes from
-processes of its own, and has their peak memory.
+DATA/scale/companies.csv.gz has a column `name` of a million names, and people are made from those of
+DATA/dedupe/historical_50k. Each line of the table comes from processes of its own, and has their peak memory.
 """
 
 import argparse
@@ -21,7 +21,7 @@ import pyarrow.csv
 from processes import run_once
 
 SEARCH = "?- C(@row: i, name: n) ∧ n ~ $q top 10"
-PROBES, ROUNDS, APPENDS = 500, 5, 25
+PROBES, ROUNDS, APPENDS, COPIES = 500, 5, 25, 5000
 COLUMNS = ["first_name", "surname", "dob", "birth_place"]
 ON = [*(f"--on={name}" for name in COLUMNS), "--similarity=mixed"]
 WEIGHTS = {"": [], ", `--weight first_name=0.5`": ["--weight", "first_name=0.5"]}
@@ -164,13 +164,11 @@ class Benchmark:
             peak + self.peak_before(after_appends, count),
         )
 
-    def growth(self, rows):
+    def growth(self, everyone):
         """A join is of one half of the people with the other. A first run warms the caches."""
-        from training.generator import people
-
-        commands = {"dedupe": [], "join": []}
-        for count in (rows // 10, rows):
-            table = pa.table(people(count).left)
+        commands, rows = {"dedupe": [], "join": []}, len(everyone[-1])
+        for table in everyone:
+            count = len(table)
             files = [self.folder / f"{part}-{count}.csv" for part in ("all", "left", "right")]
             for part, file in zip((table, table[: count // 2], table[count // 2 :]), files, strict=True):
                 pa.csv.write_csv(part, file)
@@ -194,6 +192,22 @@ class Benchmark:
                     large.seconds / small.seconds,
                     peaks,
                 )
+
+    def copies(self, table):
+        """Both sides have half of the people, and many copies of the first."""
+        costs, files = [], [self.folder / f"{side}.csv" for side in ("left", "right")]
+        for count in (COPIES // 10, COPIES // 10, COPIES):
+            for half, file in zip(np.array_split(np.arange(len(table)), 2), files, strict=True):
+                pa.csv.write_csv(table.take(np.append(half, np.zeros(count, int))), file)
+            costs.append(run_once([sys.executable, "-m", "whirl", "join", *files, "--one-to-one", "--quiet"]))
+        _, few, many = costs
+        self.line(
+            f"The learned `join --one-to-one` with {COPIES // 10:,} copies",
+            f"{few.seconds:.1f} s",
+            f"{COPIES:,} copies, {many.seconds:.1f} s",
+            many.seconds / few.seconds,
+            f"{few.megabytes:,.0f} / {many.megabytes:,.0f}",
+        )
 
 
 def micros(seconds):
@@ -223,7 +237,8 @@ def main():
         for count in given.names:
             benchmark.searches(count)
         benchmark.appends(given.rows)
-        benchmark.growth(given.rows)
+        benchmark.growth([people(given.data, count) for count in (given.rows // 10, given.rows)])
+        benchmark.copies(people(given.data, 2000))
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Self, TypeVar
 
@@ -48,15 +48,29 @@ class Input:
 
     @classmethod
     def read(
-        cls, relation: str, source: object, options: Mapping[str, object] | None = None, spooled: bool = False
+        cls,
+        relation: str,
+        source: object,
+        options: Mapping[str, object] | None = None,
+        spooled: bool = False,
+        earlier: Iterable[Self] = (),
     ) -> Self:
+        """A file that one of the `earlier` inputs holds, read in the same way, is not read again."""
         if options and "score" in options:
             raise WhirlError("the option `score` does not apply here: every row counts in full")
         checked = ReadOptions.of(options or {})
+        path = without_passwords(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else None
+        for same in earlier:
+            if (
+                path
+                and same.path
+                and same.spool is None
+                and (absolute(same.path), same.options) == (absolute(path), checked)
+            ):
+                return replace(same, relation=relation, path=path)
         notices: list[Notice] = []
         spool = spool_table(source, checked, notices) if spooled else None
         table = read_table(source, checked, notices) if spool is None else next(spool.tables(1)).slice(0, 0)
-        path = without_passwords(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else None
         return cls(relation, _in_one_piece(table), path, checked, spool=spool, notices=notices)
 
     @property

@@ -155,6 +155,7 @@ def join(
     [('ACME Corp.', 'Acme Corp', 1.0)]
     """
     settings = MatchSettings.among(locals(), link_only=True)
-    inputs = Input.read("Left", left, left_options), Input.read("Right", right, right_options)
+    first = Input.read("Left", left, left_options)
+    inputs = first, Input.read("Right", right, right_options, earlier=[first])
     with using(client):
         return noting(Pipeline(*inputs, settings).run(), *inputs)

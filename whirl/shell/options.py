@@ -165,14 +165,15 @@ def read_inputs(
 ) -> list["Input"]:
     """Read each relation's file. A value such as `left=2` is for that file alone.
 
-    The rows of the relation `spooled` wait on disk.
+    The rows of the relation `spooled` wait on disk, unless another needs the same ones in memory.
     """
     from whirl.jobs.inputs import Input
 
     if list(paths.values()).count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")
-    inputs = []
-    for relation, options in _by_file(paths, given, stored or ()).items():
+    inputs, read, by_file = [], list[Input](), _by_file(paths, given, stored or ())
+    readings = [(paths[relation], options) for relation, options in by_file.items()]
+    for relation, options in by_file.items():
         if stored and relation in stored:
             if options:
                 raise click.UsageError(
@@ -182,8 +183,9 @@ def read_inputs(
             continue
         progress(f"reading {printable(without_passwords(paths[relation]))}")
         only = f"{relation.lower()}=" if len(paths) > 1 else ""
+        waits = relation == spooled and readings.count((paths[relation], options)) == 1
         try:
-            source = Input.read(relation, paths[relation], options, relation == spooled)
+            read.append(source := Input.read(relation, paths[relation], options, waits, read))
         except WhirlError as error:
             raise WhirlError(error.message, hint=_with_flags(error.hint, only)) from None
         # At once, since they may explain a later fault; and so the task has none left to give.

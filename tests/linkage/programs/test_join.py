@@ -14,6 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 import whirl
+from whirl.jobs import inputs
 from whirl.linkage.programs import join as join_program
 from whirl.shell.cli import main
 
@@ -314,3 +315,15 @@ def test_the_examples_in_queries_do_what_they_say(monkeypatch):
 def test_wrong_arguments_in_python(arguments):
     with pytest.raises(whirl.WhirlError):
         whirl.join("left.csv", "left.csv", **{"on": "name"} | arguments)
+
+
+def test_a_file_that_is_named_twice_is_read_once(tmp_path, monkeypatch):
+    path, reads, read = tmp_path / "names.csv", [], inputs.read_table
+    path.write_text("name\nAcme\nApex\n")
+    monkeypatch.setattr(inputs, "read_table", lambda *given: reads.append(given) or read(*given))
+    monkeypatch.setattr(inputs, "spool_table", None)
+    assert invoke("join", str(path), str(path), "--on", "name").stdout.count("1.000000") == 2
+    assert len(whirl.join(path, f"{tmp_path}/./names.csv", on="name")) == 2
+    assert len(reads) == 2
+    assert len(whirl.join(path, path, on="name=column1", right_options={"header": False})) == 2
+    assert len(reads) == 4

@@ -40,5 +40,5 @@ def spanning_rules(scorer: PairScorer, compared: Sequence[int], tests: Sequence[
         f"Reach({name}, most: max(rank)) ?- Highest({name}, _) ∧ Highest({partner}, rank) ∧ {tests[0]}.",
         f"{call('Open', ['i', 'rank', *ours])} ?- {ranked} ∧ Reach({name}, most) ∧ rank < most.",
         rule("Match(i, j)", [call("Open", ["i", "rank", *ours]), higher, "rank < higher", *tests], cut),
-        "Match(i, j) ?- Near(i, j).",
+        "Match(i, j) ?- Near(i, j) ∧ i != j.",
     ]
