@@ -1,13 +1,15 @@
 """How each kind is detected, and brings its values to one spelling."""
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.linkage.stages import detected, stack_of
 from whirl.columns import arrow
+from whirl.columns.column import Column
 from whirl.linkage.kinds import registry
-from whirl.linkage.records import normalize
+from whirl.linkage.records import Normalizer, normalize
 
 PIECES = """
     0 007 12 3rd 4b 2024 1.234,5 9999999 +44 00 e5 x ext # / - . , @ < > ( ) $ € & ' N/A unknown Dr Jr III
@@ -98,3 +100,47 @@ def test_records_print():
         "1       ann lee",
         "2 rows",
     ]
+
+
+@pytest.mark.parametrize("name", registry.names())
+def test_a_text_alone_is_read_as_it_is_in_a_column(name):
+    texts = [
+        *(
+            "Dr. Ann-Marie O'Neil Jr.",
+            "MÜLLER, Jürgen",
+            "Flat 3/12 Kiln Road NW",
+            "Hauptstraße 007b",
+            "21st St",
+        ),
+        *(
+            "Oxbow Limited Liability Company",
+            "Mr",
+            "0.5 kg, v2.10",
+            "東京都港区1丁目2番3号",
+            "Иван  Петров",
+            "a\tb",
+        ),
+        *(
+            "+44 (0)113 496 0000",
+            "(555) 010-9999 x12",
+            "0113 496 0001; 0113 496 0002",
+            "A@b.example",
+            "-1,50",
+        ),
+        *(
+            "1990-01-13",
+            "13/01/1990",
+            "1990",
+            "3 March 2020 10:15",
+            "LS1 4AB",
+            "53.8, -1.55",
+            "https://b.example/",
+        ),
+    ]
+    read = Normalizer(registry.kind_named(name), arrow.from_strings([]))
+
+    def cells(texts):
+        found = read(Column(arrow.from_strings(texts))).take(np.arange(len(texts)))
+        return list(zip(found.texts.to_pylist(), found.tags.tolist(), strict=True))
+
+    assert [cells([text])[0] for text in texts] == cells(texts)

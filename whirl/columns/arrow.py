@@ -28,6 +28,11 @@ def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> 
 
 def from_strings(texts: Sequence[str | None]) -> pa.Array:
     """Arrow's builders silently drop what passes 2 GiB: the plain one in all, and this one in one text."""
+    if len(texts) == 1 and isinstance(texts[0], str):
+        data = texts[0].encode()
+        return pa.Array.from_buffers(
+            TEXT, 1, [None, pa.py_buffer(np.array([0, len(data)])), pa.py_buffer(data)]
+        )
     builder = pa.lib.StringViewBuilder()
     builder.append_values(texts)
     if len(builder) < len(texts):

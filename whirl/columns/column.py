@@ -113,6 +113,8 @@ class Column:
 
     @lazy
     def texts(self) -> pa.Array:
+        if self.type == arrow.TEXT:
+            return self.array
         if pa.types.is_floating(self.type):
             return _float_texts(self.array)
         try:

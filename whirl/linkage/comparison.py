@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
-from whirl.columns.numbers import read_numbers
 from whirl.errors import WhirlError, suggestion
 from whirl.kernels.strings import agreement
 from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL
@@ -27,6 +27,7 @@ Levels = NDArray[np.int8]
 Measures = dict[str, NDArray[Any]]
 
 PAIRS_PER_TASK = 2**13
+_NUMBER = r"^-?\d+(\.\d+)?$"
 # Those that come in twos are of the shorter value, and then of the longer.
 _OF_BOTH = (
     "letters",
@@ -53,7 +54,8 @@ MEASURES = (
     ),
     *(f"{name}_{side}" for name in _OF_BOTH for side in ("short", "long")),
 )
-SIMILARITY, FOUND_ELSEWHERE = MEASURES.index("similarity"), MEASURES.index("found_elsewhere_long")
+_PLACES = {name: place for place, name in enumerate(MEASURES)}
+SIMILARITY, FOUND_ELSEWHERE = _PLACES["similarity"], _PLACES["found_elsewhere_long"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +140,11 @@ class Comparer:
         levels = np.empty((len(fields), count), np.int8)
         measures = np.zeros((len(fields), len(MEASURES) * with_measures, count), np.float32)
         for place, field in enumerate(fields):
-            one, other = (field.codes[side] for side in pairs)
+            one, other = field.codes[pairs.ones], field.codes[pairs.others]
             aligned = self._aligned(field, pairs) if field.has_words else None
             levels[place] = np.where((one < 0) | (other < 0), BLANK, EQUAL)
+            if aligned is None and not levels[place].any():
+                continue
             # A kind is asked only about the pairs that are neither blank nor alike in every way.
             tags = field.tags[pairs.ones], field.tags[pairs.others]
             asked = np.flatnonzero((levels[place] == EQUAL) & ((one != other) | (tags[0] != tags[1])))
@@ -149,7 +153,8 @@ class Comparer:
             values = ValuePairs(
                 field.values, one[asked], other[asked], tags, self.records.link_only, alignment
             )
-            levels[place, asked] = _levels(field, values)
+            if len(asked):
+                levels[place, asked] = _levels(field, values)
             if with_measures:
                 longer = np.sign(self._lengths[place][other] - self._lengths[place][one])
                 found = (
@@ -161,7 +166,7 @@ class Comparer:
                 found["shorter_is_left"] = longer * {None: 0, 0: 1, 1: -1}[self.records.probing]
                 found.setdefault("cosine", found["similarity"])
                 for name, row in found.items():
-                    measures[place, MEASURES.index(name)] = row
+                    measures[place, _PLACES[name]] = row
         return Comparisons(fields, pairs, levels, measures)
 
     def _of_values(self, place: int, one: Ints, other: Ints, levels: Levels) -> Measures:
@@ -179,15 +184,12 @@ class Comparer:
 
     def _of_letters(self, place: int, values: ValuePairs, asked: Ints, is_same: Mask) -> Measures:
         edit, prefix, gap = is_same.astype(np.float32), is_same.astype(np.float32), np.zeros(len(is_same))
-        longer = np.maximum(self._lengths[place][values.ones], self._lengths[place][values.others]).clip(
-            1, 64
-        )
-        edit[asked], prefix[asked] = (
-            1 - values.edits.distance / longer,
-            values.edits.prefix.clip(max=64) / longer,
-        )
+        lengths = self._lengths[place]
+        longer = np.minimum(np.maximum(lengths[values.ones], lengths[values.others]), 64)
+        edit[asked] = 1 - values.edits.distance / longer
+        prefix[asked] = np.minimum(values.edits.prefix, 64) / longer
         apart = np.abs(self._numbers[place][values.ones] - self._numbers[place][values.others])
-        gap[asked] = np.nan_to_num(np.log1p(apart).clip(max=16) / 8, nan=-0.5)
+        gap[asked] = np.where(np.isnan(apart), -0.5, np.minimum(np.log1p(apart), 16) / 8)
         return {"edit": edit, "prefix": prefix, "gap": gap}
 
     def _aligned(self, field: Field, pairs: Pairs) -> NDArray[np.float32]:
@@ -202,14 +204,14 @@ class Comparer:
 
 
 def _levels(field: Field, values: ValuePairs) -> Levels:
-    ids = [level.id for level in field.kind.all_levels]
+    places, qualified = field.kind.level_places, field.kind.compare(values)
+    for id in qualified.keys() - places.keys():
+        raise WhirlError(
+            f"the kind `{field.kind.name}` has no level `{id}`", hint=suggestion(id, places, "levels")
+        )
     levels = np.full(len(values.ones), DIFFERENT, np.int8)
-    for id, holds in reversed(list(field.kind.compare(values).items())):
-        if id not in ids:
-            raise WhirlError(
-                f"the kind `{field.kind.name}` has no level `{id}`", hint=suggestion(id, ids, "levels")
-            )
-        levels[np.asarray(holds, np.bool_)] = ids.index(id)
+    for id, holds in reversed(list(qualified.items())):
+        levels[np.asarray(holds, np.bool_)] = places[id]
     return levels
 
 
@@ -217,35 +219,35 @@ def _of_words(rows: NDArray[np.float32], longer: NDArray[np.float32]) -> Measure
     """`longer` is 1 where the second value has more letters, and -1 where the first has."""
     aligned = Alignment.of(rows)
     is_turned = (longer < 0) | ((longer == 0) & (aligned.mass[0] > aligned.mass[1]))
-    mass = aligned.mass.clip(1e-6)
+    mass, found = np.maximum(aligned.mass, 1e-6), aligned.found[0] + aligned.found[1]
     of_both = {
         "mass": np.log1p(aligned.mass) / 2,
         "found": aligned.found / mass,
         "found_elsewhere": (aligned.found_in_any_field - aligned.found) / mass,
-        "lost": np.log1p((aligned.mass - aligned.found_in_any_field).clip(0)) / 2,
+        "lost": np.log1p(np.maximum(aligned.mass - aligned.found_in_any_field, 0)) / 2,
         "rarest_lost": aligned.rarest_lost,
-        "marks_lost": aligned.marks_lost.clip(max=3) / 2,
+        "marks_lost": np.minimum(aligned.marks_lost, 3) / 2,
         "words_lost": np.log1p(aligned.words_lost) / 2,
         "first": aligned.first_found,
     }
-    shared = aligned.found.sum(0) / mass.sum(0)
-    found = {
-        "similarity": shared,
+    both = np.array(list(of_both.values()))
+    both = np.where(is_turned, both[:, ::-1], both).reshape(2 * len(both), len(longer))
+    return {
+        "similarity": found / (mass[0] + mass[1]),
         "edit": aligned.edit_similarity,
         "in_order": aligned.in_order,
-        "shared_mass": np.log1p(aligned.found.mean(0)) / 2,
+        "shared_mass": np.log1p(found / 2) / 2,
+        **dict(zip(MEASURES[-len(both) :], both, strict=True)),
     }
-    for name, (one, other) in of_both.items():
-        found[f"{name}_short"], found[f"{name}_long"] = (
-            np.where(is_turned, other, one),
-            np.where(is_turned, one, other),
-        )
-    return found
 
 
 def _numbers_of(field: Field) -> NDArray[np.inexact]:
     """NaN for a value that is no number."""
     if field.values.numbers is not None or field.has_words:
         return np.empty(0) if field.values.numbers is None else field.values.numbers
-    numbers = read_numbers(field.values.texts)
-    return np.where(numbers.valid, numbers.floats(), np.nan)
+    # A number with a fraction or a minus is tagged.
+    texts, has_signs = field.values.texts, field.tags.any()
+    is_number = arrow.holds(texts, _NUMBER) if has_signs else arrow.to_numpy(pc.ascii_is_decimal(texts))
+    if not is_number.any():
+        return np.full(len(texts), np.nan)
+    return np.where(is_number, arrow.to_numpy(arrow.keep(texts, is_number).cast(pa.float64())), np.nan)

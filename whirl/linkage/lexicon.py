@@ -1,26 +1,31 @@
 """What is known of each word: its spelling, its weight, and what sort of word it is."""
 
+import string
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, ranges
 from whirl.columns.column import Column
-from whirl.kernels.strings.agreement import MARK, NICKNAMED, NUMBER, WEAK, Lexicon
+from whirl.kernels.strings.agreement import MARK, NICKNAMED, NUMBER, WEAK, Lexicon, Spellings
 from whirl.linkage.kinds import wordlists
-from whirl.linkage.kinds.patterns import holds
 from whirl.linkage.kinds.scripts import sounds_of
-from whirl.linkage.kinds.values import spellings_of
+from whirl.linkage.kinds.values import Directory, hashes_of, spellings_of
 from whirl.linkage.kinds.words import WordKind, plain_letters
 from whirl.linkage.records import IMAGINED_RECORDS, Field, Records
 
 _USUAL_SHARES = {WEAK: 0.3, MARK: 0.01}
+# By byte.
+_BEGINS_A_NUMBER, _IS_LETTER = (
+    np.isin(np.arange(256), list(bytes(own, "ascii")))
+    for own in (string.digits + "#-", string.ascii_lowercase)
+)
+_FEWEST_SOUNDED = 5
 
 
 def frequencies_of(records: Records) -> Ints:
@@ -32,15 +37,17 @@ def lexicon_of(records: Records, frequencies: Ints, count: int) -> Lexicon:
     """The words of these records weigh by their `frequencies` among so many."""
     words, kinds = records.words, [field.kind for field in records.fields if isinstance(field.kind, WordKind)]
     listed, listed_flags = _listed_words(frozenset(map(type, kinds)))
-    is_number = holds(words, "^[0-9#-]")
-    flags = np.asarray(NUMBER * is_number + MARK * (is_number | holds(words, "^[a-z]$")), np.uint8)
-    flags |= listed_flags[_places_among(words, listed)]
+    spellings = spellings_of(words)
+    first, lengths = spellings.letters[spellings.starts[:-2]], np.diff(spellings.starts[:-1])
+    is_number, is_initial = _BEGINS_A_NUMBER[first], (lengths == 1) & _IS_LETTER[first]
+    flags = np.asarray(NUMBER * is_number + MARK * (is_number | is_initial), np.uint8)
+    flags |= listed_flags[listed.find(words)]
     flags[flags & NUMBER > 0] &= ~np.uint8(WEAK)
     nicknames = _nicknames(words) if any(kind.has_nicknames for kind in kinds) else np.empty(0, np.int64)
     flags[nicknames // max(len(words), 1)] |= NICKNAMED
     sounded = [field for field in records.fields if isinstance(field.kind, WordKind) and field.kind.by_sound]
     weights = _weights(flags, frequencies, count + IMAGINED_RECORDS)
-    return Lexicon(spellings_of(words), weights, flags, nicknames, _sounds(words, sounded))
+    return Lexicon(spellings, weights, flags, nicknames, _sounds(words, spellings, sounded))
 
 
 def _weights(flags: NDArray[np.uint8], frequencies: Ints, size: int) -> NDArray[np.float32]:
@@ -53,47 +60,46 @@ def _weights(flags: NDArray[np.uint8], frequencies: Ints, size: int) -> NDArray[
 def _nicknames(words: pa.Array) -> Ints:
     """In order, `word * len(words) + nickname`."""
     names, links = _nickname_graph()
-    listed = _places_among(words, names)
-    named, own = np.flatnonzero(listed >= 0), np.full(len(names), -1)
+    listed = names.find(words)
+    named, own = np.flatnonzero(listed >= 0), np.full(links.shape[0], -1)
     own[listed[named]] = named
-    starts, counts = links.indptr[listed[named]], np.diff(links.indptr)[listed[named]]
+    starts = links.indptr[listed[named]]
+    counts = links.indptr[listed[named] + 1] - starts
     others = own[links.indices[ranges(starts, counts)]]
     return np.sort((named.repeat(counts) * len(words) + others)[others >= 0])
 
 
-def _sounds(words: pa.Array, fields: Sequence[Field]) -> Ints:
+def _sounds(words: pa.Array, spellings: Spellings, fields: Sequence[Field]) -> Ints:
     """Too many short words sound alike."""
     sounds, is_used = np.full(len(words), -1), np.zeros(len(words), np.bool_)
     for field in fields:
         assert field.values.words is not None
         is_used[field.values.words.values] = True
-    if len(used := np.flatnonzero(is_used & holds(words, "^[a-z]{5}"))):
-        sounds[used] = Column(
-            arrow.from_strings(sounds_of(words.take(arrow.from_numpy(used)).to_pylist()))
-        ).codes
+    used = np.flatnonzero(is_used & (np.diff(spellings.starts[:-1]) >= _FEWEST_SOUNDED))
+    used = used[
+        _IS_LETTER[spellings.letters[spellings.starts[used, None] + np.arange(_FEWEST_SOUNDED)]].all(1)
+    ]
+    if len(used):
+        keys = sounds_of(words.take(arrow.from_numpy(used)).to_pylist())
+        sounds[used] = (hashes_of(arrow.from_strings(keys)) >> np.uint64(1)).view(np.int64)
     return sounds
 
 
-def _places_among(words: pa.Array, listed: pa.Array) -> Ints:
-    found = pc.index_in(words, listed)
-    return np.where(arrow.validity(found), arrow.to_numpy(found), -1)
-
-
 @cache
-def _listed_words(kinds: frozenset[type[WordKind]]) -> tuple[pa.Array, NDArray[np.uint8]]:
+def _listed_words(kinds: frozenset[type[WordKind]]) -> tuple[Directory, NDArray[np.uint8]]:
     """And their flags, with one more for any other word."""
     flags: dict[str, int] = {}
     for kind in kinds:
         for word, flag in kind().word_flags().items():
             flags[plain_letters(word)] = flags.get(plain_letters(word), 0) | flag
-    return arrow.from_strings(list(flags)), np.array([*flags.values(), 0], np.uint8)
+    return Directory.of(arrow.from_strings(list(flags))), np.array([*flags.values(), 0], np.uint8)
 
 
 @cache
-def _nickname_graph() -> tuple[pa.Array, csr_array]:
+def _nickname_graph() -> tuple[Directory, csr_array]:
     names = Column(
         arrow.from_strings([plain_letters(name) for pair in wordlists.nicknames() for name in pair])
     )
     ends, count = names.codes.reshape(-1, 2).T, len(names.distinct)
     links = csr_array((np.ones(ends.shape[1]), tuple(ends)), (count, count))
-    return names.distinct, (links + links.T).tocsr()
+    return Directory.of(names.distinct), (links + links.T).tocsr()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from whirl.columns.column import Column
 from whirl.errors import WhirlError
 from whirl.kernels.search.vectors import Lists
 from whirl.linkage.kinds.base import Kind, Sample
-from whirl.linkage.kinds.patterns import holds
 from whirl.linkage.kinds.placeholders import fillers_of, is_illegible, is_placeholder
 from whirl.linkage.kinds.scripts import repaired
 from whirl.linkage.kinds.values import Normalized, Values, hashes_of
@@ -27,6 +27,7 @@ from whirl.support import runtime
 # A table is taken to be part of one with so many more records, of which only the usual is known.
 IMAGINED_RECORDS = 200
 _MOST_UNIQUE = 63
+_FIRST = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +59,8 @@ class Cells(NamedTuple):
     def stacked(cls, parts: Sequence["Cells"]) -> "Cells":
         if len(parts) == 1:
             return parts[0]
-        starts = offsets_of(np.array([len(part.texts) for part in parts]))
-        places = [
-            np.where(part.places < 0, -1, part.places + at) for part, at in zip(parts, starts, strict=False)
-        ]
+        starts = accumulate((len(part.texts) for part in parts), initial=0)
+        places = [part.places + at * (part.places >= 0) for part, at in zip(parts, starts, strict=False)]
         texts = pa.concat_arrays([part.texts for part in parts])
         return cls(texts, np.concatenate(places), np.concatenate([part.tags for part in parts]))
 
@@ -78,18 +77,26 @@ class Normalizer(NamedTuple):
     fillers: pa.Array
 
     def __call__(self, column: Column) -> Cells:
-        legible = repaired(column.distinct)
-        is_given = ~(is_placeholder(column.distinct) | is_illegible(legible))
+        # Looking for repeats does not pay in a lookup's one cell.
+        distinct, codes = (column.texts, _FIRST) if len(column) == 1 else (column.distinct, column.codes)
+        if distinct.null_count == len(distinct):
+            return Cells(distinct[:0], np.full(len(codes), -1), _no_tags(len(codes)))
+        legible = repaired(distinct)
+        is_given = ~(is_placeholder(distinct) | is_illegible(legible))
         if len(self.fillers):
-            is_given &= ~arrow.to_numpy(pc.is_in(column.distinct, self.fillers))
-        given = legible if is_given.all() else legible.filter(arrow.from_numpy(is_given))
-        found = self.kind.normalize(given)
+            is_given &= ~arrow.to_numpy(pc.is_in(distinct, self.fillers))
+        if not is_given.all():
+            legible = legible.filter(arrow.from_numpy(is_given))
+            codes = np.append(np.where(is_given, np.cumsum(is_given) - 1, -1), -1)[codes]
+        found = self.kind.normalize(legible)
         texts, tags = found if isinstance(found, Normalized) else (found.cast(arrow.TEXT), None)
-        places = np.append(np.where(is_given, np.cumsum(is_given) - 1, -1), -1)[column.codes]
-        texts = arrow.keep(texts, arrow.to_numpy(pc.binary_length(texts)) > 0)
-        if tags is None or not tags.any():
-            return Cells(texts, places, np.broadcast_to(np.int64(0), len(places)))
-        return Cells(texts, places, np.append(tags, 0)[places])
+        offsets = arrow.bytes_of(texts)[1]
+        texts = arrow.keep(texts, offsets[1:] > offsets[:-1])
+        return Cells(
+            texts,
+            codes,
+            _no_tags(len(codes)) if tags is None or not tags.any() else np.append(tags, 0)[codes],
+        )
 
 
 class Convention(NamedTuple):
@@ -116,11 +123,13 @@ class Field:
 
     @classmethod
     def of(cls, name: str, kind: Kind, cells: Cells) -> "Field":
-        texts = Column(cells.texts)
-        values = Values(texts.distinct, kind.numbers(texts.distinct))
-        if kind.splits == "values" and holds(values.texts, " ").any():
-            values.words, values.vocabulary = split_at_spaces(values.texts)
-        return cls(name, kind, np.append(texts.codes, -1)[cells.places], cells.tags, values)
+        encoded = cells.texts.dictionary_encode()
+        texts, codes = encoded.dictionary, np.full(len(encoded) + 1, -1)
+        np.copyto(codes[:-1], arrow.to_numpy(encoded.indices), where=arrow.validity(encoded.indices))
+        values = Values(texts, kind.numbers(texts))
+        if kind.splits == "values" and (arrow.bytes_of(texts)[0] == ord(" ")).any():
+            values.words, values.vocabulary = split_at_spaces(texts)
+        return cls(name, kind, codes[cells.places], cells.tags, values)
 
     @property
     def has_words(self) -> bool:
@@ -314,6 +323,10 @@ def exclusive_bits(sources: Ints, unique: Sequence[int]) -> Ints:
     bits = np.zeros(max([sources.max(initial=0), *unique]) + 1, np.int64)
     bits[list(unique)] = 1 << np.arange(len(unique))
     return bits[sources]
+
+
+def _no_tags(count: int) -> Ints:
+    return _FIRST if count == 1 else np.broadcast_to(np.int64(0), count)
 
 
 def _taken(tags: Ints, places: Ints | Mask) -> Ints:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
@@ -22,25 +21,6 @@ _POSTINGS, _WIDTH = 40_000, 20
 # A term with an odd hash says again what the record's words do, and counts for less.
 _WEIGHTS, _ODD = np.array([1, 0.5], np.float32), np.uint64(1)
 _LONGEST_WITH_GRAMS = 80
-
-
-class Directory(NamedTuple):
-    """The places of distinct texts, by their hashes. A dict of millions would take ten times the memory."""
-
-    hashes: Hashes
-    places: NDArray[np.int32]
-
-    @classmethod
-    def of(cls, texts: pa.Array) -> Self:
-        hashes = hashes_of(texts)
-        order = np.argsort(hashes)
-        return cls(np.append(hashes[order], np.uint64(0)), np.append(order, -1).astype(np.int32))
-
-    def find(self, texts: pa.Array) -> Ints:
-        """-1 for one that is not there."""
-        hashes = hashes_of(texts)
-        ranks = self.hashes[:-1].searchsorted(hashes)
-        return np.where(self.hashes[ranks] == hashes, self.places[ranks], np.int64(-1))
 
 
 class Terms(NamedTuple):

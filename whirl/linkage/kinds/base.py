@@ -145,7 +145,7 @@ class Kind:
             "contained": (np.maximum(prefix, suffix) == shorter) & (shorter >= 2) & (distance >= 2),
             "one_typo": (distance <= 1) & (shorter > 1),
             "two_typos": (distance == 2) & (shorter > 4),
-            "same_beginning": 2 * prefix >= shorter.clip(4),
+            "same_beginning": 2 * prefix >= np.maximum(shorter, 4),
         }
 
     def is_named(self, header: str) -> bool:
@@ -165,6 +165,10 @@ class Kind:
             Level("different", "different", 0, self.different, 0),
             *self.levels,
         )
+
+    @cached_property
+    def level_places(self) -> dict[str, int]:
+        return {level.id: place for place, level in enumerate(self.all_levels)}
 
     @cached_property
     def likenesses(self) -> NDArray[np.float64]:

@@ -80,11 +80,12 @@ class Date(Kind):
 
     def normalize(self, texts: pa.Array) -> Normalized:
         dates = read_dates(texts, self.is_day_first)
-        rows, years = numbers_in(texts, r"^(?P<year>[12]\d{3})$")
-        dates[rows] = years * 10_000
-        rows, years, months = numbers_in(texts, r"^(?P<year>[12]\d{3})[-/](?P<month>[01]?\d)$")
-        dates[rows] = years * 10_000 + months * 100
-        is_given = (dates > 0) & ~np.isin(dates, _PLACEHOLDERS)
+        if not dates.all():
+            rows, years = numbers_in(texts, r"^(?P<year>[12]\d{3})$")
+            dates[rows] = years * 10_000
+            rows, years, months = numbers_in(texts, r"^(?P<year>[12]\d{3})[-/](?P<month>[01]?\d)$")
+            dates[rows] = years * 10_000 + months * 100
+        is_given = (dates > 0) & (dates[:, None] != _PLACEHOLDERS).all(1)
         return Normalized(arrow.from_numpy(dates, is_given).cast(arrow.TEXT), self._tags(texts))
 
     def _tags(self, texts: pa.Array) -> Ints | None:
@@ -104,7 +105,7 @@ class Date(Kind):
         seconds = np.where(pairs.both_tagged, np.abs(days * _DAY + pairs.tags[1] - pairs.tags[0]), np.nan)
         swapped = other // 10_000 * 10_000 + other % 100 * 100 + other // 100 % 100
         vaguer = np.minimum(one, other)
-        known = np.select([vaguer % 10_000 == 0, vaguer % 100 == 0], [10_000, 100], 1)
+        known = np.where(vaguer % 10_000 == 0, 10_000, np.where(vaguer % 100 == 0, 100, 1))
         found = {
             "equal": (seconds < _MINUTE) | (pairs.same_text & np.isnan(seconds)),
             "minutes_apart": seconds <= 10 * _MINUTE,
@@ -114,7 +115,8 @@ class Date(Kind):
             "day_and_month_swapped": (one == swapped) | (one % 1_000_000 == other % 1_000_000),
         }
         is_after = (days > 0) & pairs.is_ordered
-        for span, way, is_typo in _NEAR:
+        # Most pairs are further apart.
+        for span, way, is_typo in _NEAR if (np.abs(days) <= _SPANS[-1][0]).any() else ():
             found[_near_level(span, way, is_typo).id] = (
                 (np.abs(days) <= span[0]) & (is_after == (way == "after")) & ((distance == 1) == is_typo)
             )
@@ -142,6 +144,8 @@ def read_dates(texts: pa.Array, is_day_first: bool | None = None) -> Ints:
     for pattern in (_YEAR_FIRST, _SOLID):
         rows, year, month, day = numbers_in(texts, pattern)
         dates[rows] = year * 10_000 + month * 100 + day
+        if len(rows) == len(texts):
+            return dates
     rows, first, second, year = numbers_in(texts, _YEAR_LAST)
     usual = _is_day_first(first, second) if is_day_first is None else is_day_first
     has_day_first = (first > 12) | ((second <= 12) & usual)

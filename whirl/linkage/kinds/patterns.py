@@ -24,15 +24,15 @@ _FEW, _SHORT = 12, 200
 
 
 def holds(texts: pa.Array, pattern: str) -> Mask:
-    if (few := _as_few(texts)) is None:
+    if (few := as_few(texts)) is None:
         return arrow.holds(texts, pattern)
-    return np.array([text is not None and bool(_compiled(pattern).search(text)) for text in few], np.bool_)
+    return np.array([text is not None and bool(compiled(pattern).search(text)) for text in few], np.bool_)
 
 
 def replaced(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
     """Replacing costs many times what searching does, and most texts have nothing to replace."""
-    if (few := _as_few(texts)) is not None:
-        new = [text and _compiled(pattern).sub(replacement, text) for text in few]
+    if (few := as_few(texts)) is not None:
+        new = [text and compiled(pattern).sub(replacement, text) for text in few]
         return texts if new == few else arrow.from_strings(new)
     if not (matching := holds(texts, pattern)).any():
         return texts
@@ -44,10 +44,10 @@ def replaced(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
 
 def numbers_in(texts: pa.Array, pattern: str) -> tuple[Ints, ...]:
     """The rows that match, and each named group's number."""
-    if (few := _as_few(texts)) is not None:
-        matches = (_compiled(pattern).search(text or "") for text in few)
+    if (few := as_few(texts)) is not None:
+        matches = (compiled(pattern).search(text or "") for text in few)
         rows = [(row, *map(int, match.groups())) for row, match in enumerate(matches) if match]
-        return tuple(np.array(rows, np.int64).reshape(-1, 1 + _compiled(pattern).groups).T)
+        return tuple(np.array(rows, np.int64).reshape(-1, 1 + compiled(pattern).groups).T)
     found = pc.extract_regex(texts, pattern)
     numbers = (arrow.to_numpy(part.cast(pa.int64())) for part in found.drop_null().flatten())
     return np.flatnonzero(arrow.validity(found)), *numbers
@@ -67,7 +67,8 @@ def joined(pieces: pa.Array, offsets: Ints) -> pa.Array:
     return pc.binary_join(pa.LargeListArray.from_arrays(arrow.from_numpy(offsets), pieces), arrow.scalar(" "))
 
 
-def _as_few(texts: pa.Array) -> list[str | None] | None:
+def as_few(texts: pa.Array) -> list[str | None] | None:
+    """The texts, if they are so few that Python is through with them before Arrow has started."""
     if len(texts) > _FEW:
         return None
     few: list[str | None] = texts.to_pylist()
@@ -75,7 +76,7 @@ def _as_few(texts: pa.Array) -> list[str | None] | None:
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
+def compiled(pattern: str) -> re.Pattern[str]:
     """As Arrow's engine reads it."""
     pattern = re.sub(r"\\x\{(\w+)\}", lambda found: rf"\u{found[1]:0>4}", pattern)
     return re.compile(pattern.replace("$", r"\Z"), re.ASCII)

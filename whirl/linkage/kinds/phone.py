@@ -12,7 +12,7 @@ from whirl.columns import arrow
 from whirl.columns.column import Column
 from whirl.linkage.kinds.base import MOST, NAMED, SUGGESTED, Sample, null_where
 from whirl.linkage.kinds.multivalued import MultiValued
-from whirl.linkage.kinds.patterns import replaced
+from whirl.linkage.kinds.patterns import as_few, replaced
 
 if TYPE_CHECKING:
     from phonenumbers import PhoneNumber
@@ -47,17 +47,29 @@ class Phone(MultiValued):
     def normalize_each(self, texts: pa.Array) -> pa.Array:
         """The first digits and the length decide the prefix, so one number of each shape is parsed."""
         digits = _digits(texts)
-        international, national = (pc.utf8_slice_codeunits(digits, 0, length) for length in (5, 2))
-        heads = pc.if_else(pc.starts_with(digits, "+"), international, national)
-        lengths = pc.binary_length(digits).cast(arrow.TEXT)
-        shapes = Column(pc.binary_join_element_wise(heads, lengths, arrow.scalar(" ")))
-        prefixes = np.array([_prefix_length(shape, self.region) for shape in shapes.distinct.to_pylist()])
-        for length in np.unique(prefixes[prefixes > 0]).tolist():
-            has_it = arrow.from_numpy((prefixes == length)[shapes.codes])
-            digits = pc.replace_with_mask(
-                digits, has_it, pc.utf8_slice_codeunits(digits.filter(has_it), length)
+        if (few := as_few(digits)) is None:
+            national = _without_prefixes(digits, self.region)
+        else:
+            national = arrow.from_strings(
+                [own and own[_prefix_length(_shape_of(own), self.region) :] for own in few]
             )
-        return null_where(pc.utf8_ltrim(digits, "+0"), rf"^(.{{0,3}}|{_REPEATS}|1234567(8|89|890)?)$")
+        return null_where(pc.utf8_ltrim(national, "+0"), rf"^(.{{0,3}}|{_REPEATS}|1234567(8|89|890)?)$")
+
+
+def _shape_of(digits: str) -> str:
+    return f"{digits[: 5 if digits.startswith('+') else 2]} {len(digits)}"
+
+
+def _without_prefixes(digits: pa.Array, region: str) -> pa.Array:
+    international, national = (pc.utf8_slice_codeunits(digits, 0, length) for length in (5, 2))
+    heads = pc.if_else(pc.starts_with(digits, "+"), international, national)
+    lengths = pc.binary_length(digits).cast(arrow.TEXT)
+    shapes = Column(pc.binary_join_element_wise(heads, lengths, arrow.scalar(" ")))
+    prefixes = np.array([_prefix_length(shape, region) for shape in shapes.distinct.to_pylist()])
+    for length in np.unique(prefixes[prefixes > 0]).tolist():
+        has_it = arrow.from_numpy((prefixes == length)[shapes.codes])
+        digits = pc.replace_with_mask(digits, has_it, pc.utf8_slice_codeunits(digits.filter(has_it), length))
+    return digits
 
 
 def _digits(texts: pa.Array) -> pa.Array:

@@ -25,6 +25,8 @@ def is_placeholder(texts: pa.Array) -> Mask:
 
 def is_illegible(texts: pa.Array) -> Mask:
     """All such texts look alike, whatever they once said."""
+    if not (has_debris := holds(texts, _DEBRIS)).any():
+        return has_debris
     debris = arrow.to_numpy(pc.count_substring_regex(texts, _DEBRIS))
     return np.asarray((debris >= 4) & (debris >= arrow.to_numpy(pc.utf8_length(texts)) / 3))
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -123,6 +123,25 @@ class ValuePairs:
         masks = np.zeros(256, np.uint64)
         agreement.compare_spellings(self.values.spellings, self.ones, self.others, masks, found)
         return Edits(*found)
+
+
+class Directory(NamedTuple):
+    """The places of distinct texts, by their hashes. A dict of millions would take ten times the memory."""
+
+    hashes: NDArray[np.uint64]
+    places: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> Self:
+        hashes = hashes_of(texts)
+        order = np.argsort(hashes)
+        return cls(np.append(hashes[order], np.uint64(0)), np.append(order, -1).astype(np.int32))
+
+    def find(self, texts: pa.Array) -> Ints:
+        """-1 for one that is not there."""
+        hashes = hashes_of(texts)
+        ranks = self.hashes[:-1].searchsorted(hashes)
+        return np.where(self.hashes[ranks] == hashes, self.places[ranks], np.int64(-1))
 
 
 def spellings_of(texts: pa.Array) -> agreement.Spellings:

@@ -1,7 +1,8 @@
 """What all the kinds that are compared word by word have in common."""
 
 import re
-from collections.abc import Mapping
+import string
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import ClassVar, Self
 
@@ -14,7 +15,7 @@ from whirl.columns.arrays import Ints, Mask
 from whirl.kernels.strings.agreement import MARK, WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import NAMED, Kind, Level, Sample
-from whirl.linkage.kinds.patterns import LETTER, UNSPACED, joined, replaced
+from whirl.linkage.kinds.patterns import LETTER, UNSPACED, as_few, compiled, joined, replaced
 from whirl.linkage.kinds.scripts import in_syllables, romanized, without_lookalikes
 from whirl.linkage.kinds.values import Alignment, Normalized, ValuePairs, Values
 from whirl.similarity.folding import normalise, separate
@@ -30,6 +31,7 @@ _NUMBER_STEPS = [
 _GRADES = {"nearly_equal": 0.87, "very_alike": 0.75, "alike": 0.6, "partly_alike": 0.45, "barely_alike": 0.25}
 _SHORT_MASS = 20
 _SOME = 0.1
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class WordKind(Kind):
@@ -77,7 +79,14 @@ class WordKind(Kind):
     def restored(self, words: str) -> str:
         return words
 
+    def canonical(self, text: str) -> str:
+        """`normalize` gives the same for each text of a column."""
+        lines = "\n".join(text.translate(_LOWER).split())
+        return _short_forms_of(type(self)).of_text(self.folded(lines).translate(_LOWER).split())  # type: ignore[arg-type]
+
     def normalize(self, texts: pa.Array) -> Normalized:
+        if (few := as_few(texts)) is not None:
+            return Normalized(arrow.from_strings([self.canonical(text or "") for text in few]))
         (rows, words), forms = split_words(texts, folding=self.folded), _short_forms_of(type(self))  # type: ignore[arg-type]
         short = forms.of_words(words)
         for step in _NUMBER_STEPS:
@@ -97,23 +106,25 @@ class WordKind(Kind):
     def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
         aligned = pairs.alignment
         assert aligned is not None
-        mass, edit = aligned.mass.clip(1e-6), aligned.edit_similarity
-        shared = aligned.found.sum(0) / mass.sum(0)
+        mass, edit = np.maximum(aligned.mass, 1e-6), aligned.edit_similarity
+        shared, anywhere = (
+            np.add(*own) / np.add(*mass) for own in (aligned.found, aligned.found_in_any_field)
+        )
         likeness, is_short = np.maximum(shared, 2 * edit - 1.05), are_short(aligned)
-        is_close, is_within = likeness >= _GRADES["partly_alike"], (aligned.found / mass).max(0) > 0.95
+        is_close, is_within = likeness >= _GRADES["partly_alike"], np.maximum(*aligned.found / mass) > 0.95
         is_contradicted = self.contradicts(pairs) & (is_close | is_within)
         is_equal = pairs.same_text | (shared > 0.999) | ((edit == 1) & (shared > 0.89) & is_short)
         return {
             "equal": is_equal & ~is_contradicted,
             "conflict": is_contradicted | (self.both_differ(aligned) & is_close & is_short),
-            "moved": (likeness < _GRADES["alike"]) & (aligned.found_in_any_field.sum(0) / mass.sum(0) > 0.9),
+            "moved": (likeness < _GRADES["alike"]) & (anywhere > 0.9),
             "contained": (likeness < _GRADES["very_alike"]) & is_within,
             **{id: likeness >= least for id, least in _GRADES.items()},
         }
 
     def both_differ(self, aligned: Alignment) -> Mask:
         """Whether each text has a telling word that the other lacks."""
-        return np.asarray(aligned.marks_lost.min(0) > 0)
+        return np.asarray(np.minimum(*aligned.marks_lost) > 0)
 
     def contradicts(self, pairs: ValuePairs) -> Mask:
         """Whether they differ in something that their words do not show."""
@@ -122,7 +133,7 @@ class WordKind(Kind):
 
 def are_short(aligned: Alignment) -> Mask:
     """In longer texts, one word does not tell things apart."""
-    return np.asarray(aligned.mass.sum(0) < _SHORT_MASS)
+    return np.asarray(np.add(*aligned.mass) < _SHORT_MASS)
 
 
 def plain_letters(text: str) -> str:
@@ -144,11 +155,23 @@ class _ShortForms:
 
     def of_phrases(self, texts: pa.Array, words: pa.Array) -> pa.Array:
         """The texts had these `words`, which have been shortened one by one."""
-        present = set(words.filter(pc.is_in(words, self._in_phrases)).to_pylist())
-        for phrase in filter(present.issuperset, self._phrases):
-            written = " ".join(self._forms.get(word, word) for word in phrase)
-            texts = replaced(texts, f"(^| ){written}( |$)", rf"\1{self._forms[' '.join(phrase)]}\2")
+        for step in self._phrase_steps(set(words.filter(pc.is_in(words, self._in_phrases)).to_pylist())):
+            texts = replaced(texts, *step)
         return texts
+
+    def of_text(self, words: list[str]) -> str:
+        short = [self._forms.get(word, word) for word in words]
+        for pattern, replacement in _NUMBER_STEPS:
+            short = [word if word.isalpha() else compiled(pattern).sub(replacement, word) for word in short]
+        text = " ".join(short)
+        for pattern, replacement in self._phrase_steps(set(words)):
+            text = compiled(pattern).sub(replacement, text)
+        return text.strip(" ")
+
+    def _phrase_steps(self, words: set[str]) -> Iterator[tuple[str, str]]:
+        for phrase in filter(words.issuperset, self._phrases):
+            written = " ".join(self._forms.get(word, word) for word in phrase)
+            yield f"(^| ){written}( |$)", rf"\1{self._forms[' '.join(phrase)]}\2"
 
 
 @cache

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.linkage.blocking.index import Directory
 from whirl.linkage.comparison import Comparer
+from whirl.linkage.kinds.values import Directory
 from whirl.linkage.lexicon import frequencies_of, lexicon_of
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.context import Context, context_of

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Floats, Ints
 from whirl.linkage.comparison import FOUND_ELSEWHERE, Comparisons
 from whirl.linkage.kinds.base import BLANK
-from whirl.linkage.records import Field, Records
+from whirl.linkage.records import Records
 from whirl.linkage.scoring.context import NATS, Context, context_of
 from whirl.linkage.scoring.network import Inputs, Values
 from whirl.linkage.scoring.omissions import Omissions
@@ -30,18 +30,14 @@ class Frequencies:
     @classmethod
     def of(cls, records: Records, weights: Floats | None = None) -> "Frequencies":
         """With `weights`, a record counts for so much."""
-        sides = [slice(records.probes), slice(records.targets.start, None)][
-            :: -1 if records.probing == 1 else 1
-        ]
-        weights = np.ones(len(records)) if weights is None else weights
-
-        def counted(field: Field, side: slice) -> Floats:
-            return np.append(np.bincount(field.codes[side] + 1, weights[side], len(field.values) + 1)[1:], 0)
-
-        sides = sides[: 1 + records.link_only]
-        return cls(
-            [np.array([counted(field, side) for side in sides], np.float32) for field in records.fields]
-        )
+        sides = [slice(records.probes), slice(records.targets.start, None)][: 1 + records.link_only]
+        counts = [np.zeros((len(sides), len(field.values) + 1), np.float32) for field in records.fields]
+        for field, own in zip(records.fields, counts, strict=True):
+            for row, side in zip(own, sides[:: -1 if records.probing == 1 else 1], strict=True):
+                row[:-1] = np.bincount(
+                    field.codes[side] + 1, None if weights is None else weights[side], len(row)
+                )[1:]
+        return cls(counts)
 
     def with_new(self, new: "Frequencies", values: list[Ints]) -> "Frequencies":
         """For a batch, whose values have these places here, or -1. One table counts as its right side."""
@@ -94,40 +90,49 @@ class Features:
         # Fellegi and Sunter's log-odds, and that the pair is no coincidence. Each field is told these sums.
         weights = sum(each[-self.context.weights :] for each in of_levels)
         odds = np.arcsinh(2 * (weights - np.float32(np.log(self.records.size) / NATS)))
-        rows = []
-        for place, measures in enumerate(own.measures):
-            implied = (self.context.implied[:, :, place, None] * agrees).max(1)
-            found = [*measures, *of_levels[place], *odds, *implied, *self._of_values(place, pairs)]
-            if self.learned is not None and rivals is not None:
-                found += self._later(self.learned, place, pairs, rivals.probabilities[places])
-                found += rivals.leads_in(place, places)
-            rows.append(found)
+        # How far the fields that agree imply that each does.
+        implied = np.array(
+            [(self.context.implied[:, :, at, None] * agrees).max(1) for at in range(len(fields))]
+        )
+        parts = [
+            own.measures,
+            np.array(of_levels),
+            odds[None].repeat(len(fields), 0),
+            implied,
+            self._of_values(pairs),
+        ]
+        if self.learned is not None and rivals is not None:
+            probabilities = rivals.probabilities[places]
+            later = (
+                [*self._later(self.learned, at, pairs, probabilities), *rivals.leads_in(at, places)]
+                for at in range(len(fields))
+            )
+            parts.append(np.array(list(later), np.float32))
         # Beside a blank, a field speaks only if its words stand in another field.
         is_active = (own.levels != BLANK) | (own.measures[:, FOUND_ELSEWHERE] > 0.3)
         competition = np.zeros((0, len(own)), np.float32) if rivals is None else rivals.at(places)
         return Inputs(
-            np.array(rows, np.float32), is_active, self.context.fields, self.context.table, competition
+            np.concatenate(parts, 1, dtype=np.float32),
+            is_active,
+            self.context.fields,
+            self.context.table,
+            competition,
         )
 
-    def _of_values(self, place: int, pairs: Pairs) -> list[NDArray[Any]]:
-        """How many other records have either value, on either side."""
-        counts, (one, other) = (
-            self.frequencies.counts[place],
-            (self.records.fields[place].codes[side] for side in pairs),
-        )
-        is_same = one == other
+    def _of_values(self, pairs: Pairs) -> Values:
+        """For each field, how many other records have either value, on either side."""
+        codes = [(field.codes[pairs.ones], field.codes[pairs.others]) for field in self.records.fields]
+        is_same = np.array([one == other for one, other in codes])
+        counts = np.array([own[:, both] for own, both in zip(self.frequencies.counts, codes, strict=True)])
+        one, other = counts[:, :, 0], counts[:, :, 1]
         if self.records.link_only:
-            others = [
-                counts[0, one] - 1,
-                counts[1, one] - is_same,
-                counts[1, other] - 1,
-                counts[0, other] - is_same,
-            ]
+            others = [one[:, 0] - 1, one[:, 1] - is_same, other[:, 1] - 1, other[:, 0] - is_same]
         else:
-            both = counts[0, one] - 1 - is_same, counts[0, other] - 1 - is_same
+            both = one[:, 0] - 1 - is_same, other[:, 0] - 1 - is_same
             others = [np.minimum(*both)] * 2 + [np.maximum(*both)] * 2
-        logs = np.log1p(np.array(others, np.float32).clip(0))
-        return [*(logs / 4), (np.float32(np.log(self.records.size)) - logs.max(0)) / NATS]
+        logs = np.log1p(np.maximum(np.stack(others, 1), 0))
+        rarity = (np.float32(np.log(self.records.size)) - logs.max(1, keepdims=True)) / NATS
+        return np.concatenate([logs / 4, rarity], 1)
 
     def _later(
         self, learned: Estimates, place: int, pairs: Pairs, probabilities: Floats
