@@ -20,7 +20,7 @@ from whirl.linkage.result import Matched, Reasons
 from whirl.linkage.review.active_learning import doubtful
 from whirl.linkage.review.answers import UNSURE, WORDS, Answers
 from whirl.linkage.review.evaluation import Quality, ThresholdCurve
-from whirl.linkage.review.questions import _fields
+from whirl.linkage.review.questions import shown_columns
 from whirl.linkage.tables import Matches, Pairs
 from whirl.reports import matching as page
 
@@ -131,7 +131,7 @@ class Reporter:
             tables=[self._rows(side, rows) for side, rows in enumerate(named)],
             lines=[
                 page.ComparedLine(columns, levels[at] if at < len(levels) else [])
-                for at, columns in enumerate(_fields(scorer.ids, scorer.schema.fields))
+                for at, columns in enumerate(shown_columns(scorer.ids, scorer.schema.fields))
             ],
             pairs=self._evidence(pairs.take(group(list(pairs), len(pairs.ones)).firsts)),
             groups=groups,

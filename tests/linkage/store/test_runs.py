@@ -84,7 +84,7 @@ def test_a_removal_splits_an_entity_and_leaves_no_value_behind(store):
     ]
     held = b"".join(contents(store).values()).lower()
     assert not any(word in held for word in (b"ximenara", b"vorpaline", b"555-0199", b"5550199"))
-    assert not rows_in(store, "Answer") and len(list((store / "indexes").glob("*.index"))) == 1
+    assert not rows_in(store, "Answer") and len(list((store / "indexes").glob("*-matcher-*"))) == 1
 
 
 def test_a_key_that_tells_of_its_record_leaves_the_log_too(tmp_path):

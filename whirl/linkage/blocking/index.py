@@ -110,4 +110,4 @@ class TermIndex(NamedTuple):
 
 
 def _weights(hashes: Hashes, frequencies: Ints, count: int) -> NDArray[np.float32]:
-    return np.log((count + 2) / frequencies).astype(np.float32) * _WEIGHTS[hashes & _ODD]
+    return np.asarray(np.log((count + 2) / frequencies) * _WEIGHTS[hashes & _ODD], np.float32)

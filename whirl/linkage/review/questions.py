@@ -31,7 +31,7 @@ def questions_table(
         for side, rows in zip(ids, pairs, strict=True)
     ]
     table = dict(zip(COLUMNS, [*cells, pa.nulls(len(pairs[0]), arrow.TEXT)], strict=True))
-    for field in _fields(ids, columns):
+    for field in shown_columns(ids, columns):
         for title, side, rows, places in zip(SIDES, ids, pairs, field, strict=True):
             for at in places:
                 values = side.table.column(at).take(rows).array
@@ -52,7 +52,7 @@ def questions_of(
 ) -> list[Question]:
     """The same, for the terminal."""
     fields = []
-    for field in _fields(ids, columns):
+    for field in shown_columns(ids, columns):
         sides = list(zip(ids, pairs, field, strict=True))
         names = (" + ".join(side.table.names[at] for at in places) for side, _, places in sides if places)
         fields.append((" / ".join(dict.fromkeys(names)), _texts(*sides[0]), _texts(*sides[1])))
@@ -67,7 +67,7 @@ def questions_of(
     ]
 
 
-def _fields(ids: BothIds, columns: Sequence[FieldMapping]) -> list[tuple[list[int], list[int]]]:
+def shown_columns(ids: BothIds, columns: Sequence[FieldMapping]) -> list[tuple[list[int], list[int]]]:
     """The compared columns, then all others but the ids. Namesakes stand together."""
     fields = [(field.left, field.right) for field in columns]
     left, right = (

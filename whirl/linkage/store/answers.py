@@ -85,7 +85,7 @@ class StoredAnswers:
     def table(self) -> pa.Table:
         columns = {
             f"{side}_{name}": cells
-            for side, rows in zip(SIDES, self.labels, strict=False)
+            for side, rows in zip(SIDES, (self.labels.left, self.labels.right), strict=True)
             for name, cells in zip(KEYS, arrays_of(self.records.select(KEYS).take(rows)), strict=True)
         }
         same = arrow.from_strings(WORDS).take(arrow.from_numpy(self.labels.same.astype(np.int64)))

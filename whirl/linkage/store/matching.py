@@ -99,7 +99,7 @@ class StoreMatcher:
 
         def rows_of(records: Ints) -> Ints:
             rows = index.rows_of(distinct_keys(records))[1]
-            return rows[is_live[rows]]
+            return rows.compress(is_live[rows])
 
         first = records_of(region := with_their_entities(causes))
         matches = index.neighbours(first)
