@@ -100,6 +100,8 @@ def test_a_column_agrees_with_its_texts(texts, others, options, threads):
         learned = learn(arrow.from_strings(texts), options)
         weighed = weigh(arrow.from_strings(others), learned.vocabulary)
         twins = learned.twins.tolist()
+    # Scores are summed in the order of the terms.
+    assert learned.vocabulary.terms == learn(arrow.from_strings(texts), options).vocabulary.terms
     counts = [Counter(terms_of(text or "", options)) for text in texts]
     assert [spelled(learned, row) for row in range(len(texts))] == counts
     assert twins == [counts.index(terms) for terms in counts]

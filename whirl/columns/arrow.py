@@ -92,12 +92,9 @@ def validity(array: pa.Array) -> NDArray[np.bool_]:
 
 
 def bytes_of(array: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    """The bytes of texts, or of binaries of one size, and where each value starts and the last one ends."""
+    """The bytes of texts, and where each starts and the last one ends."""
     data = np.frombuffer(array.buffers()[-1] or b"", np.uint8)
-    if array.type == TEXT:
-        offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
-    else:
-        offsets = np.arange(array.offset, array.offset + len(array) + 1) * array.type.byte_width
+    offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
     data.flags.writeable = offsets.flags.writeable = False
     return data, offsets
 

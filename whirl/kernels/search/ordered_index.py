@@ -27,7 +27,7 @@ Postings = NDArray[Any]
 _HASH_SHIFT, _REACH_SHIFT = 32, 48
 _SHORT_LIST = 48
 _TINY = 1e-37
-_AHEAD = 2
+_AHEAD, _TERMS_AHEAD, _RARE_TERMS = 2, 256, 8
 
 
 class OrderedIndex(NamedTuple):
@@ -110,8 +110,10 @@ def draft_postings(
     for entry in range(first, last):
         near = entries.rows[min(entry + _AHEAD, last - 1)]
         far = entries.rows[min(entry + 2 * _AHEAD, last - 1)]
-        prefetch(cursors, vectors.terms[vectors.offsets[far]])
-        prefetch(vectors.idf, vectors.terms[vectors.offsets[far]])
+        prefetch(vectors.terms, vectors.offsets[far] + _TERMS_AHEAD)
+        for term in vectors.terms[vectors.offsets[far] : vectors.offsets[far + 1]][:_RARE_TERMS]:
+            prefetch(cursors, int(term))
+            prefetch(vectors.idf, int(term))
         for term in vectors.terms[vectors.offsets[near] : vectors.offsets[near + 1]]:
             prefetch(index.postings, cursors[term])
         row, prior = entries.rows[entry], entries.priors[entry]

@@ -1,6 +1,6 @@
-"""Cuts texts at white space, numbers the distinct words, and replaces listed phrases.
+"""Cuts texts into words and n-grams, numbers the distinct ones, and replaces listed phrases.
 
-Arrow can do the first two, but takes several times as long, and as much more memory.
+Arrow can split and number, but takes several times as long, and as much more memory.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from whirl.kernels.search.vectors import Lists, mixed
 # By code point, as `str.split` has them. None is beyond U+3000, so none takes more than three bytes.
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3001)])
 _FOLDED_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+_SPACE = ord(" ")
 
 
 @routine
@@ -59,6 +60,44 @@ def split_pieces(data: Bytes, offsets: Ints, present: Mask) -> tuple[Ints, Bytes
     starts = np.zeros(rows + 1, np.int64)
     ends[0] = 0
     _split(data, offsets, present, letters, ends, starts)
+    return starts, letters, ends[: starts[-1] + 1]
+
+
+@kernel
+def _cut(data: Bytes, offsets: Ints, size: int, letters: Bytes, ends: Ints, starts: Ints) -> None:
+    length = count = 0
+    for word in range(len(starts) - 1):
+        # The spaces round the word count as the bytes `first - 1` and `last`.
+        first, last = offsets[word], offsets[word + 1]
+        start, stop, held = first - 1, first - 1, 0
+        while stop <= last:
+            stop, held = _after_character(data, stop, first, last), held + 1
+            if held == size or stop > last:
+                for at in range(start, stop):
+                    letters[np.uint64(length)] = data[np.uint64(at)] if first <= at < last else _SPACE
+                    length += 1
+                count += 1
+                ends[np.uint64(count)] = length
+                start, held = _after_character(data, start, first, last), held - 1
+        starts[word + 1] = count
+
+
+@routine
+def _after_character(data: Bytes, at: int, first: int, last: int) -> int:
+    at += 1
+    while first < at < last and data[np.uint64(at)] & 0xC0 == 0x80:
+        at += 1
+    return at
+
+
+def cut_grams(data: Bytes, offsets: Ints, size: int) -> tuple[Ints, Bytes, Ints]:
+    """As `split_pieces`, for the n-grams of words padded with a space. A word too short for one is whole."""
+    words = len(offsets) - 1
+    padded = int(offsets[-1] - offsets[0]) + 2 * words
+    letters, ends = np.empty(padded * size, np.uint8), np.empty(padded + 1, np.int64)
+    starts = np.zeros(words + 1, np.int64)
+    ends[0] = 0
+    _cut(data, offsets, size, letters, ends, starts)
     return starts, letters, ends[: starts[-1] + 1]
 
 

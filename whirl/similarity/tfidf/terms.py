@@ -8,20 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
-from numpy.lib.stride_tricks import sliding_window_view
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, offsets_of, ranges
+from whirl.columns.arrays import Ints, gathered, offsets_of
 from whirl.kernels.search.vectors import Lists, flattened
-from whirl.kernels.strings.tokens import number_pieces, split_pieces
-from whirl.similarity.folding import code_points, fold, words_of
+from whirl.kernels.strings.tokens import cut_grams, number_pieces, split_pieces
+from whirl.similarity.folding import fold, words_of
 from whirl.similarity.tfidf import mixed
 from whirl.similarity.tfidf.numbers import fold_keeping_numbers
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.synonyms import Keys, Thesaurus
 from whirl.support import runtime
 
-Numbered = tuple[np.typing.NDArray[np.uint32], pa.Array]
+# Each text's pieces, as positions among the distinct ones.
+Pieces = tuple[Lists, pa.Array]
 
 # Every suffix that the English stemmer rewrites ends so.
 _ENDS_A_SUFFIX = "(?:[esy]|[cglt]i|ed|ing|[alu]l|[eo]r|ic|nt|ist|ism|ion)$"
@@ -62,59 +62,64 @@ def tokenise(texts: pa.Array, options: TermOptions) -> Tokens:
         return Tokens(rows, *_grams_and_heads(words))
     if options.gram:
         return Tokens(rows, *_grams(words, options.gram))
-    numbers, stems = _numbered(_whole_terms_in(words, options))
-    return Tokens(rows, Lists(np.arange(len(words) + 1), numbers), stems)
+    return Tokens(rows, *_listed(np.arange(len(words) + 1), _whole_terms_in(words, options)))
 
 
-def split_words(
-    texts: pa.Array, folding: Callable[[str], str] = fold, tie_codes: bool = False
-) -> tuple[Lists, pa.Array]:
+def split_words(texts: pa.Array, folding: Callable[[str], str] = fold, tie_codes: bool = False) -> Pieces:
     """Each text's folded words, in order, as positions in an array of the distinct words."""
     rows, chunks = split_at_spaces(texts)
     # ASCII folds many times faster, so the two kinds of chunk are folded apart.
     is_ascii = arrow.to_numpy(pc.string_is_ascii(chunks))
     parts = [np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)]
     kinds = [chunks.take(arrow.from_numpy(part)) for part in parts]
-    folded = pa.concat_arrays([_fold_all(kind, folding) for kind in kinds])
-    if tie_codes:
-        folded = mixed.tie_codes(pa.concat_arrays(kinds), folded)
-    chunk_words, words = split_at_spaces(folded)
+
+    def words_in(share: pa.Array) -> Pieces:
+        folded = _fold_all(share, folding)
+        return _numbered_pieces(mixed.tie_codes(share, folded) if tie_codes else folded)
+
+    chunk_words, words = _in_parts(words_in, [share for kind in kinds for share in _shares_of(kind)])
     places = np.empty(len(chunks), np.uint32)
     places[np.concatenate(parts)] = np.arange(len(chunks))
-    return flattened(Lists(rows.offsets, places[rows.values]), chunk_words), words
+    return flattened(Lists(rows.offsets, gathered(places, rows.values)), chunk_words), words
 
 
-def split_at_spaces(texts: pa.Array) -> tuple[Lists, pa.Array]:
-    """Each text's pieces, as positions among the distinct ones. Threads number a share each, then agree."""
-    _numbered_pieces(texts[:0])  # loads the kernels on this thread
+def split_at_spaces(texts: pa.Array) -> Pieces:
+    return _in_parts(_numbered_pieces, _shares_of(texts))
+
+
+def _shares_of(texts: pa.Array) -> list[pa.Array]:
     # Arrow's allocator takes megabytes for each thread that calls it.
     is_small = texts.nbytes < runtime.current().tuning.batch_rows
-    shares = [slice(None)] if is_small else runtime.shares(len(texts))
-    parts = list(runtime.current().map(lambda part: _numbered_pieces(texts[part]), shares))
-    if len(parts) == 1:
-        return parts[0]
-    values, distinct = _agreed([(lists.values, pieces) for lists, pieces in parts])
-    return Lists(offsets_of(np.concatenate([np.diff(lists.offsets) for lists, _ in parts])), values), distinct
+    return [texts] if is_small else [texts[share] for share in runtime.shares(len(texts))]
 
 
-def _agreed(parts: Sequence[Numbered]) -> Numbered:
-    """One numbering for shares that were each numbered alone."""
-    if len(parts) == 1:
-        return parts[0]
-    numbers, distinct = _numbered(pa.concat_arrays([values for _, values in parts]))
-    starts = offsets_of(np.array([len(values) for _, values in parts]))
-    return np.concatenate(
-        [numbers[start:][own] for start, (own, _) in zip(starts, parts, strict=False)]
-    ), distinct
+def _in_parts(cut: Callable[[pa.Array], Pieces], parts: Sequence[pa.Array]) -> Pieces:
+    """Threads cut and number a part each, then agree on the numbers that the whole would have had."""
+    if sum(part.nbytes for part in parts) < runtime.current().tuning.batch_rows:
+        found = list(map(cut, parts))
+    else:
+        cut(parts[0][:1])  # loads the kernels on this thread
+        found = list(runtime.current().map(cut, parts))
+    if len(found) == 1:
+        return found[0]
+    numbers, distinct = _numbered(pa.concat_arrays([pieces for _, pieces in found]))
+    starts = offsets_of(np.array([len(pieces) for _, pieces in found]))
+    values = [gathered(numbers[start:], own.values) for start, (own, _) in zip(starts, found, strict=False)]
+    offsets = offsets_of(np.concatenate([np.diff(own.offsets) for own, _ in found]))
+    return Lists(offsets, np.concatenate(values)), distinct
 
 
-def _numbered_pieces(texts: pa.Array) -> tuple[Lists, pa.Array]:
+def _numbered_pieces(texts: pa.Array) -> Pieces:
     starts, letters, offsets = split_pieces(*arrow.bytes_of(texts), arrow.validity(texts))
-    numbers, distinct = _numbered(arrow.from_bytes(letters, offsets), repeats=2)
+    return _listed(starts, arrow.from_bytes(letters, offsets), repeats=2)
+
+
+def _listed(starts: Ints, pieces: pa.Array, repeats: int = 1) -> Pieces:
+    numbers, distinct = _numbered(pieces, repeats)
     return Lists(starts, numbers), distinct
 
 
-def _numbered(values: pa.Array, repeats: int = 1) -> Numbered:
+def _numbered(values: pa.Array, repeats: int = 1) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
     """Each value's number, and the distinct values, in order of first appearance.
 
     `repeats` guesses how often a value occurs. A wrong guess costs only time.
@@ -171,32 +176,20 @@ def _grams_of(word: str, size: int) -> list[str]:
     return [f" {word} "[at : at + size] for at in range(max(len(word) + 3 - size, 1))]
 
 
-def _grams_and_heads(units: pa.Array) -> tuple[Lists, pa.Array]:
+def _grams_and_heads(units: pa.Array) -> Pieces:
     grams, gram_spellings = _grams(mixed.solids(units), mixed.GRAM)
-    head_offsets, heads = mixed.heads(units)
-    numbers, head_spellings = _numbered(heads)
-    ends = grams.offsets[1:].repeat(np.diff(head_offsets))
-    values = np.insert(grams.values, ends, numbers + np.uint32(len(gram_spellings)))
-    return Lists(grams.offsets + head_offsets, values), pa.concat_arrays([gram_spellings, head_spellings])
+    heads, head_spellings = _in_parts(lambda share: _listed(*mixed.heads(share)), _shares_of(units))
+    ends = grams.offsets[1:].repeat(np.diff(heads.offsets))
+    values = np.insert(grams.values, ends, heads.values + np.uint32(len(gram_spellings)))
+    return Lists(grams.offsets + heads.offsets, values), pa.concat_arrays([gram_spellings, head_spellings])
 
 
-def _grams(words: pa.Array, size: int) -> tuple[Lists, pa.Array]:
-    """The n-grams of each padded word. A word too short for one is a term as it stands."""
-    lengths: Ints = arrow.to_numpy(pc.utf8_length(words))
-    counts = np.maximum(lengths + 3 - size, 1)
-    # NULs after each padded word fill the window of a short one, and end a NumPy string.
-    filler = "\0" * max(size - 3, 0)
-    codes = code_points(f" {_joined(words, f' {filler} ')} {filler} ".ljust(size))
-    starts = offsets_of(lengths + 2 + len(filler))[:-1]
+def _grams(words: pa.Array, size: int) -> Pieces:
+    def cut(share: pa.Array) -> Pieces:
+        starts, letters, offsets = cut_grams(*arrow.bytes_of(share), size)
+        return _listed(starts, arrow.from_bytes(letters, offsets), repeats=16)
 
-    def number(part: slice) -> Numbered:
-        windows = sliding_window_view(codes, size)[ranges(starts[part], counts[part])]
-        buffers = [None, pa.py_buffer(windows.ravel())]
-        return _numbered(pa.Array.from_buffers(pa.binary(4 * size), len(windows), buffers), repeats=16)
-
-    numbers, distinct = _agreed(list(runtime.current().map(number, runtime.shares(len(words)))))
-    spellings = np.frombuffer(distinct.buffers()[1] or b"", f"<U{size}", len(distinct)).tolist()
-    return Lists(offsets_of(counts), numbers), arrow.from_strings(spellings)
+    return _in_parts(cut, _shares_of(words))
 
 
 def sounds_of(words: list[str]) -> list[str]:
