@@ -2,7 +2,7 @@
 
     pip install -e . -r benchmarks/requirements.txt
     python benchmarks/speed.py names.csv --quick
-    python benchmarks/speed.py companies.csv.gz --only headline cold --baseline OTHER_CHECKOUT
+    python benchmarks/speed.py companies.csv.gz --only headline cold --release OTHER_VENV/bin/whirl
     python benchmarks/speed.py companies.csv.gz --documents 20newsgroups/docs.csv.gz
 
 Sizes are shares of the file's first million rows. The indexed names are a prefix of them, and the
@@ -19,18 +19,21 @@ import multiprocessing
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from llvmlite.binding import get_host_cpu_name
 from processes import alternate, run_once
 
 from whirl.support.runtime import available_cores
 
 HERE = Path(__file__).parent
+WHIRL = (sys.executable, "-m", "whirl")
 FULL_ROWS, QUICK_ROWS, KERNEL_PROBES, COLD_ROWS = 1_000_000, 20_000, 2000, 2000
 PAIRS = "?- L(id: i, name: a{left}) ∧ R(id: j, name: b{right}) ∧ {link} {cut}"
 REVERSED = "?- b ~[chars] a ∧ b ~ a ∧ R(id: j, name: b) ∧ L(id: i, name: a) top 10 per i"
-LIBRARIES = ("numba", "pyarrow", "scikit-learn", "pandas", "sp_matmul_rs", "sparse_dot_topn")
+PEERS = ("scikit-learn", "pandas", "sp_matmul_rs", "sparse_dot_topn")
 TRIVIAL_KERNEL = "import numba\n@numba.njit(cache=True)\ndef one(x):\n    return x + 1\none(1)\n"
 
 
@@ -83,19 +86,7 @@ class Bench:
     def whirl(self, query, threads=None, **files):
         loads = [part for name, path in files.items() for part in ("--load", f"{name}={path}")]
         threads = threads or self.options.threads
-        return [
-            sys.executable,
-            "-m",
-            "whirl",
-            "run",
-            *loads,
-            "-e",
-            query,
-            "-o",
-            self.output,
-            "--threads",
-            threads,
-        ]
+        return [*WHIRL, "run", *loads, "-e", query, "-o", self.output, "--threads", threads]
 
     def self_join(self, path, link, top, head="", threads=None):
         return self.whirl(f"{head} ?- C(i, a) ∧ C(j, b) ∧ i != j ∧ {link} top {top} per i", threads, C=path)
@@ -161,51 +152,54 @@ class Bench:
                 memory,
             )
 
+    def released(self, command):
+        """The same command, for the earlier release."""
+        return ["env", "-u", "PYTHONPATH", self.options.release, *command[len(WHIRL) :]]
+
     def headline(self):
-        """Every program does the whole of the work. The peer has its default settings."""
+        """Every program does the whole of the work. The peer has its default settings, and no `mixed`."""
         names, asking, indexed = (self.file(self.part(*part)) for part in ((0, 1), (0.95, 1), (0, 0.95)))
         given = {"columns": ["id", "name"], "top": 10, "threshold": None, "library": "sp_matmul_rs"}
         header("Work", "WHIRL", "Compared with", "Times as fast", "Peak MB: WHIRL / other")
-        words = self.time(
-            {
-                "whirl": self.self_join(names, "a ~ b", 10),
-                "one thread": self.self_join(names, "a ~ b", 10, threads=1),
-                "peer": self.peer("join", left=names, right=names, terms="words", **given),
-            }
-        )
-        title = f"words, self-join of {short(self.count)}, top 10"
-        beside(title, words["whirl"], "the peer", words["peer"])
-        beside("The same", words["whirl"], "WHIRL on one thread", words["one thread"])
-        chars = self.time(
-            {
-                "whirl": self.whirl(pairs("a ~[chars] b"), L=asking, R=indexed),
-                "peer": self.peer("join", left=asking, right=indexed, terms="chars", **given),
-            }
-        )
-        title = f"chars, {short(0.05 * self.count)} × {short(0.95 * self.count)}, top 10"
-        beside(title, chars["whirl"], "the peer", chars["peer"])
+        for terms in ("words", "chars", "mixed"):
+            if terms == "words":
+                title, files = f"self-join of {short(self.count)}", {"left": names, "right": names}
+                join = partial(self.self_join, names, "a ~ b", 10)
+            else:
+                title = f"{short(0.05 * self.count)} × {short(0.95 * self.count)}"
+                files = {"left": asking, "right": indexed}
+                join = partial(self.whirl, pairs(f"a ~[{terms}] b"), L=asking, R=indexed)
+            commands = {"whirl": join(), "one thread": join(threads=1)}
+            if self.options.release:
+                commands["the release"] = self.released(join())
+            if terms != "mixed" and not self.options.no_peer:
+                commands["the peer"] = self.peer("join", terms=terms, **files, **given)
+            costs = self.time(commands)
+            ours = costs.pop("whirl")
+            for other, theirs in costs.items():
+                beside(f"{terms}, {title}, top 10", ours, other, theirs)
+            if (threads := self.options.threads) > 1:
+                serial = (threads * ours.seconds / costs["one thread"].seconds - 1) / (threads - 1)
+                row("Its serial share, by Amdahl's law", f"{serial:.0%}", "", "", "")
 
     def cold(self):
         """One run of each, with no kernel compiled."""
         names = self.file(self.names()[:COLD_ROWS])
 
-        def first_run(command, checkout=HERE.parent):
+        def first_run(command):
             cache = tempfile.mkdtemp(dir=self.folder)
-            places = [f"{name}={cache}" for name in ("WHIRL_CACHE_DIR", "NUMBA_CACHE_DIR")]
-            # `-P` keeps the working folder, which may be another checkout, off the path.
-            return run_once(["env", *places, f"PYTHONPATH={checkout}", command[0], "-P", *command[1:]])
+            return run_once(["env", f"WHIRL_CACHE_DIR={cache}", *command])
 
         header("First run", "WHIRL", "Compared with", "Times as fast", "Peak MB: WHIRL / other")
         title, query = f"words, self-join of {short(COLD_ROWS)}", self.self_join(names, "a ~ b", 10)
         ours = first_run(query)
-        if self.options.baseline:
-            beside(title, ours, "the baseline", first_run(query, self.options.baseline.resolve()))
+        if self.options.release:
+            beside(title, ours, "the release", first_run(self.released(query)))
         else:
-            beside(
-                title, ours, "WHIRL on one thread", first_run(self.self_join(names, "a ~ b", 10, threads=1))
-            )
-        dedupe = [sys.executable, "-m", "whirl", "dedupe", names, "-q", "-o", self.output]
-        ours = first_run([*dedupe, "--threads", self.options.threads])
+            beside(title, ours, "one thread", first_run(self.self_join(names, "a ~ b", 10, threads=1)))
+        ours = first_run(
+            [*WHIRL, "dedupe", names, "-q", "-o", self.output, "--threads", self.options.threads]
+        )
         row("`dedupe` of the same, learned", f"{ours.seconds:.1f} s", "", "", f"{ours.megabytes:,.0f}")
 
     def peers(self):
@@ -278,7 +272,7 @@ class Bench:
     def start(self):
         script = self.folder / "trivial.py"
         script.write_text(TRIVIAL_KERNEL)
-        small = [sys.executable, "-m", "whirl", "run", HERE.parent / "queries" / "soft_join.whirl"]
+        small = [*WHIRL, "run", HERE.parent / "queries" / "soft_join.whirl"]
         commands = {"small": small, "trivial": [sys.executable, script]}
         run_once(commands["trivial"])
         # Short times vary the most.
@@ -339,7 +333,8 @@ def main():
     parser.add_argument("--column", default="name")
     parser.add_argument("--documents", type=Path, help="a CSV file with `text` and `split` (train, test)")
     parser.add_argument("--string-grouper", metavar="PYTHON", help="an interpreter that has string_grouper")
-    parser.add_argument("--baseline", type=Path, help="another checkout, whose first run is timed too")
+    parser.add_argument("--release", metavar="WHIRL", help="the `whirl` command of an earlier release")
+    parser.add_argument("--no-peer", action="store_true", help="leave the peer out of `headline`")
     parser.add_argument("--threads", type=int, default=available_cores())
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
@@ -349,17 +344,20 @@ def main():
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     options = parser.parse_args()
     # An installed package has its bytecode; a checkout may not.
-    for checkout in filter(None, [HERE.parent, options.baseline]):
-        compileall.compile_dir(checkout / "whirl", quiet=1)
-    print(f"{options.threads} threads;", ", ".join(f"{name} {version(name)}" for name in LIBRARIES))
+    compileall.compile_dir(HERE.parent / "whirl", quiet=1)
+    libraries = [
+        f"{name} {version(name)}" for name in ("numba", "pyarrow", *(() if options.no_peer else PEERS))
+    ]
+    print(f"{options.threads} threads of {get_host_cpu_name()};", ", ".join(libraries))
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, Path(folder))
         # Enough rows to reach every kernel, so that none is compiled while it is timed.
         few = bench.file(bench.names()[:COLD_ROWS])
-        run_once(bench.self_join(few, "a ~ b", 10))
-        run_once(
-            bench.whirl("?- C(i, a) ∧ C(j, b) ∧ C(k, c) ∧ a ~[chars] b ∧ b ~ c ∧ a ~ c top 1 per i", C=few)
-        )
+        chain = "?- C(i, a) ∧ C(j, b) ∧ C(k, c) ∧ a ~[chars] b ∧ b ~ c ∧ a ~ c top 1 per i"
+        for command in (bench.self_join(few, "a ~ b", 10), bench.whirl(chain, C=few)):
+            run_once(command)
+            if options.release:
+                run_once(bench.released(command))
         for section in options.only:
             getattr(bench, section)()
 
