@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Floats, Mask
 from whirl.errors import counted, printable
 from whirl.linkage.comparison import Levels
-from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL
+from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL, Kind
 from whirl.linkage.matcher import Matcher
 from whirl.linkage.schema.fields import Schema
 from whirl.linkage.scoring.correction import overturned_by, traits_of
@@ -74,11 +74,15 @@ def lines_of(parts: Contributions, matcher: Matcher) -> list[str]:
     """Of one pair: a line for each term."""
     lines = []
     for field, [level], [bits] in zip(matcher.records.fields, parts.levels, parts.shares, strict=True):
-        label = field.kind.all_levels[level].label
-        if level == BLANK:
-            label = "blank, but its words are in another column" if bits else "blank, no evidence"
+        label = agreement_of(field.kind, level, bits)
         lines.append(f"{field.name}: {label}" + (f", {bits:+.1f} bits" if bits else ""))
     return lines + [f"{name}: {bits:+.1f} bits" for name, [bits] in parts.others.items()]
+
+
+def agreement_of(kind: Kind, level: int, bits: float) -> str:
+    if level == BLANK:
+        return "blank, but its words are in another column" if bits else "blank, no evidence"
+    return kind.all_levels[level].label
 
 
 def evidence_for(matcher: Matcher, left: int, right: int) -> Evidence:

@@ -19,6 +19,7 @@ from whirl.shell.commands.matching import dedupe, join
 from whirl.shell.commands.repl import repl
 from whirl.shell.commands.resolve import resolve
 from whirl.shell.commands.run import run
+from whirl.shell.commands.serve import serve
 from whirl.support import allocators
 
 
@@ -80,6 +81,7 @@ main.add_command(load)
 main.add_command(join)
 main.add_command(dedupe)
 main.add_command(resolve)
+main.add_command(serve)
 main.add_command(classify)
 main.add_command(evaluate)
 main.add_command(bootstrap)

@@ -1,0 +1,1 @@
+"""`whirl serve`: looks records up over HTTP."""
