@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
 from whirl.kernels.jit.compiler import kernel, routine
+from whirl.kernels.jit.simd import prefetch
 
 Numbers = NDArray[np.int32]
 
@@ -36,6 +37,16 @@ def _window(postings: Sparse, term: int, near: int, size: int) -> tuple[int, int
     return start, start + size
 
 
+@routine
+def _fetch_ahead(probes: Sparse, postings: Sparse, later: int, next: int) -> None:
+    """Most lists are short, so finding one costs more than reading it."""
+    for term in probes.columns[probes.starts[later] : probes.starts[later + 1]]:
+        prefetch(postings.starts, term)
+    for term in probes.columns[probes.starts[next] : probes.starts[next + 1]]:
+        prefetch(postings.columns, postings.starts[term])
+        prefetch(postings.weights, postings.starts[term])
+
+
 @kernel
 def nominate(
     probes: Sparse,
@@ -57,6 +68,8 @@ def nominate(
     width = best.shape[1]
     for place in range(len(rows)):
         row, left, count = rows[place], budget, 0
+        if place + 2 < len(rows):
+            _fetch_ahead(probes, postings, rows[place + 2], rows[place + 1])
         for at in range(probes.starts[row], probes.starts[row + 1]):
             size = postings.starts[probes.columns[at] + 1] - postings.starts[probes.columns[at]]
             if size > left and count > width:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from whirl.columns.arrays import Ints
 from whirl.kernels.jit.compiler import kernel, routine, slicer
+from whirl.kernels.jit.simd import prefetch
 from whirl.kernels.search.scores import first_at_least
 from whirl.kernels.search.vectors import Lists
 
@@ -25,6 +26,8 @@ _PATTERN_BITS = 64
 _MOST_FUZZY_PAIRS = 300
 _NICKNAME, _INSIDE, _ACRONYM, _SHORTENED, _INITIAL, _LEAST_TYPO = 0.85, 0.9, 0.8, 0.7, 0.55, 0.6
 _SAME_SOUND = 0.9
+# In a large table nearly every read misses the cache, so each is asked for so many pairs before the next.
+_AHEAD = 4
 
 
 class Spellings(NamedTuple):
@@ -106,6 +109,10 @@ def compare_spellings(
 ) -> None:
     """A number of -1 is a blank, whose results mean nothing."""
     for pair in range(len(ones)):
+        if pair + 2 * _AHEAD < len(ones):
+            for side in (ones, others):
+                prefetch(spellings.starts, side[pair + 2 * _AHEAD])
+                prefetch(spellings.letters, spellings.starts[max(side[pair + _AHEAD], 0)])
         one, other = _spelling(spellings, max(ones[pair], 0)), _spelling(spellings, max(others[pair], 0))
         shorter, suffix = min(len(one), len(other), MOST_LETTERS), 0
         while suffix < shorter and one[len(one) - 1 - suffix] == other[len(other) - 1 - suffix]:
@@ -272,6 +279,22 @@ def _list_at(lists: Lists, number: int) -> NDArray[np.uint32]:
     return lists.values[lists.offsets[max(number, 0)] : lists.offsets[number + 1]]
 
 
+@routine
+def _fetch_ahead(lexicon: Lexicon, values: Lists, codes: Ints, records: Lists, side: Ints, pair: int) -> None:
+    """The steps from a record to its words' letters, each for an earlier pair than the step before."""
+    prefetch(codes, side[pair + 5 * _AHEAD])
+    prefetch(records.offsets, side[pair + 5 * _AHEAD])
+    prefetch(values.offsets, codes[side[pair + 4 * _AHEAD]])
+    prefetch(records.values, records.offsets[side[pair + 4 * _AHEAD]])
+    prefetch(values.values, values.offsets[max(codes[side[pair + 3 * _AHEAD]], 0)])
+    for word in _list_at(values, codes[side[pair + 2 * _AHEAD]])[:_AHEAD]:
+        prefetch(lexicon.spellings.starts, word)
+        prefetch(lexicon.weights, word)
+        prefetch(lexicon.sounds, word)
+    for word in _list_at(values, codes[side[pair + _AHEAD]])[:_AHEAD]:
+        prefetch(lexicon.spellings.letters, lexicon.spellings.starts[word])
+
+
 @kernel
 def align_words(
     lexicon: Lexicon,
@@ -289,6 +312,9 @@ def align_words(
     """
     credits = scratch.credits
     for pair in range(len(ones)):
+        if pair + 5 * _AHEAD < len(ones):
+            _fetch_ahead(lexicon, values, codes, records, ones, pair)
+            _fetch_ahead(lexicon, values, codes, records, others, pair)
         one = _list_at(values, codes[ones[pair]])[:MOST_WORDS]
         other = _list_at(values, codes[others[pair]])[:MOST_WORDS]
         found[pair, IN_ORDER], found[pair, EDIT] = _credit_equal(one, other, credits), 1.0

@@ -121,9 +121,12 @@ class Features:
 
     def _of_values(self, pairs: Pairs) -> Values:
         """For each field, how many other records have either value, on either side."""
-        codes = [(field.codes[pairs.ones], field.codes[pairs.others]) for field in self.records.fields]
-        is_same = np.array([one == other for one, other in codes])
-        counts = np.array([own[:, both] for own, both in zip(self.frequencies.counts, codes, strict=True)])
+        sides = np.array(pairs)
+        codes = np.array([field.codes[sides] for field in self.records.fields])
+        is_same = codes[:, 0] == codes[:, 1]
+        counts = np.array(
+            [own.take(both, 1) for own, both in zip(self.frequencies.counts, codes, strict=True)]
+        )
         one, other = counts[:, :, 0], counts[:, :, 1]
         if self.records.link_only:
             others = [one[:, 0] - 1, one[:, 1] - is_same, other[:, 1] - 1, other[:, 0] - is_same]

@@ -98,8 +98,9 @@ class Scores:
     def examples(self, pairs: Pairs) -> Traits:
         """Any pairs, candidates or not, as a correction learns from them.
 
-        In one table they have their groups' odds. A mean of honest odds for single pairs is too low, since
-        a group knows more than any of its pairs, so a correction that made those honest would split groups.
+        In one table they have their groups' odds, if those are higher. A group knows more than any of its
+        pairs, so a correction that made single pairs honest would split groups. But it is applied to single
+        pairs, so one that learned from lower odds than theirs would lift them twice.
         """
         places = self.places_of(pairs)
         known, new = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
@@ -112,7 +113,7 @@ class Scores:
         if not self.records.link_only:
             heights = self._dendrogram.score(*pairs)
             grouped = logit(heights.clip(LEAST_MERGE, 1 - LEAST_PROBABILITY))
-            logs = np.where(heights > 0, grouped, np.minimum(logs, grouped))
+            logs = np.where(heights > 0, np.maximum(logs, grouped), logs)
         return traits_of(comparisons.take(order), logs)
 
     @cached_property
