@@ -86,3 +86,12 @@ def test_a_batch_finds_what_single_lookups_find(shape, left_rows):
         assert all(other.get(pair, 0) >= 0.5 for pair in sure)
     found = [[each.get((at, at), 0) >= 0.5 for at in range(2, 20)] for each in (together, alone)]
     assert found[0] == found[1] and sum(found[0]) >= 16
+
+
+def test_a_lookup_in_one_table_does_not_hang_on_its_batch():
+    rows = table(SHAPES["list"], 100)[0]
+    index, wanted = Index.of(fit(stack_of(rows))), {"company": rows[0]["company"][:-5]}
+    alone, together = found_by(index, [wanted]), found_by(index, [wanted] * 9 + rows[:3])
+    assert alone and alone == pytest.approx(
+        {pair: own for pair, own in together.items() if not pair[0]}, abs=1e-5
+    )

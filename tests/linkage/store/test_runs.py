@@ -1,6 +1,7 @@
 """What a run does to records and to their entities."""
 
 import random
+import re
 import shutil
 from collections import Counter
 
@@ -217,3 +218,11 @@ def test_a_run_that_another_overtakes_is_done_again(store, monkeypatch):
     monkeypatch.setattr(api, "Run", overtaken)
     whirl.resolve({"crm": [{"id": "second", **STRANGER}]}, store)
     assert entities(store)["first"] == entities(store)["second"]
+
+
+def test_an_identifier_that_has_never_repeated_is_evidence(tmp_path):
+    rows = [
+        {"id": at, "name": row["surname"], "website": f"www.site{at}x.example"}
+        for at, row in enumerate(ROWS[:60])
+    ]
+    assert re.search("website +website", whirl.resolve(rows, tmp_path).summary)

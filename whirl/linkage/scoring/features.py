@@ -40,8 +40,11 @@ class Frequencies:
         return cls(counts)
 
     def with_new(self, new: "Frequencies", values: list[Ints]) -> "Frequencies":
-        """For a batch, whose values have these places here, or -1. One table counts as its right side."""
-        counts = [more.copy() for more in new.counts]
+        """For a batch, whose values have these places here, or -1.
+
+        One table counts as a batch's right side. Such a batch is of lookups, so none counts for another.
+        """
+        counts = [more * (len(more) == len(own)) for more, own in zip(new.counts, self.counts, strict=True)]
         for found, own, at in zip(counts, self.counts, values, strict=True):
             found[-len(own) :] += own[:, at]
         return Frequencies(counts)

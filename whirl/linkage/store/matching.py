@@ -1,6 +1,6 @@
 """Runs the matcher's stages on a store: on all of its records, or on those near the changed ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -21,12 +21,15 @@ from whirl.jobs.inputs import Input
 from whirl.linkage.clustering.constraints import Labels
 from whirl.linkage.entities.ids import BothIds, ids_of
 from whirl.linkage.entities.preferences import Preference, Preferences
+from whirl.linkage.kinds.identifier import Identifier
 from whirl.linkage.kinds.registry import EXACT, kind_named
+from whirl.linkage.kinds.website import Website
 from whirl.linkage.matcher import Matcher, fit
 from whirl.linkage.prediction import Fitted, Index
 from whirl.linkage.records import Stack, exclusive_bits
 from whirl.linkage.schema.arguments import Pairing
 from whirl.linkage.schema.fields import FieldMapping, Schema
+from whirl.linkage.schema.profile import Profile
 from whirl.linkage.schema.sources import Stacked, cells_of
 from whirl.linkage.scoring.model import Saved, saved_in, text_of
 from whirl.linkage.scoring.network import WEIGHTS_FILE
@@ -167,6 +170,7 @@ def learned(
     for name in options.keys() & {"on", "exact"}:
         options[name] = [entry if table.has(entry) else entry.split("=")[0] for entry in options[name]]
     options["unique"] = [name for name in options.get("unique", ()) if name in table.parts]
+    options["kinds"] = _identifiers(table, options) | options.get("kinds", {})
     schema = Schema.chosen(table, table, MatchSettings(id=KEYS[1], learn=True, **options))
     _require_shared_fields(schema, table)
     matcher = fit(_stack(schema, settings, records)).with_labels(labels)
@@ -178,6 +182,18 @@ def learned(
         schema,
         matcher,
     )
+
+
+def _identifiers(table: Stacked, options: Mapping[str, Any]) -> dict[str, str]:
+    """With their kinds. A VAT number that never repeats is no use yet, but a later record may have it."""
+    named = {table.find(name) for name in (*options.get("ignore", ()), *options.get("kinds", ()))}
+    places = (at for at in range(len(KEYS), len(table.names)) if at not in named)
+    profiles = (Profile(table.names[at], table.column(at)) for at in places)
+    return {
+        each.name: each.kind.name
+        for each in profiles
+        if isinstance(each.kind, Identifier | Website) and each.is_key
+    }
 
 
 def _stack(schema: Schema, settings: StoreSettings, records: pa.Table) -> Stack:
