@@ -31,9 +31,11 @@ def outputs(program, tables, client=None, tuning=TUNINGS[0]):
 
 
 def check(client, program, tables, shard_size, tuning):
+    # This comes first, so that the workers find its kernels compiled.
+    expected = outputs(program, tables)
     with dask.config.set({"whirl.shard-size": shard_size}):
         spread = outputs(program, tables, client, tuning)
-    assert spread == outputs(program, tables)
+    assert spread == expected
     return spread[0][0][1]
 
 

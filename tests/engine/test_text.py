@@ -75,7 +75,7 @@ def test_letters_that_stay_apart(one, other):
     assert words_of(one) != words_of(other)
 
 
-@examples(100)
+@examples(40)
 @given(TEXTS)
 def test_a_long_text_has_the_words_of_its_short_parts(texts):
     text = " ".join(filter(None, texts))

@@ -56,25 +56,27 @@ def test_the_deadline_is_checked_between_portions(monkeypatch):
     assert 0 < sum(calls) < 100
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "contains(a, b)",
-        "contains(concat(a, b), 'x')",
-        "replace(a, b, '') = 'x'",
-        "substr(a, j, 1) = 'x'",
-        "coalesce(a, b) = 'x'",
-        "i < 0 + j top 1 by length(concat(a, b))",
-    ],
-)
-def test_the_texts_of_all_pairs_are_never_held_at_once(body):
-    """Copied for each pair, the long texts are 200 MB."""
+BODIES = [
+    "contains(a, b)",
+    "contains(concat(a, b), 'x')",
+    "replace(a, b, '') = 'x'",
+    "substr(a, j, 1) = 'x'",
+    "coalesce(a, b) = 'x'",
+    "i < 0 + j top 1 by length(concat(a, b))",
+]
+
+
+def test_the_texts_of_all_pairs_are_never_held_at_once():
+    """Copied for each pair, the long texts are 200 MB. Only a new process starts with a peak of 0."""
     code = f"""
 import pyarrow, whirl
 db = whirl.Database(threads=1)
 db.load("Long", {{"i": range(40), "a": [f"{{row}} words" * 6000 for row in range(40)]}})
 db.load("Short", {{"j": range(100), "b": [f"part {{row}}" for row in range(100)]}})
-db.query({f"V(i, j) ?- Long(i, a), Short(j, b), {body}"!r})
-print(pyarrow.default_memory_pool().max_memory())
+for body in {BODIES!r}:
+    db.query("V(i, j) ?- Long(i, a), Short(j, b), " + body)
+    print(pyarrow.default_memory_pool().max_memory())
 """
-    assert int(subprocess.check_output([sys.executable, "-c", code])) < 70e6
+    peaks = subprocess.check_output([sys.executable, "-c", code]).split()
+    for body, peak in zip(BODIES, peaks, strict=True):
+        assert int(peak) < 70e6, body

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import accumulate
 
 import pytest
 
@@ -15,8 +16,11 @@ ROWS = 3000
 def names(seed, count=ROWS):
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghiklmnoprstu", k=rng.randint(4, 8))) for _ in range(1500)]
-    rng, chances = random.Random(seed), [1 / rank for rank in range(1, 1501)]
-    return [" ".join([*rng.choices(words, chances, k=3), rng.choice(["ltd", "inc"])]) for _ in range(count)]
+    rng, sums = random.Random(seed), list(accumulate(1 / rank for rank in range(1, 1501)))
+    return [
+        " ".join([*rng.choices(words, cum_weights=sums, k=3), rng.choice(["ltd", "inc"])])
+        for _ in range(count)
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """`~[meaning]` in programs. tests/properties holds it to the oracle in clauses of every shape."""
 
 import sys
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -86,14 +87,13 @@ def test_the_search_misses_nothing_among_near_ties(tuning, condition, allowed):
     database = looking_up(vectors, batch_rows=tuning.batch_rows, chunk_probes=tuning.chunk_probes)
     body = 'R(i, j) ?- T(i, k) ∧ T(j, l) ∧ i ~[meaning, model="lookup"] j'
     every = list(database.query(f"{body} > 0"))
+    ones, others, scores = map(np.array, zip(*every, strict=True))
     expected = [[] for _ in vectors]
-    for i, j, score in every:
-        if allowed(i, j):
-            expected[i].append((i, j, score))
+    for row in compress(every, allowed(ones, others).tolist()):
+        expected[row[0]].append(row)
     found = database.query(f"{body} ∧ {condition} top 3 per i")
     assert sorted(found) == sorted(row for rows in expected for row in rows[:3])
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    ones, others, scores = map(np.array, zip(*every, strict=True))
     assert len(every) == (units @ units.T > 0).sum()
     assert scores == pytest.approx((units @ units.T)[ones, others], abs=1e-6)
 

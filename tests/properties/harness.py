@@ -62,8 +62,10 @@ def answers(program, tables, setups=None):
 
 def assert_same_rows(rows, expected):
     for place, (row, wanted) in enumerate(zip(rows, expected, strict=False)):
+        if row == wanted:
+            continue
         close = tuple(pytest.approx(x, rel=1e-9, abs=1e-8) if isinstance(x, float) else x for x in wanted)
-        assert row in (wanted, close), f"row {place} is {row}, not {wanted}"
+        assert row == close, f"row {place} is {row}, not {wanted}"
     assert len(rows) == len(expected), (
         f"the first row apart is {(rows[len(expected) :] or expected[len(rows) :])[0]}"
     )

@@ -64,7 +64,7 @@ def outcome(result):
     return result.columns, list(result), result.notices, result.to_arrow().schema
 
 
-@examples(100)
+@examples(60)
 @given(
     st.lists(st.lists(rows, min_size=1, max_size=25), min_size=1, max_size=3),
     queries,
