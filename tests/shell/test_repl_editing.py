@@ -156,6 +156,12 @@ def test_completion_of_values(before, expected):
     assert [suggestion.text for suggestion in found] == expected
 
 
+def test_completion_finds_a_value_far_down_a_column():
+    workspace = Workspace()
+    workspace.database.load("Firm", {"name": ["Acme"] * 50_000 + ["Zenith"]})
+    assert workspace.values("Firm", 0, "z") == ["Zenith"]
+
+
 def test_a_registered_measure_is_completed(monkeypatch):
     class Rhyme:
         options = ("syllables",)

@@ -22,7 +22,7 @@ from whirl.syntax.quoting import quote
 
 _LISTED_COLUMNS = 12
 # Completion runs at each key press, so it reads no more than the start of a long column.
-_MOST_ROWS, _ROWS_AT_ONCE = 500_000, 20_000
+_ROWS_SEARCHED, _ROWS_AT_ONCE = 500_000, 20_000
 _MOST_VALUES, _LONGEST_VALUE = 50, 200
 # The entry, the header, the footer and the next prompt with its menu also need room.
 _OTHER_LINES = 10
@@ -163,7 +163,7 @@ class Workspace:
 def values_starting(column: Column, start: str) -> list[str]:
     """Some different values that begin so, in any case, and can be typed on one line."""
     found: set[str] = set()
-    for first in range(0, min(len(column), _MOST_ROWS), _ROWS_AT_ONCE):
+    for first in range(0, min(len(column), _ROWS_SEARCHED), _ROWS_AT_ONCE):
         texts = Column(column.slice(first, first + _ROWS_AT_ONCE)).texts
         fitting = pc.unique(texts.filter(pc.starts_with(texts, start, ignore_case=True)))
         found.update(
