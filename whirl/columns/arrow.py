@@ -112,6 +112,11 @@ def keep(array: pa.Array, kept: NDArray[np.bool_]) -> pa.Array:
     return array if kept.all() else pc.if_else(from_numpy(kept), array, pa.nulls(len(array), array.type))
 
 
+def replaced(array: pa.Array, where: NDArray[np.bool_], replacements: pa.Array) -> pa.Array:
+    """There is a replacement for each place at which `where` is true."""
+    return pc.replace_with_mask(array, from_numpy(where), replacements) if where.any() else array
+
+
 def holds(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     """Where a regular expression is found."""
     return to_numpy(pc.match_substring_regex(texts, pattern))

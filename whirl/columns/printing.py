@@ -28,7 +28,7 @@ def printed(cells: pa.Array) -> pa.Array:
     if pa.types.is_decimal(kind):
         has_exponent = arrow.to_numpy(pc.match_substring(texts, "E"))
         digits = by_value(_where(texts, has_exponent), lambda text: f"{Decimal(text):f}")
-        return _replaced(texts, has_exponent, digits)
+        return arrow.replaced(texts, has_exponent, digits)
     if pa.types.is_floating(kind):
         return _without_exponents(texts)
     return _without_empty_fraction(texts) if pa.types.is_time(kind) else texts
@@ -40,7 +40,7 @@ def _without_exponents(floats: pa.Array) -> pa.Array:
         return floats
     is_amount = arrow.holds(floats, r"^-?\d(\.\d{1,14})?e\+1[0-4]$")
     digits = _where(floats, is_amount).cast(pa.decimal128(20, 4)).cast(arrow.TEXT)
-    return _replaced(floats, is_amount, pc.ascii_rtrim(pc.ascii_rtrim(digits, "0"), "."))
+    return arrow.replaced(floats, is_amount, pc.ascii_rtrim(pc.ascii_rtrim(digits, "0"), "."))
 
 
 def duration_text(ticks: int, per_second: int) -> str:
@@ -80,7 +80,7 @@ def _moment_texts(moments: pa.Array) -> pa.Array:
     is_far = (ticks > most) | (ticks < -most)
     near = arrow.keep(moments, ~is_far)
     texts = _zoned_texts(near) if pa.types.is_timestamp(kind) else near.cast(arrow.TEXT)
-    texts = _replaced(texts, is_far, by_value(arrow.from_numpy(ticks[is_far]), far_text))
+    texts = arrow.replaced(texts, is_far, by_value(arrow.from_numpy(ticks[is_far]), far_text))
     return _without_empty_fraction(texts) if pa.types.is_timestamp(kind) else texts
 
 
@@ -90,7 +90,7 @@ def _zoned_texts(times: pa.Array) -> pa.Array:
         return texts
     clocks = local_times(_where(times, is_late)).cast(arrow.TEXT)
     zones = by_value(arrow.from_numpy(offsets), _offset_text)
-    return _replaced(texts, is_late, pc.binary_join_element_wise(clocks, zones, arrow.scalar("")))
+    return arrow.replaced(texts, is_late, pc.binary_join_element_wise(clocks, zones, arrow.scalar("")))
 
 
 def _offset_text(seconds: int) -> str:
@@ -104,7 +104,3 @@ def _without_empty_fraction(texts: pa.Array) -> pa.Array:
 
 def _where(cells: pa.Array, mask: Mask) -> pa.Array:
     return cells.filter(arrow.from_numpy(mask))
-
-
-def _replaced(texts: pa.Array, mask: Mask, replacements: pa.Array) -> pa.Array:
-    return pc.replace_with_mask(texts, arrow.from_numpy(mask), replacements) if mask.any() else texts

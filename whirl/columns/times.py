@@ -87,7 +87,7 @@ def local_times(times: pa.Array) -> pa.Array:
     if not is_late.any():
         return local
     shifted = ticks_of(times)[is_late] + offsets * TICKS_PER_SECOND[times.type.unit]
-    return pc.replace_with_mask(local, arrow.from_numpy(is_late), arrow.from_numpy(shifted).view(local.type))
+    return arrow.replaced(local, is_late, arrow.from_numpy(shifted).view(local.type))
 
 
 def late_offsets(times: pa.Array) -> tuple[Mask, Ints]:

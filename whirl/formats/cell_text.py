@@ -2,10 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from whirl.columns.arrow import from_numpy, from_strings, to_numpy
-from whirl.columns.printing import printed
+from whirl.columns import arrow
+from whirl.columns.printing import by_value, printed
 
 _SMALL = 0.001
 _WIDTH = len("0.123456")
@@ -32,7 +31,7 @@ def score_text(score: float) -> str:
 def score_texts(column: pa.Array) -> pa.Array:
     """`score_text` of each value. A missing one stays missing."""
     column = column.cast(pa.float64())
-    scores = to_numpy(column.fill_null(from_numpy(np.ones(1))[0]))
+    scores = arrow.to_numpy(column.fill_null(arrow.scalar(1.0)))
     usual = (scores >= _SMALL) & (scores <= 1)
     scaled = np.where(usual, scores, 1.0) * 1e6
     millionths = np.rint(scaled)
@@ -40,13 +39,9 @@ def score_texts(column: pa.Array) -> pa.Array:
     usual &= np.abs(scaled - millionths) != 0.5
     heads, tails = np.divmod(millionths.astype(np.int32), 1000)
     offsets = np.arange(0, _WIDTH * len(scores) + 1, _WIDTH, dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(_HEADS[heads] + _TAILS[tails])]
-    texts = pa.Array.from_buffers(pa.large_string(), len(scores), buffers)
-    if not usual.all():
-        distinct, positions = np.unique(scores[~usual], return_inverse=True)
-        printed = from_strings(list(map(score_text, distinct.tolist()))).take(from_numpy(positions))
-        texts = pc.replace_with_mask(texts, from_numpy(~usual), printed)
-    return pc.if_else(column.is_valid(), texts, pa.nulls(1, texts.type)[0]) if column.null_count else texts
+    texts = arrow.from_bytes((_HEADS[heads] + _TAILS[tails]).view(np.uint8), offsets)
+    texts = arrow.replaced(texts, ~usual, by_value(arrow.from_numpy(scores[~usual]), score_text))
+    return arrow.keep(texts, arrow.validity(column))
 
 
 def cell_texts(column: pa.Array, is_score: bool = False) -> pa.Array:

@@ -4,7 +4,6 @@ Lines are joined by Arrow's string kernels. Its CSV writer would quote every tex
 """
 
 from collections.abc import Collection, Iterator
-from functools import cache
 from json.encoder import encode_basestring
 from typing import BinaryIO
 
@@ -12,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.columns.arrow import bytes_of, from_numpy, from_strings, to_numpy
+from whirl.columns.arrow import bytes_of, from_numpy, from_strings, replaced, scalar, to_numpy
 from whirl.formats.cell_text import cell_texts
 
 _BATCH_ROWS = 1 << 15
@@ -32,8 +31,8 @@ def write_jsonl(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collect
     for batch in _small(batches):
         pieces = []
         for key, name, column in zip(keys, names, batch.columns, strict=True):
-            pieces += [_text(key), _json_values(column, name in scores).fill_null(_text("null"))]
-        _write_all(stream, _end_to_end(_joined(*pieces, _text("}\n"))))
+            pieces += [scalar(key), _json_values(column, name in scores).fill_null(scalar("null"))]
+        _write_all(stream, _end_to_end(_joined(*pieces, scalar("}\n"))))
 
 
 def _write_delimited(
@@ -46,9 +45,9 @@ def _write_delimited(
     for batch in _small(batches):
         pieces = []
         for name, column in zip(names, batch.columns, strict=True):
-            texts = cell_texts(column, name in scores).fill_null(_text(""))
-            pieces += [texts if _is_bare(column.type) else _quoted(texts, separator), _text(separator)]
-        _write_all(stream, _end_to_end(_joined(*pieces[:-1], _text("\n"))))
+            texts = cell_texts(column, name in scores).fill_null(scalar(""))
+            pieces += [texts if _is_bare(column.type) else _quoted(texts, separator), scalar(separator)]
+        _write_all(stream, _end_to_end(_joined(*pieces[:-1], scalar("\n"))))
 
 
 def _quoted(texts: pa.Array, separators: str) -> pa.Array:
@@ -58,17 +57,18 @@ def _quoted(texts: pa.Array, separators: str) -> pa.Array:
         return texts
     mask = from_numpy(needed)
     doubled = pc.replace_substring(texts.filter(mask), '"', '""')
-    return _replaced(texts, needed, _joined(_text('"'), doubled, _text('"')))
+    return replaced(texts, needed, _joined(scalar('"'), doubled, scalar('"')))
 
 
 def _json_values(column: pa.Array, is_score: bool) -> pa.Array:
     texts = cell_texts(column, is_score)
     if not _is_bare(column.type):
-        needed = _holding(texts.fill_null(_text("")), '"\\', controls=True)
+        needed = _holding(texts.fill_null(scalar("")), '"\\', controls=True)
         escaped = from_strings(list(map(encode_basestring, texts.filter(from_numpy(needed)).to_pylist())))
-        return _replaced(_joined(_text('"'), texts, _text('"')), needed, escaped)
+        return replaced(_joined(scalar('"'), texts, scalar('"')), needed, escaped)
     if pa.types.is_floating(column.type) and pc.any(infinite := pc.is_inf(column)).as_py():
-        return pc.if_else(infinite, _joined(_text('"'), texts, _text('"')), texts)  # JSON has no such number.
+        # JSON has no such number.
+        return pc.if_else(infinite, _joined(scalar('"'), texts, scalar('"')), texts)
     return texts
 
 
@@ -81,10 +81,6 @@ def _holding(texts: pa.Array, characters: str, controls: bool = False) -> np.nda
     found = np.zeros(len(texts), bool)
     found[np.searchsorted(offsets, np.flatnonzero(hits) + offsets[0], "right") - 1] = True
     return found
-
-
-def _replaced(texts: pa.Array, where: np.ndarray, replacements: pa.Array) -> pa.Array:
-    return pc.replace_with_mask(texts, from_numpy(where), replacements) if len(replacements) else texts
 
 
 def _is_bare(kind: pa.DataType) -> bool:
@@ -107,12 +103,7 @@ def _write_all(stream: BinaryIO, data: pa.Buffer) -> None:
 
 
 def _joined(*pieces: pa.Array | pa.Scalar) -> pa.Array:
-    return pc.binary_join_element_wise(*pieces, _text(""))
-
-
-@cache
-def _text(value: str) -> pa.Scalar:
-    return from_strings([value])[0]
+    return pc.binary_join_element_wise(*pieces, scalar(""))
 
 
 def _end_to_end(texts: pa.Array) -> pa.Buffer:
