@@ -1,13 +1,11 @@
 """`whirl.classify`: label each row of a table."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from whirl.classification.classifier import Classifier, settings_for_titles
 from whirl.classification.inputs.arguments import as_titles, more_tables, read_tables, running_on
-from whirl.classification.inputs.tables import BACKGROUND, LABEL, TEXT, Labeled, Texts, examples_in
-from whirl.classification.inputs.titles import Titles
+from whirl.classification.inputs.tables import LABEL, TEXT
 from whirl.classification.inputs.training import Settings
 from whirl.classification.labeling import Labeling, LabelOptions
 from whirl.classification.saving import load, save
@@ -102,53 +100,16 @@ def classify(
         settings = Settings(method, as_count(k, "k"), meaning)
     ask = None if ask is None else as_count(ask, "ask")
     with running_on(threads):
-        job = ClassifyJob(settings, options, label, multi_label, ask, model, save_model, include_texts)
-        texts = read_tables(tables, job.columns if text is None else text, background)
-        _, labeling, questions = job.run(texts, None if titles is None else as_titles(titles))
-        if labeling is None:
+        classifier = None if model is None else load(model)
+        usual = [TEXT] if classifier is None else classifier.columns
+        texts = read_tables(tables, usual if text is None else text, background)
+        if classifier is None:
+            titled = None if titles is None else as_titles(titles)
+            classifier = Classifier.from_tables(settings, texts, label, multi_label, titled)
+        if save_model is not None:
+            save(classifier, save_model, include_texts)
+        if test is None:
             return None
-        result = labeling.result() if questions is None else questions
+        labeling = Labeling(classifier, texts["Test"], options)
+        result = labeling.result() if ask is None else labeling.questions(ask, label)
     return noting(result, *(each.source for each in texts.values()))
-
-
-@dataclass
-class ClassifyJob:
-    """What `classify` and its command do, once each has checked its options and read its tables."""
-
-    settings: Settings
-    options: LabelOptions
-    label: str
-    multi_label: str | None
-    ask: int | None
-    model: StrPath | None
-    save_model: StrPath | None
-    include_texts: bool
-
-    def __post_init__(self) -> None:
-        self._saved = None if self.model is None else load(self.model)
-
-    @property
-    def columns(self) -> Sequence[str]:
-        """Where the texts are, unless the user says."""
-        return [TEXT] if self._saved is None else self._saved.columns
-
-    def examples(self, texts: Mapping[str, Texts]) -> Labeled:
-        return examples_in(texts, "Train", self.label, self.multi_label)
-
-    def run(
-        self, texts: Mapping[str, Texts], titles: Titles | None, as_csv: bool = False
-    ) -> tuple[Classifier, Labeling | None, Result | None]:
-        """The classifier; the labeling of `Test`, which is done as it is read; and any questions."""
-        if self._saved is not None:
-            classifier = self._saved
-        elif titles is not None and "Train" not in texts:
-            classifier = Classifier.from_titles(self.settings, titles, texts[BACKGROUND])
-        else:
-            examples = self.examples(texts)
-            classifier = Classifier.from_examples(self.settings, examples, texts.get(BACKGROUND), titles)
-        if self.save_model is not None:
-            save(classifier, self.save_model, self.include_texts)
-        if "Test" not in texts:
-            return classifier, None, None
-        labeling = Labeling(classifier, texts["Test"], self.options)
-        return classifier, labeling, labeling.questions(self.ask, self.label, as_csv) if self.ask else None

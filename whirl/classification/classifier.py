@@ -1,13 +1,13 @@
 """A trained learner with the user's labels: what is applied, pickled and saved."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
 from whirl.classification.calibration import Calibration
-from whirl.classification.inputs.tables import Labeled, Texts, background_notices
+from whirl.classification.inputs.tables import BACKGROUND, Labeled, Texts, background_notices, examples_in
 from whirl.classification.inputs.titles import Titles
 from whirl.classification.inputs.training import NO_TEXTS, Corpus, Settings, Training
 from whirl.classification.learners.base import Learner, Votes
@@ -25,6 +25,21 @@ class Classifier:
     columns: Sequence[str]
     known_calibration: Calibration | None = None
     notices: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_tables(
+        cls,
+        settings: Settings,
+        texts: Mapping[str, Texts],
+        label: str,
+        multi_label: str | None,
+        titles: Titles | None,
+    ) -> "Classifier":
+        """`texts` are by relation: the examples in `Train` and any `More`, and the `Background`."""
+        if titles is not None and "Train" not in texts:
+            return cls.from_titles(settings, titles, texts[BACKGROUND])
+        examples = examples_in(texts, "Train", label, multi_label)
+        return cls.from_examples(settings, examples, texts.get(BACKGROUND), titles)
 
     @classmethod
     def from_examples(

@@ -66,11 +66,8 @@ def save(classifier: Classifier, path: StrPath, include_texts: bool = False) -> 
     if classifier.has_examples:
         classifier.calibration()  # So that applying the file never has to train.
     head = {"format": _FORMAT, "version": _VERSION, "columns": list(classifier.columns)}
-    require_writable(path := os.path.expanduser(path))
-    try:
-        _write(path, head | {"state": state_of(classifier, include_texts)}, classifier.classes)
-    except OSError as error:
-        raise WhirlError(f"cannot write {shown(path)}: {error.strerror or error}") from None
+    require_writable(path)
+    _write(path, head | {"state": state_of(classifier, include_texts)}, classifier.classes)
 
 
 def load(path: StrPath) -> Classifier:
@@ -95,7 +92,7 @@ def load(path: StrPath) -> Classifier:
         raise WhirlError(f"cannot read {shown(path)}: {error.strerror or error}") from None
 
 
-def _write(path: str, manifest: dict[str, Any], classes: pa.Array) -> None:
+def _write(path: StrPath, manifest: dict[str, Any], classes: pa.Array) -> None:
     """The same model gives the same bytes."""
     arrays: dict[str, Any] = {}
 

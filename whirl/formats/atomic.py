@@ -36,14 +36,15 @@ _pending: ContextVar[_Pending | None] = ContextVar("pending", default=None)
 
 def require_writable(path: StrPath) -> None:
     """Raise now what writing would raise after the work is done."""
-    if os.path.isdir(path) or os.fsdecode(path).endswith(os.sep):
-        raise WhirlError(f"cannot write {shown(path)}: it is a folder")
-    folder = os.path.dirname(os.path.realpath(path))
-    if not _is_device(path) and not os.path.isdir(folder):
-        raise WhirlError(f"cannot write {shown(path)}: there is no folder {shown(folder)}")
-    read_only = os.path.exists(path) and not os.access(path, os.W_OK)
-    if read_only or not (_is_device(path) or os.access(folder, os.W_OK)):
-        raise WhirlError(f"cannot write {shown(path)}: permission denied")
+    file = os.path.expanduser(path)
+    if os.path.isdir(file) or file.endswith(os.sep):
+        raise _cannot_write(path, "it is a folder")
+    folder = os.path.dirname(os.path.realpath(file))
+    if not _is_device(file) and not os.path.isdir(folder):
+        raise _cannot_write(path, f"there is no folder {shown(folder)}")
+    read_only = os.path.exists(file) and not os.access(file, os.W_OK)
+    if read_only or not (_is_device(file) or os.access(folder, os.W_OK)):
+        raise _cannot_write(path, "permission denied")
 
 
 @contextmanager
@@ -65,11 +66,18 @@ def all_or_none() -> Iterator[_Pending]:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A stream whose bytes take the place of `path` if the block ends well. A device is written directly."""
-    if _is_device(path):
-        with open(path, "wb") as stream:
+    file = os.path.expanduser(path)
+    try:
+        with open(file, "wb") if _is_device(file) else _staged(Path(os.path.realpath(file))) as stream:
             yield stream
-        return
-    target = Path(os.path.realpath(path))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise _cannot_write(path, error.strerror or error) from None
+
+
+@contextmanager
+def _staged(target: Path) -> Iterator[BinaryIO]:
     with all_or_none() as pending:
         part = pending.held.enter_context(scratch_folder(target.parent)) / "part"
         with open(part, "wb") as stream:
@@ -126,7 +134,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
                     os.replace(part, target)
                     undo.callback(os.replace, old, target)
             except OSError as error:
-                raise WhirlError(f"cannot write {shown(target)}: {error.strerror or error}") from None
+                raise _cannot_write(target, error.strerror or error) from None
         undo.pop_all()
 
 
@@ -136,6 +144,10 @@ def _second_name(file: Path, name: Path) -> Path:
     except OSError:
         shutil.copy2(file, name)  # FAT and many network drives have no links.
     return name
+
+
+def _cannot_write(path: StrPath, cause: object) -> WhirlError:
+    return WhirlError(f"cannot write {shown(path)}: {cause}")
 
 
 def _is_device(path: StrPath) -> bool:

@@ -1,7 +1,9 @@
 """Choose the writer for a result. Importing this module loads no format's library."""
 
+import gzip
 import os
 from collections.abc import Collection
+from contextlib import nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, BinaryIO, cast
@@ -36,7 +38,7 @@ def check_destination(path: StrPath, format: str | None = None) -> str:
         _postgresql().check_destination(os.fsdecode(path))
         return "postgresql"
     format = format or format_named_by(path)
-    require_writable(os.path.expanduser(path))
+    require_writable(path)
     if format is None:
         raise WhirlError(
             f"the name {shown(path)} does not say which format to write",
@@ -53,16 +55,8 @@ def write_file(
         _postgresql().write(batches, os.fsdecode(path))
         return
     format = check_destination(path, format)
-    try:
-        with replacing(os.path.expanduser(path)) as stream:
-            if is_gzip_name(path):
-                _write_gzip(batches, stream, format, scores)
-            else:
-                write_stream(batches, stream, format, scores=scores)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise WhirlError(f"cannot write {shown(path)}: {error.strerror or error}") from None
+    with replacing(path) as file, _compressing(file) if is_gzip_name(path) else nullcontext(file) as stream:
+        write_stream(batches, stream, format, scores=scores)
 
 
 def write_stream(
@@ -78,11 +72,6 @@ def _postgresql() -> ModuleType:
     return import_module("whirl.formats.postgresql")
 
 
-def _write_gzip(
-    batches: "pa.RecordBatchReader", stream: BinaryIO, format: str, scores: Collection[str]
-) -> None:
-    import gzip
-
-    # With no name and no time in the header, the same rows give the same bytes.
-    with gzip.GzipFile(filename="", mode="wb", compresslevel=3, fileobj=stream, mtime=0) as packed:
-        write_stream(batches, cast(BinaryIO, packed), format, scores=scores)
+def _compressing(file: BinaryIO) -> BinaryIO:
+    """With no name and no time in the header, the same rows give the same bytes."""
+    return cast(BinaryIO, gzip.GzipFile(filename="", mode="wb", compresslevel=3, fileobj=file, mtime=0))

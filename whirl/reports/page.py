@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ def check_page(path: StrPath) -> None:
     """Raise now what writing would raise after the work is done."""
     if extension_of(path) not in ("html", "htm") or is_gzip_name(path):
         raise WhirlError(f"cannot write a report to {shown(path)}: its name must end in .html")
-    require_writable(os.path.expanduser(path))
+    require_writable(path)
 
 
 def write_page(name: str, scripts: Sequence[str], path: StrPath, **values: object) -> None:
@@ -31,11 +30,8 @@ def write_page(name: str, scripts: Sequence[str], path: StrPath, **values: objec
         "base-uri 'none'; form-action 'none'"
     )
     page = environment.get_template(f"{name}.html").render(values, style=style, script=script, policy=policy)
-    try:
-        with replacing(os.path.expanduser(path)) as stream:
-            stream.write(page.encode())
-    except OSError as error:
-        raise WhirlError(f"cannot write {shown(path)}: {error.strerror or error}") from None
+    with replacing(path) as stream:
+        stream.write(page.encode())
 
 
 def _environment() -> "Environment":

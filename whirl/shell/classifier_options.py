@@ -1,6 +1,5 @@
 """Options that `classify`, `bootstrap` and `evaluate` share."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -12,7 +11,6 @@ from whirl.classification.methods import METHODS
 from whirl.errors import WhirlError
 from whirl.formats.atomic import require_writable
 from whirl.formats.overwriting import refuse_to_overwrite
-from whirl.formats.paths import STDIN
 from whirl.shell.databases import stored_inputs
 from whirl.shell.options import FileOptions, as_typed, read_inputs, together
 from whirl.shell.output import Destination
@@ -106,13 +104,9 @@ def require_background(methods: Sequence[str], background: Sequence[str]) -> Non
 
 
 def check_model_path(path: str, inputs: list[str], destination: Destination) -> None:
-    require_writable(os.path.expanduser(path))
+    require_writable(path)
     refuse_to_overwrite(path, inputs)
-    if (
-        destination.path
-        and len({os.path.realpath(os.path.expanduser(each)) for each in (path, destination.path)}) == 1
-    ):
-        raise click.UsageError("--save-model and -o name the same file")
+    destination.refuse_as("--save-model", path)
 
 
 def background_paths(background: Sequence[str]) -> dict[str, str | None]:
@@ -204,12 +198,6 @@ def read_titles(
     except WhirlError as error:
         hint = error.hint and re.sub(rf"--({'|'.join(reading)}) ", r"\g<0>titles=", error.hint)
         raise WhirlError(error.message, hint=hint) from None
-
-
-def require_one_stdin(paths: Mapping[str, str | None], *others: str | None) -> None:
-    """For the files that are read apart from those of the texts."""
-    if [*others, STDIN if STDIN in paths.values() else None].count(STDIN) > 1:
-        raise click.UsageError("standard input can be read only once")
 
 
 def _for_each(values: Sequence[str], whole: str, parts: Sequence[str]) -> tuple[str, ...]:

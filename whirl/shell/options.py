@@ -142,6 +142,11 @@ def refuse_query_to_file(show_query: bool, output: str | None) -> None:
         raise click.UsageError("--show-query writes no answer for -o; to keep the program, add `> FILE`")
 
 
+def require_one_stdin(*paths: str | None) -> None:
+    if paths.count(STDIN) > 1:
+        raise click.UsageError("standard input can be read only once")
+
+
 def meaning_options(command: _Command) -> _Command:
     """The command gets one argument, `meaning`: False, True, or a model's name."""
 
@@ -169,8 +174,7 @@ def read_inputs(
     """
     from whirl.jobs.inputs import Input
 
-    if list(paths.values()).count(STDIN) > 1:
-        raise click.UsageError("standard input can be read only once")
+    require_one_stdin(*paths.values())
     inputs, read, by_file = [], list[Input](), _by_file(paths, given, stored or ())
     readings = [(paths[relation], options) for relation, options in by_file.items()]
     for relation, options in by_file.items():

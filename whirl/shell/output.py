@@ -1,6 +1,7 @@
 """Where a command's results go: a file, a pipe or the terminal."""
 
 import io
+import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -62,6 +63,12 @@ class Destination:
         if self.path is not None:
             with as_wrong_usage():
                 refuse_to_overwrite(self.path, inputs, self._label)
+
+    def refuse_as(self, flag: str, path: str) -> None:
+        """For an option that names another file to write."""
+        files = (os.path.realpath(os.path.expanduser(each)) for each in (path, self.path or ""))
+        if self.path is not None and len(set(files)) == 1:
+            raise click.UsageError(f"{flag} and -o name the same file")
 
     def _protect_from_query(self, path: str, columns: list[str]) -> None:
         if self._label is None:

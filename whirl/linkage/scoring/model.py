@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -67,11 +66,8 @@ def read_model(path: StrPath) -> Saved:
 
 
 def write_model(saved: Saved, path: StrPath) -> None:
-    try:
-        with replacing(os.path.expanduser(path)) as stream:
-            stream.write(text_of(saved).encode())
-    except OSError as error:
-        raise WhirlError(f"cannot write {shown(path)}: {error.strerror or error}") from None
+    with replacing(path) as stream:
+        stream.write(text_of(saved).encode())
 
 
 def text_of(saved: Saved, is_compact: bool = False) -> str:

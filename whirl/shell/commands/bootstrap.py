@@ -11,14 +11,20 @@ from whirl.shell.classifier_options import (
     check_model_path,
     read_texts,
     read_titles,
-    require_one_stdin,
     running,
     text_options,
     title_options,
 )
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
-from whirl.shell.options import file_options, meaning_options, output_options, quiet_option, threads_option
+from whirl.shell.options import (
+    file_options,
+    meaning_options,
+    output_options,
+    quiet_option,
+    require_one_stdin,
+    threads_option,
+)
 from whirl.shell.output import Destination
 from whirl.shell.progress import ProgressBar
 
@@ -98,7 +104,7 @@ def bootstrap(
     labeled = {f"Examples{place + 1 if place else ''}": path for place, path in enumerate(examples)}
     paths = {"Docs": docs, "Test": test, **labeled, **background_paths(background)}
     progress = ProgressBar(quiet)
-    require_one_stdin(paths, titles_file, stop_words)
+    require_one_stdin(*paths.values(), titles_file, stop_words)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         inputs = list(filter(None, [*paths.values(), titles_file, stop_words, db]))
         destination = Destination(output, format, inputs)
@@ -124,12 +130,12 @@ def bootstrap(
             if save_model is not None:
                 saving.save(classifier, save_model)
         with running(threads, progress):
-            job = Labeling(
+            labeling = Labeling(
                 classifier, texts.get("Test", texts["Docs"]), LabelOptions(why=why, shows_source=False)
             )
-            destination.stream(job.result, job.batches, progress)
+            destination.stream(labeling.result, labeling.batches, progress)
         if not quiet:
-            _sum_up(job)
+            _sum_up(labeling)
 
 
 def _read_words(path: str | None) -> frozenset[str] | None:
@@ -140,20 +146,20 @@ def _read_words(path: str | None) -> frozenset[str] | None:
     return frozenset(Input.read("Words", path).column(0).texts.drop_null().to_pylist())
 
 
-def _sum_up(job: "Labeling") -> None:
+def _sum_up(labeling: "Labeling") -> None:
     from whirl.classification.learners.base import MAJORITY
     from whirl.classification.weak_supervision.base import TitleLearner
 
-    learner, lines = job.classifier.learner, [("label", "rows", "with title", "keywords")]
+    learner, lines = labeling.classifier.learner, [("label", "rows", "with title", "keywords")]
     assert isinstance(learner, TitleLearner)
     for number, label in enumerate(learner.training.names.to_pylist()):
-        counts = f"{job.labels[number]:,}", f"{learner.mentions[number]:,}"
+        counts = f"{labeling.labels[number]:,}", f"{learner.mentions[number]:,}"
         lines.append((printable(label), *counts, printable(", ".join(learner.keywords[number]))))
     left, middle, right, _ = (max(map(len, column)) for column in zip(*lines, strict=True))
     for name, rows, holding, words in lines:
         click.echo(f"{name:<{left}}  {rows:>{middle}}  {holding:>{right}}  {words}".rstrip(), err=True)
-    notices = job.notices
-    if guessed := job.sources[MAJORITY]:
+    notices = labeling.notices
+    if guessed := labeling.sources[MAJORITY]:
         notices.append(
             f"{counted(guessed, 'row')} with no known word got the commonest label, and a score of 0"
         )

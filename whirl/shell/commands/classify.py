@@ -16,7 +16,6 @@ from whirl.shell.classifier_options import (
     read_texts,
     read_titles,
     require_background,
-    require_one_stdin,
     running,
     text_options,
     title_options,
@@ -30,6 +29,7 @@ from whirl.shell.options import (
     output_options,
     quiet_option,
     refuse_query_to_file,
+    require_one_stdin,
     show_query_option,
     threads_option,
 )
@@ -149,31 +149,44 @@ def classify(
     require_background([method], background)
     refuse_query_to_file(show_query, output)
     paths = {"Train": train, "Test": test, **background_paths(background), **more_paths(more)}
-    paths, progress = {"Test": train} if model else paths, ProgressBar(quiet)
-    require_one_stdin(paths, titles_file)
+    if model is not None:
+        # With no TRAIN, the one argument is the file to label.
+        paths = {"Test": train}
+    progress = ProgressBar(quiet)
+    require_one_stdin(*paths.values(), titles_file)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         inputs = list(filter(None, [*paths.values(), titles_file, db, model]))
         destination = Destination(output, format, inputs, label)
         if save_model is not None:
             check_model_path(save_model, inputs, destination)
         with progress, running(threads, progress):
-            from whirl.classification.api import ClassifyJob
+            from whirl.classification import saving
+            from whirl.classification.classifier import Classifier
+            from whirl.classification.inputs.tables import TEXT, examples_in
             from whirl.classification.inputs.training import Settings
-            from whirl.classification.labeling import LabelOptions
+            from whirl.classification.labeling import Labeling, LabelOptions
             from whirl.classification.program import program_for
 
-            settings = Settings(method, k, meaning)
-            options = LabelOptions(top, least, why, calibrate, precision, reject)
-            job = ClassifyJob(settings, options, label, multi_label, ask, model, save_model, include_texts)
+            classifier = None if model is None else saving.load(model)
+            usual = [TEXT] if classifier is None else classifier.columns
             titles, for_texts = read_titles(titles_file, pairs, described, reading, progress)
-            texts = read_texts(paths, text, db, for_texts, progress, job.columns, None if ask else "Test")
+            texts = read_texts(paths, text, db, for_texts, progress, usual, spooled=None if ask else "Test")
             if show_query:
-                tables = job.examples(texts), texts["Test"], texts.get("Background")
+                tables = examples_in(texts, "Train", label, None), texts["Test"], texts.get("Background")
                 program = program_for(*tables, method, k, top or 1, least or 0)
                 progress.stop(patience=None)
                 show_program(program)
                 return
-            classifier, labeling, questions = job.run(texts, titles, destination.format in ("csv", "tsv"))
+            if classifier is None:
+                settings = Settings(method, k, meaning)
+                classifier = Classifier.from_tables(settings, texts, label, multi_label, titles)
+            if save_model is not None:
+                saving.save(classifier, save_model, include_texts)
+            options = LabelOptions(top, least, why, calibrate, precision, reject)
+            # It labels the rows only as they are written out.
+            labeling = Labeling(classifier, texts["Test"], options) if "Test" in texts else None
+            as_csv = destination.format in ("csv", "tsv")
+            questions = labeling.questions(ask, label, as_csv) if labeling and ask else None
         if questions is not None:
             destination.send([questions], progress)
         elif labeling is not None:
@@ -211,11 +224,11 @@ def _check_usage(context: click.Context) -> None:
             raise click.UsageError(f"{flags[other]} needs TEST; or give it later, with --model")
 
 
-def _sum_up(job: "Labeling") -> None:
+def _sum_up(labeling: "Labeling") -> None:
     counts = [
         f"{count:,} {'' if source == 'rejected' else 'by '}{source}"
-        for source, count in sorted(job.sources.items())
+        for source, count in sorted(labeling.sources.items())
     ]
-    headline = ": ".join(filter(None, [counted(job.tally.total, "row"), ", ".join(counts)]))
-    headline += f"; {job.unsure:,} left blank" if job.unsure else ""
-    show_summary(headline, job.tally.counts.tolist(), "best score")
+    headline = ": ".join(filter(None, [counted(labeling.tally.total, "row"), ", ".join(counts)]))
+    headline += f"; {labeling.unsure:,} left blank" if labeling.unsure else ""
+    show_summary(headline, labeling.tally.counts.tolist(), "best score")

@@ -1,7 +1,6 @@
 """`whirl evaluate`: compare classifiers on labeled rows."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -9,7 +8,7 @@ import click
 
 from whirl.classification.evaluation import curves
 from whirl.classification.methods import FROM_EXAMPLES
-from whirl.errors import WhirlError, printable
+from whirl.errors import printable
 from whirl.formats.atomic import all_or_none
 from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.reports.page import check_page
@@ -25,7 +24,7 @@ from whirl.shell.classifier_options import (
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
 from whirl.shell.options import file_options, meaning_options, output_options, quiet_option, threads_option
-from whirl.shell.output import Destination
+from whirl.shell.output import Destination, as_wrong_usage
 from whirl.shell.progress import ProgressBar
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -153,10 +152,12 @@ def evaluate(
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
         destination = Destination(output, format, [*paths.values(), db])
-        plot = plot and os.path.expanduser(plot)
         for flag, path, check in [("--plot", plot, curves.check_plot), ("--report", report, check_page)]:
             if path is not None:
-                _check_beside(flag, path, check, output, filter(None, [*paths.values(), db]))
+                destination.refuse_as(flag, path)
+                with as_wrong_usage():
+                    check(path)
+                    refuse_to_overwrite(path, filter(None, [*paths.values(), db]))
         with progress, running(threads, progress):
             from whirl.classification.evaluation.comparison import FRACTIONS
             from whirl.classification.evaluation.evaluation import Evaluation, EvaluationOptions
@@ -191,18 +192,3 @@ def evaluate(
         if not quiet:
             click.echo("\n".join(map(printable, job.summary(tables))), err=True)
             show_notices(job.notices)
-
-
-def _check_beside(
-    flag: str, path: str, check: Callable[[str], None], output: str | None, inputs: Iterable[str]
-) -> None:
-    if (
-        output is not None
-        and len({os.path.realpath(os.path.expanduser(each)) for each in (path, output)}) == 1
-    ):
-        raise click.UsageError(f"{flag} and -o name the same file")
-    try:
-        check(path)
-        refuse_to_overwrite(path, inputs)
-    except WhirlError as error:
-        raise click.UsageError(str(error)) from None

@@ -8,7 +8,6 @@ import click
 
 from whirl.errors import WhirlError
 from whirl.formats.atomic import all_or_none
-from whirl.formats.paths import STDIN
 from whirl.shell.databases import db_option, no_keep_option, open_database, require_database
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
@@ -19,6 +18,7 @@ from whirl.shell.options import (
     output_options,
     param_option,
     quiet_option,
+    require_one_stdin,
     scheduler_option,
     threads_option,
 )
@@ -76,8 +76,7 @@ def run(
     explains = why or why_not is not None
     as_json = explains and wants_json(format, output)
     inputs = [*loads.values(), *([file] if file else [])]
-    if inputs.count(STDIN) > 1:
-        raise click.UsageError("standard input can be read only once")
+    require_one_stdin(*inputs)
     inputs += [db] if db else []
     progress = ProgressBar(quiet)
     with exit_on_interrupt(progress.stop), exit_on_fault():
