@@ -83,14 +83,14 @@ def test_naive_bayes_agrees_with_scikit_learn():
 
 def test_margins_agree_with_scikit_learn(monkeypatch):
     monkeypatch.setattr(svm, "_TOLERANCE", 1e-4)
-    monkeypatch.setattr(svm, "_MOST_PASSES", 1000)
+    monkeypatch.setattr(svm, "_MOST_EPOCHS", 1000)
     chance = np.random.default_rng(0)
     terms = unit_rows(sparse.random_array((40, 30), density=0.1, format="csr", random_state=chance))
     dense, labels = chance.normal(size=(40, 4)) / 2, np.arange(40) % 3
     both = np.hstack([terms.toarray(), dense])
     expected = LinearSVC(C=2, intercept_scaling=0.5, tol=1e-8).fit(both, labels).decision_function(both)
-    weights = svm.fit_margins(terms, dense, labels[:, None] == np.arange(3), 2)
-    assert svm.margins(terms, dense, weights) == pytest.approx(expected, abs=1e-3)
+    weights = svm.fit_svm(terms, dense, labels[:, None] == np.arange(3), 2)
+    assert svm.svm_margins(terms, dense, weights) == pytest.approx(expected, abs=1e-3)
 
 
 def test_auto_reads_the_order_of_words():

@@ -52,14 +52,17 @@ class Auto(ScoringLearner):
         return "neighbours" in self._weights
 
     def learn(self) -> Parameters:
-        members, self.learned = self.training.members, {}
+        """Cross-validate the base learners to weigh them, then fit them on all the examples."""
+        indicators = self.training.indicators
+        # The base learners hold this dict, and read from it what they have prepared.
+        self.learned = {}
         with one_blas_thread():
             for learners in self._base_learners:
                 self.learned |= learners.prepare()
             features = self._features(self.training.texts)
-            rows, values, familiarity = self._cross_validated(features, members)
-            weights = self._stacked(values, members[rows])
-            self.learned |= self._fitted(features, members)
+            rows, values, familiarity = self._cross_validated(features, indicators)
+            weights = self._stacked(values, indicators[rows])
+            self.learned |= self._fitted(features, indicators)
         scores, typicality = self._combined(values, weights, familiarity, _is_silent(features)[rows])
         merge_into_wording(self.learned, weights)
         # Saved models know the stacking weights by this name.
@@ -70,10 +73,12 @@ class Auto(ScoringLearner):
         return HeldOut(self.learned["held_rows"], self.learned["held_scores"], self.learned["held_fits"])
 
     def scores(self, texts: pa.Array) -> Floats:
-        return self._scores_and_fits(texts)[0]
+        return self._scores_and_typicality(texts)[0]
 
     def typicality(self, texts: pa.Array) -> Floats:
-        return np.concatenate([self._scores_and_fits(texts[batch])[1] for batch in self.batches(len(texts))])
+        return np.concatenate(
+            [self._scores_and_typicality(texts[batch])[1] for batch in self.batches(len(texts))]
+        )
 
     def why(self, texts: pa.Array, votes: Votes) -> list[str]:
         training, learned, weights = self.training, self.learned, self._weights
@@ -123,21 +128,21 @@ class Auto(ScoringLearner):
     def _features(self, texts: pa.Array) -> Matrices:
         return {name: part for each in self._base_learners for name, part in each.features(texts).items()}
 
-    def _fitted(self, features: Matrices, members: Mask) -> Parameters:
-        parts = (each.learn(features, members) for each in self._base_learners)
+    def _fitted(self, features: Matrices, indicators: Mask) -> Parameters:
+        parts = (each.learn(features, indicators) for each in self._base_learners)
         return {name: learned for part in parts for name, learned in part.items()}
 
     def _decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         parts = (each.decision_values(features, learned) for each in self._base_learners)
         return {name: values for part in parts for name, values in part.items()}
 
-    def _cross_validated(self, features: Matrices, members: Mask) -> tuple[Ints, Matrices, Floats]:
+    def _cross_validated(self, features: Matrices, indicators: Mask) -> tuple[Ints, Matrices, Floats]:
         """Examples, with their decision values and familiarity when they were held out."""
         splits, rows, familiarity = folds(self.training), [np.arange(0)], [np.zeros(0)]
         values = [dict.fromkeys(self._defaults, np.zeros((0, self.training.class_count)))]
         for done, (kept, held) in enumerate(splits):
             with within(slice(done, done + 1), len(splits) + 1, "learning"):
-                learned, unseen = self._fitted(_take(features, kept), members[kept]), _take(features, held)
+                learned, unseen = self._fitted(_take(features, kept), indicators[kept]), _take(features, held)
                 rows.append(held)
                 values.append(self._decision_values(unseen, learned))
                 familiarity.append(_familiarity(unseen, learned))
@@ -145,21 +150,23 @@ class Auto(ScoringLearner):
         joined = {name: np.concatenate([fold[name] for fold in values]) for name in self._defaults}
         return np.concatenate(rows), joined, np.concatenate(familiarity)
 
-    def _stacked(self, values: Matrices, members: Mask) -> StackWeights:
-        choices, labels = self._as_choices(np.array(list(values.values())), members)
+    def _stacked(self, values: Matrices, indicators: Mask) -> StackWeights:
+        choices, labels = self._as_choices(np.array(list(values.values())), indicators)
         weights = stacking_weights(choices, labels, np.array(list(self._defaults.values())))
         return dict(zip(self._defaults, weights.tolist(), strict=True))
 
-    def _as_choices(self, values: Floats, members: Mask) -> tuple[Floats, Ints]:
+    def _as_choices(self, values: Floats, indicators: Mask) -> tuple[Floats, Ints]:
         """The values by learner, choice and option; and each choice's right option."""
-        return values, members.argmax(axis=1)
+        return values, indicators.argmax(axis=1)
 
     def _probabilities(self, logits: Floats) -> Floats:
         # Where no base learner proved to be of use, the larger class wins the tie.
-        chances: Floats = softmax(logits + 1e-6 * self.training.sizes / len(self.training.labels), axis=1)
-        return chances
+        probabilities: Floats = softmax(
+            logits + 1e-6 * self.training.sizes / len(self.training.labels), axis=1
+        )
+        return probabilities
 
-    def _scores_and_fits(self, texts: pa.Array) -> tuple[Floats, Floats]:
+    def _scores_and_typicality(self, texts: pa.Array) -> tuple[Floats, Floats]:
         features = self._features(texts)
         values = self._decision_values(features, self.learned)
         familiarity = _familiarity(features, self.learned)
@@ -188,13 +195,13 @@ class MultiLabel(Auto):
         ones = np.ones_like(values["wording"])
         return values | {"yes": ones, "no": -ones}
 
-    def _as_choices(self, values: Floats, members: Mask) -> tuple[Floats, Ints]:
+    def _as_choices(self, values: Floats, indicators: Mask) -> tuple[Floats, Ints]:
         for_yes = values.reshape(len(values), -1)
-        return np.stack([np.zeros_like(for_yes), for_yes], axis=2), members.ravel().astype(np.int64)
+        return np.stack([np.zeros_like(for_yes), for_yes], axis=2), indicators.ravel().astype(np.int64)
 
     def _probabilities(self, logits: Floats) -> Floats:
-        chances: Floats = expit(logits)
-        return chances
+        probabilities: Floats = expit(logits)
+        return probabilities
 
 
 def _take(features: Matrices, rows: Ints) -> Matrices:

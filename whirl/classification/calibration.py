@@ -37,17 +37,17 @@ class Calibration(NamedTuple):
     @classmethod
     def of(cls, learner: Learner) -> "Calibration":
         rows, scores, typicality = learner.held_out()
-        members, is_known = learner.training.members[rows], scores.any(axis=1)
-        scores, members, weights = scores[is_known], members[is_known], np.zeros(0)
+        indicators, is_known = learner.training.indicators[rows], scores.any(axis=1)
+        scores, indicators, weights = scores[is_known], indicators[is_known], np.zeros(0)
         if not learner.is_calibrated:
-            weights = stacking_weights(_views(scores), members.argmax(axis=1), _DEFAULT_WEIGHTS)
+            weights = stacking_weights(_views(scores), indicators.argmax(axis=1), _DEFAULT_WEIGHTS)
             # No weight is negative, and this one is not 0, so a text's labels keep their order.
             weights[0] = max(weights[0], 1e-3)
             scores = _probabilities(scores, weights)
         is_best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
         is_given = is_best if learner.training.sets is None else scores >= LIKELY
         order = np.argsort(-scores[is_given], kind="stable")
-        return cls(weights, scores[is_given][order], members[is_given][order], np.sort(typicality))
+        return cls(weights, scores[is_given][order], indicators[is_given][order], np.sort(typicality))
 
     def probabilities(self, scores: Floats) -> Floats:
         """By text and class. A row of zeros stays one."""

@@ -95,8 +95,8 @@ class Classifier:
         if not calibrated or self.learner.is_calibrated:
             return self.learner.vote(texts, top)
         votes = self.learner.vote(texts, len(self.classes))
-        chances = self.calibration().probabilities(votes.table(len(texts), len(self.classes)))
-        return votes._replace(scores=chances[votes.rows, votes.labels]).best(top)
+        probabilities = self.calibration().probabilities(votes.table(len(texts), len(self.classes)))
+        return votes._replace(scores=probabilities[votes.rows, votes.labels]).best(top)
 
 
 def settings_for_titles(

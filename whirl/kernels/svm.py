@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Ints, Mask
+from whirl.columns.arrays import Ints, Mask, Singles
 from whirl.kernels.jit.compiler import kernel, routine
-
-Singles = NDArray[np.float32]
 
 
 class Examples(NamedTuple):
     """Each row has sparse features, and then the `dense` ones, whose numbers are `dense_features`.
 
-    `members` is by row and class. `curvatures` are the rows' squared lengths plus `slack`, 1 / (2 · cost).
+    `indicators` is by row and class. `diagonal` is that of the dual's Hessian: each row's squared length plus
+    `ridge`, which is 1 / (2C).
     """
 
     offsets: Ints
@@ -25,9 +24,9 @@ class Examples(NamedTuple):
     values: Singles
     dense_features: NDArray[np.uint32]
     dense: Singles
-    members: Mask
-    curvatures: Singles
-    slack: np.float32
+    indicators: Mask
+    diagonal: Singles
+    ridge: np.float32
 
 
 @routine
@@ -45,8 +44,10 @@ def _move(features: NDArray[np.uint32], values: Singles, weights: Singles, label
 
 
 @kernel
-def descend(examples: Examples, order: Ints, duals: Singles, weights: Singles, margins: Singles) -> float:
-    """Visit the rows of `order`, and give the sum of the squared slopes that were met.
+def coordinate_descent(
+    examples: Examples, order: Ints, duals: Singles, weights: Singles, margins: Singles
+) -> float:
+    """Visit the rows of `order`, and give the sum of the squared gradients that were met.
 
     `weights` (by feature and class) stay the sum of the rows, each times its signed `duals`.
     """
@@ -59,11 +60,11 @@ def descend(examples: Examples, order: Ints, duals: Singles, weights: Singles, m
         _add_margins(features, values, weights, margins)
         _add_margins(examples.dense_features, examples.dense[row], weights, margins)
         for label in range(len(margins)):
-            sign, dual = np.float32(1 if examples.members[row, label] else -1), duals[row, label]
-            slope = sign * margins[label] - np.float32(1) + examples.slack * dual
-            if dual > 0 or slope < 0:
-                error += slope * slope
-                duals[row, label] = max(dual - slope / examples.curvatures[row], np.float32(0))
+            sign, dual = np.float32(1 if examples.indicators[row, label] else -1), duals[row, label]
+            gradient = sign * margins[label] - np.float32(1) + examples.ridge * dual
+            if dual > 0 or gradient < 0:
+                error += gradient * gradient
+                duals[row, label] = max(dual - gradient / examples.diagonal[row], np.float32(0))
                 step = sign * (duals[row, label] - dual)
                 _move(features, values, weights, label, step)
                 _move(examples.dense_features, examples.dense[row], weights, label, step)

@@ -162,8 +162,10 @@ class Outcome:
         """How sure it was of each row's labels, all together."""
         if not self.is_multi_label:
             return self.votes.best(1).scores
-        chances = self.votes.table(*self.truths.shape)
-        return np.asarray(np.maximum(chances, 1 - chances).prod(axis=1) * chances.any(axis=1))
+        probabilities = self.votes.table(*self.truths.shape)
+        return np.asarray(
+            np.maximum(probabilities, 1 - probabilities).prod(axis=1) * probabilities.any(axis=1)
+        )
 
     @cached_property
     def figures(self) -> dict[str, Floats]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from whirl.classification.features.matrices import Singles
+from whirl.columns.arrays import Singles
 from whirl.errors import WhirlError, quoted
 from whirl.syntax.quoting import quote
 

@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from whirl.columns.arrays import Floats, Ints, rank_in_run
+from whirl.columns.arrays import Floats, Ints, Singles, rank_in_run
 from whirl.support import runtime
-
-Singles = NDArray[np.float32]
 
 _POWER_ROUNDS = 5
 

@@ -69,7 +69,7 @@ class HashedVocabulary(Vocabulary):
     def among(cls, texts: pa.Array, options: TermOptions = WORDS, most: int | None = None) -> Self:
         return cls.of(learn(texts, options).vocabulary, most)
 
-    def plain(self, name: str) -> Parameters:
+    def to_arrays(self, name: str) -> Parameters:
         return {
             f"{name}_hashes": arrow.to_numpy(self.terms),
             f"{name}_frequencies": self.frequencies,
@@ -77,7 +77,7 @@ class HashedVocabulary(Vocabulary):
         }
 
     @classmethod
-    def from_plain(cls, learned: Parameters, name: str, options: TermOptions = WORDS) -> Self:
+    def from_arrays(cls, learned: Parameters, name: str, options: TermOptions = WORDS) -> Self:
         terms = arrow.from_numpy(learned[f"{name}_hashes"])
         return cls(options, terms, learned[f"{name}_frequencies"], int(learned[f"{name}_documents"]))
 

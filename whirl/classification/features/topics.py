@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl.classification.features.matrices import Singles, ratio, truncated_svd, unit_vectors
+from whirl.classification.features.matrices import ratio, truncated_svd, unit_vectors
 from whirl.classification.features.neighbours import nearest_background
 from whirl.classification.features.terms import WORDS, HashedVocabulary, Parameters, weights_of
 from whirl.classification.inputs.training import Corpus
+from whirl.columns.arrays import Singles
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.weights import learn
 
@@ -25,7 +26,7 @@ def learn_topics(background: Corpus) -> Parameters:
         # They are most of a saved model, and a byte each is precise enough.
         steps = np.abs(sums).max(axis=1) / 127
         codes = np.rint(ratio(sums, steps[:, None])).astype(np.int8)
-        learned |= vocabulary.plain(name) | {f"{name}_steps": steps, f"{name}_codes": codes}
+        learned |= vocabulary.to_arrays(name) | {f"{name}_steps": steps, f"{name}_codes": codes}
     return learned
 
 
@@ -33,7 +34,7 @@ def topics_of(texts: pa.Array, learned: Parameters) -> Singles:
     """A unit vector of topics for each kind of term, side by side."""
     parts = []
     for name, options in _KINDS.items():
-        weights = _squared(texts, HashedVocabulary.from_plain(learned, name, options))
+        weights = _squared(texts, HashedVocabulary.from_arrays(learned, name, options))
         used = np.unique(weights.indices)
         term_places = learned[f"{name}_codes"][used] * learned[f"{name}_steps"][used, None]
         parts.append(unit_vectors(weights[:, used] @ term_places))

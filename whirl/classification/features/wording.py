@@ -53,7 +53,9 @@ def learn_wording(texts: pa.Array, class_count: int) -> Parameters:
     learned: Parameters = {}
     for name, (terms_in, _) in _KINDS.items():
         spelled = replace(terms_in(texts).vocabulary, documents=len(texts))
-        learned |= HashedVocabulary.of(spelled, min(_MOST_TERMS, _MOST_WEIGHTS // class_count)).plain(name)
+        learned |= HashedVocabulary.of(spelled, min(_MOST_TERMS, _MOST_WEIGHTS // class_count)).to_arrays(
+            name
+        )
     return learned
 
 
@@ -64,7 +66,7 @@ def wording_of(texts: pa.Array, learned: Parameters) -> sparse.csr_array:
     """
     parts = []
     for name, (terms_in, share) in _KINDS.items():
-        own, known = terms_in(texts), HashedVocabulary.from_plain(learned, name)
+        own, known = terms_in(texts), HashedVocabulary.from_arrays(learned, name)
         columns = known.find(own.vocabulary.terms)
         idf = 1 + np.append(known.idf, known.idf_of_unknown(""))
         kept = np.flatnonzero(columns >= 0)

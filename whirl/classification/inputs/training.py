@@ -85,8 +85,8 @@ class Training:
         )
 
     @property
-    def members(self) -> Mask:
-        """By example and class."""
+    def indicators(self) -> Mask:
+        """The label indicator matrix: by example and class."""
         return self.labels[:, None] == np.arange(self.class_count) if self.sets is None else self.sets
 
     @property

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.special import softmax
 
-from whirl.classification.features.matrices import Singles, strongest
+from whirl.classification.features.matrices import strongest
 from whirl.classification.features.terms import HashedVocabulary, Parameters
 from whirl.classification.features.topics import learn_topics, nearness, topics_of
 from whirl.classification.learners.base import Votes
@@ -20,8 +20,8 @@ from whirl.classification.learners.naive_bayes import (
     log_likelihoods,
 )
 from whirl.classification.learners.stacking import BaseLearners, Matrices
-from whirl.classification.learners.svm import fit_margins, margins
-from whirl.columns.arrays import Mask
+from whirl.classification.learners.svm import fit_svm, svm_margins
+from whirl.columns.arrays import Mask, Singles
 from whirl.errors import quoted
 
 _COST = 0.3
@@ -42,7 +42,7 @@ class ByBackground(BaseLearners):
         }
 
     def prepare(self) -> Parameters:
-        joint = HashedVocabulary.among(self.training.all_texts).plain("joint")
+        joint = HashedVocabulary.among(self.training.all_texts).to_arrays("joint")
         return self.training.background.derived(learn_topics) | joint
 
     def features(self, texts: pa.Array) -> Matrices:
@@ -51,8 +51,8 @@ class ByBackground(BaseLearners):
             "joint": self._joint.weights(texts),
         }
 
-    def learn(self, features: Matrices, members: Mask) -> Parameters:
-        learned = {"topics": fit_margins(features["wording"], features["topics"], members, _COST)}
+    def learn(self, features: Matrices, indicators: Mask) -> Parameters:
+        learned = {"topics": fit_svm(features["wording"], features["topics"], indicators, _COST)}
         if "em" not in self.default_weights:
             return learned
 
@@ -60,14 +60,14 @@ class ByBackground(BaseLearners):
             return self._unlabeled @ log_likelihoods(latest.totals, EM_SMOOTHING)
 
         # EM starts from the SVM's labels for the background, which are better than its own.
-        leanings, log_shares = self._leanings(learned), np.log(members.mean(axis=0))
+        leanings, log_shares = self._leanings(learned), np.log(indicators.mean(axis=0))
         shares = softmax((2 * leanings / (leanings.std() or 1) + log_shares).astype(np.float32), axis=1)
-        totals = (features["joint"].T @ members.astype(np.float64)).astype(np.float32)
+        totals = (features["joint"].T @ indicators.astype(np.float64)).astype(np.float32)
         last = expectation_maximisation(totals, self._unlabeled, shares, log_odds, EM_ROUNDS)
         return learned | {"log_shares": log_shares, "em": log_likelihoods(last.totals, EM_SMOOTHING)}
 
     def decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
-        values = {"topics": margins(features["wording"], features["topics"], learned["topics"])}
+        values = {"topics": svm_margins(features["wording"], features["topics"], learned["topics"])}
         if "em" in self.default_weights:
             logits = _EM_SHARPNESS * (features["joint"] @ learned["em"]) + learned["log_shares"]
             values["em"] = softmax(logits, axis=1)
@@ -93,7 +93,7 @@ class ByBackground(BaseLearners):
     @cached_property
     def _joint(self) -> HashedVocabulary:
         """The words of the examples and the background together."""
-        return HashedVocabulary.from_plain(self.prepared, "joint")
+        return HashedVocabulary.from_arrays(self.prepared, "joint")
 
     @cached_property
     def _unlabeled(self) -> sparse.csr_array:

@@ -9,13 +9,13 @@ from scipy import sparse
 from scipy.special import softmax
 
 from whirl.classification.features.embeddings import embeddings_of, measure_of
-from whirl.classification.features.matrices import Singles, row_shares, unit_vectors, with_values
+from whirl.classification.features.matrices import row_shares, unit_vectors, with_values
 from whirl.classification.features.neighbours import nearest_background
 from whirl.classification.features.terms import Parameters
 from whirl.classification.learners.regression import fit_logistic
 from whirl.classification.learners.stacking import BaseLearners, Matrices
-from whirl.classification.learners.svm import fit_margins, margins
-from whirl.columns.arrays import Floats, Mask
+from whirl.classification.learners.svm import fit_svm, svm_margins
+from whirl.columns.arrays import Floats, Mask, Singles
 
 _PENALTY, _CONSTANT, _SETS_COST = 0.03, 0.3, 2.0
 # A neighbour counts e times less for each `_FALL` that its cosine is below the nearest one's.
@@ -48,15 +48,15 @@ class ByMeaning(BaseLearners):
         near = {"near": self._neighbours_of(texts)} if "neighbours" in self.default_weights else {}
         return {"vectors": vectors} | near
 
-    def learn(self, features: Matrices, members: Mask) -> Parameters:
+    def learn(self, features: Matrices, indicators: Mask) -> Parameters:
         if self.training.sets is not None:
             centred = features["vectors"] - self.prepared["centre"]
-            return {"meaning": fit_margins(features["wording"], centred, members, _SETS_COST)}
+            return {"meaning": fit_svm(features["wording"], centred, indicators, _SETS_COST)}
         examples = self._centred(features["vectors"])
-        centroids = unit_vectors(members.T @ examples[:, :-1])
-        learned = {"meaning": fit_logistic(examples, members, _PENALTY), "centroids": centroids}
+        centroids = unit_vectors(indicators.T @ examples[:, :-1])
+        learned = {"meaning": fit_logistic(examples, indicators, _PENALTY), "centroids": centroids}
         if "neighbours" in self.default_weights:
-            (unlabeled, graph), shares = self._background, members.mean(axis=0)
+            (unlabeled, graph), shares = self._background, indicators.mean(axis=0)
             logits = (unlabeled @ learned["meaning"]).astype(np.float64)
             logits += (
                 self.default_weights.get("names", 0) * unlabeled[:, :-1] @ self.prepared["name_vectors"].T
@@ -72,7 +72,7 @@ class ByMeaning(BaseLearners):
             values["meaning"] = centred @ learned["meaning"][:-1] + _CONSTANT * learned["meaning"][-1]
             values["centroids"] = centred @ learned["centroids"].T
         else:
-            values["meaning"] = margins(features["wording"], centred, learned["meaning"])
+            values["meaning"] = svm_margins(features["wording"], centred, learned["meaning"])
         if "names" in self.default_weights:
             values["names"] = centred @ self.prepared["name_vectors"].T
         if "neighbours" in self.default_weights:
@@ -104,8 +104,8 @@ class ByMeaning(BaseLearners):
 
 def _balanced(logits: Floats, shares: Floats) -> Floats:
     """Probabilities, scaled until the classes have about these shares, so that none takes over the rest."""
-    chances: Floats = softmax(logits, axis=1)
+    probabilities: Floats = softmax(logits, axis=1)
     for _ in range(_BALANCING_ROUNDS):
-        chances *= shares / chances.mean(axis=0)
-        chances /= chances.sum(axis=1, keepdims=True)
-    return chances
+        probabilities *= shares / probabilities.mean(axis=0)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return probabilities

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from whirl.classification.features.matrices import Singles, scaled_columns
+from whirl.classification.features.matrices import scaled_columns
 from whirl.classification.features.terms import HashedVocabulary, Parameters
 from whirl.classification.features.wording import factors_for, learn_wording, wording_of
 from whirl.classification.learners.naive_bayes import term_lifts
 from whirl.classification.learners.stacking import BaseLearners, Matrices
-from whirl.classification.learners.svm import fit_margins, margins
-from whirl.columns.arrays import Floats, Mask
+from whirl.classification.learners.svm import fit_svm, svm_margins
+from whirl.columns.arrays import Floats, Mask, Singles
 
 # These weigh the same terms as "wording", so once they are stacked, one set of weights stands for all.
 MERGED = ("cautious", "phrases", "bayes")
@@ -38,28 +38,30 @@ class ByWording(BaseLearners):
 
     def prepare(self) -> Parameters:
         texts = self.training.texts
-        return learn_wording(texts, self.training.class_count) | HashedVocabulary.among(texts).plain("words")
+        return learn_wording(texts, self.training.class_count) | HashedVocabulary.among(texts).to_arrays(
+            "words"
+        )
 
     def features(self, texts: pa.Array) -> Matrices:
-        words = HashedVocabulary.from_plain(self.prepared, "words").weights(texts)
+        words = HashedVocabulary.from_arrays(self.prepared, "words").weights(texts)
         return {"wording": wording_of(texts, self.prepared), "words": words}
 
-    def learn(self, features: Matrices, members: Mask) -> Parameters:
+    def learn(self, features: Matrices, indicators: Mask) -> Parameters:
         wording, none = features["wording"], _no_dense_features(features)
         learned = {
-            "wording": fit_margins(wording, none, members, _WORDING_COST),
-            "words": fit_margins(features["words"], none, members, _WORDS_COST),
+            "wording": fit_svm(wording, none, indicators, _WORDING_COST),
+            "words": fit_svm(features["words"], none, indicators, _WORDS_COST),
         }
         if "cautious" in self.default_weights:
-            learned["cautious"] = fit_margins(wording, none, members, _CAUTIOUS_COST)
-            learned["phrases"] = _on_phrases(wording, none, members, factors_for(_PHRASES, self.prepared))
-            learned["bayes"] = _by_bayes(wording, members)
+            learned["cautious"] = fit_svm(wording, none, indicators, _CAUTIOUS_COST)
+            learned["phrases"] = _on_phrases(wording, none, indicators, factors_for(_PHRASES, self.prepared))
+            learned["bayes"] = _by_bayes(wording, indicators)
         return learned
 
     def decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
         none = _no_dense_features(features)
         return {
-            name: margins(features["words" if name == "words" else "wording"], none, learned[name])
+            name: svm_margins(features["words" if name == "words" else "wording"], none, learned[name])
             for name in self.default_weights
             if name in learned
         }
@@ -74,18 +76,18 @@ def merge_into_wording(learned: Parameters, weights: dict[str, float]) -> None:
             learned["wording"] += weight / weights["wording"] * (own - learned["wording"])
 
 
-def _on_phrases(wording: sparse.csr_array, none: Singles, members: Mask, factors: Floats) -> Singles:
+def _on_phrases(wording: sparse.csr_array, none: Singles, indicators: Mask, factors: Floats) -> Singles:
     """Weights for the wording as it is, from an SVM on its columns times these `factors`."""
-    weights, phrases = np.zeros((len(factors) + 1, members.shape[1]), np.float32), factors > 0
+    weights, phrases = np.zeros((len(factors) + 1, indicators.shape[1]), np.float32), factors > 0
     scaled = scaled_columns(wording, factors)[:, phrases]
-    weights[np.append(phrases, True)] = fit_margins(scaled, none, members, _WORDING_COST)
+    weights[np.append(phrases, True)] = fit_svm(scaled, none, indicators, _WORDING_COST)
     weights[:-1] *= factors[:, None]
     return weights
 
 
-def _by_bayes(wording: sparse.csr_array, members: Mask) -> Singles:
+def _by_bayes(wording: sparse.csr_array, indicators: Mask) -> Singles:
     """A text's value is about the mean lift of its terms, whatever the length of these texts. No bias."""
-    lifts, mean_sum = term_lifts(wording, members.astype(np.float32)), wording.sum() / len(members) or 1
+    lifts, mean_sum = term_lifts(wording, indicators.astype(np.float32)), wording.sum() / len(indicators) or 1
     return np.pad((lifts - lifts.mean(axis=1, keepdims=True)) / mean_sum, [(0, 1), (0, 0)])
 
 

@@ -23,7 +23,7 @@ class LinearLearner(ScoringLearner):
 
     @cached_property
     def vocabulary(self) -> HashedVocabulary:
-        return HashedVocabulary.from_plain(self.learned, "words")
+        return HashedVocabulary.from_arrays(self.learned, "words")
 
     def features(self, texts: pa.Array) -> sparse.csr_array:
         """What the weights are applied to."""
@@ -44,7 +44,7 @@ class SupervisedLearner(LinearLearner):
 
     def learn(self) -> Parameters:
         self.vocabulary = HashedVocabulary.among(self.training.all_texts)
-        return self.vocabulary.plain("words") | self.fit()
+        return self.vocabulary.to_arrays("words") | self.fit()
 
     @abstractmethod
     def fit(self) -> Parameters: ...

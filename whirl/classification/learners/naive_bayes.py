@@ -63,9 +63,9 @@ def log_lifts(in_class: Numbers, overall: Numbers) -> Numbers:
     return lifts
 
 
-def term_lifts(features: sparse.csr_array, members: Numbers) -> Numbers:
+def term_lifts(features: sparse.csr_array, indicators: Numbers) -> Numbers:
     """`log_lifts` by term and class, from how much each text counts for each class."""
-    totals, overall = features.T @ members, features.sum(axis=0)
+    totals, overall = features.T @ indicators, features.sum(axis=0)
     return log_lifts(ratio(totals, totals.sum(axis=0)), ratio(overall, overall.sum())[:, None])
 
 

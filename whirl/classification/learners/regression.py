@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from whirl.classification.features.matrices import Singles, ratio
-from whirl.columns.arrays import Floats, Mask
+from whirl.classification.features.matrices import ratio
+from whirl.columns.arrays import Floats, Mask, Singles
 
 _TOLERANCE = 0.01
 _MOST_STEPS = 100
@@ -38,14 +38,14 @@ def _products(one: Singles, other: Singles) -> Singles:
     return products
 
 
-def fit_logistic(features: Singles, members: Mask, penalty: float) -> Singles:
-    """Multinomial weights, by feature and class. Each row of `members` has one class."""
-    shape = features.shape[1], members.shape[1]
+def fit_logistic(features: Singles, indicators: Mask, penalty: float) -> Singles:
+    """Multinomial weights, by feature and class. Each row of `indicators` has one class."""
+    shape = features.shape[1], indicators.shape[1]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logs = log_softmax(features @ weights.reshape(shape).astype(np.float32), axis=1)
-        slope = (features.T @ (np.exp(logs) - members)).ravel() + penalty * weights
-        return float(penalty * weights @ weights / 2 - logs[members].sum(dtype=np.float64)), slope
+        gradient = (features.T @ (np.exp(logs) - indicators)).ravel() + penalty * weights
+        return float(penalty * weights @ weights / 2 - logs[indicators].sum(dtype=np.float64)), gradient
 
     found = minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=_STOPPING)
     weights: Singles = found.x.reshape(shape).astype(np.float32)

@@ -16,7 +16,7 @@ from whirl.columns.arrays import Floats, Ints, Mask
 Matrices = dict[str, Any]
 
 # How firmly the weights are held near their defaults: 1 over the variance of a normal prior.
-_FIRMNESS = 0.5
+_PRIOR_PRECISION = 0.5
 
 
 class BaseLearners(ABC):
@@ -39,8 +39,8 @@ class BaseLearners(ABC):
     def features(self, texts: pa.Array) -> Matrices: ...
 
     @abstractmethod
-    def learn(self, features: Matrices, members: Mask) -> Parameters:
-        """`members` is by example and class."""
+    def learn(self, features: Matrices, indicators: Mask) -> Parameters:
+        """`indicators` tell which example has which class."""
 
     @abstractmethod
     def decision_values(self, features: Matrices, learned: Parameters) -> Matrices: ...
@@ -56,8 +56,8 @@ def stacking_weights(values: Floats, labels: Ints, defaults: Floats) -> Floats:
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logs, shift = log_softmax(np.tensordot(weights, values, 1), axis=1), weights - defaults
-        slope = (values * np.exp(logs)).sum(axis=(1, 2)) - on_truth + _FIRMNESS * shift
-        return float(_FIRMNESS * shift @ shift / 2 - logs[rows, labels].sum()), slope
+        gradient = (values * np.exp(logs)).sum(axis=(1, 2)) - on_truth + _PRIOR_PRECISION * shift
+        return float(_PRIOR_PRECISION * shift @ shift / 2 - logs[rows, labels].sum()), gradient
 
     bounds = [(0, None)] * len(defaults)
     weights: Floats = minimize(loss, defaults, jac=True, method="L-BFGS-B", bounds=bounds).x

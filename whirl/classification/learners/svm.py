@@ -1,6 +1,6 @@
 """A linear support vector machine for each class against the rest.
 
-The method `svm` is scikit-learn's, as a baseline. `auto` fits many, and has `fit_margins`: it reads a row
+The method `svm` is scikit-learn's, as a baseline. `auto` fits many, and has `fit_svm`: it reads a row
 once for all the classes, which makes it three times as fast with 77 of them.
 """
 
@@ -9,17 +9,16 @@ import warnings
 import numpy as np
 from scipy import sparse
 
-from whirl.classification.features.matrices import Singles
 from whirl.classification.features.terms import Parameters
 from whirl.classification.learners.linear import SupervisedLearner
-from whirl.columns.arrays import Floats, Mask
+from whirl.columns.arrays import Floats, Mask, Singles
 from whirl.kernels.jit.compiler import prepare
-from whirl.kernels.svm import Examples, descend
+from whirl.kernels.svm import Examples, coordinate_descent
 from whirl.support import runtime
 
 # The value of the feature that every row has. The smaller, the more the bias is held to 0.
-_CONSTANT = 0.5
-_TOLERANCE, _MOST_PASSES = 0.1, 40
+_INTERCEPT_SCALING = 0.5
+_TOLERANCE, _MOST_EPOCHS = 0.1, 40
 # An interrupt is noticed between calls of the kernel.
 _ROWS_A_CALL = 2**11
 
@@ -42,38 +41,40 @@ class LinearSvm(SupervisedLearner):
         return {"weights": np.ascontiguousarray(machine.coef_.T * signs), "bias": machine.intercept_ * signs}
 
 
-def fit_margins(terms: sparse.csr_array, dense: Singles, members: Mask, cost: float) -> Singles:
+def fit_svm(terms: sparse.csr_array, dense: Singles, indicators: Mask, cost: float) -> Singles:
     """On sparse and dense features together.
 
     The weights have a column for each class, and a row for each term, each dense feature and the bias.
     """
-    count, class_count = members.shape
-    dense = np.hstack([dense, np.full((count, 1), _CONSTANT)], dtype=np.float32)
+    count, class_count = indicators.shape
+    dense = np.hstack([dense, np.full((count, 1), _INTERCEPT_SCALING)], dtype=np.float32)
     weights = np.zeros((terms.shape[1] + dense.shape[1], class_count), np.float32)
-    slack = 1 / (2 * cost)
+    ridge = 1 / (2 * cost)
     examples = Examples(
         terms.indptr.astype(np.int64),
         terms.indices.astype(np.uint32),
         terms.data.astype(np.float32),
         np.arange(terms.shape[1], len(weights), dtype=np.uint32),
         np.ascontiguousarray(dense),
-        np.array(members, order="C"),
-        (terms.power(2).sum(axis=1) + np.square(dense).sum(axis=1) + slack).astype(np.float32),
-        np.float32(slack),
+        np.array(indicators, order="C"),
+        (terms.power(2).sum(axis=1) + np.square(dense).sum(axis=1) + ridge).astype(np.float32),
+        np.float32(ridge),
     )
     state = np.zeros((count, class_count), np.float32), weights, np.zeros(class_count, np.float32)
-    chance = np.random.default_rng(0)
-    prepare(descend, examples, np.arange(0), *state)
-    for _ in range(_MOST_PASSES):
-        order = chance.permutation(count)
-        error = sum(descend(examples, order[part], *state) for part in runtime.slices(count, _ROWS_A_CALL))
+    rng = np.random.default_rng(0)
+    prepare(coordinate_descent, examples, np.arange(0), *state)
+    for _ in range(_MOST_EPOCHS):
+        order = rng.permutation(count)
+        error = sum(
+            coordinate_descent(examples, order[part], *state) for part in runtime.slices(count, _ROWS_A_CALL)
+        )
         if error < _TOLERANCE**2 * count:
             break
-    weights[-1] *= _CONSTANT
+    weights[-1] *= _INTERCEPT_SCALING
     return weights
 
 
-def margins(terms: sparse.csr_array, dense: Singles, weights: Singles) -> Floats:
+def svm_margins(terms: sparse.csr_array, dense: Singles, weights: Singles) -> Floats:
     # In single precision, the size of a batch would show in the last digits of a dense product.
     by_dense = dense.astype(np.float64) @ weights[terms.shape[1] : -1]
     found: Floats = terms.astype(np.float32, copy=False) @ weights[: terms.shape[1]] + by_dense + weights[-1]

@@ -97,7 +97,7 @@ def hashed(spelled: Vocabulary, learned: Parameters) -> Parameters:
         paired = places[learned["paired"]]
         order = np.argsort(paired)
         moved |= {"paired": paired[order], "gains": learned["gains"][np.ix_(order, order)]}
-    return learned | moved | vocabulary.plain("words")
+    return learned | moved | vocabulary.to_arrays("words")
 
 
 def title_matrix(titles: Titles, vocabulary: Vocabulary, options: TermOptions) -> sparse.csr_array:

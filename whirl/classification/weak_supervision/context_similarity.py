@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from whirl.classification.features.matrices import Singles, presence, ratio, row_shares, with_values
-from whirl.columns.arrays import Floats, Ints, find
+from whirl.classification.features.matrices import presence, ratio, row_shares, with_values
+from whirl.columns.arrays import Floats, Ints, Singles, find
 from whirl.kernels.jit.compiler import kernel
 from whirl.support import runtime
 
@@ -83,17 +83,17 @@ def _word_affinities(similarities: Singles, remaining: ContextBlock, centroids: 
 def _maxima(lists: sparse.csr_array, values: Singles) -> Singles:
     """Like `lists @ values`, with the greatest in place of the sum."""
     greatest = np.zeros((lists.shape[0], values.shape[1]), np.float32)
-    offsets, members = lists.indptr.astype(np.int64), lists.indices.astype(np.int64)
-    _fill_maxima(offsets, members, np.ascontiguousarray(values), greatest)
+    offsets, indicators = lists.indptr.astype(np.int64), lists.indices.astype(np.int64)
+    _fill_maxima(offsets, indicators, np.ascontiguousarray(values), greatest)
     return greatest
 
 
 @kernel
-def _fill_maxima(offsets: Ints, members: Ints, values: Singles, greatest: Singles) -> None:
+def _fill_maxima(offsets: Ints, indicators: Ints, values: Singles, greatest: Singles) -> None:
     for row in range(len(greatest)):
         best = greatest[row]
         for at in range(offsets[row], offsets[row + 1]):
-            other = values[members[at]]
+            other = values[indicators[at]]
             for column in range(len(best)):
                 best[column] = max(best[column], other[column])
 

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from whirl.classification.features.embeddings import embeddings_of
-from whirl.classification.features.matrices import Singles
 from whirl.classification.features.terms import weighed
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, offsets_of
+from whirl.columns.arrays import Ints, Mask, Singles, offsets_of
 from whirl.similarity.tfidf.terms import split_words, terms_of, tokenise
 from whirl.similarity.tfidf.weights import Vocabulary
 

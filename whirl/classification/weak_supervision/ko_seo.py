@@ -177,20 +177,20 @@ def holders(
     return held
 
 
-def word_weights(contexts: sparse.csr_array, members: Mask) -> Floats:
+def word_weights(contexts: sparse.csr_array, indicators: Mask) -> Floats:
     """TF-ICF: a word's count in a class, times log(classes / classes that hold the word)."""
-    counts = contexts.T @ members.astype(np.float64)
+    counts = contexts.T @ indicators.astype(np.float64)
     spread = np.maximum(np.count_nonzero(counts, axis=1), 1)
-    weights: Floats = counts * np.log(members.shape[1] / spread)[:, None]
+    weights: Floats = counts * np.log(indicators.shape[1] / spread)[:, None]
     return weights
 
 
-def ranked_centroids(contexts: sparse.csr_array, members: Mask) -> list[Ints]:
+def ranked_centroids(contexts: sparse.csr_array, indicators: Mask) -> list[Ints]:
     """Each class's contexts, by falling mean weight of their words."""
-    scores = row_shares(contexts) @ word_weights(contexts, members)
+    scores = row_shares(contexts) @ word_weights(contexts, indicators)
     return [
         np.flatnonzero(held)[np.argsort(-score[held], kind="stable")]
-        for held, score in zip(members.T, scores.T, strict=True)
+        for held, score in zip(indicators.T, scores.T, strict=True)
     ]
 
 

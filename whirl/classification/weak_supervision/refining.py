@@ -52,17 +52,17 @@ def refined(collection: Collection, guesses: Floats, named: Floats, tuning: Self
 
 
 def mean_lifts(
-    documents: sparse.csr_array, members: Floats, totals: Floats, overall: Floats, own_discount: float
+    documents: sparse.csr_array, indicators: Floats, totals: Floats, overall: Floats, own_discount: float
 ) -> Floats:
-    """The mean `log_lifts` of each document's words. `totals` include the documents, as `members` has them.
+    """The mean `log_lifts` of each document's words. `totals` include the documents, by their `indicators`.
 
     A document's own part in its main class is discounted: its rare words would hold it there for good.
     """
     shares, sizes = row_shares(documents), totals.sum(axis=0)
     means: Floats = shares @ log_lifts(ratio(totals, sizes), overall[:, None])
-    rows, mains = np.arange(len(members)), members.argmax(axis=1)
+    rows, mains = np.arange(len(indicators)), indicators.argmax(axis=1)
     owners, terms = rows.repeat(np.diff(documents.indptr)), documents.indices
-    own = documents.data * members[rows, mains][owners]
+    own = documents.data * indicators[rows, mains][owners]
     others = ratio(totals[terms, mains[owners]] - own_discount * own, sizes[mains[owners]])
     means[rows, mains] = np.bincount(owners, shares.data * log_lifts(others, overall[terms]), len(rows))
     return means

@@ -8,21 +8,14 @@ from scipy import sparse
 from scipy.special import softmax
 
 from whirl.classification.features.embeddings import embeddings_of
-from whirl.classification.features.matrices import (
-    Singles,
-    presence,
-    ratio,
-    scaled_columns,
-    unit_rows,
-    with_values,
-)
+from whirl.classification.features.matrices import presence, ratio, scaled_columns, unit_rows, with_values
 from whirl.classification.features.terms import Parameters
 from whirl.classification.inputs.titles import Titles
 from whirl.classification.inputs.training import Corpus, Training
 from whirl.classification.learners.naive_bayes import term_lifts
 from whirl.classification.learners.regression import fit_ridge
 from whirl.classification.learners.stacking import BaseLearners, Matrices
-from whirl.classification.learners.svm import fit_margins
+from whirl.classification.learners.svm import fit_svm
 from whirl.classification.weak_supervision.base import TitleLearner, keywords_of
 from whirl.classification.weak_supervision.documents import (
     Documents,
@@ -36,7 +29,7 @@ from whirl.classification.weak_supervision.refining import Collection, refined, 
 from whirl.classification.weak_supervision.trust import learn_trust, trust_in
 from whirl.classification.weak_supervision.tuning import DOCUMENTS, tuning_for
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, Mask, rank_in_run
+from whirl.columns.arrays import Floats, Ints, Mask, Singles, rank_in_run
 from whirl.similarity.tfidf.weights import Vocabulary
 from whirl.support import runtime
 
@@ -88,15 +81,15 @@ class SelfTraining(TitleLearner):
         odds = refined(Collection(features, centred(vectors), given), guesses, named, tuning)
 
         runtime.current().report("learning")
-        members = np.vstack([surest(odds, _TRUSTED_SHARE), np.eye(class_count, dtype=np.bool_)[given]])
+        indicators = np.vstack([surest(odds, _TRUSTED_SHARE), np.eye(class_count, dtype=np.bool_)[given]])
         # A title is too unlike a whole document to be an example of one.
-        members[len(rows) :][:class_count] &= tuning.title_weight > 0
-        is_sure = members.any(axis=1)
+        indicators[len(rows) :][:class_count] &= tuning.title_weight > 0
+        is_sure = indicators.any(axis=1)
         terms = _weighted(prominent[is_sure], vocabulary)
-        learned = trust | _fitted(terms, vectors[is_sure], members[is_sure], tuning.svm_share)
+        learned = trust | _fitted(terms, vectors[is_sure], indicators[is_sure], tuning.svm_share)
         learned["opening"] = np.array(tuning.opening_bonus)
         learned["sizes"] = np.bincount(odds.argmax(axis=1), minlength=class_count)
-        keywords = _typical_words(features, members, (is_content & ~is_title)[links])
+        keywords = _typical_words(features, indicators, (is_content & ~is_title)[links])
         return learned, [links[words] for words in keywords]
 
     def features(self, texts: pa.Array) -> sparse.csr_array:
@@ -132,7 +125,7 @@ class ByTitles(BaseLearners):
         scores = SelfTraining(self._unlabeled, self.prepared["titles"]).scores(texts)
         return {"titles": np.log(scores + 1e-3) * scores.any(axis=1, keepdims=True)}
 
-    def learn(self, features: Matrices, members: Mask) -> Parameters:
+    def learn(self, features: Matrices, indicators: Mask) -> Parameters:
         return {}
 
     def decision_values(self, features: Matrices, learned: Parameters) -> Matrices:
@@ -154,21 +147,21 @@ def _weighted(prominent: sparse.csr_array, vocabulary: Vocabulary) -> sparse.csr
     return unit_rows(scaled_columns(prominent, vocabulary.idf))
 
 
-def _fitted(terms: sparse.csr_array, vectors: Singles, members: Mask, svm_share: float) -> Parameters:
+def _fitted(terms: sparse.csr_array, vectors: Singles, indicators: Mask, svm_share: float) -> Parameters:
     terms, width = terms.astype(np.float32), terms.shape[1]
-    weights = np.zeros((width + vectors.shape[1] + 1, members.shape[1]), np.float32)
+    weights = np.zeros((width + vectors.shape[1] + 1, indicators.shape[1]), np.float32)
     if svm_share > 0:
         # Margins run from -1 to 1, and the regression's targets from 0 to 1.
-        weights += svm_share / 2 * fit_margins(terms, vectors, members, _COST)
+        weights += svm_share / 2 * fit_svm(terms, vectors, indicators, _COST)
     if svm_share < 1:
-        weights[:-1] += (1 - svm_share) * fit_ridge(terms, vectors, members.astype(np.float32), _PENALTY)
+        weights[:-1] += (1 - svm_share) * fit_ridge(terms, vectors, indicators.astype(np.float32), _PENALTY)
     learned = {"weights": weights[:width], "bias": weights[-1]}
     return learned | ({"meaning": weights[width:-1]} if vectors.shape[1] else {})
 
 
-def _typical_words(features: sparse.csr_array, members: Mask, is_eligible: Mask) -> list[Ints]:
+def _typical_words(features: sparse.csr_array, indicators: Mask, is_eligible: Mask) -> list[Ints]:
     """Those that add most to each class's divergence from the whole collection."""
-    counted = members.astype(np.float64)
+    counted = indicators.astype(np.float64)
     totals = features.T @ counted
     divergences = ratio(totals, totals.sum(axis=0)) * np.maximum(term_lifts(features, counted), 0)
     return keywords_of(divergences, is_eligible, _KEYWORDS)

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from whirl.classification.features.matrices import Singles, one_hot, presence, ratio, unit_rows, unit_vectors
+from whirl.classification.features.matrices import one_hot, presence, ratio, unit_rows, unit_vectors
 from whirl.classification.features.terms import Parameters
-from whirl.columns.arrays import Floats, Ints, Mask
+from whirl.columns.arrays import Floats, Ints, Mask, Singles
 
 # An intercept, and a coefficient for each sign: the classifier's margin, the tie, and the cohesion.
 _BY_WORDS, _BY_MEANING = (-1.35, 1.07, 0.49, 3.41), (-1.9, 0.63, 6.45, 2.43)
