@@ -26,7 +26,7 @@ from whirl.kernels.search.scores import (
     first_at_least,
     share_a_term,
 )
-from whirl.kernels.search.signatures import OrderedScratch, nominate, sift_by_wide, start_probe, walk_of
+from whirl.kernels.search.signatures import OrderedScratch, fetch_list, nominate, start_probe, walk_of
 from whirl.kernels.search.sketches import fetch_sketch, spread, wipe
 from whirl.kernels.search.top_k import (
     PAIRS_SCORED,
@@ -151,6 +151,9 @@ def search_ordered(
             ceiling, term = scratch.onwards[at - start], queries.terms[at]
             if ceiling < floor or ceiling < heaps.threshold * SLACK:
                 break
+            if is_wide:
+                prefetch(index.starts, int(queries.terms[min(at + 2, end - 1)]))
+                fetch_list(index, queries.terms[min(at + 1, end - 1)])
             walk = walk_of(terms, at - start, scale, repeats, is_wide, scratch)
             position, stop = index.starts[term], index.starts[term + 1]
             if probes.lasts[probe] - probes.firsts[probe] < len(entries.rows):
@@ -165,9 +168,6 @@ def search_ordered(
                     index, walk, probe, position, stop, first_floor, room, scratch
                 )
                 read += passed
-                if is_wide and count:
-                    count, lost_until = sift_by_wide(index, walk, count, first_floor, scratch)
-                    position = max(position, lost_until)
                 if has_second:
                     count = _sift_by_second(
                         postings, count, second, second_query, second_mask, floor, scratch

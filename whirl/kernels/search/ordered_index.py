@@ -159,8 +159,8 @@ def _sort_by_byte(words: NDArray[np.uint64], shift: int, places: Ints, ordered: 
     for word in words:
         places[np.uint8(word >> np.uint64(shift))] += 1
     total = 0
-    for byte in range(len(places)):
-        places[byte], total = total, total + places[byte]
+    for value in range(len(places)):
+        places[value], total = total, total + places[value]
     for word in words:
         byte = np.uint8(word >> np.uint64(shift))
         ordered[np.uint64(places[byte])] = word

@@ -34,6 +34,7 @@ from whirl.kernels.search.scores import (
 
 _POSTINGS_AHEAD, _POSTINGS_IN_A_LINE = 64, 4
 _MOST_BOUNDED = 256
+_WORTH_FETCHING = 6  # rows, which wait for memory together
 _STEPS = 7  # what three planes can count to
 # Below this, a product of float32 may come out as 0.
 _LEAST_SINGLE = 1e-30
@@ -146,22 +147,23 @@ def _mass_of(masses: Singles, bits: np.uint64) -> float:
 @routine
 def _bound_of(postings: Postings, position: int, walk: _Walk, shared: float) -> float:
     posting = postings[np.uint64(position)]
-    return (walk.base + shared + walk.repeats * widened(posting["excess"])) * widened(posting["scale"])
+    return float((walk.base + shared + walk.repeats * widened(posting["excess"])) * widened(posting["scale"]))
 
 
 @routine
-def nominate(
+def _scan(
     index: OrderedIndex,
     walk: _Walk,
     probe: int,
     position: int,
     stop: int,
     floor: float,
+    count: int,
     room: int,
     scratch: OrderedScratch,
 ) -> tuple[int, int, int]:
-    """Fill the waiting list from `position:stop`. Return the place reached, how many wait, and were read."""
-    postings, is_wide, count, read = index.postings, len(index.wide) > 0, 0, 0
+    """`nominate` by the postings alone, after the `count` that wait already."""
+    postings, is_wide, read = index.postings, len(index.wide) > 0, 0
     least, weakest = floor if floor > _LEAST_SINGLE else 0.0, floor / walk.onwards
     while position < stop and count < room:
         for ahead in range(_POSTINGS_AHEAD, _POSTINGS_AHEAD + TILE, _POSTINGS_IN_A_LINE):
@@ -197,18 +199,49 @@ def nominate(
 
 
 @routine
-def sift_by_wide(
-    index: OrderedIndex, walk: _Walk, count: int, floor: float, scratch: OrderedScratch
+def _sift_by_wide(
+    index: OrderedIndex, walk: _Walk, first: int, count: int, floor: float, scratch: OrderedScratch
 ) -> tuple[int, int]:
-    """Keep the waiting postings that their wide signatures cannot rule out.
+    """Of the waiting postings `first:count`, keep those that their wide signatures cannot rule out.
 
-    Return how many, and where the run of the last ends, if that is ruled out.
+    Return how many wait then, and where the run of the last ends, if that is ruled out.
     """
-    kept, latest, bound = np.uint64(0), scratch.waiting[count - 1], 0.0
-    for position in scratch.waiting[:count]:
+    kept, latest, bound = np.uint64(first), scratch.waiting[count - 1], 0.0
+    for position in scratch.waiting[first:count]:
         line = index.postings[np.uint64(position)]["entry"] * WIDE_LANES
         shared = sum_matching(scratch.wide_masses, scratch.masks, index.wide, line)
         bound = _bound_of(index.postings, position, walk, shared)
         scratch.waiting[kept], scratch.bounds[kept] = position, bound
         kept += np.uint64(bound >= floor)
     return int(np.int64(kept)), 0 if bound >= floor else latest + run_at(index, latest)
+
+
+@routine
+def nominate(
+    index: OrderedIndex,
+    walk: _Walk,
+    probe: int,
+    position: int,
+    stop: int,
+    floor: float,
+    room: int,
+    scratch: OrderedScratch,
+) -> tuple[int, int, int]:
+    """Fill the waiting list from `position:stop`. Return the place reached, how many wait, and were read."""
+    count = read = 0
+    while position < stop and count < _WORTH_FETCHING:
+        first = count
+        position, count, more = _scan(index, walk, probe, position, stop, floor, first, room, scratch)
+        read += more
+        if len(index.wide) and count > first:
+            count, lost_until = _sift_by_wide(index, walk, first, count, floor, scratch)
+            position = max(position, lost_until)
+    return position, count, read
+
+
+@routine
+def fetch_list(index: OrderedIndex, term: int) -> None:
+    """As far as a scan of it fetches ahead."""
+    prefetch(index.reaches, index.starts[term] // TILE)
+    for ahead in range(0, _POSTINGS_AHEAD, _POSTINGS_IN_A_LINE):
+        prefetch(index.postings, index.starts[term] + ahead)

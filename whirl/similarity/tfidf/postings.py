@@ -113,7 +113,8 @@ def _ordered(
     keys = keys if keys.any() else keys[:0]
 
     def room_for(count: int) -> Sorting:
-        return Sorting(np.empty(count, POSTING), *np.empty((2, count), np.uint64), np.empty(256, np.int64))
+        words, spare = np.empty((2, count), np.uint64)
+        return Sorting(np.empty(count, POSTING), words, spare, np.empty(256, np.int64))
 
     def sort_lists(terms: tuple[int, int]) -> None:
         edges = starts[terms[0] : terms[1] + 1]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import Stemmer
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, gathered, offsets_of
+from whirl.columns.arrays import Ints, offsets_of
 from whirl.kernels.search.vectors import Lists, flattened
 from whirl.kernels.strings.tokens import cut_grams, number_pieces, split_pieces
 from whirl.similarity.folding import fold, words_of
@@ -80,7 +80,7 @@ def split_words(texts: pa.Array, folding: Callable[[str], str] = fold, tie_codes
     chunk_words, words = _in_parts(words_in, [share for kind in kinds for share in _shares_of(kind)])
     places = np.empty(len(chunks), np.uint32)
     places[np.concatenate(parts)] = np.arange(len(chunks))
-    return flattened(Lists(rows.offsets, gathered(places, rows.values)), chunk_words), words
+    return flattened(Lists(rows.offsets, places.take(rows.values)), chunk_words), words
 
 
 def split_at_spaces(texts: pa.Array) -> Pieces:
@@ -104,7 +104,7 @@ def _in_parts(cut: Callable[[pa.Array], Pieces], parts: Sequence[pa.Array]) -> P
         return found[0]
     numbers, distinct = _numbered(pa.concat_arrays([pieces for _, pieces in found]))
     starts = offsets_of(np.array([len(pieces) for _, pieces in found]))
-    values = [gathered(numbers[start:], own.values) for start, (own, _) in zip(starts, found, strict=False)]
+    values = [numbers[start:].take(own.values) for start, (own, _) in zip(starts, found, strict=False)]
     offsets = offsets_of(np.concatenate([np.diff(own.offsets) for own, _ in found]))
     return Lists(offsets, np.concatenate(values)), distinct
 
