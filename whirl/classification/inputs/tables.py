@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
-from whirl.columns.column import Column
+from whirl.columns.column import Column, RecordColumn
 from whirl.errors import WhirlError, counted, quoted
 from whirl.formats.options import ReadOptions
 from whirl.jobs.inputs import Input
@@ -102,10 +102,7 @@ class JoinedTexts(Texts):
 
     @cached_property
     def texts(self) -> pa.Array:
-        parts = [Texts(self.source, column).texts for column in self.columns]
-        joined = pc.binary_join_element_wise(*parts, arrow.scalar(" "), null_handling="replace")
-        joined = pc.utf8_trim_whitespace(joined)
-        return arrow.keep(joined, arrow.to_numpy(pc.binary_length(joined)) > 0)
+        return RecordColumn(self.names, list(map(self.source.column, self.columns))).array
 
 
 @dataclass(frozen=True, eq=False)
