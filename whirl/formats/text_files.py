@@ -71,7 +71,8 @@ def _first_line(block: str) -> str:
 
 def _first_fault(block: str, without_nul: str) -> int | None:
     try:
-        block.encode()
+        if not block.isascii():
+            block.encode()
     except UnicodeEncodeError as error:
         return error.start
     return block.index("\0") if "\0" in without_nul else None

@@ -51,6 +51,13 @@ class Matches(NamedTuple):
     def take(self, places: Ints | Mask) -> "Matches":
         return Matches(self.pairs.take(places), self.probabilities[places])
 
+    def among(self, places: Ints, count: int) -> "Matches":
+        """Those between some of so many records, which are numbered by their `places`."""
+        numbers = np.full(count, -1)
+        numbers[places] = np.arange(len(places))
+        pairs = Pairs(numbers[self.pairs.ones], numbers[self.pairs.others])
+        return Matches(pairs, self.probabilities).take(np.minimum(*pairs) >= 0)
+
     def distinct(self, count: int) -> "Matches":
         """Each pair of so many records once, in either direction, with its best score. Their keys ascend."""
         keys, places = np.unique(self.pairs.keys(count), return_inverse=True)

@@ -157,7 +157,10 @@ class StoreReference(Reference):
         assert isinstance(base, Relation)
         scorer = LearnedScorer(matcher.schema, MatchSettings(on=settings.options.get("on")), None, None)
         naming = _naming(scorer, named)
-        namings = (tuple(name for name in naming if name in own.columns) for own in settings.sources.values())
+        namings = (
+            tuple(name for name in naming if name in own.columns.values())
+            for own in settings.sources.values()
+        )
         self.namings = list(dict.fromkeys(filter(None, namings)))
         self.lookup = RecordLookup(matcher.schema, partial(matcher.index, base, snapshot.records))
 

@@ -15,6 +15,10 @@ FAULTS = {
     "row numbers": ("new.csv", "Unnamed: 0,surname\n0,Lee\n1,Li", [], "has no key"),
     "a repeated key": ("new.csv", "id,surname\n1,Lee\n1 ,Li", [], '"1" in "id" is repeated'),
     "a repeated key by another name": ("new.csv", "lead_id,surname\n1,Lee\n1,Li\n2,Lu", [], "is repeated"),
+    "a column that only counts": ("new.csv", "n,surname\n1,Lee\n2,Li", [], "has no key"),
+    "two keys": ("new.csv", "order_id,cust_id,surname\n1,5,Lee\n2,6,Li", [], '"order_id" or "cust_id"'),
+    "keys given anew": ("crm.csv", f"{HEADER}\np1,A,B,,,,\np2,C,D,,,,\np3,E,F,,,,", [], "quite unlike"),
+    "a source in other case": ("CRM.csv", f"{HEADER}\nx,Ann,Lee,,,,", [], 'has a source "crm"'),
     "a blank key": ("new.csv", "id,surname\n1,Lee\n,Li", [], "is blank"),
     "only a key": ("new.csv", "id\n1", [], "no column beside its key"),
     "new columns that fit nothing": (
@@ -25,7 +29,7 @@ FAULTS = {
     ),
     "a renamed column": ("crm.csv", "id,first_name,family\nx,Ann,Lee", [], 'has "family" and lacks'),
     "an update of one column": ("crm.csv", "id,phone\np1,555 0100", [], 'no column "first_name"'),
-    "a lost key": ("crm.csv", "ref,surname\n1,Lee", [], 'which is the key of "crm"'),
+    "a lost key": ("crm.csv", "ref,surname\n1,Lee", [], "which is the key of its source"),
     "another key": ("crm.csv", f"{HEADER}\nx,,,,,,a@example.org", ["--id", "email"], 'is "id", not "email"'),
     "an unknown column": ("crm.csv", f"{HEADER}\nx,Ann,Lee,,,,", ["--ignore", "phon"], "did you mean"),
     "an unknown source": ("crm.csv", f"{HEADER}\nx,Ann,Lee,,,,", ["--unique", "cmr"], "no source"),
@@ -57,7 +61,10 @@ def test_only_the_very_key_is_removed(store):
     assert "lacks" in whirl.resolve(db=store, remove=[{"id": "7"}]).notices[0]
     with pytest.raises(whirl.WhirlError, match="several sources"):
         whirl.resolve(db=store, remove=[{"id": "p1"}])
-    whirl.resolve(db=store, remove=[{"id": "web:p1"}])
+    with pytest.raises(whirl.WhirlError, match='"7" where the store has "007"'):
+        whirl.resolve({"web": [{"id": 7, "surname": "Lee"}]}, store)
+    whirl.resolve(db=store, remove=[{"source": "web", "id": "p1"}], source_name="crm")
+    assert "1 removed" in whirl.resolve(db=store, remove=[{"id": "crm:p2"}]).headline
     assert [row["source"] for row in rows_in(store, "Entity") if row["id"] in ("p1", "007")] == ["crm", "web"]
 
 

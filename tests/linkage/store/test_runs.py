@@ -5,14 +5,18 @@ import re
 import shutil
 from collections import Counter
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import whirl
 from tests.disk.helpers import contents
 from tests.linkage.people import f1, pairs_of
 from tests.linkage.running import run, written
-from tests.linkage.store.helpers import COLUMNS, WHOLE, entities, events, people, rows_in
+from tests.linkage.store.helpers import COLUMNS, HALVES, WHOLE, entities, events, people, rows_in
+from whirl.linkage.clustering.constraints import NO_LABELS
 from whirl.linkage.store import api
+from whirl.linkage.store.matching import _kept_whole
 
 ROWS, THINGS = people()
 STRANGER = {name: value[::-1] for name, value in WHOLE.items()} | {
@@ -77,26 +81,52 @@ def test_a_removal_splits_an_entity_and_leaves_no_value_behind(store):
     whole = entities(store)["w"]
     assert b"Ximenara" in b"".join(contents(store).values())
 
-    result = whirl.resolve(db=store, remove=[{"id": "w"}])
+    harmless = {"id": "h0", **HALVES[0], "phone": "304 555 0172", "note": None}
+    result = whirl.resolve({"crm": [harmless]}, store, remove=[{"id": "w"}])
     now = entities(store)
     assert "w" not in now and events(result, "removed", "split") == [
         ("removed", whole, None, "w"),
-        ("split", whole, now["h1"], "w"),
+        ("split", whole, now["h0"], "w"),
     ]
     held = b"".join(contents(store).values()).lower()
     assert not any(word in held for word in (b"ximenara", b"vorpaline", b"555-0199", b"5550199"))
     assert not rows_in(store, "Answer") and len(list((store / "indexes").glob("*-matcher-*"))) == 1
 
 
-def test_a_key_that_tells_of_its_record_leaves_the_log_too(tmp_path):
-    rows = [
-        {name: row[name] for name in COLUMNS} | {"email": f"m{at}x@example.org"}
-        for at, row in enumerate(ROWS[:30])
-    ]
-    whirl.resolve(rows, tmp_path, id="email")
-    result = whirl.resolve(db=tmp_path, remove=[{"email": "m7x@example.org"}])
-    assert [id for *_, id in events(result, "removed")] == [None]
-    assert b"m7x" not in b"".join(contents(tmp_path).values())
+@pytest.mark.parametrize("key", ["m{}x@example.org", "80010150{0}{0}{0}87", "user{}name"])
+def test_a_key_that_tells_of_its_record_leaves_the_log_too(tmp_path, key):
+    whirl.resolve([row | {"id": key.format(at)} for at, row in enumerate(ROWS[:9])], tmp_path)
+    result = whirl.resolve(db=tmp_path, remove=[{"id": key.format(7)}])
+    assert [id for *_, id in events(result, "removed")] == [key.format(7)]
+    assert key.format(7).encode() not in b"".join(contents(tmp_path).values())
+
+
+def test_the_same_records_in_another_format_change_nothing(tmp_path):
+    frame = pd.DataFrame(ROWS[:20]).assign(id=range(20), dob=lambda own: pd.to_datetime(own.dob))
+    whirl.resolve({"crm": frame}, store := tmp_path / "store")
+    frame.assign(id=frame.id * 1.0, surname=frame.surname + " ").iloc[:, ::-1].to_csv(tmp_path / "crm.csv")
+    assert whirl.resolve(tmp_path / "crm.csv", store).headline == "nothing has changed"
+
+
+def test_a_source_keeps_its_columns_when_the_options_change(tmp_path):
+    files = {"a": [{"id": 1, "name": "Oxbow Glass"}], "b": [{"id": 1, "firm": "Oxbow Glass"}]}
+    whirl.resolve(files, tmp_path, on="name=firm")
+    whirl.resolve(db=tmp_path, on="name")
+    assert whirl.resolve(files, tmp_path).headline == "nothing has changed"
+
+
+def test_a_column_s_first_values_are_learned_from(tmp_path):
+    whirl.resolve([row | {"phone": None} for row in ROWS[:50]], tmp_path)
+    assert re.search("phone +phone", whirl.resolve(ROWS[50:53], tmp_path).summary)
+
+
+def test_a_new_record_splits_no_entity_unless_it_must():
+    def kept(exclusive):
+        entities, groups = np.array([1, 1, 1, 2, 2, 2, 0]), np.array([5, 5, 6, 5, 7, 7, 5])
+        return _kept_whole(entities, groups, entities == 0, np.array(exclusive), NO_LABELS).tolist()
+
+    assert kept([0] * 7) == [0, 0, 0, 1, 1, 1, 0]
+    assert kept([0, 0, 1, 0, 0, 0, 1]) == [0, 0, 1, 2, 2, 2, 0]
 
 
 def test_a_store_can_be_emptied_and_filled_again(tmp_path):
@@ -146,6 +176,7 @@ def test_answers_are_kept_obeyed_and_can_be_changed(store):
         whirl.resolve(db=store, **arguments)
         now = entities(store)
         assert now[one] != now[other] and now["h0"] == now["p5"]
+    assert whirl.resolve(db=store, answers=rows_in(store, "Answer")).headline == "nothing has changed"
     with pytest.raises(whirl.WhirlError, match=r"contradict.*an earlier run"):
         whirl.resolve(db=store, answers=answer(one, "h0", "yes") + answer("p5", other, "yes"))
     whirl.resolve(db=store, answers=answer(one, other, "yes") + answer("h0", "p5", "unsure"))
@@ -172,7 +203,7 @@ def test_a_source_with_other_headers_is_paired_by_content(store):
     rows = [
         dict(zip(names, [at + 1, *list(row.values())[1:]], strict=True)) for at, row in enumerate(ROWS[:40])
     ]
-    whirl.resolve({"billing": rows}, store)
+    whirl.resolve({"billing": rows}, store, id="ref no")
     now = entities(store)
     assert sum(now[str(at + 1)] == now[f"p{at}"] for at in range(40)) >= 38
 
@@ -182,7 +213,7 @@ def test_the_relations_agree_after_any_runs(store):
     for step in range(5):
         batch = [draw.choice(ROWS) | {"id": id} for id in (f"n{step}", f"p{step % 2}", f"n{step // 2}x")]
         gone = [{"id": "n0"}] if step == 3 else None
-        whirl.resolve({"crm": batch}, store, remove=gone)
+        whirl.resolve({"crm": batch}, store, remove=gone, id="id")
         held = {id: row for id, row in held.items() if not gone or id != "n0"} | {
             row["id"]: row for row in batch
         }

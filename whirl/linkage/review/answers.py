@@ -134,7 +134,12 @@ def read_answer_sheet(source: object, ids: BothIds) -> AnswerSheet:
 def _rows_meant(sheet: Input, lines: Ints, ids: RowIds, sides: Sequence[str]) -> list[Ints]:
     """For each of the `sides`, today's rows for these lines of the sheet; -1 for one that has gone."""
     keys = [sheet.find(f"{side}_id") for side in sides]
-    named = np.concatenate([ids.require(sheet, key, lines, may_be_gone=True) for key in keys])
+    named = np.concatenate(
+        [
+            ids.require(sheet, key, lines, _with_sources(sheet, side, key, lines, ids), may_be_gone=True)
+            for side, key in zip(sides, keys, strict=True)
+        ]
+    )
     cells = {
         at: pa.concat_arrays([sheet.column(sheet.find(f"{side}.{name}")).take(lines).texts for side in sides])
         for name, at in ids.other_columns.items()
@@ -157,6 +162,14 @@ def _rows_meant(sheet: Input, lines: Ints, ids: RowIds, sides: Sequence[str]) ->
         first,
         *(np.where((other == first) & np.not_equal(*np.split(named, 2)), -1, other) for other in others),
     ]
+
+
+def _with_sources(sheet: Input, side: str, key: int, lines: Ints, ids: RowIds) -> pa.Array | None:
+    """A store's own answers have each source in a column beside the key."""
+    if ids.source is None or not sheet.has(f"{side}_source"):
+        return None
+    sources, keys = (sheet.column(at).take(lines).texts for at in (sheet.find(f"{side}_source"), key))
+    return pc.coalesce(pc.binary_join_element_wise(sources, keys, arrow.scalar(":")), keys)
 
 
 def _require_unchanged(sheet: Input, ids: RowIds) -> None:

@@ -371,9 +371,7 @@ def _nothing_to_compare(tables: Sequence[Input], reasons: Mapping[Place, str]) -
         for side, table in enumerate(tables)
     )
     if len(tables) == 1:
-        return WhirlError(
-            f"there is no column to compare: {found}", hint="name one, with --learn --on COLUMN"
-        )
+        return WhirlError(f"there is no column to compare: {found}", hint="name one, with --kind COLUMN=text")
     return WhirlError(
         f"the tables have no columns in common: {found}", hint="pair them, with --learn --on LEFT=RIGHT"
     )

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, sort_order
+from whirl.columns.arrays import Ints, sort_order
 from whirl.columns.relation import arrays_of
 from whirl.linkage.clustering.constraints import NO_LABELS, Labels
 from whirl.linkage.entities.ids import SIDES
 from whirl.linkage.review.answers import WORDS, Answers, AnswerSheet, read_answer_sheet
-from whirl.linkage.store.matching import ids_in, source_numbers, stacked
-from whirl.linkage.store.settings import StoreSettings
+from whirl.linkage.store.intake import Intake
+from whirl.linkage.store.matching import row_ids, source_numbers, stacked
 from whirl.linkage.store.snapshot import KEYS, Layers, Snapshot, rows_named
 from whirl.linkage.tables import Pairs
 
@@ -30,16 +30,9 @@ class StoredAnswers:
     notices: Sequence[str] = ()
 
     @classmethod
-    def of(
-        cls,
-        stored: Snapshot,
-        settings: StoreSettings,
-        records: Layers,
-        entities: Ints,
-        is_live: Mask,
-        files: Sequence[object],
-    ) -> Self:
+    def of(cls, stored: Snapshot, intake: Intake, files: Sequence[object]) -> Self:
         """An answer in the `files` replaces an earlier one about that pair, and `unsure` takes it back."""
+        settings, records, entities, is_live = intake.settings, intake.records, intake.before, intake.is_live
         old, count = NO_LABELS, len(entities)
         if stored.exists and len(table := stored.table("Answer")):
             cells = arrays_of(table)
@@ -50,7 +43,7 @@ class StoredAnswers:
             return cls(records, old, NO_LABELS.left)
         rows = np.flatnonzero(is_live)
         rows = rows[sort_order([source_numbers(settings, records.select(KEYS[:1]).whole)[rows]])]
-        ids, places = ids_in(stacked(settings, records.take(rows))), _places(rows, count)
+        ids, places = row_ids(stacked(settings, records.take(rows))), _places(rows, count)
         sheets = [read_answer_sheet(file, ids) for file in files]
         given = np.concatenate([Pairs(rows[each.left], rows[each.right]).keys(count) for each in sheets])
         stays = ~np.isin(Pairs(old.left, old.right).keys(count), given)

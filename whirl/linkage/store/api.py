@@ -12,9 +12,9 @@ from whirl.formats.paths import STDIN, StrPath, is_address, is_pattern
 from whirl.jobs.inputs import Input, as_count, noting
 from whirl.linkage.schema.sources import options_of, source_names, tables_in
 from whirl.linkage.settings import Columns, MatchSettings, Prefer
+from whirl.linkage.store.intake import RunRequest
 from whirl.linkage.store.matching import StoreMatcher
-from whirl.linkage.store.run import Run, RunRequest
-from whirl.linkage.store.settings import MATCHING_OPTIONS
+from whirl.linkage.store.run import Run
 from whirl.linkage.store.snapshot import Snapshot, definitions_of
 from whirl.result import Result
 from whirl.support.memory import within_memory
@@ -60,7 +60,15 @@ def resolve(
 
     The other arguments are those of `dedupe`. From `on` to `prefer`, they hold until they are given again.
     """
-    given = {name: value for name, value in locals().items() if name in (*MATCHING_OPTIONS, "prefer")}
+    given = {
+        "on": on,
+        "exact": exact,
+        "kinds": kinds,
+        "ignore": ignore,
+        "unique": unique,
+        "min": min,
+        "prefer": prefer,
+    }
     if db is None:
         raise WhirlError("`db` is the folder that keeps the entities")
     several = {} if table is None else tables_in(table)
@@ -99,9 +107,8 @@ def commit(
     db: StrPath, request: RunRequest, threads: int | None, progress: Progress | None = None
 ) -> Resolved:
     """The run takes no lock, and is done again under one if another has committed meanwhile."""
-    if not (
-        request.files or request.remove or request.answers or request.relearn or any(request.options.values())
-    ):
+    has_options = any(value is not None for value in request.options.values())
+    if not (request.files or request.remove or request.answers or request.relearn or has_options):
         raise WhirlError(
             "there is nothing to do", hint="give a file of records, --remove, --answers or --relearn"
         )
@@ -116,7 +123,7 @@ def commit(
         store = store or DiskStore(db)
         store.commit(_change(store, runs, request))
     run = runs[-1]
-    result = Resolved(relation_from("", run.log), run.notices)
+    result = Resolved(relation_from("", run.changes), run.notices)
     result.headline, result.summary = run.headline, run.summary
     return result
 

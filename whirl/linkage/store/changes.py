@@ -27,6 +27,28 @@ class Regrouping(NamedTuple):
     is_updated: Mask
     links: Matches
 
+    def affected(self, bereaved: Ints) -> Ints:
+        """The records that may move: of the entities that a cause was in or joins, or that lost one."""
+        entities = np.append(self.before[np.isin(self.groups, self.groups[self.is_cause])], bereaved)
+        return np.flatnonzero(self.is_cause | np.isin(self.before, entities[entities != NO_ENTITY]))
+
+    def take(self, places: Ints) -> "Regrouping":
+        links = self.links.among(places, len(self.before))
+        return Regrouping(
+            self.before[places], self.groups[places], self.is_cause[places], self.is_updated[places], links
+        )
+
+    def with_removed(self, entities: Ints) -> "Regrouping":
+        """They come last."""
+        yes = np.ones(len(entities), np.bool_)
+        return Regrouping(
+            np.append(self.before, entities),
+            np.append(self.groups, np.full(len(entities), -1)),
+            np.append(self.is_cause, yes),
+            np.append(self.is_updated, ~yes),
+            self.links,
+        )
+
 
 class Events(NamedTuple):
     """Each is about an entity, perhaps an other one, and a record or -1."""
@@ -37,10 +59,7 @@ class Events(NamedTuple):
     records: Ints
 
 
-def affected(before: Ints, groups: Ints, is_cause: Mask) -> Mask:
-    """The records of the entities that a cause was in or joins. No others may move."""
-    entities = before[is_cause | np.isin(groups, groups[is_cause])]
-    return is_cause | np.isin(before, entities[entities != NO_ENTITY])
+NO_EVENTS = Events(*np.empty((4, 0), np.int64))
 
 
 def renamed(regrouping: Regrouping, next_entity: int) -> tuple[Ints, Events]:
@@ -95,15 +114,18 @@ def _cause_in(entities: Ints, is_cause: Mask, wanted: Ints) -> Ints:
 
 
 def _splitters(regrouping: Regrouping, after: Ints, split: Ints, parts: Ints) -> Ints:
-    """The cause that has left with the part; or else one that the entity had; or else one that has come."""
+    """For each part that was split off, the likeliest cause."""
     before, is_cause, found = regrouping.before, regrouping.is_cause, np.full(len(split), -1)
-    for entities, wanted in (
-        (before << 32 | after, split << 32 | parts),
-        (before, split),
-        (after, parts),
-        (after, split),
-    ):
-        found = np.where(found < 0, _cause_in(entities, is_cause, wanted), found)
+    suspects = (
+        (before, after == NO_ENTITY, split),  # It has been removed.
+        (before << 32 | after, is_cause, split << 32 | parts),  # It has left with the part.
+        (before, is_cause & (before != after), split),  # It has left for elsewhere.
+        (before, is_cause, split),
+        (after, is_cause, parts),
+        (after, is_cause, split),
+    )
+    for suspect in suspects:
+        found = np.where(found < 0, _cause_in(*suspect), found)
     return found
 
 

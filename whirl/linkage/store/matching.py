@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, find, run_starts
+from whirl.columns.arrays import Ints, Mask, find, group, run_starts, sort_order
 from whirl.columns.column import Column
 from whirl.columns.memo import Maker
 from whirl.columns.relation import Relation, arrays_of
@@ -36,7 +36,7 @@ from whirl.linkage.scoring.network import WEIGHTS_FILE
 from whirl.linkage.settings import MatchSettings
 from whirl.linkage.store.settings import MATCHING_OPTIONS, StoreSettings
 from whirl.linkage.store.snapshot import KEYS, NO_ENTITY, Layers
-from whirl.linkage.tables import Pairs, distinct_keys
+from whirl.linkage.tables import Matches, Pairs, distinct_keys
 from whirl.support.version import __version__
 
 # Raise it with any change to `Fitted`, or to how a kind normalises.
@@ -85,9 +85,7 @@ class StoreMatcher:
         recent = self.stack(records.recent)
         return Index(recent.names, recent.kinds, self.saved.model, fitted, recent)
 
-    def near(
-        self, index: Index, records: Layers, entities: Ints, causes: Ints, labels: Labels
-    ) -> "Neighbourhood":
+    def near(self, index: Index, records: Layers, entities: Ints, causes: Ints, labels: Labels) -> "Grouping":
         """The `entities` are the records' so far. A record that has none has gone, unless it is a cause."""
         is_live = entities != NO_ENTITY
         is_live[causes] = True
@@ -113,13 +111,20 @@ class StoreMatcher:
             [matches.pairs, index.neighbours(np.setdiff1d(records_of(region), first)).pairs]
         )
         rows = np.union1d(region, rows_of(np.concatenate(pairs)))
-        sources = source_numbers(self.settings, records.select(KEYS[:1]).take(rows))
-        matcher = index.matcher(rows, pairs, exclusive_bits(sources, self.settings.unique))
-        left, right = find(rows, labels.left), find(rows, labels.right)
-        here = (left >= 0) & (right >= 0)
-        return Neighbourhood(
-            matcher.with_labels(Labels(left[here], right[here], labels.same[here])), rows, region
+        exclusive = exclusive_bits(
+            source_numbers(self.settings, records.select(KEYS[:1]).take(rows)), self.settings.unique
         )
+        matcher = index.matcher(rows, pairs, exclusive).with_labels(_among(labels, rows))
+        _, groups, links = Grouping.of(matcher, rows, self.settings.threshold)
+        places = rows.searchsorted(region)
+        groups = _kept_whole(
+            entities[region],
+            groups[places],
+            np.isin(region, causes),
+            exclusive[places],
+            _among(labels, region),
+        )
+        return Grouping(region, groups, links.among(places, len(rows)))
 
     @property
     def preferences(self) -> Preferences:
@@ -130,12 +135,55 @@ class StoreMatcher:
         )
 
 
-class Neighbourhood(NamedTuple):
-    """The matcher has these `rows`. Those of the `region` are whole entities, and the others their rivals."""
+class Grouping(NamedTuple):
+    """The `rows` of some whole entities, with their `groups` now and their scored pairs."""
 
-    matcher: Matcher
     rows: Ints
-    region: Ints
+    groups: Ints
+    links: Matches
+
+    @classmethod
+    def of(cls, matcher: Matcher | None, rows: Ints, threshold: float) -> Self:
+        """With no rows there is no matcher."""
+        if matcher is None:
+            return cls(rows, rows, Matches(Pairs(rows, rows), np.empty(0)))
+        pairs, probabilities = matcher.matches
+        return cls(
+            rows, matcher.groups(threshold), Matches(Pairs(*matcher.nodes.rows_of(pairs)), probabilities)
+        )
+
+
+def _among(labels: Labels, rows: Ints) -> Labels:
+    """Those about these ascending rows, by their places."""
+    left, right = find(rows, labels.left), find(rows, labels.right)
+    here = (left >= 0) & (right >= 0)
+    return Labels(left[here], right[here], labels.same[here])
+
+
+def _kept_whole(entities: Ints, groups: Ints, is_cause: Mask, exclusive: Ints, labels: Labels) -> Ints:
+    """Groups in which a new record splits no entity, unless an answer or a unique source demands it.
+
+    A group with a cause joins the entity that it has most rows of, and any other that it has half of.
+    """
+    from scipy.sparse import coo_array, csgraph
+
+    groups, count = group([groups], len(groups)).labels, len(groups)
+    is_intact = (entities != NO_ENTITY) & ~np.isin(entities, entities[is_cause])
+    # The nodes are the groups, and after them the intact entities.
+    nodes = np.where(is_intact, count + group([entities], count).labels, groups)
+    overlaps = group([groups, nodes], count)
+    own, sizes = overlaps.firsts, np.bincount(overlaps.labels)
+    is_open = is_intact[own] & np.isin(groups[own], groups[~is_intact])
+    own, sizes = own[is_open], sizes[is_open]
+    order = sort_order([groups[own], -sizes])
+    own, sizes = own[order], sizes[order]
+    own = own[run_starts([groups[own]]) | (2 * sizes >= np.bincount(nodes)[nodes[own]])]
+    edges = coo_array((np.ones(len(own)), (groups[own], nodes[own])), (2 * count, 2 * count))
+    joined = csgraph.connected_components(edges, directed=False)[1].astype(np.int64)[nodes]
+    alike = group([joined, exclusive], count).labels
+    is_defied = (exclusive > 0) & (np.bincount(alike)[alike] > 1)
+    is_defied[labels.left[~labels.same & (joined[labels.left] == joined[labels.right])]] = True
+    return group([joined, np.where(np.isin(joined, joined[is_defied]), groups, -1)], count).labels
 
 
 def source_numbers(settings: StoreSettings, records: pa.Table) -> Ints:
@@ -149,13 +197,13 @@ def stacked(settings: StoreSettings, records: pa.Table) -> Stacked:
     starts = np.flatnonzero(run_starts([sources])).tolist()
     for start, end in zip(starts, [*starts[1:], len(records)], strict=True):
         source = list(settings.sources)[sources[start]]
-        names = [KEYS[1], *settings.sources[source].columns]
+        names = [KEYS[1], *settings.sources[source].columns.values()]
         own = Input(source, records.select(names).slice(start, end - start), source, ReadOptions())
         parts[source] = own, list(map(records.column_names.index, names))
     return Stacked("Table", _input(records).table, None, ReadOptions(), parts=parts)
 
 
-def ids_in(table: Stacked) -> BothIds:
+def row_ids(table: Stacked) -> BothIds:
     return ids_of(table, table, KEYS[1], 0)
 
 
@@ -174,7 +222,7 @@ def learned(
     schema = Schema.chosen(table, table, MatchSettings(id=KEYS[1], learn=True, **options))
     _require_shared_fields(schema, table)
     matcher = fit(_stack(schema, settings, records)).with_labels(labels)
-    rules = Preferences.of(settings.options.get("prefer"), ids_in(table), schema.fields)
+    rules = Preferences.of(settings.options.get("prefer"), row_ids(table), schema.fields)
     merging = {"rules": [[at, *rule] for at, rule in rules.by_column.items()], "bundles": rules.bundles}
     model = text_of(Saved(schema.saved, matcher.model), is_compact=True)
     return (
@@ -216,14 +264,11 @@ def _require_shared_fields(schema: Schema, table: Stacked) -> None:
     }
     for source in reversed(fields) if len(fields) > 1 else ():
         if not any(fields[source] & own for other, own in fields.items() if other != source):
-            raise fits_nothing(source, table.parts[source][0].names[1:])
-
-
-def fits_nothing(source: str, columns: list[str]) -> WhirlError:
-    return WhirlError(
-        f"no column of {quoted(source)} fits one that is compared: it has {', '.join(map(quoted, columns))}",
-        hint="name its columns as the other sources do, or pair them with --on NAME=OTHER",
-    )
+            columns = ", ".join(map(quoted, table.parts[source][0].names[1:]))
+            raise WhirlError(
+                f"no column of {quoted(source)} fits one that is compared: it has {columns}",
+                hint="name its columns as the other sources do, or pair them with --on NAME=OTHER",
+            )
 
 
 def _input(records: pa.Table) -> Input:

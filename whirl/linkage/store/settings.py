@@ -15,14 +15,10 @@ MATCHING_OPTIONS = ("on", "exact", "kinds", "ignore", "unique", "min")
 
 @dataclass(frozen=True)
 class SourceLayout:
-    """The header of a source's `key`, and its other `columns` as the store names them.
-
-    A key that `is_serial` only numbers the rows, so it says nothing of a record that has been removed.
-    """
+    """The header of a source's `key`; and for each header that is kept, the store's name in `columns`."""
 
     key: str
-    is_serial: bool
-    columns: list[str]
+    columns: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -72,6 +68,11 @@ class StoreSettings:
             if value is not None:
                 options[name] = value
         return replace(self, options={name: value for name, value in options.items() if value})
+
+    def with_sources_first(self, numbers: list[int]) -> Self:
+        """The matcher numbers only the sources that have rows."""
+        names = list(self.sources)
+        return replace(self, sources={names[at]: self.sources[names[at]] for at in numbers} | self.sources)
 
     @property
     def threshold(self) -> float:

@@ -141,7 +141,7 @@ def _views(tables: Mapping[str, pa.Table]) -> dict[str, View]:
     )
     merged = (
         "MergedBase(entity: entity, *) ∧ not MergedRecent(entity: entity)",
-        "MergedRecent(entity: entity, *) ∧ c1 > 0",
+        "MergedRecent(entity: entity, *) ∧ c1 > 0",  # The size.
     )
     changes = ("ChangeBase(entity: entity, *)", "ChangeRecent(entity: entity, *)")
     return {

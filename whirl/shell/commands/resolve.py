@@ -65,7 +65,7 @@ def resolve(files: tuple[str, ...], db: str, remove: str | None, quiet: bool, **
     with exit_on_interrupt(progress.stop), exit_on_fault():
         with progress:
             from whirl.linkage.store.api import commit, sources_of
-            from whirl.linkage.store.run import RunRequest
+            from whirl.linkage.store.intake import RunRequest
 
             source, key = (given[name] and as_typed(given[name]) for name in ("source_name", "id"))
             sources = sources_of(files, source)

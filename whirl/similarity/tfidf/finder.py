@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.jit.compiler import direct
 from whirl.kernels.search.blocked import BlockedScratch, search_blocked
@@ -17,11 +18,14 @@ from whirl.similarity.tfidf.appended import first_grown
 from whirl.similarity.tfidf.postings import InvertedIndex
 from whirl.similarity.tfidf.probe import Probe, probe_of, texts_of
 from whirl.similarity.tfidf.searcher import NO_MARKS, NO_SECOND, Searcher
+from whirl.similarity.tfidf.weights import weigh
 from whirl.support import runtime
 
 # Searchers have room for texts of so many known terms.
 _MOST_TERMS = 1024
 _NO_LIMIT = 2**62
+# Texts are weighed faster as a column, once that pays for its fixed cost and its pass over the vocabulary.
+_FEWEST_IN_COLUMN, _TERMS_PASSED_PER_TEXT = 100, 500
 
 
 @dataclass(eq=False)
@@ -51,10 +55,13 @@ class TextFinder:
 
     def find_all(self, texts: Sequence[str], wanted: TopK) -> list[Found | None]:
         vocabulary, entries = self.index.texts.vocabulary, self.index.entries
-        probes = [probe_of(text, vocabulary) for text in texts]
-        if any(len(probe.terms) > _MOST_TERMS for probe in probes):
-            return [self.search(probe, wanted) for probe in probes]
-        searcher = Searcher(self.index, texts_of(probes, vocabulary), wanted.threshold)
+        if len(texts) < _FEWEST_IN_COLUMN + len(vocabulary.terms) // _TERMS_PASSED_PER_TEXT:
+            queries = texts_of([probe_of(text, vocabulary) for text in texts], vocabulary)
+        else:
+            queries = weigh(arrow.from_strings(list(texts)), vocabulary)
+        if queries.longest > _MOST_TERMS:
+            return [self.find(text, wanted) for text in texts]
+        searcher = Searcher(self.index, queries, wanted.threshold)
         hits = searcher.search(_probes(len(texts), len(entries.rows), wanted.floor), wanted.k, _NO_LIMIT)
         rows = self.rows[hits.items].tolist()
         worths = round_scores(hits.similarities * self.priors[hits.items]).tolist()
