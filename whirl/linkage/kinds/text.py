@@ -37,6 +37,8 @@ _SIGNS = (
 # Two to five words with capitals, perhaps with particles between: what a person's name looks like.
 _CAPITALISED = r"\p{Lu}[\pL.'’-]*"
 _PROPER_NAME = rf"^{_CAPITALISED},?(( \p{{Ll}}{{1,3}})* {_CAPITALISED}){{1,4}}$"
+# The above takes milliseconds to compile, and most columns fail this already.
+_ROUGHLY_A_NAME = r"^[^a-z\d]\D* [^a-z\d]\D*$"
 # Normalised text has no capitals, so they carry signs through `separate`, as letters.
 _MINUS_LETTER = "M"
 # The units of a scale are a thousand times each other.
@@ -75,7 +77,9 @@ class Text(WordKind):
     def adapted(self, column: Sample, field: Sample) -> Self:
         """Names that no list knows are taken for text, yet have many romanisations."""
         kind = super().adapted(column, field)
-        is_names = type(self) is Text and field.share(_PROPER_NAME) > 0.9
+        is_names = type(self) is Text and all(
+            field.share(own) > 0.9 for own in (_ROUGHLY_A_NAME, _PROPER_NAME)
+        )
         return kind.having(by_sound=True) if is_names else kind
 
     def word_flags(self) -> Mapping[str, int]:
