@@ -96,8 +96,10 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("rows", type=int, nargs="+")
+    parser.add_argument("--release", help="the `whirl` of an installed release, to run as well")
+    given = parser.parse_args()
     print("| Rows | Tool | Seconds | Peak MB | F1 |\n| --- | --- | --- | --- | --- |")
-    for place, rows in enumerate([1000, *parser.parse_args().rows]):
+    for place, rows in enumerate([1000, *given.rows]):
         with tempfile.TemporaryDirectory() as folder:
             source, target = (str(Path(folder, name)) for name in ("people.csv", "groups.parquet"))
             case = people(rows)
@@ -111,6 +113,8 @@ def main():
                 "WHIRL": [sys.executable, "-m", "whirl", "dedupe", source, "-o", target, "--quiet"],
                 f"Splink, at {best}": [*splink, target, best],
             }
+            if given.release:
+                commands["The release"] = ["env", "-u", "PYTHONPATH", given.release, *commands["WHIRL"][3:]]
             for tool, command in commands.items():
                 cost = run_once(command)
                 score = score_of(target, entities)
