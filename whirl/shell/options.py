@@ -173,8 +173,10 @@ def read_inputs(
     The rows of the relation `spooled` wait on disk, unless another needs the same ones in memory.
     """
     from whirl.jobs.inputs import Input
+    from whirl.support.runtime import Runtime, available_cores
 
     require_one_stdin(*paths.values())
+    threads = click.get_current_context().params.get("threads") or available_cores()
     inputs, read, by_file = [], list[Input](), _by_file(paths, given, stored or ())
     readings = [(paths[relation], options) for relation, options in by_file.items()]
     for relation, options in by_file.items():
@@ -189,7 +191,8 @@ def read_inputs(
         only = f"{relation.lower()}=" if len(paths) > 1 else ""
         waits = relation == spooled and readings.count((paths[relation], options)) == 1
         try:
-            read.append(source := Input.read(relation, paths[relation], options, waits, read))
+            with Runtime(threads).active():
+                read.append(source := Input.read(relation, paths[relation], options, waits, read))
         except WhirlError as error:
             raise WhirlError(error.message, hint=_with_flags(error.hint, only)) from None
         # At once, since they may explain a later fault; and so the task has none left to give.

@@ -4,7 +4,7 @@ A record is a bag of terms: its words, its whole values, its fields two at a tim
 small enough, the 3-grams of its words. Those that share its rarest terms are its candidates.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, product
 
@@ -32,6 +32,9 @@ _COMBINED_FIELDS, _FEW_FIELDS = 6, 3
 _USUAL_WORDS = 8
 _GRAM_WEIGHT, _COMBINED_WEIGHT = 0.45, 0.5
 _ROWS_PER_TASK = 2**13
+
+# What makes the terms of one kind, and whether they count towards a record's length. The others are a bonus.
+TermSource = tuple[Callable[[], Matrix], bool]
 
 
 class Blocker:
@@ -103,25 +106,23 @@ def _nominees(
 
 def _terms(records: Records) -> Matrix:
     """A unit vector for each record, without the terms that no other has, numbered from rare to frequent."""
-    parts, norms = [], np.zeros(len(records), np.float32)
     blocks = None if records.blocks is None else group([records.blocks], len(records)).labels
-    for matrix, is_counted in _kinds_of_term(records):
-        if blocks is not None:
-            matrix = _within(matrix, blocks)
+
+    def weighed(kind: TermSource) -> tuple[Matrix, NDArray[np.float32] | int]:
+        make, is_counted = kind
+        matrix = make() if blocks is None else _within(make(), blocks)
         frequencies = np.bincount(matrix.indices, minlength=matrix.shape[1])
         matrix.data *= np.log((len(records) + 2) / frequencies.clip(1)).astype(np.float32)[matrix.indices]
-        if is_counted:
-            norms += matrix.power(2) @ np.ones(matrix.shape[1], np.float32)
+        norms = matrix.power(2) @ np.ones(matrix.shape[1], np.float32) if is_counted else 0
         is_shared = frequencies > 1
         kept = is_shared[matrix.indices]
         numbers = (np.cumsum(is_shared) - 1).astype(np.int32)
-        stays = (
-            matrix.data[kept],
-            numbers[matrix.indices[kept]],
-            offsets_of(kept)[matrix.indptr].astype(np.int32),
-        )
-        parts.append(Matrix(stays, (len(records), int(is_shared.sum()))))
-    terms = hstack(parts, "csr")
+        starts = offsets_of(kept)[matrix.indptr].astype(np.int32)
+        shared = matrix.data[kept], numbers[matrix.indices[kept]], starts
+        return Matrix(shared, (len(records), int(is_shared.sum()))), norms
+
+    parts, squares = zip(*runtime.current().map(weighed, list(_kinds_of_term(records))), strict=True)
+    terms, norms = hstack(parts, "csr"), sum(squares, np.zeros(len(records), np.float32))
     del parts
     ranks = np.empty(terms.shape[1], np.int32)
     ranks[np.argsort(np.bincount(terms.indices, minlength=len(ranks)), kind="stable")] = np.arange(len(ranks))
@@ -131,8 +132,7 @@ def _terms(records: Records) -> Matrix:
     return terms
 
 
-def _kinds_of_term(records: Records) -> Iterator[tuple[Matrix, bool]]:
-    """Each with whether it counts towards a record's length. The others are a bonus."""
+def _kinds_of_term(records: Records) -> Iterator[TermSource]:
     words = Matrix((len(records), len(records.words)), dtype=np.float32)
     for field in records.fields:
         if field.has_words:
@@ -141,12 +141,16 @@ def _kinds_of_term(records: Records) -> Iterator[tuple[Matrix, bool]]:
             own.data *= np.sqrt(_USUAL_WORDS / lengths.clip(_USUAL_WORDS)).astype(np.float32).repeat(lengths)
             words = words.maximum(own)
             if lengths.max(initial=0) > 1:
-                yield _one_each(field.codes, _COMBINED_WEIGHT), False
+                yield partial(_one_each, field.codes, _COMBINED_WEIGHT), False
         else:
-            yield (_one_each(field.codes, 1.0) if field.values.words is None else field.word_matrix()), True
+            yield (
+                (partial(_one_each, field.codes, 1.0) if field.values.words is None else field.word_matrix),
+                True,
+            )
     if 0 < words.nnz <= _MOST_WORDS_FOR_GRAMS:
-        yield _grams(records, words), True
-    yield words, True
+        grams = _grams(records, words)
+        yield lambda: grams, True
+    yield lambda: words, True
     is_broad = len(records.fields) <= _FEW_FIELDS
     keys = [own for field in records.fields if (own := _blocking_keys(field, is_broad))]
     keys.sort(key=lambda keys: -len(np.unique(keys[0][:10_000])))
@@ -155,8 +159,12 @@ def _kinds_of_term(records: Records) -> Iterator[tuple[Matrix, bool]]:
     for chosen in (chosen for size in sizes for chosen in combinations(keys[:_COMBINED_FIELDS], size)):
         ways = list(product(*chosen))
         for way in ways:
-            together = np.where(np.all([key >= 0 for key in way], 0), group(way, len(records)).labels, -1)
-            yield _one_each(together, _COMBINED_WEIGHT / len(ways) ** 0.25), False
+            yield partial(_together, way, _COMBINED_WEIGHT / len(ways) ** 0.25), False
+
+
+def _together(keys: Sequence[Ints], weight: float) -> Matrix:
+    is_given = np.all([key >= 0 for key in keys], 0)
+    return _one_each(np.where(is_given, group(keys, len(is_given)).labels, -1), weight)
 
 
 def _blocking_keys(field: Field, is_broad: bool) -> list[Ints]:

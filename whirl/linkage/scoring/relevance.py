@@ -12,7 +12,7 @@ from whirl.columns.arrays import Mask
 from whirl.linkage.blocking.candidates import Blocker
 from whirl.linkage.comparison import Comparer
 from whirl.linkage.kinds.base import EQUAL
-from whirl.linkage.records import Records
+from whirl.linkage.records import Field, Records
 from whirl.linkage.scoring.context import context_of, is_named_as_aside
 from whirl.linkage.scoring.network import WEIGHTS_FILE, Network, Values, networks_in
 from whirl.linkage.scoring.statistics import AGREES, Survey, counts_of, survey_of, usual_shares
@@ -31,11 +31,19 @@ def unrelated_fields(records: Records) -> Mask:
 
     A title also agrees in few of the pairs that share a journal and an issue, and is what tells them apart.
     """
-    survey = _survey(records)
     is_aside = np.array([is_named_as_aside(field.name) for field in records.fields])
+    if not is_aside.any() and len(records) >= _PROBES and not any(map(_may_be_coarse, records.fields)):
+        return is_aside
+    survey = _survey(records)
     is_coarse = np.array([u[EQUAL] for u, _ in survey.levels]) > _COARSE
     found = classified(_features(records, survey), networks_in(WEIGHTS_FILE)[0])
     return np.asarray(found & (is_aside | is_coarse) & (survey.support >= _FEWEST_PAIRS))
+
+
+def _may_be_coarse(field: Field) -> bool:
+    """A look at its values may spare the survey. Some that differ count as equal there, hence the margin."""
+    counts = np.bincount(field.codes[field.codes >= 0]).astype(np.float64)
+    return bool(counts @ counts >= _COARSE / 2 * counts.sum() ** 2)
 
 
 def classified(features: Values, classifier: Network) -> Mask:

@@ -139,7 +139,7 @@ def against_decoys(best: NDArray[np.float32], decoys: NDArray[np.float32]) -> Fl
     """
     passing = [((own[:, None] > _LANDMARKS).sum(0) + 1) / (len(own) + 2) for own in (best, decoys)]
     # Ties count half, since records with no candidate all have the same log-odds.
-    ordered = np.sort(np.append(decoys, 0))
+    ordered, best = np.sort(np.append(decoys, 0)), np.sort(best)
     ranks = (ordered.searchsorted(best) + ordered.searchsorted(best, "right")) / (2 * len(ordered))
     lacking = ((ranks[:, None] < _QUANTILES).sum(0) + 2 * _QUANTILES) / ((len(best) + 4) * _QUANTILES)
     return np.concatenate([*passing, lacking.clip(max=1.5)])
@@ -184,8 +184,10 @@ def _shares(
 def _equal_in(field: Field, records: Records) -> Pairs:
     """Random pairs. The records are in no order, so the first will do."""
     first, ones = records.targets.start, np.arange(min(records.probes, 50 * _EQUAL_PAIRS))
-    members = first + sort_order([field.codes[first:]])
-    codes, wanted = field.codes[members], field.codes[ones]
+    wanted = field.codes[ones]
+    members = first + np.flatnonzero(np.isin(field.codes[first:], wanted, kind="table"))
+    members = members[sort_order([field.codes[members]])]
+    codes = field.codes[members]
     starts, ends = (np.searchsorted(codes, wanted, side) for side in ("left", "right"))
     has = np.flatnonzero((wanted >= 0) & (ends - starts > (not records.link_only)))[:_EQUAL_PAIRS]
     return Pairs(ones[has], members[np.random.default_rng(0).integers(starts[has], ends[has])])
