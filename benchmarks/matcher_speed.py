@@ -88,7 +88,7 @@ def score_of(path, entities):
 
 
 def main():
-    from processes import run_once
+    from processes import alternate, run_once
 
     from training.generator import people
 
@@ -97,6 +97,7 @@ def main():
     )
     parser.add_argument("rows", type=int, nargs="+")
     parser.add_argument("--release", help="the `whirl` of an installed release, to run as well")
+    parser.add_argument("--rounds", type=int, default=3, help="a time is the median of so many")
     given = parser.parse_args()
     print("| Rows | Tool | Seconds | Peak MB | F1 |\n| --- | --- | --- | --- | --- |")
     for place, rows in enumerate([1000, *given.rows]):
@@ -115,15 +116,15 @@ def main():
             }
             if given.release:
                 commands["The release"] = ["env", "-u", "PYTHONPATH", given.release, *commands["WHIRL"][3:]]
+            # Each tool keeps its own output, which is scored afterwards.
+            files = {tool: f"{target}.{at}.parquet" for at, tool in enumerate(commands)}
             for tool, command in commands.items():
-                cost = run_once(command)
-                score = score_of(target, entities)
-                # The first, small table only warms the caches.
-                if place:
-                    print(
-                        f"| {rows:,} | {tool} | {cost.seconds:.1f} | {cost.megabytes:,.0f} | {score:.1f} |",
-                        flush=True,
-                    )
+                command[command.index(target)] = files[tool]
+            costs = alternate(commands, given.rounds if place else 1, patience=3600)
+            # The first, small table only warms the caches.
+            for tool, cost in costs.items() if place else ():
+                cells = f"{cost.seconds:.1f} | {cost.megabytes:,.0f} | {score_of(files[tool], entities):.1f}"
+                print(f"| {rows:,} | {tool} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
