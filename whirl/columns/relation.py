@@ -90,6 +90,10 @@ def arrays_of(table: pa.Table) -> list[pa.Array]:
     ]
 
 
+def in_one_piece(table: pa.Table) -> pa.Table:
+    return pa.Table.from_arrays(arrays_of(table), table.column_names)
+
+
 def relation_from(name: str, table: pa.Table, score: str | None = None) -> Relation:
     """A stored relation. `score` names the column that holds the rows' scores."""
     names, arrays = table.column_names, arrays_of(table)

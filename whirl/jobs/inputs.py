@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 import pyarrow as pa
 
 from whirl.columns.column import Column
-from whirl.columns.relation import Relation, arrays_of, find_column
+from whirl.columns.relation import Relation, find_column, in_one_piece
 from whirl.errors import WhirlError, without_passwords
 from whirl.formats.notices import Notice, with_notices
 from whirl.formats.options import ReadOptions
@@ -71,7 +71,7 @@ class Input:
         notices: list[Notice] = []
         spool = spool_table(source, checked, notices) if spooled else None
         table = read_table(source, checked, notices) if spool is None else next(spool.tables(1)).slice(0, 0)
-        return cls(relation, _in_one_piece(table), path, checked, spool=spool, notices=notices)
+        return cls(relation, in_one_piece(table), path, checked, spool=spool, notices=notices)
 
     @property
     def count(self) -> int:
@@ -80,7 +80,7 @@ class Input:
     def batches(self, size: int) -> Iterator[pa.Table]:
         """The rows in order, `size` at a time. With no rows, there is one empty batch."""
         if self.spool is not None:
-            return map(_in_one_piece, self.spool.tables(size))
+            return map(in_one_piece, self.spool.tables(size))
         return (self.table.slice(start, size) for start in range(0, max(self.count, 1), size))
 
     @property
@@ -166,7 +166,3 @@ def as_share(value: object, what: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise WhirlError(f"{what} is a number from 0 to 1, not {value!r}")
     return abs(float(value))
-
-
-def _in_one_piece(table: pa.Table) -> pa.Table:
-    return pa.Table.from_arrays(arrays_of(table), table.column_names)

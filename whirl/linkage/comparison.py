@@ -205,7 +205,8 @@ class Comparer:
 
 def _levels(field: Field, values: ValuePairs) -> Levels:
     places, qualified = field.kind.level_places, field.kind.compare(values)
-    for id in qualified.keys() - places.keys():
+    if unknown := qualified.keys() - places.keys():
+        id = min(unknown)
         raise WhirlError(
             f"the kind `{field.kind.name}` has no level `{id}`", hint=suggestion(id, places, "levels")
         )

@@ -110,6 +110,12 @@ class Matcher:
         """Of nodes."""
         return Matches(Pairs.of(self._known[0], len(self.nodes)), self._known[1])
 
+    @property
+    def row_matches(self) -> Matches:
+        """Of each node's first row."""
+        pairs, probabilities = self.matches
+        return Matches(Pairs(*self.nodes.rows_of(pairs)), probabilities)
+
     def score(self, left: Ints, right: Ints) -> Floats:
         """Of rows. Within one table, it is the score of their groups."""
         ones, others = self.nodes.pairs(left, right)

@@ -80,8 +80,7 @@ class Reporter:
     @cached_property
     def _candidates(self) -> Matches:
         """Pairs of rows, each with its probability by itself."""
-        pairs, probabilities = self.matcher.matches
-        return Matches(Pairs(*self.matcher.nodes.rows_of(pairs)), probabilities)
+        return self.matcher.row_matches
 
     def _figures(self, curve: ThresholdCurve, qualities: Sequence[Quality]) -> list[dict[str, float]]:
         steps: list[dict[str, float]] = [{"pairs": curve.matched(at)} for at in page.THRESHOLDS]

@@ -30,6 +30,12 @@ class Pairs(NamedTuple):
     def take(self, places: Ints | Mask | slice) -> "Pairs":
         return Pairs(self.ones[places], self.others[places])
 
+    def renumbered(self, places: Ints, count: int) -> "Pairs":
+        """Of so many records, those at the `places` are numbered in that order. Any other is -1."""
+        numbers = np.full(count, -1)
+        numbers[places] = np.arange(len(places))
+        return Pairs(numbers[self.ones], numbers[self.others])
+
     def keys(self, count: int) -> Ints:
         """A number for each pair of so many records, whichever comes first in it."""
         keys: Ints = np.minimum(self.ones, self.others) * count + np.maximum(self.ones, self.others)
@@ -53,9 +59,7 @@ class Matches(NamedTuple):
 
     def among(self, places: Ints, count: int) -> "Matches":
         """Those between some of so many records, which are numbered by their `places`."""
-        numbers = np.full(count, -1)
-        numbers[places] = np.arange(len(places))
-        pairs = Pairs(numbers[self.pairs.ones], numbers[self.pairs.others])
+        pairs = self.pairs.renumbered(places, count)
         return Matches(pairs, self.probabilities).take(np.minimum(*pairs) >= 0)
 
     def distinct(self, count: int) -> "Matches":

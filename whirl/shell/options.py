@@ -142,6 +142,21 @@ def refuse_query_to_file(show_query: bool, output: str | None) -> None:
         raise click.UsageError("--show-query writes no answer for -o; to keep the program, add `> FILE`")
 
 
+def by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    """`COL=W` or `COL=KIND`. A column's name may itself hold `=`."""
+    values: dict[str, Any] = {}
+    for assignment in map(as_typed, given):
+        column, _, value = assignment.rpartition("=")
+        if not column:
+            raise click.BadParameter(f"write {option.metavar}, not `{printable(assignment)}`")
+        values[column] = Share().convert(value, option, context) if option.name == "weights" else value
+    return values
+
+
+def repeatable(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar=metavar, multiple=True, callback=typed_texts, help=help)
+
+
 def require_one_stdin(*paths: str | None) -> None:
     if paths.count(STDIN) > 1:
         raise click.UsageError("standard input can be read only once")

@@ -25,6 +25,12 @@ class Labels(NamedTuple):
     right: Ints
     same: Mask
 
+    def among(self, rows: Ints, count: int) -> "Labels":
+        """Those about some of one table's so many rows, by their places among these."""
+        left, right = Pairs(self.left, self.right).renumbered(rows, count)
+        here = (left >= 0) & (right >= 0)
+        return Labels(left[here], right[here], self.same[here])
+
 
 NO_LABELS = Labels(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.bool_))
 _SAME = {"yes": True, "y": True, "1": True, "true": True, "no": False, "n": False, "0": False, "false": False}

@@ -67,8 +67,9 @@ def _without_prefixes(digits: pa.Array, region: str) -> pa.Array:
     shapes = Column(pc.binary_join_element_wise(heads, lengths, arrow.scalar(" ")))
     prefixes = np.array([_prefix_length(shape, region) for shape in shapes.distinct.to_pylist()])
     for length in np.unique(prefixes[prefixes > 0]).tolist():
-        has_it = arrow.from_numpy((prefixes == length)[shapes.codes])
-        digits = pc.replace_with_mask(digits, has_it, pc.utf8_slice_codeunits(digits.filter(has_it), length))
+        has_it = (prefixes == length)[shapes.codes]
+        national = pc.utf8_slice_codeunits(digits.filter(arrow.from_numpy(has_it)), length)
+        digits = arrow.replaced(digits, has_it, national)
     return digits
 
 

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, sort_order
+from whirl.columns.arrays import Ints
 from whirl.columns.relation import arrays_of
 from whirl.linkage.clustering.constraints import NO_LABELS, Labels
 from whirl.linkage.entities.ids import SIDES
 from whirl.linkage.review.answers import WORDS, Answers, AnswerSheet, read_answer_sheet
 from whirl.linkage.store.intake import Intake
-from whirl.linkage.store.matching import row_ids, source_numbers, stacked
+from whirl.linkage.store.matching import by_source, row_ids, stacked
 from whirl.linkage.store.snapshot import KEYS, Layers, Snapshot, rows_named
 from whirl.linkage.tables import Pairs
 
@@ -41,18 +41,13 @@ class StoredAnswers:
             old = Labels(left[is_kept], right[is_kept], same[is_kept])
         if not files or not is_live.any():
             return cls(records, old, NO_LABELS.left)
-        rows = np.flatnonzero(is_live)
-        rows = rows[sort_order([source_numbers(settings, records.select(KEYS[:1]).whole)[rows]])]
-        ids, places = row_ids(stacked(settings, records.take(rows))), _places(rows, count)
+        rows = by_source(settings, records, is_live)[0]
+        ids = row_ids(stacked(settings, records.take(rows)))
         sheets = [read_answer_sheet(file, ids) for file in files]
         given = np.concatenate([Pairs(rows[each.left], rows[each.right]).keys(count) for each in sheets])
         stays = ~np.isin(Pairs(old.left, old.right).keys(count), given)
-        earlier = AnswerSheet(
-            places[old.left[stays]],
-            places[old.right[stays]],
-            old.same[stays].astype(np.int64),
-            ["an earlier run"] * int(stays.sum()),
-        )
+        left, right, same = Labels(old.left[stays], old.right[stays], old.same[stays]).among(rows, count)
+        earlier = AnswerSheet(left, right, same.astype(np.int64), ["an earlier run"] * len(same))
         answers = Answers.of([earlier, *sheets], ids)
         new = Labels(rows[answers.left], rows[answers.right], answers.same)
         old_keys, new_keys = (2 * Pairs(own.left, own.right).keys(count) + own.same for own in (old, new))
@@ -69,11 +64,6 @@ class StoredAnswers:
             answers.notices,
         )
 
-    def among(self, rows: Ints) -> Labels:
-        """For a table of all the live rows, in this order."""
-        places = _places(rows, sum(map(len, self.records)))
-        return Labels(places[self.labels.left], places[self.labels.right], self.labels.same)
-
     @property
     def table(self) -> pa.Table:
         columns = {
@@ -83,9 +73,3 @@ class StoredAnswers:
         }
         same = arrow.from_strings(WORDS).take(arrow.from_numpy(self.labels.same.astype(np.int64)))
         return pa.table(columns | {"same": same})
-
-
-def _places(rows: Ints, count: int) -> Ints:
-    places = np.full(count, -1)
-    places[rows] = np.arange(len(rows))
-    return places

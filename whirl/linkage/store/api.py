@@ -1,9 +1,9 @@
 """`whirl.resolve`."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from whirl.catalog.catalog import Catalog
+from whirl.catalog.catalog import Catalog, Definition
 from whirl.columns.relation import Relation, relation_from
 from whirl.disk.folder import Folder
 from whirl.disk.store import DiskStore
@@ -15,7 +15,7 @@ from whirl.linkage.settings import Columns, MatchSettings, Prefer
 from whirl.linkage.store.intake import RunRequest
 from whirl.linkage.store.matching import StoreMatcher
 from whirl.linkage.store.run import Run
-from whirl.linkage.store.snapshot import Snapshot, definitions_of
+from whirl.linkage.store.snapshot import Snapshot, definitions_of, settings_in
 from whirl.result import Result
 from whirl.support.memory import within_memory
 from whirl.support.runtime import Progress, Runtime, available_cores
@@ -119,27 +119,26 @@ def commit(
         store = DiskStore(db) if Folder(db).manifest.exists() else None
         if store is not None:
             store.require_writable()
-        runs = [Run(Snapshot.of(store.catalog if store else Catalog()), request)]
+        run = Run(Snapshot.of(store.catalog if store else Catalog()), request)
         store = store or DiskStore(db)
-        store.commit(_change(store, runs, request))
-    run = runs[-1]
+
+        def changed(latest: Catalog) -> Catalog:
+            nonlocal run
+            if settings_in(latest) != run.stored.settings:
+                run = Run(Snapshot.of(latest), request)
+            return latest.changed(_staged(store, run)) if run.tables else latest
+
+        store.commit(changed)
     result = Resolved(relation_from("", run.changes), run.notices)
     result.headline, result.summary = run.headline, run.summary
     return result
 
 
-def _change(store: DiskStore, runs: list[Run], request: RunRequest) -> Callable[[Catalog], Catalog]:
-    def changed(latest: Catalog) -> Catalog:
-        if (now := Snapshot.of(latest)).settings != runs[0].stored.settings:
-            runs.append(Run(now, request))
-        if not (run := runs[-1]).tables:
-            return latest
-        definitions = definitions_of(store, run.settings, run.tables)
-        if (matcher := run.fitted) is not None:
-            # Before the commit, so that no reader finds the records without their index.
-            base = definitions["RecordBase"]
-            assert isinstance(base, Relation)
-            StoreMatcher(run.settings).fitted(base, lambda: matcher)
-        return latest.changed(definitions)
-
-    return changed
+def _staged(store: DiskStore, run: Run) -> dict[str, Definition]:
+    definitions = definitions_of(store, run.settings, run.tables)
+    if (matcher := run.fitted) is not None:
+        # Before the commit, so that no reader finds the records without their index.
+        base = definitions["RecordBase"]
+        assert isinstance(base, Relation)
+        StoreMatcher(run.settings).fitted(base, lambda: matcher)
+    return definitions

@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, find, group, run_starts, sort_order
-from whirl.columns.column import Column
+from whirl.columns.arrays import Ints, Mask, group, run_starts, sort_order
 from whirl.columns.memo import Maker
-from whirl.columns.relation import Relation, arrays_of
+from whirl.columns.relation import Relation, arrays_of, in_one_piece
 from whirl.disk.files import checksum
 from whirl.errors import WhirlError, quoted
 from whirl.formats.options import ReadOptions
@@ -114,7 +113,7 @@ class StoreMatcher:
         exclusive = exclusive_bits(
             source_numbers(self.settings, records.select(KEYS[:1]).take(rows)), self.settings.unique
         )
-        matcher = index.matcher(rows, pairs, exclusive).with_labels(_among(labels, rows))
+        matcher = index.matcher(rows, pairs, exclusive).with_labels(labels.among(rows, len(entities)))
         _, groups, links = Grouping.of(matcher, rows, self.settings.threshold)
         places = rows.searchsorted(region)
         groups = _kept_whole(
@@ -122,7 +121,7 @@ class StoreMatcher:
             groups[places],
             np.isin(region, causes),
             exclusive[places],
-            _among(labels, region),
+            labels.among(region, len(entities)),
         )
         return Grouping(region, groups, links.among(places, len(rows)))
 
@@ -147,17 +146,7 @@ class Grouping(NamedTuple):
         """With no rows there is no matcher."""
         if matcher is None:
             return cls(rows, rows, Matches(Pairs(rows, rows), np.empty(0)))
-        pairs, probabilities = matcher.matches
-        return cls(
-            rows, matcher.groups(threshold), Matches(Pairs(*matcher.nodes.rows_of(pairs)), probabilities)
-        )
-
-
-def _among(labels: Labels, rows: Ints) -> Labels:
-    """Those about these ascending rows, by their places."""
-    left, right = find(rows, labels.left), find(rows, labels.right)
-    here = (left >= 0) & (right >= 0)
-    return Labels(left[here], right[here], labels.same[here])
+        return cls(rows, matcher.groups(threshold), matcher.row_matches)
 
 
 def _kept_whole(entities: Ints, groups: Ints, is_cause: Mask, exclusive: Ints, labels: Labels) -> Ints:
@@ -189,6 +178,13 @@ def _kept_whole(entities: Ints, groups: Ints, is_cause: Mask, exclusive: Ints, l
 def source_numbers(settings: StoreSettings, records: pa.Table) -> Ints:
     places = pc.index_in(arrays_of(records)[0], arrow.from_strings(list(settings.sources)))
     return arrow.to_numpy(places).astype(np.int64)
+
+
+def by_source(settings: StoreSettings, records: Layers, is_live: Mask) -> tuple[Ints, Ints]:
+    """The live rows in the order of their sources, and the source of each."""
+    rows, sources = np.flatnonzero(is_live), source_numbers(settings, records.select(KEYS[:1]).whole)
+    rows = rows[sort_order([sources[rows]])]
+    return rows, sources[rows]
 
 
 def stacked(settings: StoreSettings, records: pa.Table) -> Stacked:
@@ -251,7 +247,7 @@ def _stack(schema: Schema, settings: StoreSettings, records: pa.Table) -> Stack:
         [each.kind for each in schema.fields],
         [cells_of(table, each.left, rows) for each in schema.fields],
         source_numbers(settings, records),
-        [Column(pc.utf8_trim_whitespace(table.column(at).array)) for at, _ in schema.exact],
+        [table.column(at) for at, _ in schema.exact],
         settings.unique,
     )
 
@@ -272,7 +268,7 @@ def _require_shared_fields(schema: Schema, table: Stacked) -> None:
 
 
 def _input(records: pa.Table) -> Input:
-    return Input("Table", pa.Table.from_arrays(arrays_of(records), records.column_names), None, ReadOptions())
+    return Input("Table", in_one_piece(records), None, ReadOptions())
 
 
 @cache

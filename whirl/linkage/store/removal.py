@@ -48,7 +48,7 @@ def rows_to_remove(
         )
     else:
         rows = rows_named(stored.records, stored.is_live, sources, ids)
-    rows = np.where(rows < 0, _in_any_source(stored, file, ids, []), rows)
+        rows = np.where(rows < 0, _in_any_source(stored, file, ids, []), rows)
     notices = []
     if unknown := ids.filter(arrow.from_numpy(rows < 0)):
         shown = ", ".join(map(quoted, unknown[:_SHOWN].to_pylist())) + (", …" if unknown[_SHOWN:] else "")

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, sort_order
+from whirl.columns.arrays import Ints
 from whirl.columns.relation import Relation, arrays_of
 from whirl.errors import WhirlError, counted
 from whirl.jobs.programs import fresh_names
@@ -19,7 +19,7 @@ from whirl.linkage.store import log
 from whirl.linkage.store.answers import StoredAnswers
 from whirl.linkage.store.changes import NO_EVENTS, Regrouping, renamed
 from whirl.linkage.store.intake import Intake, RunRequest
-from whirl.linkage.store.matching import Grouping, StoreMatcher, learned, source_numbers
+from whirl.linkage.store.matching import Grouping, StoreMatcher, by_source, learned
 from whirl.linkage.store.removal import without_keys
 from whirl.linkage.store.settings import MATCHING_OPTIONS
 from whirl.linkage.store.snapshot import KEYS, NO_ENTITY, Snapshot, numbers_in
@@ -88,10 +88,9 @@ class Run:
 
     def _rewrite(self, learns: bool, regroups_all: bool) -> None:
         """All the records are fitted and written again, so that nothing is left of one that was removed."""
-        intake, rows = self.intake, np.flatnonzero(self.intake.is_live)
-        sources = source_numbers(self.settings, intake.records.select(KEYS[:1]).whole)[rows]
-        rows = rows[sort_order([sources])]
-        records, labels = intake.records.take(rows), self.answers.among(rows)
+        intake = self.intake
+        rows, sources = by_source(self.settings, intake.records, intake.is_live)
+        records, labels = intake.records.take(rows), self.answers.labels.among(rows, len(intake.before))
         self.settings = self.settings.with_sources_first(np.unique(sources).tolist())
         if not len(rows):
             self.settings = replace(self.settings, model=None)

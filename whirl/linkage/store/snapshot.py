@@ -17,9 +17,10 @@ from whirl.catalog.catalog import Catalog, Definition
 from whirl.catalog.store import Store
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
-from whirl.columns.relation import Relation, arrays_of, relation_from
+from whirl.columns.relation import Relation, arrays_of, in_one_piece, relation_from
 from whirl.disk.tables import FiledRelation
 from whirl.errors import Source, WhirlError
+from whirl.jobs.inputs import Input
 from whirl.jobs.programs import call, labelled
 from whirl.linkage.entities.ids import places_of
 from whirl.linkage.store.settings import StoreSettings
@@ -58,7 +59,7 @@ class Layers(NamedTuple):
             recent = self.recent.take(arrow.from_numpy(rows[is_recent] - len(self.base)))
             order = np.argsort(np.argsort(is_recent, kind="stable"))
             found = pa.concat_tables([found, recent]).take(arrow.from_numpy(order))
-        return pa.Table.from_arrays(arrays_of(found), found.column_names)
+        return in_one_piece(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Snapshot:
     @classmethod
     def of(cls, catalog: Catalog) -> Self:
         """A database that has no store gives an empty one."""
-        settings = _settings_in(catalog)
+        settings = settings_in(catalog)
         if not settings.checksums:
             none = pa.Table.from_arrays([arrow.from_strings([])] * len(KEYS), KEYS)
             return cls(catalog, settings, Layers(none, none), np.empty(0, np.int64))
@@ -164,10 +165,10 @@ def _view(name: str, columns: Sequence[str], bodies: Sequence[str]) -> View:
 def _table(catalog: Catalog, name: str) -> pa.Table:
     relation = catalog.definitions[name]
     assert isinstance(relation, Relation)
-    return pa.Table.from_arrays([column.array for column in relation.columns], list(relation.names))
+    return Input.of(name, relation).table
 
 
-def _settings_in(catalog: Catalog) -> StoreSettings:
+def settings_in(catalog: Catalog) -> StoreSettings:
     definitions, own = catalog.definitions, catalog.definitions.get(SETTINGS)
     if not isinstance(own, Relation) or own.names != ("json",):
         if taken := [name for name in (*VIEWS, *RELATIONS, SETTINGS) if name in definitions]:

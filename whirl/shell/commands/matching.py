@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whirl.errors import counted, printable
+from whirl.errors import counted
 from whirl.formats.atomic import all_or_none
 from whirl.linkage.kinds import registry
 from whirl.shell.databases import stored_inputs
@@ -16,17 +16,18 @@ from whirl.shell.options import (
     FILE_OPTIONS,
     Share,
     as_typed,
+    by_column,
     file_options,
     meaning_options,
     output_options,
     quiet_option,
     read_inputs,
     refuse_query_to_file,
+    repeatable,
     scheduler_option,
     show_query_option,
     threads_option,
     together,
-    typed_texts,
 )
 from whirl.shell.output import Destination, as_wrong_usage, show_explanation, show_why, wants_json
 from whirl.shell.progress import ProgressBar
@@ -36,21 +37,6 @@ if TYPE_CHECKING:
     from whirl.linkage.pipeline import Pipeline
     from whirl.linkage.result import Matched
     from whirl.linkage.settings import MatchSettings
-
-
-def by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
-    """`COL=W` or `COL=KIND`. A column's name may itself hold `=`."""
-    values: dict[str, Any] = {}
-    for assignment in map(as_typed, given):
-        column, _, value = assignment.rpartition("=")
-        if not column:
-            raise click.BadParameter(f"write {option.metavar}, not `{printable(assignment)}`")
-        values[column] = Share().convert(value, option, context) if option.name == "weights" else value
-    return values
-
-
-def repeatable(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
-    return click.option(flag, metavar=metavar, multiple=True, callback=typed_texts, help=help)
 
 
 def _comparison_options(column: str) -> Callable[[Any], Any]:

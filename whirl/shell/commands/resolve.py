@@ -4,16 +4,17 @@ from typing import Any
 
 import click
 
-from whirl.shell.commands.matching import by_column, repeatable
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.messages import show_notices
 from whirl.shell.options import (
     FILE_OPTIONS,
     Share,
     as_typed,
+    by_column,
     file_options,
     quiet_option,
     read_inputs,
+    repeatable,
     threads_option,
 )
 from whirl.shell.progress import ProgressBar

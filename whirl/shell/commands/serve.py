@@ -12,16 +12,17 @@ import click
 from whirl.errors import WhirlError, counted, printable, without_passwords
 from whirl.formats.paths import shown
 from whirl.service.access import LOOPBACK, TOKEN, TOKEN_VARIABLE, Access
-from whirl.shell.commands.matching import by_column, repeatable
 from whirl.shell.databases import stored_inputs
 from whirl.shell.exits import exit_on_fault, exit_on_interrupt
 from whirl.shell.options import (
     FILE_OPTIONS,
     Share,
     as_typed,
+    by_column,
     file_options,
     quiet_option,
     read_inputs,
+    repeatable,
     threads_option,
 )
 from whirl.shell.progress import ProgressBar
