@@ -20,7 +20,7 @@ from whirl.linkage.scoring.features import Features
 from whirl.linkage.scoring.network import Inputs, Network
 from whirl.linkage.scoring.relevance import classified, relevance_features
 from whirl.linkage.scoring.scorer import Passes
-from whirl.linkage.scoring.statistics import survey_of
+from whirl.linkage.scoring.statistics import samples_of, survey_of
 from whirl.linkage.settings import MatchSettings
 from whirl.linkage.tables import Pairs
 
@@ -77,8 +77,8 @@ class Exercise:
         return firsts[ones], firsts[others]
 
     def first_examples(self, count: int) -> Examples:
-        comparer, candidates = Comparer(self.records), Blocker(self.records).candidates()
-        features = Features.first(self.records, survey_of(comparer, candidates))
+        comparer, candidates = Comparer(self.records), Blocker(self.records).candidates().pairs
+        features = Features.first(self.records, survey_of(comparer, samples_of(self.records, candidates)))
         is_match = self.table.same(*self.rows_of(candidates))
         places, weights = _drawn(np.where(is_match, 1, 0.2), _COMPARED)
         compared = comparer.compare(candidates.take(places), with_measures=True)

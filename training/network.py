@@ -1,4 +1,4 @@
-"""Trains the scorer's network in PyTorch. whirl/linkage/scoring/network.py runs the same layers."""
+"""Trains the scorer's network in PyTorch. whirl/kernels/network.py runs the same layers."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as loss_of
 
 from training.examples import Examples
 from whirl.columns.arrays import Ints, offsets_of, ranges
-from whirl.linkage.scoring.network import DAMPING
+from whirl.kernels.network import DAMPING
 
 _BATCH, _RATE, _DECAY = 512, 0.004, 0.02
 # The fields and the starting odds must also do well alone, or the competition would take their credit.

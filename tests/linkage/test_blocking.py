@@ -14,7 +14,7 @@ from whirl.linkage.records import normalize
 def candidates_of(stack):
     """And each row's record."""
     records = normalize(stack)
-    pairs = Blocker(records).candidates().to_arrow().to_pylist()
+    pairs = Blocker(records).candidates().pairs.to_arrow().to_pylist()
     return {(pair["a"], pair["b"]) for pair in pairs}, records.of_rows
 
 
@@ -44,4 +44,4 @@ def test_candidates_print():
     rows = [{"name": name} for name in ("Ann Lee", "Kit Voss", "Anne Lee")]
     records = normalize(stack_of(rows))
     pair = "{}  {}".format(*sorted(records.of_rows[0][[0, 2]]))
-    assert str(Blocker(records).candidates()).splitlines() == ["a  b", pair, "1 row"]
+    assert str(Blocker(records).candidates().pairs).splitlines() == ["a  b", pair, "1 row"]

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from tests.linkage.stages import detected, stack_of
 from whirl.columns import arrow
-from whirl.columns.column import Column
 from whirl.linkage.kinds import registry
 from whirl.linkage.records import Normalizer, normalize
 
@@ -140,7 +139,7 @@ def test_a_text_alone_is_read_as_it_is_in_a_column(name):
     read = Normalizer(registry.kind_named(name), arrow.from_strings([]))
 
     def cells(texts):
-        found = read(Column(arrow.from_strings(texts))).take(np.arange(len(texts)))
+        found = read(arrow.from_strings(texts)).take(np.arange(len(texts)))
         return list(zip(found.texts.to_pylist(), found.tags.tolist(), strict=True))
 
     assert [cells([text])[0] for text in texts] == cells(texts)

@@ -55,6 +55,13 @@ def _joined(count, links, cannot):
     return group
 
 
+def _lot(a, b):
+    word = (a << 32 | b) + 1
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        word = (word ^ word >> shift) * factor % 2**64
+    return word
+
+
 def _average_linkage(count, scores):
     """Each merge's height and the two nodes that it puts side by side, highest first."""
     lines, gaps, lowest = {node: [node] for node in range(count)}, {}, dict.fromkeys(range(count), 1.0)
@@ -67,12 +74,8 @@ def _average_linkage(count, scores):
 
     while live:
         means = {pair: mean(*pair) for pair in live}
-        # Means within a hundredth tie, and a scrambled position decides.
-        ranks = {
-            pair: (int(means[pair] / 0.01), at * 2654435761 % 2**32)
-            for at, pair in enumerate(live)
-            if means[pair] >= 0.02
-        }
+        # Means within a hundredth tie, and a hash of the pair decides.
+        ranks = {pair: (int(means[pair] / 0.01), _lot(*pair)) for pair in live if means[pair] >= 0.02}
         best = {node: pair for pair in sorted(ranks, key=ranks.get) for node in pair}
         renamed = {b: a for a, b in ranks if best[a] == best[b]}
         for b, a in renamed.items():

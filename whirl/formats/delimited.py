@@ -42,7 +42,9 @@ class _Grid(NamedTuple):
 
 def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     with _open_grid(path, options, notices) as grid:
-        columns = _columns(list(grid.chunks), grid.width)
+        pieces = [list(own) for own in zip(*grid.chunks, strict=True)] or [[] for _ in range(grid.width)]
+    # Each column's pieces are let go as soon as they are joined.
+    columns = list(runtime.current().map(_joined, pieces))
     table = table_under(grid.header, columns, f"{shown(path)}, line", grid.line, notices)
     notices += stray_rows(table, table, shown(path))
     return table
@@ -88,6 +90,12 @@ def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
     return [
         blanks_to_null(pa.chunked_array([chunk[number] for chunk in chunks], TEXT)) for number in range(width)
     ]
+
+
+def _joined(pieces: list[pa.Array]) -> pa.ChunkedArray:
+    whole = pa.concat_arrays([from_strings([]), *pieces])
+    pieces.clear()
+    return blanks_to_null(pa.chunked_array([whole]))
 
 
 class _Rows:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask
+from whirl.columns.arrays import Ints, Mask, Singles
 from whirl.errors import WhirlError, suggestion
 from whirl.kernels.strings import agreement
 from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL
@@ -55,7 +55,11 @@ MEASURES = (
     *(f"{name}_{side}" for name in _OF_BOTH for side in ("short", "long")),
 )
 _PLACES = {name: place for place, name in enumerate(MEASURES)}
-SIMILARITY, FOUND_ELSEWHERE = _PLACES["similarity"], _PLACES["found_elsewhere_long"]
+SIMILARITY, COSINE, FOUND_ELSEWHERE = (
+    _PLACES[name] for name in ("similarity", "cosine", "found_elsewhere_long")
+)
+# No measure reaches 8, so in such steps it fits 16 bits.
+_STEP = np.float32(2**-12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,7 @@ class Comparisons:
     fields: list[Field]
     pairs: Pairs
     levels: Levels
-    measures: NDArray[np.floating]
+    measures: NDArray[np.float32 | np.int16]
 
     @classmethod
     def stacked(cls, parts: list["Comparisons"]) -> "Comparisons":
@@ -80,13 +84,20 @@ class Comparisons:
         return len(self.pairs.ones)
 
     def take(self, places: Ints | Mask | slice) -> "Comparisons":
-        return Comparisons(
-            self.fields, self.pairs.take(places), self.levels[:, places], self.measures[..., places]
-        )
+        if isinstance(places, slice):
+            measures = self.measures[..., places]
+        else:
+            # Indexing would make the pairs the slowest axis in memory.
+            measures = self.measures.take(np.flatnonzero(places) if places.dtype == np.bool_ else places, -1)
+        return Comparisons(self.fields, self.pairs.take(places), self.levels[:, places], measures)
 
     def compact(self) -> "Comparisons":
-        """For keeping many. Half floats are slow to convert, so those that are dropped never are."""
-        return replace(self, measures=self.measures.astype(np.float16))
+        """For keeping many."""
+        return replace(self, measures=np.rint(self.measures / _STEP).astype(np.int16))
+
+    def measured(self, which: int | slice = slice(None)) -> Singles:
+        found = self.measures[:, which]
+        return np.asarray(found * _STEP if found.dtype == np.int16 else found)
 
     def without_measures(self) -> "Comparisons":
         return replace(self, measures=self.measures[:, :0].copy())
@@ -112,14 +123,9 @@ class Comparer:
         vectors: dict[int, WeightedTexts] | None = None,
     ) -> None:
         self.records = records
-        self.lexicon = lexicon or lexicon_of(records, frequencies_of(records), len(records))
-        texts = {
-            at: field
-            for at, field in enumerate(records.fields)
-            if field.has_words and field.kind.role == "what"
-        }
+        self.lexicon = lexicon or lexicon_of(records, frequencies_of(records), records.total)
         self.vectors = vectors or {
-            at: learn(field.values.texts, TermOptions(mixed=True)) for at, field in texts.items()
+            at: learn(records.fields[at].values.texts, TermOptions(mixed=True)) for at in free_texts(records)
         }
         self._lengths = [
             np.diff(field.values.spellings.starts).astype(np.float32) for field in records.fields
@@ -201,6 +207,11 @@ class Comparer:
             self.lexicon, words, field.codes, self.records.bags, ones, others, scratch, found
         )
         return np.ascontiguousarray(found.T)
+
+
+def free_texts(records: Records) -> list[int]:
+    """The fields that are also compared by their 3-grams."""
+    return [at for at, field in enumerate(records.fields) if field.has_words and field.kind.role == "what"]
 
 
 def _levels(field: Field, values: ValuePairs) -> Levels:

@@ -15,7 +15,7 @@ from whirl.columns.column import Column
 from whirl.kernels.strings.agreement import MARK, NICKNAMED, NUMBER, WEAK, Lexicon, Spellings
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.scripts import sounds_of
-from whirl.linkage.kinds.values import Directory, hashes_of, spellings_of
+from whirl.linkage.kinds.values import Directory, keys_of, spellings_of
 from whirl.linkage.kinds.words import WordKind, plain_letters
 from whirl.linkage.records import IMAGINED_RECORDS, Field, Records
 
@@ -30,7 +30,9 @@ _FEWEST_SOUNDED = 5
 
 def frequencies_of(records: Records) -> Ints:
     """How many records have each word."""
-    return np.bincount(records.bags.values, minlength=len(records.words))
+    (offsets, words), own = records.bags, range(len(records))[records.own]
+    counts = np.bincount(words[offsets[own.start] : offsets[own.stop]], minlength=len(records.words))
+    return records.peers.totals(records.words, counts)
 
 
 def lexicon_of(records: Records, frequencies: Ints, count: int) -> Lexicon:
@@ -47,7 +49,7 @@ def lexicon_of(records: Records, frequencies: Ints, count: int) -> Lexicon:
     flags[nicknames // max(len(words), 1)] |= NICKNAMED
     sounded = [field for field in records.fields if isinstance(field.kind, WordKind) and field.kind.by_sound]
     weights = _weights(flags, frequencies, count + IMAGINED_RECORDS)
-    return Lexicon(spellings, weights, flags, nicknames, _sounds(words, spellings, sounded))
+    return Lexicon(spellings, weights, flags, nicknames, _sounds(records, spellings, sounded))
 
 
 def _weights(flags: NDArray[np.uint8], frequencies: Ints, size: int) -> NDArray[np.float32]:
@@ -69,19 +71,20 @@ def _nicknames(words: pa.Array) -> Ints:
     return np.sort((named.repeat(counts) * len(words) + others)[others >= 0])
 
 
-def _sounds(words: pa.Array, spellings: Spellings, fields: Sequence[Field]) -> Ints:
+def _sounds(records: Records, spellings: Spellings, fields: Sequence[Field]) -> Ints:
     """Too many short words sound alike."""
+    words = records.words
     sounds, is_used = np.full(len(words), -1), np.zeros(len(words), np.bool_)
     for field in fields:
         assert field.values.words is not None
         is_used[field.values.words.values] = True
+    is_used = records.peers.totals(words, is_used, np.logical_or)
     used = np.flatnonzero(is_used & (np.diff(spellings.starts[:-1]) >= _FEWEST_SOUNDED))
     used = used[
         _IS_LETTER[spellings.letters[spellings.starts[used, None] + np.arange(_FEWEST_SOUNDED)]].all(1)
     ]
     if len(used):
-        keys = sounds_of(words.take(arrow.from_numpy(used)).to_pylist())
-        sounds[used] = (hashes_of(arrow.from_strings(keys)) >> np.uint64(1)).view(np.int64)
+        sounds[used] = keys_of(arrow.from_strings(sounds_of(words.take(arrow.from_numpy(used)).to_pylist())))
     return sounds
 
 

@@ -1,8 +1,10 @@
 """Runs the stages on a stacked table, and holds what they found: the probability of every pair of rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit
@@ -21,9 +23,12 @@ from whirl.linkage.scoring.model import Model
 from whirl.linkage.scoring.network import WEIGHTS_FILE, Network, networks
 from whirl.linkage.scoring.scorer import Passes, Screen, Screened
 from whirl.linkage.scoring.scores import Scores
-from whirl.linkage.scoring.statistics import Survey, survey_of
+from whirl.linkage.scoring.statistics import Survey, samples_of, survey_of
 from whirl.linkage.tables import Matches, Pairs
 from whirl.support import runtime
+
+if TYPE_CHECKING:
+    from whirl.linkage.scoring.meaning import Meanings
 
 # Beside labels, only a "yes" scores 1.
 _SUREST = 0.999999
@@ -42,36 +47,44 @@ def fit(
         meanings = meanings_of(embedder.name, records, stack.columns)
     given = model or Model(records.probing, None, [])
     passes = first_pass(records, first, given.survey, None if meanings is None else meanings.candidates)
-    for number, network in enumerate(later):
-        runtime.current().report("scoring", number, len(later))
-        before = passes.screened
-        if not records.link_only:
-            passes.add_friends()
-        passes.score(network, given.rounds[number] if given.rounds else None)
-    rounds = [learned.round for learned in passes.learned]
-    found = Model(records.probing, passes.screen.features.survey, rounds, given.correction, embedder)
-    return Matcher(found, passes, Scores.of(passes, meanings, before.terms.total), is_learning=model is None)
+    return later_passes(passes, later, replace(given, meaning=embedder), meanings, is_learning=model is None)
 
 
 def first_pass(
     records: Records, network: Network, survey: Survey | None = None, also: Ints | None = None
 ) -> Passes:
     """The pairs with the keys `also` are kept, whatever they score."""
-    blocker, comparer = Blocker(records), Comparer(records)
+    blocker = Blocker(records)
     candidates, neighbours = blocker.candidates(), blocker.neighbours()
     del blocker
-    screen = Screen(comparer, Features.first(records, survey or survey_of(comparer, candidates)), network)
+    comparer = Comparer(records)
+    survey = survey or survey_of(comparer, samples_of(records, candidates.pairs))
+    screen = Screen(comparer, Features.first(records, survey), network)
     if also is None:
-        screened = screen(candidates, stage="comparing")
+        screened = screen.while_it_pays(candidates)
     else:
-        rest = candidates.take(find(also, candidates.keys(len(records))) < 0)
+        rest = candidates.take(find(also, candidates.pairs.keys(len(records))) < 0)
         screened = Screened.stacked(
-            [screen(rest, stage="comparing"), screen(Pairs.of(also, len(records)), -np.inf)]
+            [screen.while_it_pays(rest), screen(Pairs.of(also, len(records)), -np.inf)]
         )
     passes = Passes.first(screen, screened, neighbours)
     if records.link_only:
         passes.add_long_shots()
     return passes
+
+
+def later_passes(
+    passes: Passes, later: Sequence[Network], given: Model, meanings: "Meanings | None", is_learning: bool
+) -> "Matcher":
+    for number, network in enumerate(later):
+        runtime.current().report("scoring", number, len(later))
+        before = passes.screened.terms.total
+        if not passes.screen.comparer.records.link_only:
+            passes.add_friends()
+        passes.score(network, given.rounds[number] if given.rounds else None)
+    rounds = [learned.round for learned in passes.learned]
+    found = replace(given, survey=passes.screen.features.survey, rounds=rounds)
+    return Matcher(found, passes, Scores.of(passes, meanings, before), is_learning)
 
 
 @dataclass(eq=False)
@@ -124,8 +137,11 @@ class Matcher:
         if self.records.link_only:
             scores[known] = self.alone(Pairs(ones, others))
         else:
-            copies = np.where(left[known] == right[known], 1.0, self.copies[ones])
-            scores[known] = np.where(ones == others, copies, self.dendrogram.score(ones, others))
+            scores[known], differ = (
+                np.where(left[known] == right[known], 1.0, self.copies[ones]),
+                ones != others,
+            )
+            scores[known[differ]] = self.dendrogram.score(ones[differ], others[differ])
         return round_scores(scores)
 
     def alone(self, pairs: Pairs) -> Floats:
@@ -145,7 +161,7 @@ class Matcher:
     def dendrogram(self) -> Dendrogram:
         (pairs, probabilities), exclusive = self.matches, self.records.exclusive
         if not len(self.labels.same):
-            return cluster(self.matches, len(self.nodes), exclusive)
+            return cluster(self.matches, len(self.nodes), exclusive, self.records.numbers)
         # A row that an answer names keeps its copies, however sure its other matches are.
         are_copies = self.nodes.records[pairs.ones] == self.nodes.records[pairs.others]
         probabilities = np.where(are_copies & (probabilities >= _SUREST), 1, probabilities)
@@ -181,9 +197,10 @@ class Matcher:
         """Copies of a record are surely one thing, unless it is mostly blank."""
         records = self.records
         own, usual = np.zeros(len(records)), 0.0
-        for field, (u, _) in zip(records.fields, self.passes.screen.features.survey.levels, strict=True):
+        survey = self.passes.screen.features.survey
+        for field, (u, _), (filled, *_) in zip(records.fields, survey.levels, survey.columns, strict=True):
             is_given, weight = field.codes >= 0, max(-np.log(u[EQUAL]), 0.1)
-            own, usual = own + weight * is_given, usual + weight * is_given.sum() / max(len(records), 1)
+            own, usual = own + weight * is_given, usual + weight * filled
         return np.asarray(expit(np.maximum(own - np.log(records.size), 20 * (own / max(usual, 1e-9) - 0.6))))
 
     @cached_property

@@ -4,7 +4,6 @@ They and their candidates make a small table. It goes through the same compariso
 but with the word weights and the value counts of the whole.
 """
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -103,7 +102,6 @@ class Index:
             self._segments.append(Segment.of(normalize(later, known=fitted.conventions), fitted.has_grams))
         self._first_records = offsets_of(np.array([segment.terms.size for segment in self._segments]))
         self._first_rows = offsets_of(np.array([len(segment.rows) for segment in self._segments]))
-        self._sums, self._lock = np.zeros(self._first_records[-1], np.float32), threading.Lock()
 
     @classmethod
     def of(cls, matcher: Matcher) -> Self:
@@ -118,7 +116,7 @@ class Index:
         The later passes expect as many matches as the fit had. That holds for more of a join's left rows.
         But one table's duplicates say nothing of what is looked up in it, so there the first pass decides.
         """
-        cells = [read(column) for read, column in zip(self._normalizers, columns, strict=True)]
+        cells = [read(column.texts) for read, column in zip(self._normalizers, columns, strict=True)]
         candidates, count = self._candidates(cells, blocks_of(exact)), len(columns[0])
         if not len(found := distinct_keys(candidates.others)):
             return Prediction(Matches(candidates, np.empty(0)), None, found)
@@ -197,8 +195,7 @@ class Index:
     def _candidates(self, cells: Sequence[Cells], blocks: Ints | None) -> Pairs:
         terms, found = terms_of(cells, self._kinds, blocks, self._fitted.has_grams), []
         for segment, first in zip(self._segments, self._first_records, strict=False):
-            with self._lock:
-                pairs = segment.terms.candidates(terms, self._sums)
+            pairs = segment.terms.candidates(terms)
             if blocks is not None and segment.blocks is not None:
                 pairs = pairs.take(blocks[pairs.ones] == segment.blocks[pairs.others])
             found.append(Pairs(pairs.ones, first + pairs.others))

@@ -4,29 +4,42 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, group, offsets_of, sort_order
+from whirl.columns.arrays import (
+    Bytes,
+    Floats,
+    Ints,
+    Mask,
+    gathered,
+    group,
+    offsets_of,
+    run_starts,
+    sort_order,
+)
 from whirl.columns.column import Column
 from whirl.errors import WhirlError
 from whirl.kernels.search.vectors import Lists
 from whirl.linkage.kinds.base import Kind, Sample
 from whirl.linkage.kinds.placeholders import fillers_of, is_illegible, is_placeholder
 from whirl.linkage.kinds.scripts import repaired
-from whirl.linkage.kinds.values import Normalized, Values, hashes_of
-from whirl.linkage.tables import Pairs, distinct_keys, printed
+from whirl.linkage.kinds.values import Normalized, Values, encoded, hashes_of
+from whirl.linkage.peers import ALONE, Peers
+from whirl.linkage.tables import Pairs, printed
 from whirl.similarity.tfidf.terms import split_at_spaces
 from whirl.support import runtime
 
 # A table is taken to be part of one with so many more records, of which only the usual is known.
 IMAGINED_RECORDS = 200
-_MOST_UNIQUE = 63
+PROFILED_ROWS, HASH_BITS = 100_000, 40
+_MOST_UNIQUE, _RECORDS_PER_TASK, _CELLS_AT_ONCE = 63, 2**14, 2**20
 _FIRST = np.zeros(1, np.int64)
 
 
@@ -76,13 +89,19 @@ class Normalizer(NamedTuple):
     kind: Kind
     fillers: pa.Array
 
-    def __call__(self, column: Column) -> Cells:
-        # Looking for repeats does not pay in a lookup's one cell.
-        distinct, codes = (column.texts, _FIRST) if len(column) == 1 else (column.distinct, column.codes)
-        if distinct.null_count == len(distinct):
-            return Cells(distinct[:0], np.full(len(codes), -1), _no_tags(len(codes)))
-        legible = repaired(distinct)
-        is_given = ~(is_placeholder(distinct) | is_illegible(legible))
+    def __call__(self, texts: pa.Array) -> Cells:
+        return Cells.stacked(
+            [self._cells(texts[part]) for part in runtime.slices(max(len(texts), 1), _CELLS_AT_ONCE)]
+        )
+
+    def _cells(self, cells: pa.Array) -> Cells:
+        if cells.null_count == len(cells):
+            return Cells(cells[:0], np.full(len(cells), -1), _no_tags(len(cells)))
+        distinct, codes = encoded(cells)
+        legible, is_given, (data, offsets) = distinct, ~is_placeholder(distinct), arrow.bytes_of(distinct)
+        if (letters := data[offsets[0] : offsets[-1]]).max(initial=0) > 127 or (letters == ord("?")).any():
+            legible = repaired(distinct)
+            is_given &= ~is_illegible(legible)
         if len(self.fillers):
             is_given &= ~arrow.to_numpy(pc.is_in(distinct, self.fillers))
         if not is_given.all():
@@ -123,13 +142,17 @@ class Field:
 
     @classmethod
     def of(cls, name: str, kind: Kind, cells: Cells) -> "Field":
-        encoded = cells.texts.dictionary_encode()
-        texts, codes = encoded.dictionary, np.full(len(encoded) + 1, -1)
-        np.copyto(codes[:-1], arrow.to_numpy(encoded.indices), where=arrow.validity(encoded.indices))
+        texts, codes = encoded(cells.texts)
         values = Values(texts, kind.numbers(texts))
         if kind.splits == "values" and (arrow.bytes_of(texts)[0] == ord(" ")).any():
             values.words, values.vocabulary = split_at_spaces(texts)
-        return cls(name, kind, codes[cells.places], cells.tags, values)
+        return cls(
+            name,
+            kind,
+            np.append(codes, -1)[cells.places],
+            cells.tags if cells.tags.any() else _no_tags(len(cells.tags)),
+            values,
+        )
 
     @property
     def has_words(self) -> bool:
@@ -160,6 +183,9 @@ class Records:
     the side `probing` has the probes. Records match only within their `blocks`. `exclusive` has a bit for
     each unique source. `size` is how many records a probe could match.
     Each field has its `conventions`, by source.
+
+    Where `peers` share a table, these records have ascending `numbers` in it. Some are this one's `own`,
+    and the others are here only to be compared with them.
     """
 
     fields: list[Field]
@@ -170,6 +196,9 @@ class Records:
     blocks: Ints | None = None
     exclusive: Ints | None = None
     conventions: Sequence[dict[int, Convention]] = ()
+    peers: Peers = ALONE
+    numbers: Ints | None = None
+    own: slice = field(default_factory=lambda: slice(None))
     words: pa.Array = field(init=False)
 
     def __post_init__(self) -> None:
@@ -205,12 +234,41 @@ class Records:
         return found
 
     @cached_property
+    def total(self) -> int:
+        """How many records the whole table has."""
+        return self.peers.sum(len(range(len(self))[self.own]))
+
+    def counts(self, place: int, side: slice, weights: Floats | None, peers: Peers) -> NDArray[Any]:
+        """For each value of a field: how many of the whole table's records on one side have it."""
+        each = self.fields[place]
+        codes, given = each.codes[self.own][side], None if weights is None else weights[self.own][side]
+        return peers.totals(each.values.texts, np.bincount(codes + 1, given, len(each.values) + 1)[1:])
+
+    def in_whole(self, places: Ints) -> Ints:
+        return places if self.numbers is None else self.numbers[places]
+
+    @property
     def bags(self) -> Lists:
         """Each record's words, of all its fields, in ascending order."""
-        found = (field.values.words_of(field.codes) for field in self.fields if field.has_words)
-        keys = np.concatenate([np.empty(0, np.int64), *(records << 32 | words for records, words in found)])
-        keys = distinct_keys(keys)
-        return Lists(offsets_of(np.bincount(keys >> 32, minlength=len(self))), keys.astype(np.uint32))
+        return self.bags_and_lengths[0]
+
+    @cached_property
+    def bags_and_lengths(self) -> tuple[Lists, Bytes]:
+        """Each word comes with the number of words in the shortest field that has it."""
+
+        def bags_of(part: slice) -> tuple[Ints, NDArray[np.uint32], Bytes]:
+            found = [np.empty(0, np.int64)]
+            for each in (each for each in self.fields if each.has_words):
+                records, words = each.values.words_of(each.codes[part])
+                found.append((records << 32 | words) << 8 | np.bincount(records).clip(max=255)[records])
+            keys = np.sort(np.concatenate(found))
+            keys = keys[run_starts([keys >> 8])]
+            counts = np.bincount(keys >> 40, minlength=part.stop - part.start)
+            return counts, (keys >> 8).astype(np.uint32), keys.astype(np.uint8)
+
+        parts = runtime.current().map(bags_of, runtime.slices(len(self), _RECORDS_PER_TASK) or [slice(0, 0)])
+        counts, words, lengths = map(np.concatenate, zip(*parts, strict=True))
+        return Lists(offsets_of(counts), words), lengths
 
     def to_arrow(self) -> pa.Table:
         records = np.arange(len(self))
@@ -225,20 +283,28 @@ def normalize(
     stack: Stack, probing: int | None = None, known: Sequence[dict[int, Convention]] = ()
 ) -> Records:
     """Of two sources the smaller is `probing`, unless one is named. Some conventions may be `known`."""
-    run, sources = runtime.current(), stack.sources
+    fields, conventions = read_fields(stack, known)
+    sizes = np.bincount(stack.sources, minlength=1 + stack.link_only)
+    probing = (int(sizes.argmin()) if probing is None else probing) if stack.link_only else None
+    exclusive = exclusive_bits(stack.sources, stack.unique)
+    records = distinct_records(fields, blocks_of(stack.exact), exclusive, probing, sizes[0])
+    records.conventions = conventions
+    return records
+
+
+def read_fields(
+    stack: Stack, known: Sequence[dict[int, Convention]] = ()
+) -> tuple[list[Field], list[dict[int, Convention]]]:
+    """With a value for each row."""
+    run, sizes = runtime.current(), np.bincount(stack.sources, minlength=1 + stack.link_only)
     run.report("cleaning")
     _ = split_at_spaces(arrow.from_strings(["a"]))  # loads the kernels on this thread
-    sizes = np.bincount(sources, minlength=1 + stack.link_only)
-    parts = enumerate(np.split(sort_order([sources]), np.cumsum(sizes)[:-1]))
+    parts = enumerate(np.split(sort_order([stack.sources]), np.cumsum(sizes)[:-1]))
     by_source = {source: rows for source, rows in parts if len(rows) or not source}
     read = list(
         run.map(lambda at: _field(stack, at, by_source, known[at] if known else {}), range(len(stack.names)))
     )
-    probing = (int(sizes.argmin()) if probing is None else probing) if stack.link_only else None
-    fields, exclusive = [field for field, _ in read], exclusive_bits(sources, stack.unique)
-    records = distinct_records(fields, blocks_of(stack.exact), exclusive, probing, sizes[0])
-    records.conventions = [conventions for _, conventions in read]
-    return records
+    return [field for field, _ in read], [conventions for _, conventions in read]
 
 
 def distinct_records(
@@ -251,19 +317,23 @@ def distinct_records(
 ) -> Records:
     """The `fields` have a value for each row, and are left with one for each record."""
     is_usable = np.any([field.codes >= 0 for field in fields], 0) & (blocks is None or blocks >= 0)
-    rows, everyone = _by_content(fields, np.flatnonzero(is_usable)), np.arange(len(exclusive))
+    (rows, hashes), leaders = by_content(fields, np.flatnonzero(is_usable)), np.arange(len(exclusive))
     # Equal rows are one record, unless they are known to be different things, or are to be compared.
-    if probing is None:
-        apart = np.where(exclusive > 0, everyone, -1)
-    else:
-        apart = ((everyone >= left_rows) != probing).astype(np.int64)
-        rows = rows[sort_order([apart[rows]])]
+    apart = np.where(exclusive > 0, leaders, -1) if probing is None else (leaders >= left_rows) != probing
     keys = [apart, *(field.tags for field in fields if field.tags.any()), *(field.codes for field in fields)]
-    copies = group([each[rows] for each in (*keys, blocks) if each is not None], len(rows))
-    firsts, of_rows = rows[copies.firsts], np.full(len(everyone), -1)
-    of_rows[rows] = copies.labels
+    opens = run_starts([hashes])
+    alike = rows[~(opens & np.roll(opens, -1))]
+    copies = group([each[alike].astype(np.int64) for each in (*keys, blocks) if each is not None], len(alike))
+    leaders[alike] = alike[copies.firsts][copies.labels]
+    firsts, of_rows = rows[leaders[rows] == rows], np.full(len(leaders), -1)
+    if probing is not None:
+        firsts = firsts[np.argsort(apart[firsts], kind="stable")]
+    of_rows[firsts] = np.arange(len(firsts))
+    of_rows = of_rows[leaders]
     for each in fields:
-        each.codes, each.tags = each.codes[firsts], _taken(each.tags, firsts)
+        each.codes, each.tags = gathered(each.codes, firsts), _taken(each.tags, firsts)
+    if blocks is not None and (blocks < 0).any():
+        fields = [Field.of(each.name, each.kind, each.cells.take(np.arange(len(firsts)))) for each in fields]
     probes = len(firsts) if probing is None else int((apart[firsts] == 0).sum())
     return Records(
         fields,
@@ -290,30 +360,42 @@ def _field(
 ) -> tuple[Field, dict[int, Convention]]:
     """Each source is read by itself, since each may spell its dates, or its blanks, in its own way."""
     column, kind = stack.columns[place], stack.kinds[place]
-    if len(by_source) > 1:
-        columns = [Column(column.take(rows).texts) for rows in by_source.values()]
-    else:
-        columns = [column if column.rows is None and column.kind == "text" else Column(column.texts)]
-    samples = [Sample(own.distinct).texts for own in columns]
-    pooled = known[0].pooled if known else Sample(pa.concat_arrays(samples)).texts
+    own = [column.take(rows).texts for rows in by_source.values()] if len(by_source) > 1 else [column.texts]
+    samples = {
+        source: Column(Column(texts).take(sample_of(len(texts))).array)
+        for source, texts in zip(by_source, own, strict=True)
+        if source not in known
+    }
+    texts = {source: Sample(sample.distinct).texts for source, sample in samples.items()}
+    pooled = known[0].pooled if known else Sample(pa.concat_arrays(list(texts.values()))).texts
     conventions = {
-        source: known.get(source) or Convention(sample, pooled, fillers_of(own))
-        for source, own, sample in zip(by_source, columns, samples, strict=True)
+        source: known.get(source) or Convention(texts[source], pooled, fillers_of(samples[source]))
+        for source in by_source
     }
     normalizers = [convention.normalizer(kind) for convention in conventions.values()]
-    cells = Cells.stacked([normalizer(own) for normalizer, own in zip(normalizers, columns, strict=True)])
+    cells = Cells.stacked([normalizer(texts) for normalizer, texts in zip(normalizers, own, strict=True)])
     if len(by_source) > 1:
         order = sort_order([np.concatenate(list(by_source.values()))])
         cells = Cells(cells.texts, cells.places[order], cells.tags[order])
     return Field.of(stack.names[place], normalizers[0].kind, cells), conventions
 
 
-def _by_content(fields: Sequence[Field], rows: Ints) -> Ints:
-    """In an order that does not depend on that of the rows or the columns, so that no sample or tie does."""
-    hashes = sum(
-        np.append(hashes_of(field.values.texts), np.uint64(0))[field.codes[rows]] for field in fields
-    )
-    return rows[sort_order([np.asarray(hashes, np.uint64).view(np.int64) >> 24])]
+def by_content(fields: Sequence[Field], rows: Ints) -> tuple[Ints, Ints]:
+    """Sorted by hash, with their hashes. So no sample or tie depends on the order of rows or columns."""
+
+    def hashes_in(field: Field) -> NDArray[np.uint64]:
+        return np.append(hashes_of(field.values.texts), np.uint64(0))[field.codes]
+
+    hashes = np.asarray(sum(runtime.current().map(hashes_in, fields))).view(np.int64)[rows] >> 64 - HASH_BITS
+    order = sort_order([hashes])
+    return rows[order], hashes[order]
+
+
+def sample_of(count: int) -> Ints:
+    """Of so many rows, those that show what a column holds."""
+    if count <= PROFILED_ROWS:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, PROFILED_ROWS, replace=False, shuffle=False))
 
 
 def exclusive_bits(sources: Ints, unique: Sequence[int]) -> Ints:

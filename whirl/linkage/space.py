@@ -5,7 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from whirl.columns.arrays import Floats, Ints, Mask, offsets_of, ranges, sort_order
+from whirl.columns.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    group,
+    is_sorted,
+    offsets_of,
+    ranges,
+    rank_in_run,
+    sort_order,
+)
 from whirl.linkage.explanation import evidence_for
 from whirl.linkage.matcher import Matcher
 from whirl.similarity.protocols import Cost, Evidence, Hits, Items, Request, Side, opposite
@@ -13,6 +23,7 @@ from whirl.similarity.scanning import PairSpace, ScanIndex, bounded_runs, gather
 
 # Scores are rounded after the groups are formed.
 _SLACK = 1 - 1e-8
+_FEW_COPIES = 16
 
 
 @dataclass(eq=False)
@@ -70,25 +81,47 @@ class _RecordIndex(ScanIndex):
         self.of_probes = space.nodes(opposite(items.side))
         self.of_items = space.nodes(items.side)[items.rows[self.findable]]
 
-    def by_label(self, labels: Ints, count: int) -> tuple[Ints, Ints]:
-        """The findable items in the order of their labels, and where each label's begin."""
-        return self.findable[sort_order([labels])], offsets_of(np.bincount(labels, minlength=count))
+    def by_label(self, labels: Ints, count: int, places: Ints | slice = slice(None)) -> tuple[Ints, Ints]:
+        """Some findable items in the order of their labels, and where each label's begin."""
+        some = labels[places]
+        return self.findable[places][sort_order([some])], offsets_of(np.bincount(some, minlength=count))
 
 
 class _GroupIndex(_RecordIndex):
     """A probe's candidates are its group at the threshold."""
 
-    @cached_property
-    def _groups(self) -> tuple[Ints, Ints, Ints]:
-        groups = self.matcher.dendrogram.groups(self.items.threshold * _SLACK)
+    def __init__(self, space: LearnedSpace, items: Items) -> None:
+        super().__init__(space, items)
+        self._own_rows = space.rows[items.side][items.rows], space.rows[opposite(items.side)]
         # A blank row finds the last label, which no item has.
-        count = len(groups) + 1
-        return np.append(groups, count - 1), *self.by_label(groups[self.of_items], count)
+        groups = self.matcher.dendrogram.groups(items.threshold * _SLACK)
+        self._groups, self._members = np.append(groups, len(groups)), dict[int, tuple[Ints, Ints]]()
+        self._most_copies = int(np.bincount(self.of_items).max(initial=0))
 
     def candidates(self, request: Request) -> tuple[Ints, Ints, Ints]:
-        groups, members, starts = self._groups
-        own = groups[self.of_probes[request.rows]]
+        is_cut = max(request.k, _FEW_COPIES) < self._most_copies and self._looks_back(request)
+        if (copies := request.k if is_cut else self._most_copies) not in self._members:
+            places = np.flatnonzero(self._ranks < copies) if is_cut else slice(None)
+            self._members[copies] = self.by_label(self._groups[self.of_items], len(self._groups), places)
+        (members, starts), own = self._members[copies], self._groups[self.of_probes[request.rows]]
         return starts[own], starts[own + 1] - starts[own], members
+
+    def _looks_back(self, request: Request) -> bool:
+        """Whether each probe wants only items before its own row. Then copies tie, and the earliest win."""
+        if (marks := self.items.marks) is None or not is_sorted([marks]) or (request.highs < marks[-1]).any():
+            return False
+        least = np.full(len(self.matcher.nodes.of_rows[0]), marks[-1] + 1)
+        np.minimum.at(least, self._own_rows[0], marks)
+        return bool((request.lows <= least[self._own_rows[1][request.rows]]).all())
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        """Each findable item's place among its copies."""
+        keys = [self.of_items, self.keys[self.findable], self.items.priors[self.findable].view(np.int64)]
+        labels, ranks = group(keys, len(self.findable)).labels, np.empty_like(self.findable)
+        order = sort_order([labels])
+        ranks[order] = rank_in_run(labels[order])
+        return ranks
 
 
 class _PairIndex(_RecordIndex):

@@ -36,6 +36,12 @@ class Pairs(NamedTuple):
         numbers[places] = np.arange(len(places))
         return Pairs(numbers[self.ones], numbers[self.others])
 
+    def compact(self, count: int) -> tuple[Ints, "Pairs"]:
+        """Those of so many records that are in a pair, and the pairs by their places among them."""
+        is_paired = np.zeros(count, np.bool_)
+        is_paired[self.ones] = is_paired[self.others] = True
+        return (places := np.flatnonzero(is_paired)), self.renumbered(places, count)
+
     def keys(self, count: int) -> Ints:
         """A number for each pair of so many records, whichever comes first in it."""
         keys: Ints = np.minimum(self.ones, self.others) * count + np.maximum(self.ones, self.others)

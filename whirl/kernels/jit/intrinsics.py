@@ -15,6 +15,7 @@ from whirl.kernels.jit.simd import (
     POSTING_LANES,
     PROBE_LANES,
     TILE,
+    UNITS,
     WIDE_LANES,
 )
 
@@ -215,6 +216,42 @@ def promising(
         )
 
     return types.uint64(postings, types.int64, planes, *[types.float32] * 4), emit
+
+
+@_registered
+def weigh_tile(
+    typing_context: Any, weights: Any, bias: Any, unit: Any, source: Any, target: Any, floor: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word, tile = ir.IntType(64), ir.VectorType(ir.FloatType(), TILE)
+
+        def spread(place: int, index: Any) -> Any:
+            address = _address(context, builder, signature.args[place], arguments[place], index)
+            return _in_every_lane(builder, builder.load(address), TILE)
+
+        def row(place: int, index: Any) -> Any:
+            start = builder.mul(index, word(TILE))
+            return _lanes_at(
+                builder, _address(context, builder, signature.args[place], arguments[place], start), TILE
+            )
+
+        kind = ir.FunctionType(tile, [tile] * 3)
+        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{TILE}f32")
+        depth = builder.extract_value(context.make_array(weights)(context, builder, arguments[0]).shape, 1)
+        units = [builder.add(arguments[2], word(step)) for step in range(UNITS)]
+        sums = [cgutils.alloca_once_value(builder, spread(1, each)) for each in units]
+        with cgutils.for_range(builder, depth) as loop:
+            values = builder.load(row(3, loop.index), align=4)
+            for each, total in zip(units, sums, strict=True):
+                weight = spread(0, builder.add(builder.mul(each, depth), loop.index))
+                builder.store(builder.call(multiply_add, [weight, values, builder.load(total)]), total)
+        least = _in_every_lane(builder, arguments[5], TILE)
+        for each, total in zip(units, map(builder.load, sums), strict=True):
+            builder.store(
+                builder.select(builder.fcmp_ordered(">", total, least), total, least), row(4, each), align=4
+            )
+
+    return types.void(weights, bias, types.int64, source, target, types.float32), emit
 
 
 @_registered

@@ -13,6 +13,7 @@ PACKED_TERMS = 8
 POSTING_LANES = 8
 TILE = 16
 WIDE_LANES = 16
+UNITS = 4
 # Of a float32, to make a narrow number of 16 bits.
 DROPPED_BITS = 15
 
@@ -73,6 +74,11 @@ def promising(postings: Any, at: Any, planes: Any, unit: Any, base: Any, repeats
 
     `shared` counts the signature's bits in each of the `planes`, each of which is worth twice the next.
     """
+
+
+@instruction
+def weigh_tile(weights: Any, bias: Any, unit: Any, source: Any, target: Any, floor: Any) -> None:
+    """For four units u from `unit`: `target[u] = max(bias[u] + weights[u] @ source, floor)`, by tiles."""
 
 
 @instruction

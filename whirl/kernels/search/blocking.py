@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Ints
 from whirl.kernels.jit.compiler import kernel, routine
 from whirl.kernels.jit.simd import prefetch
+from whirl.kernels.search.scores import first_at_least
 
 Numbers = NDArray[np.int32]
+
+_FEWEST_SLOTS, _AHEAD = 2000, 8
 
 
 class Sparse(NamedTuple):
@@ -20,19 +23,68 @@ class Sparse(NamedTuple):
     weights: NDArray[np.float32]
 
 
+class Sums(NamedTuple):
+    """A hash table from records to scores, in which a free slot has the score 0. It lists those `touched`."""
+
+    records: Numbers
+    scores: NDArray[np.float32]
+    touched: Numbers
+
+    @classmethod
+    def new(cls, count: int, budget: int) -> "Sums":
+        """For so many records. It is at most half full, or has a slot for each."""
+        size = 1 << min(count, max(2 * budget, _FEWEST_SLOTS)).bit_length()
+        touched = np.empty(min(count, budget) + 1, np.int32)
+        return cls(np.zeros(size, np.int32), np.zeros(size, np.float32), touched)
+
+
+@kernel
+def affordable_terms(
+    postings: Sparse,
+    order: Numbers,
+    sizes: Ints,
+    factors: NDArray[np.float32],
+    first: int,
+    width: int,
+    left: Numbers,
+    may_lack: NDArray[np.bool_],
+    found: Sparse,
+) -> None:
+    """For each term in this `order`, fill `found` with the probes for which `nominate` may read it.
+
+    The probes are the records from `first`. Each has so much of its budget `left`, and at first `may_lack`
+    partners. A term costs its size, and its weights are multiplied by its factor.
+    """
+    count = 0
+    for place in range(len(order)):
+        if place + 2 * _AHEAD < len(order):
+            prefetch(postings.starts, order[place + 2 * _AHEAD])
+            prefetch(sizes, order[place + 2 * _AHEAD])
+            prefetch(postings.columns, postings.starts[order[place + _AHEAD]])
+            prefetch(postings.weights, postings.starts[order[place + _AHEAD]])
+        term = order[place]
+        size, end = sizes[term], postings.starts[term + 1]
+        for at in range(
+            first_at_least(postings.columns, postings.starts[term], end, first), end if size else 0
+        ):
+            probe = postings.columns[at] - first
+            if probe >= len(left):
+                break
+            if left[probe] > 0:
+                found.columns[count], found.weights[count] = probe, postings.weights[at] * factors[term]
+                count += (size <= left[probe]) | may_lack[probe]
+                left[probe] = max(left[probe] - size, 0)
+                may_lack[probe] &= size <= width
+        found.starts[place + 1] = count
+
+
 @routine
 def _window(postings: Sparse, term: int, near: int, size: int) -> tuple[int, int]:
     """The term's postings, or `size` of them round the record `near`. So no large group is left unlinked."""
     first, end = postings.starts[term], postings.starts[term + 1]
     if end - first <= size:
         return first, end
-    low, high = first, end
-    while low < high:
-        middle = (low + high) >> 1
-        if postings.columns[middle] < near:
-            low = middle + 1
-        else:
-            high = middle
+    low = first_at_least(postings.columns, first, end, near)
     start = min(max(low - size // 2, first), end - size)
     return start, start + size
 
@@ -54,18 +106,16 @@ def nominate(
     selves: Ints,
     postings: Sparse,
     budget: int,
-    sums: NDArray[np.float32],
-    touched: Numbers,
+    sums: Sums,
     best: NDArray[np.int32],
     scores: NDArray[np.float32],
 ) -> None:
     """Fill a row of `best` and of `scores`, which start at zero, for each of `rows`.
 
     None finds itself: the record that it has in `selves`, or -1. Terms are read in order, from rare to
-    frequent, until the budget is spent. `sums` has a zero for each record, before and after;
-    `touched` has room for one more than the budget.
+    frequent, until the budget is spent.
     """
-    width = best.shape[1]
+    width, mask = best.shape[1], len(sums.scores) - 1
     for place in range(len(rows)):
         row, left, count = rows[place], budget, 0
         if place + 2 < len(rows):
@@ -77,12 +127,15 @@ def nominate(
             start, end = _window(postings, probes.columns[at], selves[place], left)
             for posting in range(start, end):
                 record = postings.columns[posting]
-                touched[count] = record
-                count += sums[record] == 0
-                sums[record] += probes.weights[at] * postings.weights[posting]
+                home = record & mask
+                while (sums.records[home] != record) & (sums.scores[home] != 0):
+                    home = (home + 1) & mask
+                sums.records[home], sums.touched[count] = record, home
+                count += sums.scores[home] == 0
+                sums.scores[home] += probes.weights[at] * postings.weights[posting]
             left -= end - start
-        for record in touched[:count]:
-            score, sums[record] = sums[record], 0
+        for home in sums.touched[:count]:
+            record, score, sums.scores[home] = sums.records[home], sums.scores[home], 0
             if score > scores[place, width - 1] and record != selves[place]:
                 slot = width - 1
                 while slot and scores[place, slot - 1] < score:

@@ -1,24 +1,19 @@
-"""The candidate pairs of a table, in time linear in its size.
+"""The candidate pairs of a table, in time linear in its size: records that share their rarest terms."""
 
-A record is a bag of terms: its words, its whole values, its fields two at a time and, in a table that is
-small enough, the 3-grams of its words. Those that share its rarest terms are its candidates.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations, product
+from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array as Matrix
-from scipy.sparse import hstack
+from scipy.sparse import csc_array, csr_array, vstack
 
-from whirl.columns.arrays import Ints, group, offsets_of
-from whirl.kernels.search.blocking import Sparse, nominate
-from whirl.linkage.records import Field, Records
-from whirl.linkage.tables import Pairs, distinct_keys
-from whirl.similarity.tfidf.options import TermOptions
-from whirl.similarity.tfidf.terms import tokenise
+from whirl.columns.arrays import Ints, Mask, Singles, find, offsets_of, ranges, run_starts, sort_order
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.search.blocking import Numbers, Sparse, Sums, affordable_terms, nominate
+from whirl.linkage.blocking.terms import Postings, idf_of, postings_of
+from whirl.linkage.peers import Peers
+from whirl.linkage.records import Records
+from whirl.linkage.tables import Pairs
 from whirl.support import runtime
 from whirl.support.runtime import parallel_map
 
@@ -26,177 +21,144 @@ from whirl.support.runtime import parallel_map
 _POSTINGS, _POSTINGS_EACH = 1e8, 100
 _PAIRS, _PAIRS_EACH = 5e5, 3
 _MOST_EACH, _MOST_FROM_LARGER = 30, 3
-_MOST_WORDS_FOR_GRAMS = 5e5
-_COMBINED_FIELDS, _FEW_FIELDS = 6, 3
-# A field of more words than this is scaled down, so that a description does not drown a name.
-_USUAL_WORDS = 8
-_GRAM_WEIGHT, _COMBINED_WEIGHT = 0.45, 0.5
-_ROWS_PER_TASK = 2**13
+_ROWS_PER_TASK, _GLANCE = 2**13, 100_000
 
-# What makes the terms of one kind, and whether they count towards a record's length. The others are a bonus.
-TermSource = tuple[Callable[[], Matrix], bool]
+
+class Candidates(NamedTuple):
+    """Each pair has its `overlap`: the product of its records' vectors, in the terms that were read."""
+
+    pairs: Pairs
+    overlaps: Singles
+
+    def take(self, places: Ints | Mask) -> "Candidates":
+        return Candidates(self.pairs.take(places), self.overlaps[places])
 
 
 class Blocker:
+    """Records go by their numbers in the whole table."""
+
     def __init__(self, records: Records) -> None:
         runtime.current().report("indexing")
-        self._records, self._terms = records, _terms(records)
+        self._records, self._postings = records, postings_of(records)
 
-    def candidates(self) -> Pairs:
-        """In ascending order."""
-        records, probes = self._records, range(self._records.probes)
-        width = int(np.clip(4 * _PAIRS / max(len(probes), 1), 2 * _PAIRS_EACH, _MOST_EACH))
-        found = [_search(self._terms, probes, records.targets, width)]
+    def candidates(self) -> Candidates:
+        """In ascending order. Each is with the peer that has its first record."""
+        records, peers, probes = self._records, self._records.peers, range(self._records.probes)
+        width = int(np.clip(4 * _PAIRS / max(peers.sum(len(probes)), 1), 2 * _PAIRS_EACH, _MOST_EACH))
+        found = [self._search(probes, records.targets, width)]
         if records.link_only:
-            found.append(_search(self._terms, records.targets, probes, _MOST_FROM_LARGER))
-        pairs = Pairs.of(distinct_keys(Pairs.stacked(found).keys(len(records))), len(records))
-        return pairs if records.exclusive is None else pairs.take(records.may_match(pairs))
+            found.append(self._search(records.targets, probes, _MOST_FROM_LARGER))
+        keys = np.concatenate([each.pairs.keys(records.total) for each in found])
+        keys, overlaps = peers.shuffle(
+            peers.owners_of(keys // max(records.total, 1), len(records)),
+            [keys, np.concatenate([each.overlaps for each in found])],
+        )
+        order = sort_order([keys])
+        firsts = np.flatnonzero(run_starts([keys[order]]))
+        best = Candidates(
+            Pairs.of(keys[order[firsts]], records.total), np.maximum.reduceat(overlaps[order], firsts)
+        )
+        return best if records.exclusive is None else best.take(records.may_match(best.pairs))
 
     def sample(self, count: int) -> Pairs:
         """The best candidates of the first few probes."""
         probes = range(min(count, self._records.probes))
-        return _search(self._terms, probes, self._records.targets, _MOST_FROM_LARGER)
+        return self._search(probes, self._records.targets, _MOST_FROM_LARGER).pairs
 
     def neighbours(self) -> Pairs:
         """In a join, the nearest pairs among the targets: how alike different things are there."""
         if not self._records.link_only:
             return Pairs.of(np.empty(0, np.int64), 1)
-        return _search(self._terms, self._records.targets, self._records.targets, _MOST_FROM_LARGER)
+        return self._search(self._records.targets, self._records.targets, _MOST_FROM_LARGER).pairs
+
+    def _search(self, probing: range, indexed: range, width: int) -> Candidates:
+        """Each probe keeps its best few. Beyond those, the best pairs stay, whatever their probe."""
+        run, records, postings = runtime.current(), self._records, self._postings
+        peers, count = records.peers, records.peers.sum(len(probing))
+        budget, first = int(max(_POSTINGS / max(count, 1), _POSTINGS_EACH)), peers.before(len(records))
+        lists, sizes = postings.lists, postings.frequencies
+        if len(indexed) < len(records):
+            is_kept = (lists.columns >= indexed.start) & (lists.columns < indexed.stop)
+            lists = Sparse(offsets_of(is_kept)[lists.starts], lists.columns[is_kept], lists.weights[is_kept])
+            sizes = np.diff(lists.starts)
+        probes = _probes(postings, sizes, records.total, probing, budget, width)
+        if peers.count > 1:
+            lists = _pooled(peers, postings, probes.columns, range(first, first + len(records)), budget)
+        best, scores = np.empty((len(probing), width), np.int32), np.empty((len(probing), width), np.float32)
+        work = partial(_nominees, probes, first + probing.start, lists, records.total, budget, width)
+        work(slice(0, 0))  # loads the kernel on this thread
+        parts = runtime.slices(len(probing), _ROWS_PER_TASK)
+        for part, found in zip(parts, parallel_map(work, parts), strict=True):
+            best[part], scores[part] = found
+            run.report("finding candidates", part.stop, len(probing))
+        del work, probes, lists
+        sure, glance = _PAIRS_EACH if count * _PAIRS_EACH <= _PAIRS else 1, peers.head(scores, _GLANCE)
+        further, room = glance[:, sure:].ravel(), int(max(_PAIRS, count * 0.6) * len(glance) / max(count, 1))
+        floor = np.partition(further, -room)[-room] if len(further) > room else 0
+        places = np.flatnonzero(scores > np.where(np.arange(width) < sure, 0, floor).astype(np.float32))
+        pairs = Pairs(first + probing.start + places // width, best.ravel()[places].astype(np.int64))
+        return Candidates(pairs, scores.ravel()[places])
 
 
-def sparse_of(matrix: Matrix) -> Sparse:
+def sparse_of(matrix: csr_array) -> Sparse:
     return Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
 
 
-def _search(terms: Matrix, probing: range, indexed: range, width: int) -> Pairs:
-    """Each probe keeps its best few. Beyond those, the best pairs stay, whichever probe they belong to."""
-    run, rows = runtime.current(), np.arange(probing.start, probing.stop)
-    by_term = (terms if len(indexed) == terms.shape[0] else terms[indexed.start : indexed.stop]).tocsc()
-    probes = sparse_of(terms)
-    postings = Sparse(
-        by_term.indptr.astype(np.int64), (by_term.indices + indexed.start).astype(np.int32), by_term.data
-    )
-    del by_term
-    budget = int(max(_POSTINGS / max(len(rows), 1), _POSTINGS_EACH))
-    best, scores = np.zeros((len(rows), width), np.int32), np.zeros((len(rows), width), np.float32)
+def _probes(postings: Postings, sizes: Ints, count: int, rows: range, budget: int, width: int) -> Sparse:
+    """For each of the rows, the terms that it may come to read, from rare to frequent."""
+    order = sort_order([postings.frequencies, postings.hashes]).astype(np.int32)
+    factors, room = idf_of(postings.frequencies, count) ** 2, len(postings.lists.columns)
 
-    parts = runtime.slices(len(rows), _ROWS_PER_TASK)
-    work = partial(_nominees, probes, postings, budget, width)
-    work(rows[:0])  # loads the kernel on this thread
-    for part, found in zip(parts, parallel_map(work, [rows[part] for part in parts]), strict=True):
-        best[part], scores[part] = found
-        run.report("finding candidates", part.stop, len(rows))
-    sure = _PAIRS_EACH if len(rows) * _PAIRS_EACH <= _PAIRS else 1
-    further, room = scores[:, sure:].ravel(), int(max(_PAIRS, len(rows) * 0.6))
-    floor = np.partition(further, -room)[-room] if len(further) > room else 0
-    owners, ranks = np.nonzero(scores > np.where(np.arange(width) < sure, 0, floor))
-    return Pairs(rows[owners], best[owners, ranks].astype(np.int64))
+    def terms_of(part: slice) -> csr_array:
+        # Pages that the kernel does not fill take no memory.
+        found = Sparse(
+            np.zeros(len(order) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+        )
+        left, first = np.full(part.stop - part.start, budget, np.int32), rows.start + part.start
+        affordable_terms(postings.lists, order, sizes, factors, first, width, left, left > 0, found)
+        used = found.starts[-1]
+        parts = found.weights[:used], found.columns[:used], found.starts.astype(np.min_scalar_type(-used - 1))
+        return csc_array(parts, (len(left), len(order))).tocsr()
+
+    prepare(affordable_terms, postings.lists, order, sizes, factors, 0, 0, order, order > 0, postings.lists)
+    probes = sparse_of(vstack(list(runtime.current().map(terms_of, runtime.shares(len(rows))))))
+    return probes._replace(columns=order[probes.columns])
 
 
 def _nominees(
-    probes: Sparse, postings: Sparse, budget: int, width: int, rows: Ints
-) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """The best records for each of these, and their scores."""
-    count = len(probes.starts) - 1
-    sums, touched = np.zeros(count, np.float32), np.empty(min(budget, count) + 1, np.int32)
+    probes: Sparse, first: int, postings: Sparse, count: int, budget: int, width: int, part: slice
+) -> tuple[Numbers, Singles]:
+    """For some probes, which are the records from `first`: the best of so many, and their scores."""
+    rows = np.arange(part.start, part.stop)
     best, scores = np.zeros((len(rows), width), np.int32), np.zeros((len(rows), width), np.float32)
-    nominate(probes, rows, rows, postings, budget, sums, touched, best, scores)
+    nominate(probes, rows, first + rows, postings, budget, Sums.new(count, budget), best, scores)
     return best, scores
 
 
-def _terms(records: Records) -> Matrix:
-    """A unit vector for each record, without the terms that no other has, numbered from rare to frequent."""
-    blocks = None if records.blocks is None else group([records.blocks], len(records)).labels
+def _pooled(peers: Peers, postings: Postings, terms: Numbers, own: range, budget: int) -> Sparse:
+    """For some terms, all the peers' postings that are within `budget` places of this one's `own` records."""
+    hashes, lists = postings.hashes, postings.lists
+    sizes, homes = np.diff(lists.starts), peers.homes_of(hashes)
+    held, counts = peers.shuffle(homes, [hashes, sizes])
+    records, weights = peers.shuffle(homes.repeat(sizes), [lists.columns + own.start, lists.weights])
+    order = sort_order([held])
+    places, opens = ranges(offsets_of(counts)[order], counts[order]), run_starts([held[order]])
+    records, weights, known = records[places], weights[places], held[order][opens]
+    bounds = offsets_of(counts[order])[np.append(opens, True)]
+    keys = np.arange(len(known)).repeat(np.diff(bounds)) << 32 | records
 
-    def weighed(kind: TermSource) -> tuple[Matrix, NDArray[np.float32] | int]:
-        make, is_counted = kind
-        matrix = make() if blocks is None else _within(make(), blocks)
-        frequencies = np.bincount(matrix.indices, minlength=matrix.shape[1])
-        matrix.data *= np.log((len(records) + 2) / frequencies.clip(1)).astype(np.float32)[matrix.indices]
-        norms = matrix.power(2) @ np.ones(matrix.shape[1], np.float32) if is_counted else 0
-        is_shared = frequencies > 1
-        kept = is_shared[matrix.indices]
-        numbers = (np.cumsum(is_shared) - 1).astype(np.int32)
-        starts = offsets_of(kept)[matrix.indptr].astype(np.int32)
-        shared = matrix.data[kept], numbers[matrix.indices[kept]], starts
-        return Matrix(shared, (len(records), int(is_shared.sum()))), norms
+    def answer(wanted: Ints, asker: range) -> tuple[Ints, Numbers, Singles]:
+        at = find(known, wanted)
+        starts = np.maximum(keys.searchsorted(at << 32 | asker.start) - budget, bounds[at])
+        counts = np.minimum(keys.searchsorted(at << 32 | asker.stop) + budget, bounds[at + 1]) - starts
+        places = ranges(starts, counts)
+        return counts, records[places], weights[places]
 
-    parts, squares = zip(*runtime.current().map(weighed, list(_kinds_of_term(records))), strict=True)
-    terms, norms = hstack(parts, "csr"), sum(squares, np.zeros(len(records), np.float32))
-    del parts
-    ranks = np.empty(terms.shape[1], np.int32)
-    ranks[np.argsort(np.bincount(terms.indices, minlength=len(ranks)), kind="stable")] = np.arange(len(ranks))
-    weights = terms.data / np.sqrt(norms.clip(1e-6)).repeat(np.diff(terms.indptr))
-    terms = Matrix((weights, ranks[terms.indices], terms.indptr), terms.shape)
-    terms.sort_indices()
-    return terms
-
-
-def _kinds_of_term(records: Records) -> Iterator[TermSource]:
-    words = Matrix((len(records), len(records.words)), dtype=np.float32)
-    for field in records.fields:
-        if field.has_words:
-            own = field.word_matrix()
-            lengths = np.diff(own.indptr)
-            own.data *= np.sqrt(_USUAL_WORDS / lengths.clip(_USUAL_WORDS)).astype(np.float32).repeat(lengths)
-            words = words.maximum(own)
-            if lengths.max(initial=0) > 1:
-                yield partial(_one_each, field.codes, _COMBINED_WEIGHT), False
-        else:
-            yield (
-                (partial(_one_each, field.codes, 1.0) if field.values.words is None else field.word_matrix),
-                True,
-            )
-    if 0 < words.nnz <= _MOST_WORDS_FOR_GRAMS:
-        grams = _grams(records, words)
-        yield lambda: grams, True
-    yield lambda: words, True
-    is_broad = len(records.fields) <= _FEW_FIELDS
-    keys = [own for field in records.fields if (own := _blocking_keys(field, is_broad))]
-    keys.sort(key=lambda keys: -len(np.unique(keys[0][:10_000])))
-    # With few fields, two that agree may not be enough, and three are affordable.
-    sizes = (2, 3) if is_broad else (2,)
-    for chosen in (chosen for size in sizes for chosen in combinations(keys[:_COMBINED_FIELDS], size)):
-        ways = list(product(*chosen))
-        for way in ways:
-            yield partial(_together, way, _COMBINED_WEIGHT / len(ways) ** 0.25), False
-
-
-def _together(keys: Sequence[Ints], weight: float) -> Matrix:
-    is_given = np.all([key >= 0 for key in keys], 0)
-    return _one_each(np.where(is_given, group(keys, len(is_given)).labels, -1), weight)
-
-
-def _blocking_keys(field: Field, is_broad: bool) -> list[Ints]:
-    return [np.append(keys, -1)[field.codes] for keys in field.kind.blocking_keys(field.values, is_broad)]
-
-
-def _one_each(codes: Ints, weight: float) -> Matrix:
-    is_given = codes >= 0
-    weights: NDArray[np.float32] = np.full(int(is_given.sum()), weight, np.float32)
-    parts = (weights, codes[is_given].astype(np.int32), offsets_of(is_given).astype(np.int32))
-    return Matrix(parts, (len(codes), int(codes.max(initial=0)) + 1))
-
-
-def _grams(records: Records, words: Matrix) -> Matrix:
-    tokens = tokenise(records.words, TermOptions(gram=3, stem=None))
-    spelled, grams = (
-        Matrix(
-            (np.ones(len(values), np.float32), values.astype(np.int32), offsets), (len(offsets) - 1, width)
-        )
-        for (offsets, values), width in (
-            (tokens.rows, len(tokens.words.offsets) - 1),
-            (tokens.words, len(tokens.terms)),
-        )
-    )
-    found = words @ (spelled @ grams)
-    found.data = np.minimum(found.data, 1) * np.float32(_GRAM_WEIGHT)
-    return found
-
-
-def _within(matrix: Matrix, blocks: Ints) -> Matrix:
-    """The same term in two blocks becomes two."""
-    labels = group(
-        [matrix.indices.astype(np.int64), blocks.repeat(np.diff(matrix.indptr))], matrix.nnz
-    ).labels
-    return Matrix((matrix.data, labels, matrix.indptr), (matrix.shape[0], int(labels.max(initial=0)) + 1))
+    used = np.flatnonzero(np.bincount(terms, minlength=len(hashes)))
+    by_home = [used[homes[used] == home] for home in range(peers.count)]
+    asked = peers.exchange([(hashes[some], own) for some in by_home])
+    given, columns, values = map(np.concatenate, zip(*peers.exchange([*starmap(answer, asked)]), strict=True))
+    starts, sizes = np.zeros((2, len(hashes)), np.int64)
+    starts[np.concatenate(by_home)], sizes[np.concatenate(by_home)] = offsets_of(given)[:-1], given
+    places = ranges(starts, sizes)
+    return Sparse(offsets_of(sizes), columns[places], values[places])

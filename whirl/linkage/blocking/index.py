@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, offsets_of, ranges, sort_order
-from whirl.kernels.search.blocking import Sparse, nominate
+from whirl.kernels.search.blocking import Sparse, Sums, nominate
 from whirl.kernels.strings.tokens import split_pieces
 from whirl.linkage.kinds.base import Kind
 from whirl.linkage.kinds.values import hashes_of
@@ -90,8 +90,8 @@ class TermIndex(NamedTuple):
         weights /= np.sqrt(np.bincount(records, weights**2)).astype(np.float32)[records]
         return cls(hashes, Sparse(offsets_of(frequencies), records, weights), terms.count_of_records)
 
-    def candidates(self, terms: Terms, sums: NDArray[np.float32]) -> Pairs:
-        """Each new record with those that share the most. `sums` has a zero for each, before and after."""
+    def candidates(self, terms: Terms) -> Pairs:
+        """Each new record with those that share the most."""
         ranks = self.hashes.searchsorted(terms.hashes)[terms.places]
         is_known = ranks < len(self.hashes)
         is_known[is_known] = self.hashes[ranks[is_known]] == terms.hashes[terms.places[is_known]]
@@ -104,8 +104,8 @@ class TermIndex(NamedTuple):
             _weights(self.hashes[numbers], frequencies, self.size)[order],
         )
         best, scores = np.zeros((count, _WIDTH), np.int32), np.zeros((count, _WIDTH), np.float32)
-        rows, selves, touched = np.arange(count), np.full(count, -1), np.empty(_POSTINGS + 1, np.int32)
-        nominate(vectors, rows, selves, self.postings, _POSTINGS, sums, touched, best, scores)
+        rows, selves, sums = np.arange(count), np.full(count, -1), Sums.new(self.size, _POSTINGS)
+        nominate(vectors, rows, selves, self.postings, _POSTINGS, sums, best, scores)
         return Pairs(scores.nonzero()[0], best[scores > 0].astype(np.int64))
 
 

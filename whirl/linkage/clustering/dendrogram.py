@@ -14,6 +14,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
 from whirl.kernels.relational.graphs import CannotLink, Chains, line_up
 from whirl.linkage.clustering.constraints import Constraints
+from whirl.linkage.peers import scrambled
 from whirl.linkage.tables import Matches, Pairs, printed
 from whirl.support import runtime
 
@@ -118,25 +119,29 @@ def constrained_clustering(
     return cluster(evidence, count, exclusive).constrained(constraints.pairs, constraints.same)
 
 
-def cluster(matches: Matches, count: int, exclusive: Ints | None = None) -> Dendrogram:
+def cluster(
+    matches: Matches, count: int, exclusive: Ints | None = None, numbers: Ints | None = None
+) -> Dendrogram:
     """Each round merges all the groups that are each other's best. A group is known by one of its records.
 
     A pair with a probability of minus infinity never comes into one group. Nor do two records that have
-    a bit of `exclusive` in common.
+    a bit of `exclusive` in common. Given their `numbers` in a whole table, records group as they do there.
     """
     sizes, heights = np.ones(count, np.int64), np.ones(count)
     (pairs, probabilities), sources = matches, None if exclusive is None else exclusive.copy()
     ones, others, sums, seen = *pairs, probabilities, np.ones(len(probabilities))
     merges: list[tuple[Ints, Ints, Ints, Floats]] = []
     best, renamed = np.zeros(count, np.int64), np.arange(count)
+    lot_bits = 62 - int(1 / _GRAIN).bit_length()
     while len(ones):
         runtime.current().report("grouping")
         means = average_linkage(sums, seen, sizes[ones] * sizes[others])
         if sources is not None:
             means[sources[ones] & sources[others] != 0] = 0
-        # A scrambled position breaks ties, the same on every run.
-        scrambled = np.arange(len(means)) * 2654435761 % 2**32
-        ranks = np.where(means >= LEAST_MERGE, (means / _GRAIN).astype(np.int64) << 32 | scrambled, 0)
+        # Ties are broken at random, but the same on every run.
+        keys = ones << 32 | others if numbers is None else numbers[ones] << 32 | numbers[others]
+        lots = (scrambled(keys) >> np.uint64(64 - lot_bits)).view(np.int64)
+        ranks = np.where(means >= LEAST_MERGE, (means / _GRAIN).astype(np.int64) << lot_bits | lots, 0)
         best[ones] = best[others] = 0
         np.maximum.at(best, ones, ranks)
         np.maximum.at(best, others, ranks)

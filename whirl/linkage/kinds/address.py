@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import ClassVar
 
-import numpy as np
 import pyarrow as pa
 
 from whirl.columns.arrays import Ints
@@ -12,7 +11,7 @@ from whirl.kernels.strings.agreement import WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import MOST, SUGGESTED, Sample
 from whirl.linkage.kinds.patterns import LETTER, UNSPACED, bits_of, replaced
-from whirl.linkage.kinds.values import Normalized, Values
+from whirl.linkage.kinds.values import Normalized, Values, keys_of
 from whirl.linkage.kinds.words import WordKind
 
 _QUADRANTS = ("ne", "nw", "se", "sw")
@@ -36,7 +35,7 @@ class Place(WordKind):
         return re.sub(r"(?<=[^\W\d]{3})(strasse|str)\b", " st", super().folded(text))
 
     def blocking_keys(self, values: Values, is_broad: bool) -> list[Ints]:
-        return [np.arange(len(values))]
+        return [keys_of(values.texts)]
 
 
 class Address(Place):

@@ -15,7 +15,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
 from whirl.linkage.kinds.patterns import LETTER, SIGN, UNSPACED, holds, replaced
 from whirl.linkage.kinds.placeholders import is_placeholder
-from whirl.linkage.kinds.values import Normalized, ValuePairs, Values
+from whirl.linkage.kinds.values import Normalized, ValuePairs, Values, keys_of
 from whirl.similarity.folding import words_of
 
 # Fields of one role tell the same sort of thing. Those of "where" tend to agree together.
@@ -134,8 +134,8 @@ class Kind:
         return None
 
     def blocking_keys(self, values: Values, is_broad: bool) -> list[Ints]:
-        """Keys, from 0, that the values of one thing are likely to share. With few fields, be broad."""
-        return [np.arange(len(values))]
+        """Keys that the values of one thing are likely to share, in any table. With few fields, be broad."""
+        return [keys_of(values.texts)]
 
     def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
         """The pairs that qualify, by level id. The first level counts; with none, a pair is "different"."""
@@ -190,6 +190,5 @@ def null_where(texts: pa.Array, pattern: str, written: pa.Array | None = None) -
 
 
 def grid_cells(positions: NDArray[np.floating]) -> list[Ints]:
-    """Numbers that are less than a half apart share a cell of one of these two grids."""
-    cells = [np.floor(np.nan_to_num(positions) + shift).astype(np.int64) for shift in (0, 0.5)]
-    return [cell - cell.min(initial=0) for cell in cells]
+    """Numbers that are less than a half apart share a cell of one of these two grids. None is -1."""
+    return [np.floor(np.nan_to_num(positions) + shift).astype(np.int64) * 2 for shift in (0, 0.5)]

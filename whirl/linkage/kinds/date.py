@@ -14,7 +14,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.linkage.kinds.base import NAMED, PROVEN, SUGGESTED, Kind, Level, Sample, grid_cells
 from whirl.linkage.kinds.patterns import holds, numbers_in
-from whirl.linkage.kinds.values import Normalized, ValuePairs, Values
+from whirl.linkage.kinds.values import Normalized, ValuePairs, Values, keys_of
 
 _TIME = r"(?:,?[ T].*)?$"
 _YEAR_FIRST = rf"^(?P<a>\d{{4}})[-/.年] ?(?P<b>\d\d?)[-/.月] ?(?P<c>\d\d?)日?{_TIME}"
@@ -97,7 +97,7 @@ class Date(Kind):
 
     def blocking_keys(self, values: Values, is_broad: bool) -> list[Ints]:
         assert values.numbers is not None
-        return grid_cells(day_numbers(values.numbers) / _BLOCK_DAYS) if is_broad else [np.arange(len(values))]
+        return grid_cells(day_numbers(values.numbers) / _BLOCK_DAYS) if is_broad else [keys_of(values.texts)]
 
     def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
         (one, other), distance = pairs.numbers, pairs.edits.distance

@@ -12,7 +12,7 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, offsets_of, ranges
 from whirl.kernels.search.vectors import Lists
 from whirl.kernels.strings import agreement
-from whirl.kernels.strings.tokens import hash_pieces
+from whirl.kernels.strings.tokens import hash_pieces, number_pieces
 
 
 class Normalized(NamedTuple):
@@ -155,7 +155,19 @@ def spellings_of(texts: pa.Array) -> agreement.Spellings:
     return agreement.Spellings(offsets_of(is_last)[starts], mixed[is_last])
 
 
+def encoded(texts: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct texts, in order of appearance; and each text's place among them, or -1."""
+    given, codes = texts.drop_null() if texts.null_count else texts, np.full(len(texts), -1)
+    codes[arrow.validity(texts)], firsts = number_pieces(*arrow.bytes_of(given), len(given))
+    return given if len(firsts) == len(given) else given.take(arrow.from_numpy(firsts)), codes
+
+
 def hashes_of(texts: pa.Array) -> NDArray[np.uint64]:
     hashes = np.empty(len(texts), np.uint64)
     hash_pieces(*arrow.bytes_of(texts), hashes)
     return hashes
+
+
+def keys_of(texts: pa.Array) -> Ints:
+    """Numbers from 0, which are the same in any table."""
+    return (hashes_of(texts) >> np.uint64(1)).view(np.int64)

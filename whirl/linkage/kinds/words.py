@@ -17,7 +17,7 @@ from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import NAMED, Kind, Level, Sample
 from whirl.linkage.kinds.patterns import LETTER, UNSPACED, as_few, compiled, joined, replaced
 from whirl.linkage.kinds.scripts import in_syllables, romanized, without_lookalikes
-from whirl.linkage.kinds.values import Alignment, Normalized, ValuePairs, Values
+from whirl.linkage.kinds.values import Alignment, Normalized, ValuePairs, Values, keys_of
 from whirl.similarity.folding import normalise, separate
 from whirl.similarity.tfidf.terms import split_words
 
@@ -96,12 +96,12 @@ class WordKind(Kind):
 
     def blocking_keys(self, values: Values, is_broad: bool) -> list[Ints]:
         """The first word, and the first two."""
-        assert values.words is not None
-        offsets, words = values.words
-        firsts = words[offsets[:-1]].astype(np.int64)
-        if not is_broad or len(words) <= 2 * len(firsts):
+        assert values.words is not None and values.vocabulary is not None
+        (offsets, words), keys = values.words, keys_of(values.vocabulary)
+        firsts = keys[words[offsets[:-1]]]
+        if not is_broad:
             return [firsts]
-        return [firsts, firsts << 32 | words[np.minimum(offsets[:-1] + 1, offsets[1:] - 1)]]
+        return [firsts, firsts ^ keys[words[np.minimum(offsets[:-1] + 1, offsets[1:] - 1)]] >> 1]
 
     def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
         aligned = pairs.alignment

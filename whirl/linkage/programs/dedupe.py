@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
+from whirl.columns.arrays import group
 from whirl.errors import counted
 from whirl.jobs.programs import answers, call, fresh_names, labelled, positions, rule
 from whirl.jobs.tally import Tally
-from whirl.linkage.programs.scorer import ANSWER, PairScorer, cell
+from whirl.linkage.programs.scorer import PairScorer, cell
 from whirl.linkage.result import Matched, Reasons, Sides
 from whirl.linkage.schema.sources import cells_of
 
@@ -41,20 +42,25 @@ class DedupeProgram:
         """Run the rules, and put the groups and scores beside the table's rows."""
         scorer, table, database = self.scorer, self._table.table, self.scorer.database()
         body, rows = [scorer.row(0), scorer.row(1), *scorer.to_representative()], np.arange(len(table))
-        scoring = rule("Scored(i)", [_MEMBER, *body], "top all")
-        program = f"{self._rules(is_shown=False)}\n{scoring}\n?- {_MEMBER}.\n?- Scored(i)."
-        members, scored = answers(database, program)
-        order = np.empty(len(table), np.int64)
-        order[members.rows] = rows
-        groups, sizes, chosen = (column.take(arrow.from_numpy(order)) for column in members.columns)
-        self.groups, representatives = positions(groups), positions(chosen)
+        scoring = [
+            rule("Scored(i)", [_MEMBER, "i != j", *body], "top all"),
+            rule("Own(i)", [*body, "i = j"], "top all"),
+        ]
+        queries = [f"?- {head}." for head in (_MEMBER, "Scored(i)", "Own(i)")]
+        members, scored, own = answers(database, "\n".join([self._rules(is_shown=False), *scoring, *queries]))
+        # A row that has no link is in no answer, and is a group by itself.
+        labels, representatives = len(members.rows) + rows, rows.copy()
+        labels[members.rows], representatives[members.rows] = map(positions, members.columns[::2])
+        self.groups = group([labels], len(rows)).labels
         # The program has no row for a score of 0. A text that does not even resemble itself gets a blank.
-        scores = np.where(representatives != rows, 0.0, np.nan)
-        scores[scored.rows] = scored.scores
+        scores = np.full(len(rows), np.nan)
+        scores[own.rows] = own.scores
+        scores[representatives != rows], scores[scored.rows] = 0, scored.scores
         self.tally.add(scores[representatives != rows])
+        groups, sizes = map(arrow.from_numpy, (self.groups + 1, np.bincount(self.groups)[self.groups]))
         columns = [*table.columns, groups, sizes, cells_of(self._table, self._naming, representatives).array]
-        group, size, representative = range(table.num_columns, len(columns))
-        sides: list[Sides] = [(self._naming[0], representative), (group, ""), (size, "")]
+        number, size, representative = range(table.num_columns, len(columns))
+        sides: list[Sides] = [(self._naming[0], representative), (number, ""), (size, "")]
         reasons = Reasons(scorer.database, body, rows, representatives, scorer.unscored)
         notices = scorer.warnings(database, self.groups, scores)
         return Matched(
@@ -71,19 +77,12 @@ class DedupeProgram:
         return headline
 
     def _rules(self, is_shown: bool) -> str:
-        """They define `Member`. A link to a first copy joins the same groups as one to a later copy."""
+        """They define `Member`. Unless they are shown, they pass over the rows that have no link."""
         scorer, one = self.scorer, self.scorer.sides[0]
-        first = f"{call('First', ['j: min(i)', *one.variables(scorer.columns(0))])} ?- {scorer.row(0)}"
-        firsts = [f"{first}."]
-        if scorer.has_labels:
-            answered = [f"Answered(i) ?- {ANSWER}(i, _, _).", f"Answered(j) ?- {ANSWER}(_, j, _)."]
-            firsts = [*answered, f"{first} ∧ not Answered(i)."]
         spelling = f"Spelling(root, name: {cell(one, self._naming)}, j: min(i), uses: count())"
         return "\n".join(
             [
-                "# Rows are compared with the first of each set of copies, so that n copies take n links.",
-                *firsts,
-                "Link(i, i) ?- Table(@row: i).",
+                *(["Link(i, i) ?- Table(@row: i)."] if is_shown else []),
                 *scorer.links(is_shown),
                 "",
                 "# Groups are numbered as they appear. Each is represented by its commonest text.",
@@ -91,7 +90,7 @@ class DedupeProgram:
                 "Size(root, size: count()) ?- Grouped(_, root).",
                 rule(spelling, ["Grouped(i, root)", one.literal("Table", self._naming)]),
                 "Chosen(root, j) ?- Spelling(root, name, j, uses) "
-                "top 1 per root by if(missing(name), 0, uses).",
+                "top 1 per root by if(missing(name), 0, uses), j asc.",
                 f"{_MEMBER} ?- Grouped(i, root) ∧ Size(@row: group, root, size) ∧ Chosen(root, j).",
             ]
         )

@@ -97,8 +97,13 @@ class FormulaScorer(PairScorer):
         firsts = call("First", ["j", *self.sides[1].variables(self.columns(1))])
         rows = [self.row(0), firsts, "j < i", *self.equalities()]
         body = [*rows, f"{first} >= {least}", *further]
+        head = call("First", ["j: min(i)", *self.sides[0].variables(self.columns(0))])
+        copies = [
+            "# Rows are compared with the first of each set of copies, so that n copies take n links.",
+            f"{head} ?- {self.row(0)}.",
+        ]
         if list(self.weights.values()) == [None] and not further:
-            return [rule("Link(i, j)", body)]
+            return [*copies, rule("Link(i, j)", body)]
         cells = list(map(self._cells, self.weights))
         if self.weights[self._first] is None:
             filled = f"{self._similar(self._first)} > 0"
@@ -110,6 +115,7 @@ class FormulaScorer(PairScorer):
             tests = [f"{first} >= {least}", *further, *self.equalities()]
             matches = spanning_rules(self, [pairing.left for pairing in self.weights], tests, cut)
         return [
+            *copies,
             *matches,
             "# Identical rows match, even if blanks hold their score down.",
             rule(

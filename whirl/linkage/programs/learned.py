@@ -106,15 +106,8 @@ class LearnedScorer(PairScorer):
         return [f"{self._record(0)}\n      ~[{', '.join(options)}]\n      {self._record(1)}"]
 
     def links(self, is_shown: bool) -> list[str]:
-        partners = ["Partner(j) ?- First(j: j)."]
-        if self.has_labels:
-            partners.append("Partner(j) ?- Answered(j).")
-        if self.schema.unique and (source := self.schema.source) is not None:
-            row, name = self.sides[1].literal("Table", [source]), self.sides[1].variable(source)
-            partners.append(f"Partner(j) ?- {row} ∧ {_UNIQUE}(name) ∧ name = text({name}).")
-        body = [self.row(0), self.row(1), "Partner(j)", "j < i", *self.equalities()]
+        body = [self.row(0), self.row(1), "j < i", *self.equalities()]
         return [
-            *partners,
             "# In one table, ~[learned] is the score at which two rows' groups merge, so links don't chain.",
             rule(
                 "Link(i, j)", [*body, f"{self.similarities()[0]} >= {self.settings.threshold}"], "top 1 per i"

@@ -48,7 +48,7 @@ class PairScorer(ABC):
 
     @abstractmethod
     def links(self, is_shown: bool) -> list[str]:
-        """Rules for `Link(i, j)`, whose components are the groups. `First` has each row but later copies.
+        """Rules for `Link(i, j)`, whose components are the groups.
 
         Those that are shown are the plainest, and the others the fastest.
         """

@@ -135,7 +135,7 @@ class Profile:
 
     def _normalized(self, kind: Kind) -> pa.Array:
         read = Normalizer(kind.adapted(self.sample, self.sample), self.sample.texts[:0])
-        texts, places, _ = read(Column(Sample(self.column.texts, _SAMPLE).texts))
+        texts, places, _ = read(Sample(self.column.texts, _SAMPLE).texts)
         return texts.take(arrow.from_numpy(places[places >= 0])).drop_null()
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from whirl.columns.arrays import Floats, Ints
 from whirl.linkage.comparison import FOUND_ELSEWHERE, Comparisons
 from whirl.linkage.kinds.base import BLANK
+from whirl.linkage.peers import Peers
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.context import NATS, Context, context_of
 from whirl.linkage.scoring.network import Inputs, Values
@@ -31,13 +32,14 @@ class Frequencies:
     def of(cls, records: Records, weights: Floats | None = None) -> "Frequencies":
         """With `weights`, a record counts for so much."""
         sides = [slice(records.probes), slice(records.targets.start, None)][: 1 + records.link_only]
-        counts = [np.zeros((len(sides), len(field.values) + 1), np.float32) for field in records.fields]
-        for field, own in zip(records.fields, counts, strict=True):
-            for row, side in zip(own, sides[:: -1 if records.probing == 1 else 1], strict=True):
-                row[:-1] = np.bincount(
-                    field.codes[side] + 1, None if weights is None else weights[side], len(row)
-                )[1:]
-        return cls(counts)
+
+        def counts_of(place: int, peers: Peers) -> Values:
+            found = np.zeros((len(sides), len(records.fields[place].values) + 1), np.float32)
+            for row, side in zip(found, sides[:: -1 if records.probing == 1 else 1], strict=True):
+                row[:-1] = records.counts(place, side, weights, peers)
+            return found
+
+        return cls(list(records.peers.map(counts_of, range(len(records.fields)))))
 
     def with_new(self, new: "Frequencies", values: list[Ints]) -> "Frequencies":
         """For a batch, whose values have these places here, or -1.
@@ -98,7 +100,7 @@ class Features:
             [(self.context.implied[:, :, at, None] * agrees).max(1) for at in range(len(fields))]
         )
         parts = [
-            own.measures,
+            measures := own.measured(),
             np.array(of_levels),
             odds[None].repeat(len(fields), 0),
             implied,
@@ -112,7 +114,7 @@ class Features:
             )
             parts.append(np.array(list(later), np.float32))
         # Beside a blank, a field speaks only if its words stand in another field.
-        is_active = (own.levels != BLANK) | (own.measures[:, FOUND_ELSEWHERE] > 0.3)
+        is_active = (own.levels != BLANK) | (measures[:, FOUND_ELSEWHERE] > 0.3)
         competition = np.zeros((0, len(own)), np.float32) if rivals is None else rivals.at(places)
         return Inputs(
             np.concatenate(parts, 1, dtype=np.float32),

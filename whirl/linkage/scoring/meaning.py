@@ -13,7 +13,7 @@ from whirl.columns.arrays import Floats, Ints, group, ranges
 from whirl.columns.column import Column
 from whirl.columns.memo import Memo
 from whirl.errors import WhirlError, quoted
-from whirl.linkage.comparison import MEASURES, Comparisons
+from whirl.linkage.comparison import COSINE, Comparisons
 from whirl.linkage.records import Field, Records
 from whirl.linkage.scoring.model import Embedder, Model
 from whirl.linkage.scoring.rivals import Ranks
@@ -71,7 +71,7 @@ class Meanings:
             expected = sums / totals.clip(1e-300)
             shifts = _OVER_RIVALS * (likeness - expected) + _OVER_USUAL * (expected - usual)
         if len(records.fields) == 1:
-            terms = comparisons.measures[self.field, MEASURES.index("cosine")]
+            terms = comparisons.measured(COSINE)[self.field]
             lead = np.minimum(*Ranks(pairs, len(records), cosines.astype(np.float32), 0).leads())
             alone = _ALONE[0] + _ALONE[1] * cosines + _ALONE[2] * lead
             is_clear = (terms < _SILENT_TERMS) & (alone > _LEAST_ALONE)

@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from whirl.kernels.jit.simd import TILE
+from whirl.kernels.network import Layer, Layers, forward
+
 Values = NDArray[np.float32]
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
-# The sum of the fields' codes, and the log-odds, are scaled by this before they are read again.
-DAMPING = 0.25
 
 
 class Inputs(NamedTuple):
@@ -52,32 +53,47 @@ class Network:
     def __init__(self, weights: Mapping[str, Values]) -> None:
         self._weights = weights
 
-    def _layer(self, name: str, values: Values, more: Values | None = None) -> Values:
-        found: Values = self._weights[f"{name}.weight"] @ values
-        found += self._weights[f"{name}.bias"][:, None] + (0 if more is None else more)
-        return found
-
     def of_fields(self, fields: Values) -> Values:
         """A row for each row of `fields`. The classifier of unrelated fields has no other layers."""
-        return self._layer("field_2", relu(self._layer("field_1", fields.T))).T
+        return self._twice("field", fields)
 
     def __call__(self, inputs: Inputs) -> LogOdds:
-        layer = self._layer
-        of_fields = self.of_fields(inputs.fields)[..., None]
-        codes = relu(layer("code_2", relu(layer("code_1", inputs.pairs, of_fields))))
-        codes *= inputs.active[:, None]
-        pool = relu(layer("pool", np.concatenate([codes.sum(0) * np.float32(DAMPING), codes.max(0)])))
-        shares = layer("share_2", relu(layer("share_1", codes, layer("context", pool))))[:, 0] * inputs.active
-        start = layer("start_2", relu(layer("start_1", inputs.table[:, None])))[0].repeat(shares.shape[1])
-        if not len(inputs.rivals):
-            return LogOdds(shares, start, np.zeros_like(start))
-        seen = np.concatenate([inputs.rivals, pool, [(shares.sum(0) + start) * np.float32(DAMPING)]])
-        hidden = relu(layer("rivals_1", seen, layer("rivals_table", inputs.table[:, None])))
-        return LogOdds(shares, start, layer("rivals_3", relu(layer("rivals_2", hidden)))[0])
+        names = [name if f"{name}.bias" in self._weights else "pool" for name in Layers._fields]
+        layers, count = Layers(*map(self._layer, names)), inputs.active.shape[1]
+        biases = {"code_1": self.of_fields(inputs.fields)}
+        if len(inputs.rivals):
+            biases["rivals_1"] = self._once("rivals_table", inputs.table)
+        for name, more in biases.items():
+            weights, bias = self._layer(name)
+            layers = layers._replace(**{name: Layer(weights, np.ascontiguousarray(bias + more))})
+        start = self._twice("start", inputs.table)
+        found = LogOdds(
+            np.empty(inputs.active.shape, np.float32), start.repeat(count), np.zeros(count, np.float32)
+        )
+        widest = max(max(layer.weights.shape) for layer in layers)
+        room = np.zeros((5 + len(inputs.pairs), widest * TILE), np.float32)
+        pairs, rivals = np.ascontiguousarray(inputs.pairs), np.ascontiguousarray(inputs.rivals)
+        forward(
+            layers,
+            pairs,
+            np.ascontiguousarray(inputs.active),
+            rivals,
+            float(start[0]),
+            room,
+            found.shares,
+            found.competition,
+        )
+        return found
 
+    def _layer(self, name: str) -> Layer:
+        return Layer(self._weights[f"{name}.weight"], self._weights[f"{name}.bias"])
 
-def relu(values: Values) -> Values:
-    return np.maximum(values, 0, out=values)
+    def _once(self, name: str, values: Values) -> Values:
+        weights, bias = self._layer(name)
+        return np.asarray((values[..., None, :] * weights).sum(-1) + bias)
+
+    def _twice(self, name: str, values: Values) -> Values:
+        return self._once(f"{name}_2", self._once(f"{name}_1", values).clip(0))
 
 
 def networks(path: Path = WEIGHTS_FILE) -> list[Network]:

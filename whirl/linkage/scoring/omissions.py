@@ -8,6 +8,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
+from whirl.linkage.records import Records
 from whirl.linkage.tables import Pairs
 
 # How many pairs it takes to outweigh what is usual for a word.
@@ -31,14 +32,18 @@ class Omissions:
     usually_matches: float
 
     @classmethod
-    def learned(cls, words: scipy.sparse.csr_array, pairs: Pairs, probabilities: Floats) -> Self:
-        step = len(probabilities) // _MOST_PAIRS + 1
-        one, other = (words[side[::step]] for side in pairs)
-        lost, probabilities = abs(one - other), probabilities[::step]
-        in_matches, kept = probabilities @ lost, probabilities @ one.multiply(other)
-        count = in_matches.sum()
-        usually = (count + 1) / (count + kept.sum() + 3), (count + 1) / (lost.nnz + 3)
-        return cls(words, 1 / step, in_matches, (1 - probabilities) @ lost, kept, *usually)
+    def learned(cls, records: Records, place: int, pairs: Pairs, probabilities: Floats) -> Self:
+        """The probabilities are `summable`."""
+        words, peers = records.fields[place].word_matrix(), records.peers
+        step = peers.sum(len(probabilities)) // _MOST_PAIRS + 1
+        is_drawn = np.add(*map(records.in_whole, pairs)) % step == 0
+        one, other = (words[side] for side in pairs.take(is_drawn))
+        lost, drawn = abs(one - other), probabilities[is_drawn]
+        counts = np.column_stack([drawn @ lost, (1 - drawn) @ lost, drawn @ one.multiply(other)])
+        in_matches, in_others, kept = peers.sum(counts.sum(0))
+        usually = (in_matches + 1) / (in_matches + kept + 3), (in_matches + 1) / (in_matches + in_others + 3)
+        in_matches, in_others, kept = np.ascontiguousarray(peers.totals(records.words, counts).T)
+        return cls(words, 1 / step, in_matches, in_others, kept, *usually)
 
     def for_others(self, words: scipy.sparse.csr_array, numbers: Ints) -> Self:
         """For other records, whose words have these `numbers` here, or -1. Their pairs taught nothing."""

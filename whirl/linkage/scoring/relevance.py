@@ -15,7 +15,7 @@ from whirl.linkage.kinds.base import EQUAL
 from whirl.linkage.records import Field, Records
 from whirl.linkage.scoring.context import context_of, is_named_as_aside
 from whirl.linkage.scoring.network import WEIGHTS_FILE, Network, Values, networks_in
-from whirl.linkage.scoring.statistics import AGREES, Survey, counts_of, survey_of, usual_shares
+from whirl.linkage.scoring.statistics import AGREES, Survey, counts_of, samples_of, survey_of, usual_shares
 
 # A field that is wrongly kept does less harm than one that is wrongly dropped.
 _SURE = 0.8
@@ -58,7 +58,7 @@ def relevance_features(records: Records) -> Values:
 
 
 def _survey(records: Records) -> Survey:
-    return survey_of(Comparer(records), Blocker(records).sample(_PROBES))
+    return survey_of(Comparer(records), samples_of(records, Blocker(records).sample(_PROBES)))
 
 
 def _features(records: Records, survey: Survey) -> Values:

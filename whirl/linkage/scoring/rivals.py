@@ -11,7 +11,8 @@ from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.search.blocking import share_neighbours
 from whirl.linkage.blocking.candidates import sparse_of
 from whirl.linkage.clustering.dendrogram import cluster
-from whirl.linkage.comparison import MEASURES, Comparisons
+from whirl.linkage.comparison import COSINE, Comparisons
+from whirl.linkage.peers import summable
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.network import Values
 from whirl.linkage.tables import Matches, Pairs
@@ -48,20 +49,23 @@ class Rivals:
     """`crowding` has, for each target of a join, the log-odds of the nearest other target."""
 
     def __init__(self, records: Records, comparisons: Comparisons, logs: Values, crowding: Values) -> None:
-        self._records, self._pairs, count = records, comparisons.pairs, len(records)
-        self._logs, self._crowding = logs.clip(-SURE, SURE), crowding.clip(-SURE, SURE)
-        self.probabilities: Floats = expit(logs.astype(np.float64))
-        self.partners = sum(np.bincount(side, self.probabilities, count) for side in self._pairs) + np.zeros(
-            count
-        )
+        # In a large table, most records are in no pair.
+        places, self._pairs = comparisons.pairs.compact(len(records))
+        self._records, count = records, len(places)
+        self._logs, self._crowding = logs.clip(-SURE, SURE), crowding[places].clip(-SURE, SURE)
+        self.probabilities: Floats = summable(expit(logs.astype(np.float64)))
+        self._partners = np.add(*(np.bincount(side, self.probabilities, count) for side in self._pairs))
+        self.partners = np.zeros(len(records))
+        self.partners[places] = self._partners
         self._ranks = Ranks(self._pairs, count, logs.clip(-SURE), -SURE)
-        cosines = comparisons.measures[:, MEASURES.index("cosine")]
-        self._by_field = [Ranks(self._pairs, count, own.astype(np.float32), 0) for own in cosines]
+        self._by_field = [Ranks(self._pairs, count, own, 0) for own in comparisons.measured(COSINE)]
         if not records.link_only:
-            (pairs, likely) = Matches(self._pairs, self.probabilities).take(self.probabilities > 0.05)
+            matches = Matches(self._pairs, self.probabilities)
+            pairs, likely = matches.take(self.probabilities > 0.05)
             links = scipy.sparse.csr_array((likely.astype(np.float32), pairs), (count, count))
             self._links = sparse_of((links + links.T).sorted_indices())
-            self._dendrogram = cluster(Matches(self._pairs, self.probabilities), count, records.exclusive)
+            exclusive = None if records.exclusive is None else records.exclusive[places]
+            self._dendrogram = cluster(matches, count, exclusive, records.in_whole(places))
             groups = self._dendrogram.groups(0.5)
             self._sizes = np.bincount(groups)[groups]
 
@@ -70,7 +74,7 @@ class Rivals:
 
     def at(self, places: Ints | slice) -> Values:
         pairs, logs, own = self._pairs.take(places), self._logs[places], self.probabilities[places]
-        rivals = [(self.partners[side] - own).clip(0) for side in pairs]
+        rivals = [(self._partners[side] - own).clip(0) for side in pairs]
         leads = self._by_side([np.arcsinh(lead) / 3 for lead in self._ranks.leads(places)])
         found = [logs / SURE, own, *leads, *self._by_side([np.log1p(each) for each in rivals])]
         crowding, shared = np.zeros((2, len(logs))), np.zeros((8, len(logs)))

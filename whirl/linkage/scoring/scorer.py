@@ -1,6 +1,6 @@
 """Scores candidates in passes. The first drops the hopeless ones; each later one learns from the last."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +9,9 @@ import scipy.sparse
 from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints, best_first, find, rank_in_run, sort_order
+from whirl.linkage.blocking.candidates import Candidates
 from whirl.linkage.comparison import PAIRS_PER_TASK, Comparer, Comparisons
+from whirl.linkage.peers import summable
 from whirl.linkage.scoring.context import context_of
 from whirl.linkage.scoring.features import Estimates, Features, Frequencies
 from whirl.linkage.scoring.network import Inputs, LogOdds, Network, Values
@@ -18,7 +20,6 @@ from whirl.linkage.scoring.rivals import Ranks, Rivals
 from whirl.linkage.scoring.statistics import Round, against_decoys, round_of
 from whirl.linkage.tables import Pairs, distinct_keys
 from whirl.support import runtime
-from whirl.support.blas import one_blas_thread
 from whirl.support.runtime import parallel_map
 
 # The first pass keeps the pairs with log-odds above this.
@@ -28,6 +29,9 @@ _BEST_FEW, _LONG_SHOT = 2, -11
 _FRIENDS = 8
 # The log-odds of a record's best pair, if it has none.
 _NO_PAIR = -20
+# The records are in no order, so the first are a sample.
+_PILOT = 20_000
+_BANDS, _WORTH_A_BAND, _FEW_MATCHES = 10, 0.001, 100
 
 
 class Screened(NamedTuple):
@@ -40,6 +44,8 @@ class Screened(NamedTuple):
 
     @classmethod
     def stacked(cls, parts: Sequence["Screened"]) -> "Screened":
+        if len(parts) == 1:
+            return parts[0]
         kept, terms, rejected, logs = map(list, zip(*parts, strict=True))
         return cls(
             Comparisons.stacked(kept),
@@ -60,17 +66,40 @@ class Screen(NamedTuple):
     features: Features
     network: Network
 
-    def __call__(self, pairs: Pairs, least: float = _HOPELESS, stage: str | None = None) -> Screened:
-        work, count = partial(self._screened, least=least), len(pairs.ones)
-        if len(parts := runtime.slices(count, PAIRS_PER_TASK)) <= 1:
-            return work(pairs)
-        found = [work(pairs.take(slice(0)))]  # loads the kernels on this thread
-        with one_blas_thread():
-            for part, screened in zip(parts, parallel_map(work, [*map(pairs.take, parts)]), strict=True):
+    def __call__(self, pairs: Pairs, least: float = _HOPELESS) -> Screened:
+        return Screened.stacked(list(self._in_parts(pairs, least)))
+
+    def while_it_pays(self, candidates: Candidates) -> Screened:
+        """Most candidates of a large table share too little to be matches.
+
+        So after a pilot sample they are taken in bands of falling overlap, until one yields next to none.
+        """
+        records, (pairs, overlaps) = self.comparer.records, candidates
+        is_pilot = (records.in_whole(pairs.ones) < _PILOT) | records.link_only
+        bounds = np.sort(records.peers.joined(overlaps[is_pilot]))
+        bounds = bounds[np.arange(1, _BANDS) * len(bounds) // _BANDS] if len(bounds) else bounds
+        bands, found = np.where(is_pilot, 0, _BANDS - bounds.searchsorted(overlaps)), list[Screened]()
+        sizes, done, matches = records.peers.sum(np.bincount(bands, minlength=1 + _BANDS)), 0, 0.0
+        for band, size in enumerate(sizes):
+            more = 0.0
+            for screened in self._in_parts(pairs.take(bands == band), _HOPELESS):
                 found.append(screened)
-                if stage:
-                    runtime.current().report(stage, part.stop, count)
+                more += summable(expit(screened.terms.total.astype(np.float64))).sum()
+                done += len(screened.kept) + len(screened.logs)
+                runtime.current().report("comparing", done, len(bands))
+            matches += (more := records.peers.sum(more))
+            # Ties may leave a band with less than its share of the pairs.
+            if band and more < _WORTH_A_BAND * (matches + _FEW_MATCHES) * size * _BANDS / sizes.sum():
+                break
         return Screened.stacked(found)
+
+    def _in_parts(self, pairs: Pairs, least: float) -> Iterator[Screened]:
+        work = partial(self._screened, least=least)
+        if len(parts := runtime.slices(len(pairs.ones), PAIRS_PER_TASK)) <= 1:
+            yield work(pairs)
+            return
+        work(pairs.take(slice(0)))  # loads the kernels on this thread
+        yield from parallel_map(work, [*map(pairs.take, parts)])
 
     def _screened(self, pairs: Pairs, least: float) -> Screened:
         comparisons = self.comparer.compare(pairs, with_measures=True)
@@ -100,9 +129,13 @@ class Passes:
         crowding, (pairs, logs) = np.full(len(records), _NO_PAIR, np.float32), screen(neighbours).all_pairs()
         np.maximum.at(crowding, pairs.ones, logs)
         pairs, logs = screened.all_pairs()
-        ranks = Ranks(pairs, len(records), logs, _NO_PAIR)
-        decoys = crowding[records.targets.start :] if records.link_only else ranks.second
-        return cls(screen, screened, crowding, against_decoys(ranks.best[: records.probes], decoys))
+        if records.link_only:
+            best = Ranks(pairs, len(records), logs, _NO_PAIR).best[: records.probes]
+            return cls(screen, screened, crowding, against_decoys(best, crowding[records.targets.start :]))
+        (ones, others), count = map(records.in_whole, pairs), min(records.total, _PILOT)
+        ones, others, logs = (records.peers.joined(each[ones < count]) for each in (ones, others, logs))
+        ranks = Ranks(Pairs(ones, others.clip(max=count)), count + 1, logs, _NO_PAIR)
+        return cls(screen, screened, crowding, against_decoys(ranks.best[:count], ranks.second[:count]))
 
     def add_friends(self) -> None:
         """In one table, the pairs that a third record would join. Those that disagree keep it from that."""
@@ -110,7 +143,8 @@ class Passes:
         near = _friends_of_friends(kept.pairs, terms.total, count)
         known = find(near, self.screened.all_pairs()[0].keys(count))
         new = Pairs.of(np.delete(near, known[known >= 0]), count)
-        self.screened = Screened.stacked([self.screened, self.screen(new)])
+        if len(new.ones):
+            self.screened = Screened.stacked([self.screened, self.screen(new)])
 
     def add_long_shots(self) -> None:
         """In a join, the best of the rejected pairs of each record that has kept too few."""
@@ -133,11 +167,11 @@ class Passes:
         records, (kept, terms, _, _) = self._records, self.screened
         rivals = Rivals(records, kept, terms.total, self.crowding)
         if not isinstance(given, Estimates):
-            probabilities, shares = rivals.probabilities, 1 / (1 + rivals.partners * (not records.link_only))
+            probabilities = rivals.probabilities
+            shares = summable(1 / (1 + rivals.partners * (not records.link_only)))
             omissions = {
-                place: Omissions.learned(field.word_matrix(), kept.pairs, probabilities)
-                for place, field in enumerate(records.fields)
-                if place in self.screen.comparer.vectors
+                place: Omissions.learned(records, place, kept.pairs, probabilities)
+                for place in self.screen.comparer.vectors
             }
             if given is None:
                 without = expit((terms.total - terms.shares).astype(np.float64))
@@ -155,20 +189,18 @@ class Passes:
         if len(parts) <= 1:
             found = [network(inputs(slice(None)))]
         else:
-            inputs(slice(0))  # loads the kernels on this thread
-            with one_blas_thread():
-                found = list(runtime.current().map(lambda part: network(inputs(part)), parts))
+            network(inputs(slice(0)))  # loads the kernels on this thread
+            found = list(runtime.current().map(lambda part: network(inputs(part)), parts))
         self.screened = self.screened._replace(terms=LogOdds.stacked(found))
 
 
 def _friends_of_friends(pairs: Pairs, logs: Values, count: int) -> Ints:
-    probabilities = expit(logs[logs > -1].astype(np.float64))
-    ones, others = Pairs.stacked([pairs.take(logs > -1), Pairs(*pairs[::-1]).take(logs > -1)])
-    order = sort_order([ones, best_first(np.tile(probabilities, 2)), others])
+    places, likely = pairs.take(logs > -1).compact(count)
+    ones, others = Pairs.stacked([likely, Pairs(*likely[::-1])])
+    order = sort_order([ones, best_first(np.tile(expit(logs[logs > -1].astype(np.float64)), 2)), others])
     order = order[rank_in_run(ones[order]) < _FRIENDS]
     friends = scipy.sparse.csr_array(
-        (np.ones(len(order), np.float32), (ones[order], others[order])), (count, count)
+        (np.ones(len(order), np.float32), (ones[order], others[order])), (len(places), len(places))
     )
     found = (friends @ friends + friends.T @ friends).tocoo()
-    near = Pairs(found.row.astype(np.int64), found.col.astype(np.int64))
-    return distinct_keys(near.keys(count)[found.row != found.col])
+    return distinct_keys(Pairs(places[found.row], places[found.col]).keys(count)[found.row != found.col])

@@ -55,7 +55,8 @@ class Scores:
         )
         now, then = (own > 0 for own in ((logs, logs) if before is None else (logs[: len(before)], before)))
         comparisons = Comparisons.stacked([kept.without_measures(), rejected])
-        overturned = (now != then).sum() / max((now | then).sum(), 1)
+        peers = passes.screen.comparer.records.peers
+        overturned = peers.sum(int((now != then).sum())) / max(peers.sum(int((now | then).sum())), 1)
         return cls(
             passes.screen, comparisons, np.append(logs + shifts, low), terms, shifts, meanings, overturned
         )

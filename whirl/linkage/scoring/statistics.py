@@ -1,13 +1,17 @@
 """What a table shows of its fields, without labels. It holds for similar rows too, so it is saved."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whirl.columns import arrow
 from whirl.columns.arrays import Floats, offsets_of, sort_order
 from whirl.linkage.comparison import Comparer, Comparisons, Levels
 from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL, Kind
+from whirl.linkage.kinds.values import Directory
+from whirl.linkage.peers import Peers, summable
 from whirl.linkage.records import Field, Records
 from whirl.linkage.tables import Pairs
 
@@ -50,21 +54,24 @@ class Round(NamedTuple):
     decoys: Floats
 
 
-def survey_of(comparer: Comparer, candidates: Pairs) -> Survey:
-    records, draw = comparer.records, np.random.default_rng(0)
-    fields, targets = records.fields, records.targets
-    size = min(_RANDOM_PAIRS, records.probes * len(targets))
-    ones, others = (draw.integers(max(count, 1), size=size) for count in (records.probes, len(targets)))
-    samples = [Pairs(ones, targets.start + others), *(_equal_in(field, records) for field in fields)]
-    samples = [pairs.take(pairs.ones != pairs.others) for pairs in samples]
-    samples.append(candidates.take(slice(None, None, len(candidates.ones) // _CANDIDATES + 1)))
-    compared = comparer.compare(Pairs.stacked(samples))
-    ends, trust = (
-        offsets_of(np.array([len(pairs.ones) for pairs in samples])),
-        len(records) / (len(records) + 50),
-    )
+def samples_of(records: Records, candidates: Pairs) -> list[Pairs]:
+    """What a survey compares: random pairs, for each field some that are equal in it, and some candidates."""
+    peers, draw = records.peers, np.random.default_rng(0)
+    probes, targets = peers.sum(records.probes), peers.sum(len(records.targets))
+    size = min(_RANDOM_PAIRS, probes * targets)
+    ones, others = (draw.integers(max(count, 1), size=size) for count in (probes, targets))
+    equal = peers.map(partial(_equal_in, records), range(len(records.fields)))
+    samples = [Pairs(ones, records.targets.start + others), *equal]
+    some = Pairs(*(peers.spaced(side, _CANDIDATES) for side in candidates))
+    return [*(pairs.take(pairs.ones != pairs.others) for pairs in samples), some]
+
+
+def survey_of(comparer: Comparer, samples: list[Pairs]) -> Survey:
+    records, compared = comparer.records, comparer.compare(Pairs.stacked(samples))
+    fields, ends = records.fields, offsets_of(np.array([len(pairs.ones) for pairs in samples]))
+    trust = records.total / (records.total + 50)
     u = [
-        trust * _shares(levels[: ends[1]], None, usual_shares(field.kind)[1], 1)
+        trust * _shares(_counts(field, levels[: ends[1]]), usual_shares(field.kind)[1], 1)
         + (1 - trust) * usual_shares(field.kind)[1]
         for field, levels in zip(fields, compared.levels, strict=True)
     ]
@@ -79,7 +86,7 @@ def survey_of(comparer: Comparer, candidates: Pairs) -> Survey:
     # That a pair is no coincidence, by each field's others.
     votes = 1 / (1 + np.exp((np.log(records.size) + 2 - (surprises.sum(0) - surprises)).clip(-30, 30))) ** 2
     m = [
-        _shares(levels, own, usual_shares(field.kind)[0])
+        _shares(_counts(field, levels, own), usual_shares(field.kind)[0])
         for field, levels, own in zip(fields, alike.levels, votes, strict=True)
     ]
     implied = [
@@ -89,7 +96,7 @@ def survey_of(comparer: Comparer, candidates: Pairs) -> Survey:
     return Survey(
         [np.array(both) for both in zip(u, m, strict=True)],
         (votes * (alike.levels != BLANK)).sum(1),
-        np.array([_described(field, records) for field in fields]),
+        np.array([*records.peers.map(partial(_described, records), range(len(fields)))]),
         np.stack(implied, 1),
     )
 
@@ -103,31 +110,23 @@ def round_of(
     decoys: Floats,
 ) -> Round:
     """Each record has so many `partners`. `without` has, for each field, the others' probabilities."""
-    pairs = comparisons.pairs
+    pairs, peers = comparisons.pairs, records.peers
     # A large group has very many pairs, and would otherwise speak for the whole table.
     weights = 1 / np.maximum(partners[pairs.ones], partners[pairs.others]).clip(1)
     # Many doubtful pairs would otherwise teach that a match is what they are.
-    votes = probabilities**2 * weights
+    votes, against = summable(probabilities**2 * weights), summable(1 - probabilities)
     levels, support = [], []
-    for field, own, rest in zip(records.fields, comparisons.levels, without**2 * weights, strict=True):
-        (m, u), is_given = usual_shares(field.kind), own != BLANK
-        levels.append(
-            np.array([_shares(own, votes, m), _shares(own, rest, m), _shares(own, 1 - probabilities, u)])
-        )
-        support.append([votes @ is_given, rest @ is_given])
-    sides = [partners[: records.probes], partners[records.targets.start :]][
-        :: -1 if records.probing == 1 else 1
-    ]
-    found = [
-        figure
-        for side in sides
-        for figure in (
-            (side.clip(max=1).sum() + 1) / (len(side) + 2),
-            (side.sum() + 1) / (side.clip(max=1).sum() + 1),
-        )
-    ]
-    doubt = (probabilities @ (1 - probabilities) + 0.5) / (probabilities.sum() + 2)
-    return Round(levels, np.array(support), np.array([*found, doubt]), decoys)
+    for field, own, rest in zip(records.fields, comparisons.levels, without, strict=True):
+        (m, u), all_votes = usual_shares(field.kind), (votes, summable(rest**2 * weights), against)
+        counts = peers.sum(np.array([_counts(field, own, each) for each in all_votes]))
+        levels.append(np.array(list(map(_shares, counts, (m, m, u)))))
+        support.append(counts[:2].sum(1))
+    sides, found = [partners[: records.probes], partners[records.targets.start :]], []
+    for side in map(summable, sides[:: -1 if records.probing == 1 else 1]):
+        count, matched, links = peers.sum(np.array([len(side), side.clip(max=1).sum(), side.sum()]))
+        found += [(matched + 1) / (count + 2), (links + 1) / (matched + 1)]
+    doubtful, matches = peers.sum(summable(np.array([probabilities * against, probabilities])).sum(1))
+    return Round(levels, np.array(support), np.array([*found, (doubtful + 0.5) / (matches + 2)]), decoys)
 
 
 def against_decoys(best: NDArray[np.float32], decoys: NDArray[np.float32]) -> Floats:
@@ -171,26 +170,37 @@ def surprisal(kind: Kind, u: Floats) -> Floats:
     return found
 
 
-def _shares(
-    levels: NDArray[np.int8], votes: Floats | None, usual: Floats, strength: float = _USUAL_PAIRS
-) -> Floats:
+def _counts(field: Field, levels: NDArray[np.int8], votes: Floats | None = None) -> Floats:
     """Of the pairs that are not blank."""
-    counts = np.bincount(levels, votes, len(usual)) + strength * usual
+    counts = np.bincount(levels, votes, len(field.kind.all_levels)).astype(np.float64)
     counts[BLANK] = 0
-    found: Floats = counts / counts.sum()
-    return found
+    return counts
 
 
-def _equal_in(field: Field, records: Records) -> Pairs:
+def _shares(counts: Floats, usual: Floats, strength: float = _USUAL_PAIRS) -> Floats:
+    found = counts + strength * usual
+    found[BLANK] = 0
+    return np.asarray(found / found.sum())
+
+
+def _equal_in(records: Records, place: int, peers: Peers) -> Pairs:
     """Random pairs. The records are in no order, so the first will do."""
-    first, ones = records.targets.start, np.arange(min(records.probes, 50 * _EQUAL_PAIRS))
-    wanted = field.codes[ones]
-    members = first + np.flatnonzero(np.isin(field.codes[first:], wanted, kind="table"))
+    field, start, first = records.fields[place], records.targets.start, peers.before(len(records))
+    counts = np.append(records.counts(place, slice(start, None), None, peers), 0)
+    seen = field.codes[: min(records.probes, max(50 * _EQUAL_PAIRS - first, 0))]
+    probes = np.flatnonzero(counts[seen] > (not records.link_only))[:_EQUAL_PAIRS]
+    texts = peers.head(field.values.texts.take(arrow.from_numpy(seen[probes])), _EQUAL_PAIRS)
+    wanted = seen[probes] if peers.count == 1 else Directory.of(field.values.texts).find(texts)
+    is_wanted = np.zeros(len(counts), np.bool_)
+    is_wanted[wanted[wanted >= 0]] = True
+    members = start + np.flatnonzero(is_wanted[field.codes[start:]])
     members = members[sort_order([field.codes[members]])]
-    codes = field.codes[members]
-    starts, ends = (np.searchsorted(codes, wanted, side) for side in ("left", "right"))
-    has = np.flatnonzero((wanted >= 0) & (ends - starts > (not records.link_only)))[:_EQUAL_PAIRS]
-    return Pairs(ones[has], members[np.random.default_rng(0).integers(starts[has], ends[has])])
+    starts, ends = (np.searchsorted(field.codes[members], wanted, side) for side in ("left", "right"))
+    sizes = np.array(peers.gather(ends - starts))
+    drawn = starts + np.random.default_rng(0).integers(sizes.sum(0)) - sizes[: peers.rank].sum(0)
+    others, is_here = np.zeros(len(drawn), np.int64), (drawn >= starts) & (drawn < ends)
+    others[is_here] = first + members[drawn[is_here]]
+    return Pairs(peers.head(first + probes, _EQUAL_PAIRS), peers.sum(others))
 
 
 def _implied(fields: list[Field], levels: Levels, m: list[Floats], u: list[Floats], equal: int) -> Floats:
@@ -210,10 +220,15 @@ def _implied(fields: list[Field], levels: Levels, m: list[Floats], u: list[Float
     return found
 
 
-def _described(field: Field, records: Records) -> list[float]:
-    codes = field.codes[field.codes >= 0]
-    counts = np.bincount(field.codes[records.targets.start :] + 1, minlength=len(field.values) + 1)
-    probing = field.codes[: records.probes][field.codes[: records.probes] >= 0]
-    recurring = (counts[probing + 1] > (not records.link_only)).sum() / max(len(probing), 1)
-    length = np.diff(field.values.spellings.starts)[codes].sum() / max(len(codes), 1)
-    return [len(codes) / max(len(records), 1), len(field.values) / max(len(codes), 1), recurring, length]
+def _described(records: Records, place: int, peers: Peers) -> list[float]:
+    field, own = records.fields[place], records.fields[place].codes[records.own]
+    codes, probing = own[own >= 0], own[: records.probes][own[: records.probes] >= 0]
+    counts = records.counts(place, slice(records.targets.start, None), None, peers)
+    sums = [len(codes), len(probing), np.count_nonzero(counts[probing] > (not records.link_only))]
+    sums += [
+        np.count_nonzero(peers.is_first(field.values.texts)),
+        np.diff(field.values.spellings.starts)[codes].sum(),
+    ]
+    filled, probes, recurring, distinct, letters = peers.sum(np.array(sums))
+    most = max(filled, 1)
+    return [filled / max(records.total, 1), distinct / most, recurring / max(probes, 1), letters / most]
