@@ -11,11 +11,14 @@ from distributed import Client
 
 import whirl
 from tests.cluster.conftest import local_cluster
+from tests.linkage.people import table
+from tests.linkage.running import COLUMNS, written
 from tests.properties.test_medium_tables import zipf_tables
 from whirl.cluster import clients, spreading
+from whirl.linkage import measure, pipeline, records
 from whirl.shell.cli import main
 from whirl.similarity.tfidf import inverted
-from whirl.support.runtime import Tuning
+from whirl.support.runtime import Runtime, Tuning
 
 JOIN = "?- A(id: i, name: x) ∧ B(id: j, name: y) ∧ x ~[chars] y top 2 per i"
 TABLES = zipf_tables(1, A=200, B=600)
@@ -24,8 +27,8 @@ TABLES = zipf_tables(1, A=200, B=600)
 def database(client=None, chunk_probes=32, **options):
     db = whirl.Database(client=client, **options)
     db._tuning = Tuning(chunk_probes=chunk_probes)
-    for name, table in TABLES.items():
-        db.load(name, table)
+    for name, columns in TABLES.items():
+        db.load(name, columns)
     return db
 
 
@@ -51,8 +54,8 @@ def invoke(*arguments, input=None):
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, table in TABLES.items():
-        lines = (f"{text or ''},{size}\n" for text, size in zip(table["name"], table["size"], strict=True))
+    for name, own in TABLES.items():
+        lines = (f"{text or ''},{size}\n" for text, size in zip(own["name"], own["size"], strict=True))
         (tmp_path / f"{name}.csv").write_text("name,size\n" + "".join(lines))
 
 
@@ -173,6 +176,36 @@ def test_a_worker_killed_in_mid_join(client):
     assert killed_at[0] < 0.5
     assert list(found) == list(database().query(JOIN))
     client.wait_for_workers(2)
+
+
+@pytest.mark.parametrize("fatal", [None, "sending rows", "matching on the workers", "writing"])
+def test_the_workers_share_a_whole_dedupe_and_one_may_die(client, fatal, tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "PROFILED_ROWS", 100)
+    monkeypatch.setattr(pipeline, "_ROWS_SENT", 64)
+    arguments = ["dedupe", written(tmp_path / "people.csv", table(COLUMNS, 400, 0.3)[0]), "--quiet"]
+    expected, victims = invoke(*arguments), [client.run(os.getpid)[max(client.nthreads())]]
+
+    def report(run, stage, done=0, total=0):
+        if stage == fatal and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    monkeypatch.setattr(Runtime, "report", report)
+    monkeypatch.delattr(measure, "fit")
+    done = invoke(*arguments, "--scheduler", client.scheduler.address)
+    assert (done.exit_code, done.stdout_bytes, done.stderr) == (0, expected.stdout_bytes, "")
+    assert bool(victims) == (fatal is None)
+    client.wait_for_workers(2)
+
+
+def test_a_fault_on_one_worker_stops_the_others(client):
+    def work(rank, count, exchange, parts):
+        if rank:
+            raise whirl.WhirlError("it went wrong")
+        return exchange("never answered", [None] * count)
+
+    with pytest.raises(whirl.WhirlError, match="it went wrong"):
+        list(spreading.Cluster(client).map_together(work, lambda: iter("ab"), 2))
+    until(lambda: not any(client.run(lambda dask_worker: len(dask_worker.state.long_running)).values()))
 
 
 def failure(address):

@@ -14,12 +14,21 @@ import dask.config
 from dask.utils import parse_bytes, parse_timedelta
 from distributed import Client, Future
 
+from whirl.cluster.collective import map_together
 from whirl.cluster.copies import Copied, NotPortable, Parcel, packed
 from whirl.cluster.faults import explained
 from whirl.cluster.work import ShardHits, build_shard, hold, merge_hits, search_shard
 from whirl.columns.arrays import offsets_of
 from whirl.errors import WhirlError, quoted
-from whirl.similarity.protocols import BatchTooLarge, Divisible, Hits, Precomputed, Request, SearchIndex
+from whirl.similarity.protocols import (
+    BatchTooLarge,
+    Collective,
+    Divisible,
+    Hits,
+    Precomputed,
+    Request,
+    SearchIndex,
+)
 from whirl.similarity.scanning import gather_hits
 from whirl.support import runtime
 from whirl.support.runtime import Outcome, Task
@@ -36,7 +45,7 @@ _Value = TypeVar("_Value")
 
 @dataclass(frozen=True)
 class Cluster:
-    """A `Backend`, with the `map` of `parallel_map`. It never closes its client."""
+    """A `Backend`, which also maps other work over its workers. It never closes its client."""
 
     client: Client
 
@@ -62,6 +71,10 @@ class Cluster:
                 for home, task in zip(homes, tasks, strict=True)
             )
             yield from _outcomes(futures, room)
+
+    def map_together(self, work: Collective, parts: Callable[[], Iterator[Any]], count: int) -> Iterator[Any]:
+        with explained(self.client):
+            yield from map_together(self.client, work, parts, count)
 
 
 class ClusterIndex:

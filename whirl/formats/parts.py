@@ -23,6 +23,7 @@ from whirl.formats.paths import (
     shown,
     split_pattern,
 )
+from whirl.formats.spool import BATCH_ROWS, Spool
 from whirl.support import runtime
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -64,21 +65,39 @@ def read_parts(
     path: str, files: Sequence[Path], read: Callable[[str], pa.Table], notices: list[Notice]
 ) -> pa.Table:
     """Columns are matched by name. Where their types differ, they become one that holds them all."""
-    parts, names = [], dict[str, None]()
-    for file, keys in zip(files, _partitions(path, files), strict=True):
-        runtime.current().check_time()
-        table = read(str(file))
-        columns = dict(zip(_respelled(table.column_names, names), arrays_of(table), strict=True))
-        first_row = arrow.from_numpy(np.zeros(len(table), np.int64))
-        parts.append(
-            columns | {key: value.take(first_row) for key, value in keys.items() if key not in columns}
-        )
-        names |= dict.fromkeys(parts[-1])
+    names = dict[str, None]()
+    parts = list(_columns_of(path, files, read, names))
     for name in names:
         if lacking := next((file for file, part in zip(files, parts, strict=True) if name not in part), None):
             message = f"{shown(lacking)} lacks the column {quoted(name)} of other files"
             notices.append(Notice(f"{message}, so its rows have no value there"))
     return pa.Table.from_arrays([_stacked(parts, name) for name in names], list(names))
+
+
+def spool_parts(path: str, files: Sequence[Path], read: Callable[[str], pa.Table], into: Spool) -> bool:
+    """One file at a time. It gives up unless all have the same columns, of the same types."""
+    schema = None
+    for columns in _columns_of(path, files, read, {}):
+        table = pa.Table.from_arrays(list(columns.values()), list(columns))
+        if table.schema != (schema := schema or table.schema):
+            return False
+        for start in range(0, max(len(table), 1), BATCH_ROWS):
+            into.add(table.slice(start, BATCH_ROWS))
+    return True
+
+
+def _columns_of(
+    path: str, files: Sequence[Path], read: Callable[[str], pa.Table], names: dict[str, None]
+) -> Iterator[dict[str, pa.Array]]:
+    """Of each file. Their names are added to `names`."""
+    for file, keys in zip(files, _partitions(path, files), strict=True):
+        runtime.current().check_time()
+        table = read(str(file))
+        columns = dict(zip(_respelled(table.column_names, names), arrays_of(table), strict=True))
+        first_row = arrow.from_numpy(np.zeros(len(table), np.int64))
+        columns |= {key: value.take(first_row) for key, value in keys.items() if key not in columns}
+        names |= dict.fromkeys(columns)
+        yield columns
 
 
 def _respelled(own: Sequence[str], earlier: Collection[str]) -> list[str]:

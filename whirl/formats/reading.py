@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -13,7 +14,7 @@ import pyarrow as pa
 from whirl.errors import WhirlError, closest
 from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
-from whirl.formats.parts import parts_of, read_parts
+from whirl.formats.parts import parts_of, read_parts, spool_parts
 from whirl.formats.paths import PARQUET_EXTENSIONS, STDIN, extension_of, is_address, shown
 from whirl.formats.spool import Spool
 from whirl.support import allocators
@@ -65,13 +66,8 @@ def read_table(source: object, options: ReadOptions, notices: list[Notice] | Non
     What the user should know of how it was read is added to `notices`.
     """
     notices = [] if notices is None else notices
-
-    def read_part(file: str) -> pa.Table:
-        with _reading(file, options) as (module, given):
-            return getattr(module, "read_part", module.read)(given, options, notices)
-
     if (path := _path_of(source)) and (parts := _parts_of(path)):
-        return read_parts(path, parts, read_part, notices)
+        return read_parts(path, parts, partial(_read_part, options, notices), notices)
     with _reading(source, options) as (module, given):
         return module.read(given, options, notices)
 
@@ -79,13 +75,23 @@ def read_table(source: object, options: ReadOptions, notices: list[Notice] | Non
 def spool_table(source: object, options: ReadOptions, notices: list[Notice] | None = None) -> Spool:
     """The rows of `read_table`, or its error. Where the format allows, they are never all in memory."""
     rows, notices = Spool(), [] if notices is None else notices
-    if not ((path := _path_of(source)) and _parts_of(path)):
+    if (path := _path_of(source)) and (parts := _parts_of(path)):
+        if spool_parts(path, parts, partial(_read_part, options, own := list[Notice]()), rows):
+            notices += own
+            return rows
+        rows = Spool()
+    else:
         with _reading(source, options) as (module, given):
             if hasattr(module, "spool"):
                 module.spool(given, options, notices, rows)
                 return rows
     rows.add(read_table(source, options, notices))
     return rows
+
+
+def _read_part(options: ReadOptions, notices: list[Notice], file: str) -> pa.Table:
+    with _reading(file, options) as (module, given):
+        return getattr(module, "read_part", module.read)(given, options, notices)
 
 
 def _path_of(source: object) -> str | None:

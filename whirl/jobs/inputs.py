@@ -10,6 +10,8 @@ from typing import Self, TypeVar
 
 import pyarrow as pa
 
+from whirl.columns import arrow
+from whirl.columns.arrays import Ints
 from whirl.columns.column import Column
 from whirl.columns.relation import Relation, find_column, in_one_piece
 from whirl.errors import WhirlError, without_passwords
@@ -17,7 +19,7 @@ from whirl.formats.notices import Notice, with_notices
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import absolute, shown
 from whirl.formats.reading import read_table, spool_table
-from whirl.formats.spool import Spool
+from whirl.formats.spool import BATCH_ROWS, Spool
 from whirl.result import Result
 from whirl.syntax.quoting import quote
 
@@ -82,6 +84,15 @@ class Input:
         if self.spool is not None:
             return map(in_one_piece, self.spool.tables(size))
         return (self.table.slice(start, size) for start in range(0, max(self.count, 1), size))
+
+    def take(self, rows: Ints) -> Self:
+        """Some rows in memory. They ascend."""
+        parts, start = [], 0
+        for batch in self.batches(BATCH_ROWS):
+            first, last = rows.searchsorted([start, start + len(batch)])
+            parts.append(batch.take(arrow.from_numpy(rows[first:last] - start)))
+            start += len(batch)
+        return replace(self, table=in_one_piece(pa.concat_tables(parts)), spool=None, notices=())
 
     @property
     def names(self) -> list[str]:

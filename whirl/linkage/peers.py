@@ -6,9 +6,9 @@ process that is alone, every operation gives back what it was given.
 
 import functools
 import operator
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,22 +17,23 @@ from numpy.typing import NDArray
 from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, group, offsets_of, sort_order
 from whirl.linkage.kinds.values import hashes_of
+from whirl.similarity.protocols import Exchange
 from whirl.support import runtime
 from whirl.support.runtime import Outcome, Task
 
 Value = TypeVar("Value")
-Array = NDArray[Any] | pa.Array
+Array: TypeAlias = NDArray[Any] | pa.Array
 
 _GRAIN = 2.0**-24
 
 
 @dataclass(eq=False)
 class Peers:
-    """This one has a `rank` among so many. `send` takes a name for the exchange, and a part for each peer."""
+    """This one has a `rank` among so many. One that is alone needs no way to `send`."""
 
     rank: int = 0
     count: int = 1
-    send: Callable[[Hashable, Sequence[Any]], list[Any]] | None = None
+    send: Exchange | None = None
     branch: tuple[int, ...] = ()
     turn: int = 0
 
@@ -77,7 +78,7 @@ class Peers:
         """Sends each row of some arrays to the peer that is its home. They come in the peers' order."""
         if self.send is None:
             return list(columns)
-        parts = self.exchange([[_taken(each, rows) for each in columns] for rows in self._by_home(homes)])
+        parts = self.exchange([[taken(each, rows) for each in columns] for rows in self._by_home(homes)])
         return [_joined(each) for each in zip(*parts, strict=True)]
 
     def totals(self, keys: Ints | pa.Array, values: NDArray[Any], reduce: np.ufunc = np.add) -> NDArray[Any]:
@@ -131,7 +132,7 @@ def scrambled(keys: Ints) -> NDArray[np.uint64]:
     return words
 
 
-def _taken(values: Array, rows: Ints) -> Array:
+def taken(values: Array, rows: Ints) -> Any:
     return values[rows] if isinstance(values, np.ndarray) else values.take(arrow.from_numpy(rows))
 
 

@@ -4,14 +4,19 @@ The matcher is not called from here. `result` runs the program, whose `~[learned
 """
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 
 from whirl.columns import arrow
+from whirl.columns.relation import Relation, arrays_of
 from whirl.errors import WhirlError, counted
 from whirl.formats.atomic import all_or_none, require_writable
+from whirl.formats.batching import batches_of
 from whirl.formats.overwriting import refuse_to_overwrite
 from whirl.formats.paths import StrPath, is_address, shown
 from whirl.jobs.inputs import Input
@@ -24,6 +29,7 @@ from whirl.linkage.programs.dedupe import DedupeProgram
 from whirl.linkage.programs.formula import FormulaScorer
 from whirl.linkage.programs.join import JoinProgram
 from whirl.linkage.programs.learned import LearnedScorer
+from whirl.linkage.records import read_fields, sample_of
 from whirl.linkage.report import Reporter
 from whirl.linkage.result import Matched, Reasons, Sides
 from whirl.linkage.review.active_learning import questions
@@ -42,12 +48,14 @@ from whirl.linkage.schema.fields import AFRESH, Schema
 from whirl.linkage.schema.sources import Stacked
 from whirl.linkage.scoring.model import Saved, read_model, write_model
 from whirl.linkage.settings import MatchSettings, listed
+from whirl.linkage.spread import Findings, SpreadDedupe
 from whirl.linkage.why_not import PairExplainer
 from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
 from whirl.reports.page import check_page
+from whirl.support import runtime
 from whirl.support.runtime import Progress, Runtime, available_cores
 
-_QUESTIONS_AT_ONCE = 10
+_QUESTIONS_AT_ONCE, _ROWS_SENT = 10, 2**16
 
 
 class Pipeline:
@@ -78,6 +86,7 @@ class Pipeline:
         self._output: Output | None = None
         self._report: MatchingReport | None = None
         self._answers = NO_ANSWERS
+        self.findings: Findings | None = None
         if settings.keeps_ids or settings.is_merging or settings.id is not None:
             self._read_files()
 
@@ -125,10 +134,33 @@ class Pipeline:
         result._explainer = self.explainer
         return result
 
+    def batches(self) -> pa.RecordBatchReader:
+        """The result of a dedupe whose table is spooled, from the cluster. It leaves the `findings`."""
+        task, table, backend = self.task, self.schema.left, runtime.current().backend
+        assert isinstance(task, DedupeProgram)
+        sample, empty = table.take(sample_of(table.count)), replace(table, spool=None)
+        _, conventions = read_fields(replace(self.schema, left=sample, right=sample).stack())
+        schema, naming = replace(self.schema, left=empty, right=empty), self.scorer.naming.left[0]
+        work = SpreadDedupe(schema, conventions, naming, self.settings.threshold, self._learned.model)
+        batches = partial(table.batches, _ROWS_SENT)
+        outcomes = backend.map_together(work, batches, -(-table.count // _ROWS_SENT))  # type: ignore[union-attr]
+
+        def results() -> Iterator[pa.RecordBatch]:
+            with Runtime(self._threads, self._progress).active():
+                for (grouped, findings), rows in zip(outcomes, batches(), strict=True):
+                    self.findings = self.findings or findings
+                    found = task.beside(rows, *grouped)
+                    yield from batches_of(
+                        Relation.stored("", found.column_names, arrays_of(found), grouped.scores)
+                    )
+
+        first = next(rest := results())
+        return pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
+
     def save(self) -> None:
         with all_or_none():
             if self.settings.save_model is not None:
-                model = self._learned.fitted().matcher.model
+                model = (self.findings or self._learned.fitted().matcher).model
                 write_model(Saved(self.schema.saved, model), self.settings.save_model)
             if self._report is not None and self.settings.report is not None:
                 write_matching_report(self._report, self.settings.report)
@@ -231,12 +263,12 @@ def _scorer(
 ) -> FormulaScorer | LearnedScorer:
     if not settings.is_learned:
         return FormulaScorer(Schema.as_named(left, right, settings), settings, progress)
-    if settings.model is None:
-        return LearnedScorer(Schema.chosen(left, right, settings), settings, progress, None)
-    fields, model = read_model(settings.model)
-    if (model.probing is not None) != settings.link_only:
+    fields, model = (None, None) if settings.model is None else read_model(settings.model)
+    if model is not None and (model.probing is not None) != settings.link_only:
         raise WhirlError(f"the model was made by {'dedupe' if settings.link_only else 'join'}", hint=AFRESH)
-    return LearnedScorer(Schema.of(left, right, settings, fields), settings, progress, model)
+    if model is not None and model.meaning is not None and left.spool is not None:
+        left = right = left.take(np.arange(left.count))
+    return LearnedScorer(Schema.chosen(left, right, settings, fields), settings, progress, model)
 
 
 def _require_room(left: Input, right: Input, settings: MatchSettings, output: StrPath | None) -> None:

@@ -233,10 +233,10 @@ class Records:
             found &= self.exclusive[pairs.ones] & self.exclusive[pairs.others] == 0
         return found
 
-    @cached_property
+    @property
     def total(self) -> int:
         """How many records the whole table has."""
-        return self.peers.sum(len(range(len(self))[self.own]))
+        return len(self) if self.numbers is None else self.size - IMAGINED_RECORDS
 
     def counts(self, place: int, side: slice, weights: Floats | None, peers: Peers) -> NDArray[Any]:
         """For each value of a field: how many of the whole table's records on one side have it."""

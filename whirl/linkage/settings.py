@@ -123,6 +123,12 @@ class MatchSettings:
         )
 
     @property
+    def is_spreadable(self) -> bool:
+        """Whether a cluster can take over a whole dedupe, since nothing looks at its rows afterwards."""
+        needs_rows = self.is_merging or self.keeps_ids or self.meaning or self.id or self.source
+        return self.is_learned and not self.link_only and not needs_rows
+
+    @property
     def answer_sources(self) -> list[object]:
         """A list of records is one table."""
         given = self.answers

@@ -268,5 +268,5 @@ def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
                 held.enter_context(using(held.enter_context(closing(connect(scheduler)))))
             return command(*given, **named)
 
-    option = click.option("--scheduler", metavar="ADDRESS", help="Run the searches on this Dask cluster.")
+    option = click.option("--scheduler", metavar="ADDRESS", help="Share the work with this Dask cluster.")
     return option(connected)

@@ -1,6 +1,6 @@
 """All that the planner, the executor and the back ends know of a similarity. Nothing of a clause is in it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import (
     Any,
@@ -329,6 +329,12 @@ class Precomputed(Protocol):
     """An index that holds its hits already, so that sending it anywhere would cost more than its searches."""
 
     is_precomputed: ClassVar[Literal[True]]
+
+
+# Given a name for the occasion and a part for each peer, it returns each peer's part for this one.
+Exchange = Callable[[Hashable, Sequence[Any]], list[Any]]
+# Given a peer's rank, their number, their exchange and its inputs, it returns an outcome for each input.
+Collective = Callable[[int, int, Exchange, Iterable[Any]], Sequence[Any]]
 
 
 class Backend(Protocol):

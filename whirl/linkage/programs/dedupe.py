@@ -1,10 +1,12 @@
 """The program of `dedupe`: every row with its group, and the group's representative."""
 
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
-from whirl.columns.arrays import group
+from whirl.columns.arrays import Floats, Ints, Mask, group
 from whirl.errors import counted
 from whirl.jobs.programs import answers, call, fresh_names, labelled, positions, rule
 from whirl.jobs.tally import Tally
@@ -25,7 +27,7 @@ class DedupeProgram:
         self._names = self._table.names + fresh_names(
             ("group", "group_size", "representative"), self._table.names
         )
-        self.groups, self.tally = np.empty(0, np.int64), Tally()
+        self.groups, self.tally, self._groups_by_size = np.empty(0, np.int64), Tally(), Counter[int]()
 
     @property
     def program(self) -> str:
@@ -56,24 +58,34 @@ class DedupeProgram:
         scores = np.full(len(rows), np.nan)
         scores[own.rows] = own.scores
         scores[representatives != rows], scores[scored.rows] = 0, scored.scores
-        self.tally.add(scores[representatives != rows])
-        groups, sizes = map(arrow.from_numpy, (self.groups + 1, np.bincount(self.groups)[self.groups]))
-        columns = [*table.columns, groups, sizes, cells_of(self._table, self._naming, representatives).array]
-        number, size, representative = range(table.num_columns, len(columns))
+        names = cells_of(self._table, self._naming, representatives).array
+        sizes = np.bincount(self.groups)[self.groups]
+        found = self.beside(table, self.groups, sizes, names, scores, representatives != rows)
+        number, size, representative = range(table.num_columns, found.num_columns)
         sides: list[Sides] = [(self._naming[0], representative), (number, ""), (size, "")]
         reasons = Reasons(scorer.database, body, rows, representatives, scorer.unscored)
         notices = scorer.warnings(database, self.groups, scores)
-        return Matched(
-            pa.Table.from_arrays(columns, self._names), scores, notices, self.program, sides, reasons
+        return Matched(found, scores, notices, self.program, sides, reasons)
+
+    def beside(
+        self, rows: pa.Table, groups: Ints, sizes: Ints, names: pa.Array, scores: Floats, is_duplicate: Mask
+    ) -> pa.Table:
+        """Some rows with their groups. They count towards the headline."""
+        self.tally.add(scores[is_duplicate])
+        self._groups_by_size.update(
+            {size: count for size, count in enumerate(np.bincount(sizes[~is_duplicate]).tolist()) if count}
+        )
+        return pa.Table.from_arrays(
+            [*rows.columns, *map(arrow.from_numpy, (groups + 1, sizes)), names], self._names
         )
 
     @property
     def headline(self) -> str:
-        sizes = np.bincount(self.groups)
-        headline = f"{counted(len(self.groups), 'row')} in {counted(len(sizes), 'group')}: "
+        sizes = self._groups_by_size
+        headline = f"{counted(self._table.count, 'row')} in {counted(sizes.total(), 'group')}: "
         headline += counted(self.tally.total, "duplicate")
-        if len(shared := sizes[sizes > 1]):
-            headline += f", in {counted(len(shared), 'group')} of up to {shared.max():,} rows"
+        if shared := sizes.total() - sizes[1]:
+            headline += f", in {counted(shared, 'group')} of up to {max(sizes):,} rows"
         return headline
 
     def _rules(self, is_shown: bool) -> str:

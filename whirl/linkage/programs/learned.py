@@ -37,7 +37,7 @@ class LearnedScorer(PairScorer):
                 hint="correct a column with --kind COL=KIND; or give --on without --learn, for the formula",
             )
         super().__init__(schema, settings, progress)
-        self._model, self._labels = model, NO_LABELS
+        self.model, self._labels = model, NO_LABELS
 
     def obey(self, labels: Labels) -> None:
         self._labels, self.has_labels = labels, bool(len(labels.same))
@@ -91,7 +91,7 @@ class LearnedScorer(PairScorer):
 
     def similarities(self) -> list[str]:
         schema, options = self.schema, ["learned"]
-        kinds = [field.kind for field in schema.saved] if self._model is None else []
+        kinds = [field.kind for field in schema.saved] if self.model is None else []
         kinds += [] if schema.source is None else [SOURCE]
         given = {
             f'kinds="{", ".join(kinds)}"': kinds,
@@ -101,8 +101,8 @@ class LearnedScorer(PairScorer):
             f"answers={ANSWER}": self.has_labels,
         }
         options += [option for option, is_wanted in given.items() if is_wanted]
-        if self._model is not None:
-            options.append(f"model={quote(text_of(Saved(schema.saved, self._model), is_compact=True))}")
+        if self.model is not None:
+            options.append(f"model={quote(text_of(Saved(schema.saved, self.model), is_compact=True))}")
         return [f"{self._record(0)}\n      ~[{', '.join(options)}]\n      {self._record(1)}"]
 
     def links(self, is_shown: bool) -> list[str]:

@@ -178,7 +178,7 @@ class ThresholdCurve:
     def warnings(self, matcher: Matcher, threshold: float) -> list[str]:
         """Notices. Those who have given answers know of `--ask`."""
         low, high = max(threshold - _REACH, threshold / 2), min(threshold + _REACH, (1 + threshold) / 2)
-        most, least = self.matched(low), self.matched(high)
+        most, least = (matcher.records.peers.sum(self.matched(each)) for each in (low, high))
         advice = "a few answers would settle it: try --ask 20"
         if len(matcher.labels.same) or matcher.model.correction is not None or most < _FEWEST_PAIRS:
             return []

@@ -15,7 +15,7 @@ from whirl.jobs.inputs import Input
 from whirl.linkage.kinds.base import Kind
 from whirl.linkage.kinds.registry import EXACT, kind_named
 from whirl.linkage.kinds.values import hashes_of
-from whirl.linkage.records import Stack, normalize
+from whirl.linkage.records import Stack, normalize, sample_of
 from whirl.linkage.schema.arguments import Pairing, exact_pairings, pairings_of
 from whirl.linkage.schema.matching import is_whole, match_columns
 from whirl.linkage.schema.profile import Profile, kind_of
@@ -78,9 +78,14 @@ class Schema:
 
     @classmethod
     def of(
-        cls, left: Input, right: Input, settings: MatchSettings, saved: Sequence[SavedField] | None = None
+        cls,
+        left: Input,
+        right: Input,
+        settings: MatchSettings,
+        saved: Sequence[SavedField] | None = None,
+        whole: Input | None = None,
     ) -> "Schema":
-        """With no `on` and no `saved` model, every usable column counts."""
+        """With no `on` and no `saved` model, every usable column counts. `left` may sample a `whole`."""
         asked, tables = cls.as_named(left, right, settings), [left] if left is right else [left, right]
         kinds = _by_column(tables, {name: kind_named(kind) for name, kind in (settings.kinds or {}).items()})
         reasons = _by_column(tables, dict.fromkeys(listed(settings.ignore), "as asked"))
@@ -95,14 +100,31 @@ class Schema:
         if saved is not None:
             return schema._as_saved(saved, kinds, reasons)
         return schema._as_found(
-            tables, kinds, reasons | ({} if source is None else {(0, source): "the source"})
+            tables, kinds, reasons | ({} if source is None else {(0, source): "the source"}), whole
         )
 
     @classmethod
-    def chosen(cls, left: Input, right: Input, settings: MatchSettings) -> "Schema":
-        """What the learned matcher compares, with no model."""
-        schema = cls.of(left, right, settings)
-        return schema if settings.on else schema.without_unrelated([*map(str, settings.kinds or ())])
+    def chosen(
+        cls, left: Input, right: Input, settings: MatchSettings, saved: Sequence[SavedField] | None = None
+    ) -> "Schema":
+        """What the learned matcher compares. Only a large table of one source may stay in its spool."""
+
+        def found(left: Input, right: Input, whole: Input | None = None) -> Schema:
+            schema = cls.of(left, right, settings, saved, whole)
+            return (
+                schema
+                if settings.on or saved
+                else schema.without_unrelated([*map(str, settings.kinds or ())])
+            )
+
+        is_plain = left is right and not isinstance(left, Stacked) and settings.source is None
+        if is_plain and len(rows := sample_of(left.count)) < left.count:
+            sample = left.take(rows)
+            if (schema := found(sample, sample, left)).source is None:
+                return replace(schema, left=left, right=left)
+        if left.spool is not None:
+            left = right = left.take(np.arange(left.count))
+        return found(left, right)
 
     def without_unrelated(self, told: Collection[str] = ()) -> Self:
         """Without the columns that say nothing of the thing. One whose kind the user has `told` stays."""
@@ -170,10 +192,14 @@ class Schema:
         return printed(self.to_arrow())
 
     def _as_found(
-        self, tables: Sequence[Input], kinds: Mapping[Place, Kind], reasons: dict[Place, str]
+        self,
+        tables: Sequence[Input],
+        kinds: Mapping[Place, Kind],
+        reasons: dict[Place, str],
+        whole_table: Input | None,
     ) -> Self:
         profiles = {
-            (side, at): Profile(name, table.column(at))
+            (side, at): Profile(name, table.column(at), whole_table)
             for side, table in enumerate(tables)
             for at, name in enumerate(table.names)
         }

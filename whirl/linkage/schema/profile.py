@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.column import Column
+from whirl.jobs.inputs import Input
 from whirl.linkage.kinds.base import Kind, Sample
 from whirl.linkage.kinds.code import Code
 from whirl.linkage.kinds.identifier import Identifier
@@ -19,6 +21,7 @@ from whirl.linkage.kinds.placeholders import fillers_of
 from whirl.linkage.kinds.registry import detect_kind, header_words
 from whirl.linkage.kinds.scripts import repaired
 from whirl.linkage.kinds.text import Text
+from whirl.linkage.kinds.values import hashes_of
 from whirl.linkage.kinds.website import Website
 from whirl.linkage.records import Normalizer
 
@@ -38,8 +41,11 @@ _ROWS_TO_TELL, _MOST_SOURCES = 30, 50
 
 @dataclass(frozen=True, eq=False)
 class Profile:
+    """The `column` may be a sample of that in the `whole` table."""
+
     name: str
     column: Column
+    whole: Input | None = None
 
     @cached_property
     def sample(self) -> Sample:
@@ -82,8 +88,22 @@ class Profile:
         if not column.present.all() or not column.is_key or self.sample.share(r"\s"):
             return False
         if isinstance(self.kind, Identifier | Website):
-            return Column(self.kind.normalize(column.texts).texts).is_key
-        return len(column) > _SAMPLE or Column(Code().normalize(column.texts).texts).is_key
+            return Column(self.kind.normalize(column.texts).texts).is_key and self._never_repeats(self.kind)
+        return (
+            len(column) > _SAMPLE or Column(Code().normalize(column.texts).texts).is_key
+        ) and self._never_repeats()
+
+    def _never_repeats(self, kind: Kind | None = None) -> bool:
+        """A sample can miss the few repeats that make a code the best evidence there is."""
+        if self.whole is None:
+            return True
+        hashes, size = np.empty(self.whole.count, np.uint64), len(self.column)
+        for start, batch in zip(count(0, size), self.whole.batches(size)):
+            if (texts := Column(batch[self.name].chunk(0)).texts).null_count:
+                return False
+            hashes[start : start + size] = hashes_of(texts if kind is None else kind.normalize(texts).texts)
+        hashes.sort()
+        return bool((hashes[1:] != hashes[:-1]).all())
 
     @cached_property
     def is_row_key(self) -> bool:
@@ -96,7 +116,7 @@ class Profile:
         if serial.null_count:
             return False
         numbers = arrow.to_numpy(serial.flatten()[0].cast(pa.int64()))
-        is_dense = np.ptp(numbers) < 2 * len(numbers)
+        is_dense = np.ptp(numbers) < 2 * (self.whole.count if self.whole else len(numbers))
         return bool(
             is_dense and (len(numbers) >= _ROWS_TO_TELL or self.is_named_as_key or numbers.min() <= 1)
         )

@@ -39,7 +39,8 @@ class LogOdds(NamedTuple):
 
     @property
     def total(self) -> Values:
-        return np.asarray(self.shares.sum(0) + self.start + self.competition)
+        # NumPy would sum in an order that depends on how the array lies in memory.
+        return np.asarray(sum(self.shares, self.start) + self.competition)
 
     def take(self, places: NDArray[np.bool_] | NDArray[np.int64]) -> "LogOdds":
         return LogOdds(*(part[..., places] for part in self))

@@ -227,9 +227,12 @@ def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
         with progress:
             from whirl.linkage.pipeline import Pipeline
             from whirl.linkage.programs.join import JoinProgram
+            from whirl.support import runtime
 
             is_streamed = settings.is_streamed and not explains
-            tables = _inputs(files, settings, given, progress, is_streamed)
+            is_spread = settings.is_spreadable and runtime.current().backend is not None and len(files) == 1
+            is_spread &= not explains and destination.format != "table"
+            tables = _inputs(files, settings, given, progress, is_streamed or is_spread)
             pipeline = Pipeline(*tables, settings, progress, destination.path)
             for pair in given["why_not"]:
                 pipeline.explainer.rows_named(*pair)
@@ -239,6 +242,11 @@ def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
         if is_streamed and isinstance(task := pipeline.task, JoinProgram):
             destination.stream(task.result, task.batches, progress, task.score_names)
             result, notices = None, [*task.notices, *pipeline.notices]
+        elif pipeline.schema.left.spool is not None:
+            with nullcontext() if destination.path is None else all_or_none():
+                destination.stream(pipeline.result, pipeline.batches, progress)
+                pipeline.save()
+            result, notices = None, pipeline.findings.notices if pipeline.findings else []
         else:
             result = _produce(pipeline, destination, progress, shows_rows=not explains)
             notices = result.notices + (show_why([result], as_json) if given["why"] else [])
@@ -255,7 +263,7 @@ def _inputs(
     settings: "MatchSettings",
     given: dict[str, Any],
     progress: ProgressBar,
-    is_streamed: bool,
+    is_spooled: bool,
 ) -> tuple["Input", "Input"]:
     """The left and the right table. For `dedupe` they are one."""
     from whirl.linkage.schema.sources import source_names, stack
@@ -265,7 +273,7 @@ def _inputs(
     stored = stored_inputs(
         given["db"], {"Right": files[1]} if settings.link_only else paths, settings.threads, progress
     )
-    tables = read_inputs(paths, reading, progress, stored, "Left" if is_streamed else None)
+    tables = read_inputs(paths, reading, progress, stored, names[0] if is_spooled else None)
     if len(tables) > 1 and not settings.link_only:
         tables = [stack(dict(zip(names, tables, strict=True)), settings.on, settings.exact)]
     return tables[0], tables[-1]
@@ -315,7 +323,8 @@ def _show_outcome(pipeline: "Pipeline", result: "Matched | None", notices: Seque
     if settings.link_only and not settings.threshold and settings.min is None:
         headline += "; with no --min, any score above 0 is a match"
     title = "best score" if settings.link_only else "score"
-    show_summary(headline, task.tally.counts.tolist(), title, "" if result is None else result.summary)
+    described = pipeline.findings if result is None else result
+    show_summary(headline, task.tally.counts.tolist(), title, "" if described is None else described.summary)
     for figure in () if result is None else (result.quality, result.changes):
         if figure is not None:
             click.echo(str(figure), err=True)
