@@ -7,15 +7,16 @@ import time
 import dask.config
 import pytest
 from click.testing import CliRunner
-from distributed import Client
+from distributed import Client, Status
 
 import whirl
 from tests.cluster.conftest import local_cluster
 from tests.linkage.people import table
 from tests.linkage.running import COLUMNS, written
 from tests.properties.test_medium_tables import zipf_tables
-from whirl.cluster import clients, spreading
+from whirl.cluster import clients, collective, spreading
 from whirl.linkage import measure, pipeline, records
+from whirl.linkage.peers import Peers
 from whirl.shell.cli import main
 from whirl.similarity.tfidf import inverted
 from whirl.support.runtime import Runtime, Tuning
@@ -199,13 +200,31 @@ def test_the_workers_share_a_whole_dedupe_and_one_may_die(client, fatal, tmp_pat
 
 def test_a_fault_on_one_worker_stops_the_others(client):
     def work(rank, count, exchange, parts):
-        if rank:
-            raise whirl.WhirlError("it went wrong")
-        return exchange("never answered", [None] * count)
+        def task(number, peers):
+            if rank and not number:
+                raise whirl.WhirlError("it went wrong")
+            return peers.sum(1)
+
+        return list(Peers(rank, count, exchange).map(task, range(3)))
 
     with pytest.raises(whirl.WhirlError, match="it went wrong"):
         list(spreading.Cluster(client).map_together(work, lambda: iter("ab"), 2))
     until(lambda: not any(client.run(lambda dask_worker: len(dask_worker.state.long_running)).values()))
+
+
+def test_a_worker_that_stays_short_of_memory_is_reported(client, monkeypatch):
+    def set_status(name, dask_worker):
+        dask_worker.status = Status[name]
+
+    monkeypatch.setattr(collective, "_LONGEST_PAUSE", 0)
+    client.run(lambda dask_worker: dask_worker.periodic_callbacks["memory_monitor"].stop())
+    client.run(set_status, "paused")
+    try:
+        with pytest.raises(whirl.WhirlError, match="a task failed") as caught:
+            list(spreading.Cluster(client).map_together(print, lambda: iter("ab"), 2))
+    finally:
+        client.run(set_status, "running")
+    assert "lack memory" in caught.value.hint
 
 
 def failure(address):

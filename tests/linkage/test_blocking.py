@@ -8,7 +8,9 @@ from tests.linkage.people import pairs_of, table
 from tests.linkage.running import COLUMNS, SHAPES
 from tests.linkage.stages import column_of, stack_of
 from whirl.linkage.blocking.candidates import Blocker
+from whirl.linkage.matcher import fit
 from whirl.linkage.records import normalize
+from whirl.linkage.scoring import scorer
 
 
 def candidates_of(stack):
@@ -45,3 +47,12 @@ def test_candidates_print():
     records = normalize(stack_of(rows))
     pair = "{}  {}".format(*sorted(records.of_rows[0][[0, 2]]))
     assert str(Blocker(records).candidates().pairs).splitlines() == ["a  b", pair, "1 row"]
+
+
+def test_a_large_table_s_weakest_candidates_are_not_compared(monkeypatch):
+    stack = stack_of(table(COLUMNS, 1500, 0.2)[0])
+    whole = fit(stack)
+    monkeypatch.setattr(scorer, "_PILOT", 200)
+    banded = fit(stack)
+    assert len(banded.scores.logs) < 0.7 * len(whole.scores.logs)
+    assert pairs_of(banded.groups(0.5)) == pairs_of(whole.groups(0.5))

@@ -1,11 +1,14 @@
 """`~[learned]` in the language."""
 
+from random import Random
+
 import pytest
 
 import whirl
 from tests.linkage.people import table
 from tests.linkage.running import sides
 from tests.properties.harness import SETUPS
+from whirl.linkage.space import LearnedSpace
 
 
 @pytest.mark.parametrize("right", ["L", "R"])
@@ -25,6 +28,28 @@ def test_a_search_finds_what_scoring_every_pair_finds(right, rest):
         assert (
             expected and list(database.query(f"V(i, j) ?- {body} ∧ {similar.format('')} {rest}.")) == expected
         )
+
+
+@pytest.mark.parametrize("has_scores", [False, True])
+@pytest.mark.parametrize(
+    "rest", ["j < i top 1 per i", "j < i top 3 per i", "j <= i top 2 per i", "j > i top 1 per i"]
+)
+def test_a_search_among_many_copies_is_exact(rest, has_scores):
+    rows, draw = table(["surname", "dob", "city"], 30, 0.4)[0], Random(0)
+    rows = draw.sample(rows + rows[:2] * 40, 110)
+    database = whirl.Database()
+    database.load("T", [row | {"p": draw.randint(1, 9) / 10 if has_scores else 1} for row in rows], score="p")
+    body = "T(@row: i, a, b, c) ∧ T(@row: j, x, y, z) ∧ {} record(a, b, c) ~[learned{}] record(x, y, z)"
+    scored = f"S(i, j) ?- {body.format('i * 0 + j * 0 = 0 ∧', ', weight=1')} top all."
+    expected = list(database.query(f"{scored} V(i, j) ?- S(i, j) ∧ {rest}."))
+    assert expected and list(database.query(f"V(i, j) ?- {body.format('', '')} ∧ {rest}.")) == expected
+
+
+def test_each_copy_is_scored_against_one_other(monkeypatch):
+    rows, counts, score = table(["surname", "dob", "city"], 30)[0], [], LearnedSpace.score
+    monkeypatch.setattr(LearnedSpace, "score", lambda *given: counts.append(len(given[1])) or score(*given))
+    assert whirl.dedupe(rows + rows[:1] * 3000).to_arrow()["group_size"][0].as_py() > 3000
+    assert sum(counts) < 5 * 3000
 
 
 CELLS = "T(@row: i, surname: s, dob: d, city: c)"

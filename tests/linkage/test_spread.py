@@ -1,5 +1,6 @@
 """A dedupe that peers share gives what one process does. Here the peers are threads."""
 
+import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -57,14 +58,15 @@ def small_is_large(monkeypatch, tmp_path):
 
 
 def alone_and_shared(source, *options, count=3, jobs=1):
-    """Asserts that the rows, the model and the headline are the same."""
+    """Asserts that the rows, the model and the remarks are the same."""
     found, backend = [], Threads(count)
     for name, runtime in (("alone", Runtime()), ("shared", Runtime(backend=backend))):
         with runtime.active():
             outcome = run("dedupe", source, "-o", f"{name}.csv", "--save-model", f"{name}.json", *options)
         assert outcome.exit_code == 0, outcome.output
-        headline = outcome.stderr[outcome.stderr.index(" rows in ") :]
-        found.append([Path(f"{name}.csv").read_text(), Path(f"{name}.json").read_text(), headline])
+        # What agreement is worth comes from a sample of the pairs.
+        remarks = re.sub(r" *-?[\d.]+ bits", "", outcome.stderr)
+        found.append([Path(f"{name}.csv").read_text(), Path(f"{name}.json").read_text(), remarks])
     assert backend.jobs == jobs
     assert found[0] == found[1]
     return found[0][0]
@@ -119,6 +121,20 @@ def test_partitions(last_type):
         part = pa.Table.from_pandas(frame[150 * number : 150 * (number + 1)], preserve_index=False)
         pq.write_table(part.set_column(0, "id", part["id"].cast(kind)), folder / "rows.parquet")
     assert alone_and_shared("parts", "--ignore", "batch").count("\n") == 451
+
+
+def test_a_table_with_no_candidates():
+    pq.write_table(pa.table({"code": [f"k{at * 7919:x}z" for at in range(200)]}), "table.parquet")
+    alone_and_shared("table.parquet", "--kind", "code=code")
+
+
+def test_a_source_or_a_column_that_the_sample_lacks():
+    frame = people(400, 0.3).left.assign(source=["crm", "shop"] * 200, passport="")
+    unseen = sorted(set(range(400)) - set(records.sample_of(400)))[:3]
+    frame.loc[unseen, "passport"] = "X1234567"
+    assert "(empty)" not in run("dedupe", saved(frame.drop(columns="source")), "-o", "out.csv").stderr
+    frame.loc[unseen, "source"] = "vip"
+    assert run("dedupe", saved(frame), "--unique", "vip", "-o", "out.csv").exit_code == 0
 
 
 def test_a_code_that_repeats_only_outside_the_sample_is_no_key():

@@ -11,11 +11,12 @@ import time
 import uuid
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 from weakref import WeakValueDictionary
 
-from distributed import Client, Future, secede
+from distributed import Client, Future, Status, Worker, secede
 
 from whirl.cluster.copies import packed
 from whirl.errors import WhirlError
@@ -25,7 +26,7 @@ from whirl.support import runtime
 _ATTEMPTS = 3
 # In seconds: between looks at the workers, and for the scheduler to notice that one is gone.
 _PATIENCE = 0.5
-_SLOWEST_TRANSFER = 60
+_SLOWEST_TRANSFER = _LONGEST_PAUSE = 60
 
 
 class _Lost(Exception):
@@ -49,11 +50,13 @@ class Mailbox:
             self._letters, self._is_closed = {}, True
             self._arrival.notify_all()
 
-    def take(self, key: Hashable) -> Any:
+    def take(self, run: runtime.Runtime, key: Hashable) -> Any:
+        """It gives up when another thread of the run has failed."""
         with self._arrival:
-            self._arrival.wait_for(lambda: key in self._letters or self._is_closed)
-            if self._is_closed:
-                raise _Lost
+            while key not in self._letters:
+                if self._is_closed or run.cancelled[0]:
+                    raise _Lost
+                self._arrival.wait(_PATIENCE)
             letter = self._letters.pop(key)
         return pickle.loads(letter)
 
@@ -97,6 +100,7 @@ def _attempt(
         return client.submit(task, *arguments, pure=False, workers=[workers[rank]], **options)
 
     def result_of(future: Future[Any], watched: Sequence[Future[Any]] = ()) -> Any:
+        idle_since = time.monotonic()
         while True:
             awaited = next((each for each in watched if each.status == "error"), future)
             try:
@@ -108,6 +112,12 @@ def _attempt(
                     raise _Lost from error
                 if not isinstance(error, TimeoutError):
                     raise
+            if not all(each.done() for each in watched):
+                idle_since = time.monotonic()
+            elif time.monotonic() > idle_since + _LONGEST_PAUSE and any(
+                client.run(_is_paused, workers=workers).values()
+            ):
+                raise MemoryError
 
     names = [f"{job} {rank}" for rank in range(len(workers))]
     mailboxes = [submit(rank, Mailbox, name, actor=True) for rank, name in enumerate(names)]
@@ -133,6 +143,11 @@ def _attempt(
             client.run(_call_off, names, on_error="ignore", callback_timeout=_PATIENCE)
 
 
+def _is_paused(dask_worker: Worker) -> bool:
+    """One that is short of memory starts no task, and cannot spill its mail."""
+    return bool(dask_worker.status == Status.paused)
+
+
 def _own(name: str) -> Mailbox:
     if (mailbox := _mailboxes.get(name)) is None:
         raise _Lost
@@ -154,7 +169,7 @@ def _take_part(
 ) -> Sequence[Any]:
     # It often waits for the others, which must not keep their tasks from starting.
     secede()
-    own = _own(name)
+    own, run = _own(name), runtime.Runtime(threads)
 
     def exchange(occasion: Hashable, parts: Sequence[Any]) -> list[Any]:
         others = (other for other in range(len(parts)) if other != rank)
@@ -166,9 +181,14 @@ def _take_part(
         except (OSError, RuntimeError) as error:
             raise _Lost from error
         return [
-            parts[rank] if other == rank else own.take(f"{occasion} {other}") for other in range(len(parts))
+            parts[rank] if other == rank else own.take(run, f"{occasion} {other}")
+            for other in range(len(parts))
         ]
 
-    with runtime.Runtime(threads).active():
-        outcomes: Sequence[Any] = pickle.loads(work)(rank, len(actors), exchange, map(own.take, share))
+    # An actor's handle finds its way at its first use, and only on a task's own thread.
+    exchange("start", [None] * len(actors))
+    with run.active():
+        outcomes: Sequence[Any] = pickle.loads(work)(
+            rank, len(actors), exchange, map(partial(own.take, run), share)
+        )
         return outcomes

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from whirl.columns.arrow import TEXT, from_numpy, from_strings
+from whirl.columns.arrow import from_numpy, from_strings
 from whirl.errors import WhirlError, counted
 from whirl.formats.columns import blanks_to_null, without_empty_rows
 from whirl.formats.csv_parser import CsvParser, Ragged, line_ends
@@ -54,10 +54,10 @@ def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -
     """Whether a column with no name is padding shows only at the end of the file."""
     with _open_grid(path, options, notices) as grid:
         filled, numbers = [False] * grid.width, list(map(str, range(grid.width)))
-        first = last = pa.Table.from_arrays(_columns([], grid.width), numbers)
+        first = last = pa.Table.from_arrays([_joined([]) for _ in numbers], numbers)
         into.add(first)
         for chunk in grid.chunks:
-            columns = _columns([chunk], grid.width)
+            columns = [_joined([piece]) for piece in chunk]
             filled = [was or new.null_count < len(new) for was, new in zip(filled, columns, strict=True)]
             if rows := without_empty_rows(pa.Table.from_arrays(columns, numbers)):
                 into.add(last := rows)
@@ -84,12 +84,6 @@ def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterat
         rows = _Rows(parser, layout, first, line, f"{shown(path)}, line", notices)
         with closing(rows.chunks(chain([start[found.start() :]], blocks))) as chunks:
             yield _Grid(first if layout.has_header else None, line, len(first), chunks)
-
-
-def _columns(chunks: list[list[pa.Array]], width: int) -> list[pa.ChunkedArray]:
-    return [
-        blanks_to_null(pa.chunked_array([chunk[number] for chunk in chunks], TEXT)) for number in range(width)
-    ]
 
 
 def _joined(pieces: list[pa.Array]) -> pa.ChunkedArray:

@@ -60,12 +60,14 @@ def contributions_of(matcher: Matcher, pairs: Pairs) -> Contributions:
 
 def bits_by_level(matcher: Matcher) -> list[Floats]:
     """For each field, the mean share of each level among the candidates, or NaN."""
-    scores = matcher.scores
-    passes = (np.arange(len(scores.shifts)), np.arange(len(scores.shifts), len(scores.logs)))
-    places = np.concatenate([part[:: len(part) // _SAMPLE + 1] for part in passes])
-    parts, found = contributions_of(matcher, scores.comparisons.pairs.take(places)), []
-    for field, levels, shares in zip(matcher.records.fields, parts.levels, parts.shares, strict=True):
-        sums, counts = (np.bincount(levels, each, len(field.kind.all_levels)) for each in (shares, None))
+    scores, records, found = matcher.scores, matcher.records, []
+    pairs, is_final = scores.comparisons.pairs, np.arange(len(scores.logs)) < len(scores.shifts)
+    steps = records.peers.sum(np.bincount(is_final, minlength=2)) // _SAMPLE + 1
+    is_drawn = np.add(*map(records.in_whole, pairs)) % steps[is_final.view(np.uint8)] == 0
+    parts = contributions_of(matcher, pairs.take(is_drawn))
+    for field, levels, shares in zip(records.fields, parts.levels, parts.shares, strict=True):
+        tallies = [np.bincount(levels, each, len(field.kind.all_levels)) for each in (shares, None)]
+        sums, counts = records.peers.sum(np.array(tallies))
         found.append(np.where(counts > 0, sums / counts.clip(1), np.nan))
     return found
 
@@ -112,7 +114,7 @@ def summary_of(matcher: Matcher, schema: Schema) -> str:
     """What each column was taken for, and what was learned of it."""
     rows = [["column", "taken for"], *([printable(field.name), field.kind.name] for field in schema.fields)]
     # With no matches, the figures would be only those that the matcher starts from.
-    if (is_match := matcher.scores.logs > 0).any():
+    if matcher.records.peers.sum(int((is_match := matcher.scores.logs > 0).sum())):
         rows[0] += ["equal in matches", "agreement is worth"]
         figures = zip(_shares_equal(matcher, is_match), bits_by_level(matcher), strict=True)
         for row, field, (share, bits) in zip(rows[1:], schema.fields, figures, strict=True):
@@ -132,8 +134,10 @@ def _shares_equal(matcher: Matcher, is_match: Mask) -> Iterator[float]:
     copies = np.bincount(records.of_rows[0] + 1, minlength=len(records) + 1)[1:] - 1
     for field, levels in zip(records.fields, matcher.scores.comparisons.levels[:, is_match], strict=True):
         extra = 0 if records.link_only else copies[field.codes >= 0].sum()
-        filled = (levels != BLANK).sum() + extra
-        yield ((levels == EQUAL).sum() + extra) / filled if filled else np.nan
+        equal, filled = records.peers.sum(
+            np.array([(levels == EQUAL).sum(), (levels != BLANK).sum()]) + extra
+        )
+        yield equal / filled if filled else np.nan
 
 
 def caveat_of(matcher: Matcher, schema: Schema) -> str | None:

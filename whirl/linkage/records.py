@@ -411,6 +411,6 @@ def _no_tags(count: int) -> Ints:
     return _FIRST if count == 1 else np.broadcast_to(np.int64(0), count)
 
 
-def _taken(tags: Ints, places: Ints | Mask) -> Ints:
+def _taken(tags: Ints, places: Ints) -> Ints:
     """Most fields have no tags, and those take no memory."""
     return tags[places] if tags.any() else tags[: len(places)]

@@ -9,11 +9,13 @@ from whirl.columns.arrays import (
     Floats,
     Ints,
     Mask,
+    dense_ranks,
     group,
     is_sorted,
     offsets_of,
+    ordinals,
     ranges,
-    rank_in_run,
+    run_starts,
     sort_order,
 )
 from whirl.linkage.explanation import evidence_for
@@ -92,36 +94,43 @@ class _GroupIndex(_RecordIndex):
 
     def __init__(self, space: LearnedSpace, items: Items) -> None:
         super().__init__(space, items)
-        self._own_rows = space.rows[items.side][items.rows], space.rows[opposite(items.side)]
         # A blank row finds the last label, which no item has.
         groups = self.matcher.dendrogram.groups(items.threshold * _SLACK)
         self._groups, self._members = np.append(groups, len(groups)), dict[int, tuple[Ints, Ints]]()
-        self._most_copies = int(np.bincount(self.of_items).max(initial=0))
+        self._rows, self._most_copies = space.rows, int(np.bincount(self.of_items).max(initial=0))
 
     def candidates(self, request: Request) -> tuple[Ints, Ints, Ints]:
         is_cut = max(request.k, _FEW_COPIES) < self._most_copies and self._looks_back(request)
         if (copies := request.k if is_cut else self._most_copies) not in self._members:
-            places = np.flatnonzero(self._ranks < copies) if is_cut else slice(None)
+            places = self._unbeaten(copies) if is_cut else slice(None)
             self._members[copies] = self.by_label(self._groups[self.of_items], len(self._groups), places)
         (members, starts), own = self._members[copies], self._groups[self.of_probes[request.rows]]
         return starts[own], starts[own + 1] - starts[own], members
 
     def _looks_back(self, request: Request) -> bool:
-        """Whether each probe wants only items before its own row. Then copies tie, and the earliest win."""
-        if (marks := self.items.marks) is None or not is_sorted([marks]) or (request.highs < marks[-1]).any():
+        """Whether each probe wants only items before its own row. Then copies are equally like it."""
+        if (marks := self.items.marks) is None or self._own_marks is None:
             return False
-        least = np.full(len(self.matcher.nodes.of_rows[0]), marks[-1] + 1)
-        np.minimum.at(least, self._own_rows[0], marks)
-        return bool((request.lows <= least[self._own_rows[1][request.rows]]).all())
+        return bool(((request.highs >= marks[-1]) & (request.lows <= self._own_marks[request.rows])).all())
 
     @cached_property
-    def _ranks(self) -> Ints:
-        """Each findable item's place among its copies."""
-        keys = [self.of_items, self.keys[self.findable], self.items.priors[self.findable].view(np.int64)]
-        labels, ranks = group(keys, len(self.findable)).labels, np.empty_like(self.findable)
-        order = sort_order([labels])
-        ranks[order] = rank_in_run(labels[order])
-        return ranks
+    def _own_marks(self) -> Ints | None:
+        """If the marks ascend: for each probe, the least among the items that are its own row."""
+        if (marks := self.items.marks) is None or not is_sorted([marks]):
+            return None
+        least = np.full(len(self.matcher.nodes.of_rows[0]), marks[-1] + 1)
+        np.minimum.at(least, self._rows[self.items.side][self.items.rows], marks)
+        return least[self._rows[opposite(self.items.side)]]
+
+    def _unbeaten(self, k: int) -> Ints:
+        """The places of the findable items, less some that have k earlier copies with no lower prior."""
+        labels = group([self.of_items, self.keys[self.findable]], len(self.findable)).labels
+        values = labels << 32 | dense_ranks(ordinals(self.items.priors[self.findable]))
+        rest, is_kept = sort_order([labels]), np.zeros(len(labels), np.bool_)
+        for _ in range(k):
+            leads = run_starts([np.maximum.accumulate(values[rest])])
+            is_kept[rest[leads]], rest = True, rest[~leads]
+        return np.flatnonzero(is_kept)
 
 
 class _PairIndex(_RecordIndex):

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, Ints, Mask, group, offsets_of, run_starts, sort_order
+from whirl.columns.arrays import Floats, Ints, Mask, find, group, offsets_of, run_starts, sort_order
 from whirl.columns.column import Column
 from whirl.columns.relation import in_one_piece
 from whirl.expressions.strings import trim
@@ -40,10 +40,10 @@ from whirl.linkage.schema.fields import Schema
 from whirl.linkage.scoring.background import TermCounts
 from whirl.linkage.scoring.features import Features
 from whirl.linkage.scoring.model import Model
-from whirl.linkage.scoring.network import networks
+from whirl.linkage.scoring.network import Network, networks
 from whirl.linkage.scoring.scorer import Passes, Screen
 from whirl.linkage.scoring.scores import Scores
-from whirl.linkage.scoring.statistics import samples_of, survey_of
+from whirl.linkage.scoring.statistics import Survey, samples_of, survey_of
 from whirl.linkage.tables import Pairs, distinct_keys
 from whirl.logical.plan import ALLOWANCE
 from whirl.similarity.protocols import Exchange
@@ -123,35 +123,38 @@ class SpreadDedupe:
     def _matcher(self, own: Records, rows: _Rows) -> tuple[Matcher, _Rows]:
         """Of other rows than those given: all that could be in one group with any of them."""
         peers, (first, *later), given = own.peers, networks(), self.model or Model(None, None, [])
-        candidates = Blocker(own).candidates()
-        samples = samples_of(own, candidates.pairs)
-        table = _with_others(own, np.concatenate([candidates.pairs.others, *Pairs.stacked(samples)]))
-        comparer = _comparer(table)
-        survey = given.survey or survey_of(comparer, [_places(table, pairs) for pairs in samples])
-        screen = Screen(comparer, Features.first(table, survey), first)
-        screened = screen.while_it_pays(candidates._replace(pairs=_places(table, candidates.pairs)))
-        passes = Passes.first(screen, screened, Pairs.of(np.empty(0, np.int64), 1))
-
-        revived, probabilities = Scores.of(passes).matches(given.correction)
-        labels = _components(
-            table, Pairs.stacked([screened.kept.pairs, revived.take(probabilities >= LEAST_MERGE)])
-        )
-        pairs, homes, decoys = screened.all_pairs()[0], peers.homes_of(labels), passes.decoys
-        pairs = pairs.take(labels[pairs.ones] == labels[pairs.others])
-        pairs = Pairs(*peers.shuffle(homes[pairs.ones], [*map(table.in_whole, pairs)]))
-        homes, first_own = homes[table.own], peers.before(len(own))
-        del table, comparer, screen, screened, passes
-        of_rows = np.where(rows.records < 0, -1, rows.records - first_own)
+        survey, decoys, homes, pairs = _first_pass(own, first, given)
+        of_rows = np.where(rows.records < 0, -1, rows.records - peers.before(len(own)))
         rows = _Rows(*peers.shuffle(np.append(homes, peers.rank)[of_rows], rows))
         order = sort_order([rows.numbers])
-        rows = _Rows(*(taken(each, order) for each in rows))
-
-        table = _moved(own, np.arange(len(own)), homes)
-        of_rows = np.where(rows.records < 0, -1, _places(table, Pairs(rows.records, rows.records)).ones)
+        rows, table = _Rows(*(taken(each, order) for each in rows)), _moved(own, np.arange(len(own)), homes)
+        own.fields.clear()
+        of_rows = find(table.in_whole(np.arange(len(table))), rows.records)
         table.of_rows = of_rows, of_rows
         screen = Screen(_comparer(table), Features.first(table, survey), first)
         passes = Passes(screen, screen(_places(table, pairs)), np.zeros(len(table), np.float32), decoys)
         return later_passes(passes, later, given, None, self.model is None), rows
+
+
+def _first_pass(own: Records, network: Network, given: Model) -> tuple[Survey, Floats, Ints, Pairs]:
+    """Its survey and decoys; each record's next home; and the pairs among the records that will come here."""
+    peers, candidates = own.peers, Blocker(own).candidates()
+    samples = samples_of(own, candidates.pairs)
+    table = _with_others(own, np.concatenate([candidates.pairs.others, *Pairs.stacked(samples)]))
+    comparer = _comparer(table)
+    survey = given.survey or survey_of(comparer, [_places(table, pairs) for pairs in samples])
+    screen = Screen(comparer, Features.first(table, survey), network)
+    screened = screen.while_it_pays(candidates._replace(pairs=_places(table, candidates.pairs)))
+    passes = Passes.first(screen, screened, Pairs.of(np.empty(0, np.int64), 1))
+    # What answers have taught may revive a pair that was rejected.
+    possible, probabilities = Scores.of(passes).matches(given.correction)
+    labels = _components(
+        table, Pairs.stacked([screened.kept.pairs, possible.take(probabilities >= LEAST_MERGE)])
+    )
+    (pairs, _), homes = screened.all_pairs(), peers.homes_of(labels)
+    pairs = pairs.take(labels[pairs.ones] == labels[pairs.others])
+    coming = Pairs(*peers.shuffle(homes[pairs.ones], [*map(table.in_whole, pairs)]))
+    return survey, passes.decoys, homes[table.own], coming
 
 
 def _sent(
@@ -164,9 +167,8 @@ def _sent(
         texts, tags = peers.shuffle(homes, [cells.texts, cells.tags])
         return Field.of(field.name, field.kind, Cells(texts, np.arange(len(tags)), tags))
 
-    return list(peers.map(field_of, fields)), None if blocks is None else peers.shuffle(
-        homes, [blocks[places]]
-    )[0]
+    come = list(peers.map(field_of, fields))
+    return come, None if blocks is None else peers.shuffle(homes, [blocks[places]])[0]
 
 
 def _moved(own: Records, places: Ints, homes: Ints) -> Records:
@@ -178,9 +180,8 @@ def _moved(own: Records, places: Ints, homes: Ints) -> Records:
 def _with_others(own: Records, numbers: Ints) -> Records:
     peers, first = own.peers, own.peers.before(len(own))
     wanted = distinct_keys(np.append(own.in_whole(np.arange(len(own))), numbers))
-    asked, askers = peers.shuffle(
-        peers.owners_of(wanted, len(own)), [wanted, np.full(len(wanted), peers.rank)]
-    )
+    owners = peers.owners_of(wanted, len(own))
+    asked, askers = peers.shuffle(owners, [wanted, np.full(len(wanted), peers.rank)])
     table, start = _moved(own, asked - first, askers), int(wanted.searchsorted(first))
     table.own = slice(start, start + len(own))
     return table
@@ -207,11 +208,8 @@ def _comparer(table: Records) -> Comparer:
 
 def _components(table: Records, edges: Pairs) -> Ints:
     """For each record, the least number that any peers' edges lead to."""
-    peers, labels, (places, edges) = (
-        table.peers,
-        table.in_whole(np.arange(len(table))),
-        edges.compact(len(table)),
-    )
+    peers, labels = table.peers, table.in_whole(np.arange(len(table)))
+    places, edges = edges.compact(len(table))
     numbers, roots = labels[places], np.arange(len(places))
     label_components(*edges, roots)
     least = numbers[roots]

@@ -5,7 +5,7 @@ from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, vstack
+from scipy.sparse import csc_array, csr_array, get_index_dtype, vstack
 
 from whirl.columns.arrays import Ints, Mask, Singles, find, offsets_of, ranges, run_starts, sort_order
 from whirl.kernels.jit.compiler import prepare
@@ -117,7 +117,7 @@ def _probes(postings: Postings, sizes: Ints, count: int, rows: range, budget: in
         left, first = np.full(part.stop - part.start, budget, np.int32), rows.start + part.start
         affordable_terms(postings.lists, order, sizes, factors, first, width, left, left > 0, found)
         used = found.starts[-1]
-        parts = found.weights[:used], found.columns[:used], found.starts.astype(np.min_scalar_type(-used - 1))
+        parts = found.weights[:used], found.columns[:used], found.starts.astype(get_index_dtype(maxval=used))
         return csc_array(parts, (len(left), len(order))).tocsr()
 
     prepare(affordable_terms, postings.lists, order, sizes, factors, 0, 0, order, order > 0, postings.lists)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array, eye_array
+from scipy.sparse import csc_array, csr_array, eye_array, get_index_dtype
 
 from whirl.columns.arrays import Floats, Ints, Singles, offsets_of, run_starts
 from whirl.kernels.search.blocking import Sparse
@@ -86,27 +86,20 @@ def idf_of(frequencies: NDArray[np.integer], count: int) -> Singles:
 def _kinds_of_term(records: Records) -> Iterator[tuple[Maker, bool]]:
     """Each with whether it counts towards a record's length. The others are a bonus."""
     peers, (bags, lengths) = records.peers, records.bags_and_lengths
-    by_key, is_broad = (
-        partial(_by_key, records, records.total.bit_length()),
-        len(records.fields) <= _FEW_FIELDS,
-    )
+    by_key = partial(_by_key, records, records.total.bit_length())
 
     def whole(field: Field, weight: float) -> tuple[Ints, csc_array]:
         return by_key([(field.codes, _hashes(keys_of(field.values.texts)))], weight)
 
     def words() -> csr_array:
         weights = np.sqrt(np.float32(_USUAL_WORDS) / lengths.clip(_USUAL_WORDS))
-        parts = (
-            weights,
-            bags.values.view(np.int32),
-            bags.offsets.astype(np.min_scalar_type(-len(weights) - 1)),
-        )
-        return csr_array(parts, (len(records), len(records.words)))
+        starts = bags.offsets.astype(get_index_dtype(maxval=len(weights)))
+        return csr_array((weights, bags.values.view(np.int32), starts), (len(records), len(records.words)))
 
     yield lambda: _by_part(records, words(), records.words), True
     if 0 < peers.sum(len(lengths)) <= _MOST_WORDS_FOR_GRAMS:
         yield partial(_by_part, records, *_grams(words(), records.words)), True
-    keys = []
+    keys, is_broad = [], len(records.fields) <= _FEW_FIELDS
     for field in records.fields:
         is_long = False
         if field.has_words:

@@ -13,7 +13,7 @@ from whirl.columns.column import Column
 from whirl.errors import WhirlError
 from whirl.linkage.kinds import registry
 from whirl.linkage.kinds.base import Kind, Level, Sample
-from whirl.linkage.kinds.values import Normalized, ValuePairs, Values
+from whirl.linkage.kinds.values import Normalized, ValuePairs, Values, keys_of
 
 
 def register_kind(kind: type[Kind]) -> type[Kind]:
@@ -72,7 +72,7 @@ class _Checked(Kind):
         found = super().blocking_keys(values, is_broad)
         if not isinstance(found, list | tuple) or not all(_has_length(keys, len(values)) for keys in found):
             raise self._fault("blocking_keys", "a list of arrays, each with a key for each value", found)
-        return [Column(pa.array(keys)).codes for keys in found]
+        return [np.where(keys.present, keys_of(keys.texts), -1) for keys in map(Column, map(pa.array, found))]
 
     def compare(self, pairs: ValuePairs) -> Mapping[str, Mask]:
         found = super().compare(pairs) if (count := len(pairs.ones)) else {}

@@ -99,10 +99,10 @@ class DedupeProgram:
                 "",
                 "# Groups are numbered as they appear. Each is represented by its commonest text.",
                 "Grouped(i, root) ?- components(Link, i, root).",
-                "Size(root, size: count()) ?- Grouped(_, root).",
+                "Size(root, size: count(), first: min(i)) ?- Grouped(i, root) top all by first asc.",
                 rule(spelling, ["Grouped(i, root)", one.literal("Table", self._naming)]),
                 "Chosen(root, j) ?- Spelling(root, name, j, uses) "
                 "top 1 per root by if(missing(name), 0, uses), j asc.",
-                f"{_MEMBER} ?- Grouped(i, root) ∧ Size(@row: group, root, size) ∧ Chosen(root, j).",
+                f"{_MEMBER} ?- Grouped(i, root) ∧ Size(@row: group, root, size, _) ∧ Chosen(root, j).",
             ]
         )

@@ -117,7 +117,9 @@ class Schema:
                 else schema.without_unrelated([*map(str, settings.kinds or ())])
             )
 
-        is_plain = left is right and not isinstance(left, Stacked) and settings.source is None
+        is_plain = (
+            left is right and not isinstance(left, Stacked) and not (settings.source or settings.unique)
+        )
         if is_plain and len(rows := sample_of(left.count)) < left.count:
             sample = left.take(rows)
             if (schema := found(sample, sample, left)).source is None:

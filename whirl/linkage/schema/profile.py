@@ -60,9 +60,13 @@ class Profile:
     def header(self) -> str:
         return header_words(self.name)
 
-    @property
+    @cached_property
     def is_empty(self) -> bool:
-        return not len(self.sample)
+        if len(self.sample) or self.whole is None or self.column.present.any():
+            return not len(self.sample)
+        return all(
+            batch[self.name].null_count == len(batch) for batch in self.whole.batches(len(self.column))
+        )
 
     @property
     def is_constant(self) -> bool:

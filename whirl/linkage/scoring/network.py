@@ -18,6 +18,8 @@ from whirl.kernels.network import Layer, Layers, forward
 Values = NDArray[np.float32]
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+# A first pass has no rivals.
+_NO_LAYER = Layer(np.empty((0, 0), np.float32), np.empty(0, np.float32))
 
 
 class Inputs(NamedTuple):
@@ -59,14 +61,11 @@ class Network:
         return self._twice("field", fields)
 
     def __call__(self, inputs: Inputs) -> LogOdds:
-        names = [name if f"{name}.bias" in self._weights else "pool" for name in Layers._fields]
-        layers, count = Layers(*map(self._layer, names)), inputs.active.shape[1]
-        biases = {"code_1": self.of_fields(inputs.fields)}
+        layers, count = Layers(*map(self._layer, Layers._fields)), inputs.active.shape[1]
+        layers = layers._replace(code_1=_shifted(layers.code_1, self.of_fields(inputs.fields)))
         if len(inputs.rivals):
-            biases["rivals_1"] = self._once("rivals_table", inputs.table)
-        for name, more in biases.items():
-            weights, bias = self._layer(name)
-            layers = layers._replace(**{name: Layer(weights, np.ascontiguousarray(bias + more))})
+            of_table = self._once("rivals_table", inputs.table)
+            layers = layers._replace(rivals_1=_shifted(layers.rivals_1, of_table))
         start = self._twice("start", inputs.table)
         found = LogOdds(
             np.empty(inputs.active.shape, np.float32), start.repeat(count), np.zeros(count, np.float32)
@@ -87,6 +86,8 @@ class Network:
         return found
 
     def _layer(self, name: str) -> Layer:
+        if name.startswith("rivals") and "rivals_1.bias" not in self._weights:
+            return _NO_LAYER
         return Layer(self._weights[f"{name}.weight"], self._weights[f"{name}.bias"])
 
     def _once(self, name: str, values: Values) -> Values:
@@ -95,6 +96,10 @@ class Network:
 
     def _twice(self, name: str, values: Values) -> Values:
         return self._once(f"{name}_2", self._once(f"{name}_1", values).clip(0))
+
+
+def _shifted(layer: Layer, more: Values) -> Layer:
+    return Layer(layer.weights, np.ascontiguousarray(layer.bias + more))
 
 
 def networks(path: Path = WEIGHTS_FILE) -> list[Network]:

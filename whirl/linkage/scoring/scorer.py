@@ -1,7 +1,9 @@
 """Scores candidates in passes. The first drops the hopeless ones; each later one learns from the last."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -67,39 +69,45 @@ class Screen(NamedTuple):
     network: Network
 
     def __call__(self, pairs: Pairs, least: float = _HOPELESS) -> Screened:
-        return Screened.stacked(list(self._in_parts(pairs, least)))
+        return Screened.stacked(list(self._each(_in_parts(pairs), least)))
 
     def while_it_pays(self, candidates: Candidates) -> Screened:
         """Most candidates of a large table share too little to be matches.
 
         So after a pilot sample they are taken in bands of falling overlap, until one yields next to none.
         """
-        records, (pairs, overlaps) = self.comparer.records, candidates
-        is_pilot = (records.in_whole(pairs.ones) < _PILOT) | records.link_only
-        bounds = np.sort(records.peers.joined(overlaps[is_pilot]))
-        bounds = bounds[np.arange(1, _BANDS) * len(bounds) // _BANDS] if len(bounds) else bounds
-        bands, found = np.where(is_pilot, 0, _BANDS - bounds.searchsorted(overlaps)), list[Screened]()
-        sizes, done, matches = records.peers.sum(np.bincount(bands, minlength=1 + _BANDS)), 0, 0.0
-        for band, size in enumerate(sizes):
-            more = 0.0
-            for screened in self._in_parts(pairs.take(bands == band), _HOPELESS):
-                found.append(screened)
-                more += summable(expit(screened.terms.total.astype(np.float64))).sum()
-                done += len(screened.kept) + len(screened.logs)
-                runtime.current().report("comparing", done, len(bands))
-            matches += (more := records.peers.sum(more))
-            # Ties may leave a band with less than its share of the pairs.
-            if band and more < _WORTH_A_BAND * (matches + _FEW_MATCHES) * size * _BANDS / sizes.sum():
-                break
+        peers, bands = self.comparer.records.peers, self._bands(candidates)
+        parts, sizes = [*map(_in_parts, bands)], peers.sum(np.array([len(band.ones) for band in bands]))
+        found, matches = list[Screened](), 0.0
+        with closing(self._each([*chain(*parts)], _HOPELESS)) as outcomes:
+            for number, (own, size) in enumerate(zip(parts, sizes, strict=True)):
+                more = 0.0
+                for screened in islice(outcomes, len(own)):
+                    found.append(screened)
+                    more += summable(expit(screened.terms.total.astype(np.float64))).sum()
+                    runtime.current().report("comparing", len(found), sum(map(len, parts)))
+                matches += (more := peers.sum(more))
+                # Ties may leave a band with less than its share of the pairs.
+                if number and more * sizes.sum() < _WORTH_A_BAND * (matches + _FEW_MATCHES) * size * _BANDS:
+                    break
         return Screened.stacked(found)
 
-    def _in_parts(self, pairs: Pairs, least: float) -> Iterator[Screened]:
+    def _bands(self, candidates: Candidates) -> list[Pairs]:
+        """The pilot comes first. In a join it is all, since each left row's best pair counts."""
+        records, (pairs, overlaps) = self.comparer.records, candidates
+        if records.link_only or records.total <= _PILOT:
+            return [pairs]
+        is_pilot = records.in_whole(pairs.ones) < _PILOT
+        seen = np.sort(np.append(records.peers.joined(overlaps[is_pilot]), np.float32(0)))
+        bounds = seen[np.arange(1, _BANDS) * len(seen) // _BANDS]
+        bands = np.where(is_pilot, 0, _BANDS - bounds.searchsorted(overlaps)).astype(np.int8)
+        return [pairs.take(bands == band) for band in range(1 + _BANDS)]
+
+    def _each(self, parts: list[Pairs], least: float) -> Generator[Screened, None, None]:
         work = partial(self._screened, least=least)
-        if len(parts := runtime.slices(len(pairs.ones), PAIRS_PER_TASK)) <= 1:
-            yield work(pairs)
-            return
-        work(pairs.take(slice(0)))  # loads the kernels on this thread
-        yield from parallel_map(work, [*map(pairs.take, parts)])
+        if len(parts) > 1:
+            work(parts[0].take(slice(0)))  # loads the kernels on this thread
+        yield from parallel_map(work, parts)
 
     def _screened(self, pairs: Pairs, least: float) -> Screened:
         comparisons = self.comparer.compare(pairs, with_measures=True)
@@ -181,10 +189,8 @@ class Passes:
         return given, partial(self.screen.features.after(given).of, kept, rivals)
 
     def score(self, network: Network, given: Round | Estimates | None = None) -> None:
-        (learned, inputs), parts = (
-            self.prepare(given),
-            runtime.slices(len(self.screened.kept), PAIRS_PER_TASK),
-        )
+        learned, inputs = self.prepare(given)
+        parts = runtime.slices(len(self.screened.kept), PAIRS_PER_TASK)
         self.learned.append(learned)
         if len(parts) <= 1:
             found = [network(inputs(slice(None)))]
@@ -192,6 +198,11 @@ class Passes:
             network(inputs(slice(0)))  # loads the kernels on this thread
             found = list(runtime.current().map(lambda part: network(inputs(part)), parts))
         self.screened = self.screened._replace(terms=LogOdds.stacked(found))
+
+
+def _in_parts(pairs: Pairs) -> list[Pairs]:
+    """There is always one."""
+    return [*map(pairs.take, runtime.slices(max(len(pairs.ones), 1), PAIRS_PER_TASK))]
 
 
 def _friends_of_friends(pairs: Pairs, logs: Values, count: int) -> Ints:

@@ -243,9 +243,11 @@ def _run(files: Sequence[str], given: dict[str, Any], link_only: bool) -> None:
             destination.stream(task.result, task.batches, progress, task.score_names)
             result, notices = None, [*task.notices, *pipeline.notices]
         elif pipeline.schema.left.spool is not None:
+            with progress:
+                batches = pipeline.batches()
             with nullcontext() if destination.path is None else all_or_none():
-                destination.stream(pipeline.result, pipeline.batches, progress)
                 pipeline.save()
+                destination.stream(pipeline.result, lambda: batches, progress)
             result, notices = None, pipeline.findings.notices if pipeline.findings else []
         else:
             result = _produce(pipeline, destination, progress, shows_rows=not explains)
