@@ -94,6 +94,7 @@ def _ranges_in(file: pq.ParquetFile, unnamed: bool) -> Iterator[tuple[str, range
 
 
 def write(batches: pa.RecordBatchReader, stream: BinaryIO, scores: Collection[str]) -> None:
-    with pq.ParquetWriter(stream, batches.schema, use_dictionary=False, write_statistics=False) as writer:
+    options = {"use_dictionary": False, "write_statistics": False, "write_batch_size": BATCH_ROWS}
+    with pq.ParquetWriter(stream, batches.schema, **options) as writer:
         for batch in filter(len, batches):
             writer.write_batch(batch)

@@ -24,7 +24,7 @@ from whirl.formats.paths import (
     split_pattern,
 )
 from whirl.formats.spool import BATCH_ROWS, Spool
-from whirl.support import runtime
+from whirl.support import allocators, runtime
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -71,7 +71,19 @@ def read_parts(
         if lacking := next((file for file, part in zip(files, parts, strict=True) if name not in part), None):
             message = f"{shown(lacking)} lacks the column {quoted(name)} of other files"
             notices.append(Notice(f"{message}, so its rows have no value there"))
-    return pa.Table.from_arrays([_stacked(parts, name) for name in names], list(names))
+    sizes = [len(next(iter(part.values()))) for part in parts]
+
+    def stacked(name: str) -> pa.Array:
+        """Each column's pieces are let go as soon as they are joined."""
+        pieces = (
+            part.pop(name) if name in part else pa.nulls(size, arrow.TEXT)
+            for part, size in zip(parts, sizes, strict=True)
+        )
+        return concatenate(list(map(Column, pieces))).array
+
+    table = pa.Table.from_arrays(list(runtime.current().map(stacked, list(names))), list(names))
+    allocators.release_before(len(table))
+    return table
 
 
 def spool_parts(path: str, files: Sequence[Path], read: Callable[[str], pa.Table], into: Spool) -> bool:
@@ -104,13 +116,6 @@ def _respelled(own: Sequence[str], earlier: Collection[str]) -> list[str]:
     """Failing an exact match, a name ignores case, spaces and underscores, as it does in a program."""
     free = {loose_name(name): name for name in earlier if name not in own}
     return [name if name in earlier else free.pop(loose_name(name), name) for name in own]
-
-
-def _stacked(parts: Sequence[dict[str, pa.Array]], name: str) -> pa.Array:
-    blanks = (pa.nulls(len(next(iter(part.values()))), arrow.TEXT) for part in parts)
-    return concatenate(
-        [Column(part.get(name, blank)) for part, blank in zip(parts, blanks, strict=True)]
-    ).array
 
 
 def _partitions(path: str, files: Sequence[Path]) -> list[dict[str, pa.Array]]:
