@@ -15,18 +15,23 @@ from training.generator.clutter import OFFICE_COLUMNS
 from training.generator.domain import TINY
 from training.generator.registers import (
     Applicants,
+    Bills,
     Births,
+    Branches,
     Catalogue,
     Census,
     Chapters,
     Couples,
     Credits,
     Enrolments,
+    Families,
     Households,
     Library,
     Loners,
     Monographs,
     Offers,
+    Remakes,
+    Variants,
 )
 from training.labelled import Labelled
 from training.public import public_names, public_set
@@ -49,6 +54,11 @@ RARE = {
     Couples: (200, 4, 30),
     Offers: (160, 60, 600),
     Credits: (160, 12, 200),
+    Variants: (240, 4, 24),
+    Bills: (300, 4, 24),
+    Families: (300, 3, 14),
+    Branches: (140, 4, 12),
+    Remakes: (240, 4, 20),
 }
 # Each change, and how often a variation has it. They are made in this order.
 _CHANGES: dict[changes.Change, float] = {

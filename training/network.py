@@ -92,12 +92,13 @@ def train(
     epochs: float,
     start: dict[str, NDArray[np.float32]] | None = None,
     rate: float = _RATE,
+    seed: int = 0,
 ) -> dict[str, NDArray[np.float32]]:
-    """The weights. The same course gives the same ones."""
+    """The weights. The same course and seed give the same ones."""
     torch.set_num_threads(1)
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     torch.set_flush_denormal(True)
-    network, draw, count = Network(course, width), np.random.default_rng(0), len(course.labels)
+    network, draw, count = Network(course, width), np.random.default_rng(seed), len(course.labels)
     if start is not None:
         network.load_state_dict({name: torch.from_numpy(array) for name, array in start.items()})
     order = np.concatenate([draw.permutation(count) for _ in range(int(epochs) + 1)])[: int(epochs * count)]

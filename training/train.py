@@ -4,7 +4,7 @@
     python -m training.train DATA [--folds FOLDER]
 
 DATA holds dedupe/, link/, joins/ and titles/; benchmarks/README.md credits them. All the networks learn
-from generated tables, and the last pass is then tuned on the public ones too. It takes about 45 minutes on
+from generated tables, and the last pass is then tuned on the public ones too. It takes about an hour on
 two cores, and 15 GB of temporary files.
 """
 
@@ -15,6 +15,7 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,17 @@ from threadpoolctl import threadpool_limits
 from training.curriculum import Lesson, curriculum
 from training.examples import Examples, Unscreened
 from training.generator.domain import TINY
-from training.generator.registers import Credits, Loners, Monographs, Offers
+from training.generator.registers import (
+    Bills,
+    Branches,
+    Credits,
+    Families,
+    Loners,
+    Monographs,
+    Offers,
+    Remakes,
+    Variants,
+)
 from training.network import Course, train, train_classifier
 from whirl.errors import WhirlError
 from whirl.linkage.matcher import first_pass
@@ -40,7 +51,9 @@ FOLDS = (("papers", "places"), ("products", "payments"), ("people", "music and f
 GENERATED, VARIATIONS = 2000, 6
 # For each pass: the network's width, and how often it sees each generated example.
 WIDTHS, EPOCHS = (32, 64, 64), (4, 5, 9)
-# The last pass is then tuned, briefly and gently, or it would know the few public sets by heart.
+# The last pass is the mean of so many networks.
+MEMBERS = 3
+# Each is then tuned, briefly and gently, or it would know the few public sets by heart.
 TUNING_EPOCHS, TUNING_RATE = 2, 0.0015
 # Generated rows differ less than real ones do, so in a table of over so many, matches must count for more.
 MATCH_WEIGHT, FEW_RECORDS = 1.25, 100
@@ -48,8 +61,10 @@ MATCH_WEIGHT, FEW_RECORDS = 1.25, 100
 TINY_WEIGHT, UNLISTED_WEIGHT = 5, 0.6
 # Some kinds of table are there for their few hard non-matches, such as a lone twin.
 NON_MATCH_WEIGHTS = {Loners.name: 20, Monographs.name: 20, Offers.name: 10, Credits.name: 8}
+SHORT_LISTS = (Variants.name, Bills.name, Families.name, Branches.name, Remakes.name)
+NON_MATCH_WEIGHTS |= dict.fromkeys(SHORT_LISTS, 4) | {Bills.name: 8}
 # These only temper what the others have taught.
-TUNING_KINDS = (Offers.name, Credits.name)
+TUNING_KINDS = (Offers.name, Credits.name, *SHORT_LISTS)
 # The most pairs that are taken from a generated table, a variation of a public set, and a whole one.
 PAIRS = {"generated": 500, "varied": 1500, "whole": 6000}
 
@@ -134,19 +149,20 @@ def save(weights: Sequence[Weights], path: Path) -> None:
     np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
-def last_pass(taught: Sequence[Taught], start: Weights) -> Weights:
-    """From the generated tables alone."""
+def member(taught: Sequence[Taught], before: Weights, seed: int) -> Weights:
+    """Of the last pass, from the generated tables alone. The first goes on from the pass `before`."""
     generated = [each for each in taught if not each.is_public and each.kind not in TUNING_KINDS]
     course = Course([each.weighted() for each in generated])
-    return train(course, WIDTHS[-1], EPOCHS[-1], start)
+    return train(course, WIDTHS[-1], EPOCHS[-1], None if seed else before, seed=seed)
 
 
-def tuned(taught: Sequence[Taught], start: Weights, without: Collection[str]) -> Weights:
-    """On half of the generated tables, and the public sets of all but some families."""
-    generated = [each for each in taught if not each.is_public][::2]
+def tuned(taught: Sequence[Taught], members: Sequence[Weights], task: tuple[Collection[str], int]) -> Weights:
+    """A member, on half of the generated tables and the public sets of all but some families."""
+    without, seed = task
+    generated = [each for each in taught if not each.is_public][seed % 2 :: 2]
     public = [each for each in taught if each.is_public and each.family not in without]
     course = Course([each.weighted() for each in (*generated, *public)])
-    return train(course, WIDTHS[-1], TUNING_EPOCHS, start, TUNING_RATE)
+    return train(course, WIDTHS[-1], TUNING_EPOCHS, members[seed], TUNING_RATE, seed)
 
 
 def main() -> None:
@@ -163,13 +179,14 @@ def main() -> None:
             examples = [each.examples for each in school.taught(early)]
             early.append(train(Course(examples), width, epochs))
         taught = school.taught(early)
-    folds = FOLDS if arguments.folds else ()
-    shipped, *others = in_parallel(partial(tuned, taught, last_pass(taught, early[-1])), [(), *folds])
-    save([*early, shipped], WEIGHTS_FILE)
-    for families, last in zip(folds, others, strict=True):
-        arguments.folds.mkdir(parents=True, exist_ok=True)
-        for family in families:
-            save([*early, last], arguments.folds / f"{family}.npz")
+    members = in_parallel(partial(member, taught, early[-1]), range(MEMBERS))
+    folds = [(), *(FOLDS if arguments.folds else ())]
+    lasts = iter(in_parallel(partial(tuned, taught, members), [*product(folds, range(MEMBERS))]))
+    for families in folds:
+        weights = [*early, *islice(lasts, MEMBERS)]
+        for path in [arguments.folds / f"{family}.npz" for family in families] or [WEIGHTS_FILE]:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            save(weights, path)
 
 
 if __name__ == "__main__":

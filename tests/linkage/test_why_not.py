@@ -137,7 +137,7 @@ def test_a_unique_source_keeps_rows_and_their_groups_apart():
     )
     for source, at in ((crm, 0), (crm, 1), (web, 0)):
         source["name"][at], source["street"][at] = "Oxbow Glass Ltd", "4 Kiln Lane"
-    result = whirl.dedupe({"crm": crm, "web": web}, unique="crm")
+    result = whirl.dedupe({"crm": crm, "web": web}, unique="crm", min=0.1)
     assert result.why_not("crm:A1", "A2").reason == "unique source"
     assert {result.why_not(one, "web:A3").reason for one in ("A1", "A2")} == {"matched", "unique source"}
 

@@ -1,6 +1,7 @@
 """Kinds of table that are rare among the others, and that the scorer must meet often all the same."""
 
 from collections.abc import Hashable, Iterable
+from datetime import timedelta
 from typing import ClassVar
 
 from training.generator.addresses import STREET_COLUMNS
@@ -8,6 +9,7 @@ from training.generator.companies import Companies
 from training.generator.domain import Column, Lookalike, Row, Thing, taken
 from training.generator.media import Films
 from training.generator.noise import Pen, join, squash
+from training.generator.payments import Payments
 from training.generator.persons import BIRTH, NAME, People
 from training.generator.products import Products
 from training.generator.publications import Books, Papers
@@ -194,3 +196,70 @@ class Credits(People):
     def prepare(self) -> list[str]:
         super().prepare()
         return ["name", *self.some(job=0.7)]
+
+
+class Variants(Products):
+    """A short list of one maker's sizes, strengths and models."""
+
+    name, batches, mistyping, rewording, likeness = "variants", 0, 0, 0, 3
+
+
+class Bills(Payments):
+    """A short statement, in which the same parties are paid again and again."""
+
+    name, batches, rewording, likeness = "bills", 0, 0, 3
+
+    def sibling(self, thing: Thing) -> Lookalike:
+        """A standing order falls on the same day of each month."""
+        day, found = thing["date"], super().sibling(thing)
+        later = (day.replace(day=1) + timedelta(31)).replace(day=min(day.day, 28))
+        return found and (found[0] | {"date": later}, found[1])
+
+
+class Families(People):
+    """A few contacts, of whom several are kin, and share a phone or a mailbox."""
+
+    name, occasions, batches, mistyping, likeness = "families", 0, 0, 0, 2
+
+    def prepare(self) -> list[str]:
+        names = [column for column in super().prepare() if column in self.naming]
+        home = ["dob", *self.atlas.layout()] if self.rng.random() < 0.5 else []
+        return [*names, *home, *self.rng.choice((["email", "phone"], ["email"], ["phone"]))]
+
+    def lookalike(self, thing: Thing) -> Lookalike:
+        found = self.rng.choice((self.sibling, self._spouse, self._parent))(thing)
+        return found and (found[0] | taken(thing, "phone", "email"), found[1])
+
+
+class Branches(Companies):
+    """A few firms, of which some have a namesake in another town."""
+
+    name, occasions, batches, mistyping, rewording = "branches", 0, 0, 0, 0
+
+    def prepare(self) -> list[str]:
+        super().prepare()
+        return ["name", "address", "city", *self.some(postcode=0.3)]
+
+    def lookalike(self, thing: Thing) -> Lookalike:
+        other = self.new(**taken(thing, "stem", "trade", "generic", "form", "form first", "series"))
+        is_elsewhere = other["home"]["town"] is not thing["home"]["town"]
+        return (other, {"address", "city"}) if is_elsewhere and self.rng.random() < 0.4 else None
+
+    def keys(self, thing: Thing) -> Iterable[Hashable]:
+        return [(key, id(thing["home"]["town"])) for key in super().keys(thing)]
+
+
+class Remakes(Films):
+    """A few titles with their years, which alone tell a remake from the original."""
+
+    name, batches, mistyping, rewording = "remakes", 0, 0, 0
+    known: ClassVar = Films.known | {"date": Films.known["date"]._replace(headers="year|release year")}
+
+    def prepare(self) -> list[str]:
+        super().prepare()
+        self.episodes = False
+        return ["title", "date"]
+
+    def write(self, thing: Thing, pen: Pen) -> Row:
+        """One catalogue may give the year of the premiere, and another that of the release."""
+        return super().write(thing, pen) | {"date": str(thing["date"].year + (pen.rng.random() < 0.3))}

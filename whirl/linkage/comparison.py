@@ -180,8 +180,8 @@ class Comparer:
         found = {
             "similarity": self.records.fields[place].kind.likenesses[levels] * is_given,
             "same_text": (one == other) & is_given,
-            "letters_short": np.log1p(np.minimum(*lengths)) / 4,
-            "letters_long": np.log1p(np.maximum(*lengths)) / 4,
+            "letters_short": log1p(np.minimum(*lengths)) / 4,
+            "letters_long": log1p(np.maximum(*lengths)) / 4,
         }
         if (vectors := self.vectors.get(place)) is not None:
             found["cosine"] = np.zeros(len(one))
@@ -195,7 +195,7 @@ class Comparer:
         edit[asked] = 1 - values.edits.distance / longer
         prefix[asked] = np.minimum(values.edits.prefix, 64) / longer
         apart = np.abs(self._numbers[place][values.ones] - self._numbers[place][values.others])
-        gap[asked] = np.where(np.isnan(apart), -0.5, np.minimum(np.log1p(apart), 16) / 8)
+        gap[asked] = np.where(np.isnan(apart), -0.5, np.minimum(log1p(apart), 16) / 8)
         return {"edit": edit, "prefix": prefix, "gap": gap}
 
     def _aligned(self, field: Field, pairs: Pairs) -> NDArray[np.float32]:
@@ -207,6 +207,11 @@ class Comparer:
             self.lexicon, words, field.codes, self.records.bags, ones, others, scratch, found
         )
         return np.ascontiguousarray(found.T)
+
+
+def log1p(values: NDArray[Any]) -> Singles:
+    """NumPy's own is more exact near 0, and on most processors six times as slow."""
+    return np.asarray(np.log(np.add(values, 1, dtype=np.float32)))
 
 
 def free_texts(records: Records) -> list[int]:
@@ -233,13 +238,13 @@ def _of_words(rows: NDArray[np.float32], longer: NDArray[np.float32]) -> Measure
     is_turned = (longer < 0) | ((longer == 0) & (aligned.mass[0] > aligned.mass[1]))
     mass, found = np.maximum(aligned.mass, 1e-6), aligned.found[0] + aligned.found[1]
     of_both = {
-        "mass": np.log1p(aligned.mass) / 2,
+        "mass": log1p(aligned.mass) / 2,
         "found": aligned.found / mass,
         "found_elsewhere": (aligned.found_in_any_field - aligned.found) / mass,
-        "lost": np.log1p(np.maximum(aligned.mass - aligned.found_in_any_field, 0)) / 2,
+        "lost": log1p(np.maximum(aligned.mass - aligned.found_in_any_field, 0)) / 2,
         "rarest_lost": aligned.rarest_lost,
         "marks_lost": np.minimum(aligned.marks_lost, 3) / 2,
-        "words_lost": np.log1p(aligned.words_lost) / 2,
+        "words_lost": log1p(aligned.words_lost) / 2,
         "first": aligned.first_found,
     }
     both = np.array(list(of_both.values()))
@@ -248,7 +253,7 @@ def _of_words(rows: NDArray[np.float32], longer: NDArray[np.float32]) -> Measure
         "similarity": found / (mass[0] + mass[1]),
         "edit": aligned.edit_similarity,
         "in_order": aligned.in_order,
-        "shared_mass": np.log1p(found / 2) / 2,
+        "shared_mass": log1p(found / 2) / 2,
         **dict(zip(MEASURES[-len(both) :], both, strict=True)),
     }
 

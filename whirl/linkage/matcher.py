@@ -20,7 +20,7 @@ from whirl.linkage.records import Records, Stack, normalize
 from whirl.linkage.scoring.correction import Posterior, posterior
 from whirl.linkage.scoring.features import Features
 from whirl.linkage.scoring.model import Model
-from whirl.linkage.scoring.network import WEIGHTS_FILE, Network, networks
+from whirl.linkage.scoring.network import WEIGHTS_FILE, Scorer, networks
 from whirl.linkage.scoring.scorer import Passes, Screen, Screened
 from whirl.linkage.scoring.scores import Scores
 from whirl.linkage.scoring.statistics import Survey, samples_of, survey_of
@@ -51,7 +51,7 @@ def fit(
 
 
 def first_pass(
-    records: Records, network: Network, survey: Survey | None = None, also: Ints | None = None
+    records: Records, network: Scorer, survey: Survey | None = None, also: Ints | None = None
 ) -> Passes:
     """The pairs with the keys `also` are kept, whatever they score."""
     blocker = Blocker(records)
@@ -74,7 +74,7 @@ def first_pass(
 
 
 def later_passes(
-    passes: Passes, later: Sequence[Network], given: Model, meanings: "Meanings | None", is_learning: bool
+    passes: Passes, later: Sequence[Scorer], given: Model, meanings: "Meanings | None", is_learning: bool
 ) -> "Matcher":
     for number, network in enumerate(later):
         runtime.current().report("scoring", number, len(later))

@@ -40,7 +40,7 @@ from whirl.linkage.schema.fields import Schema
 from whirl.linkage.scoring.background import TermCounts
 from whirl.linkage.scoring.features import Features
 from whirl.linkage.scoring.model import Model
-from whirl.linkage.scoring.network import Network, networks
+from whirl.linkage.scoring.network import Scorer, networks
 from whirl.linkage.scoring.scorer import Passes, Screen
 from whirl.linkage.scoring.scores import Scores
 from whirl.linkage.scoring.statistics import Survey, samples_of, survey_of
@@ -136,7 +136,7 @@ class SpreadDedupe:
         return later_passes(passes, later, given, None, self.model is None), rows
 
 
-def _first_pass(own: Records, network: Network, given: Model) -> tuple[Survey, Floats, Ints, Pairs]:
+def _first_pass(own: Records, network: Scorer, given: Model) -> tuple[Survey, Floats, Ints, Pairs]:
     """Its survey and decoys; each record's next home; and the pairs among the records that will come here."""
     peers, candidates = own.peers, Blocker(own).candidates()
     samples = samples_of(own, candidates.pairs)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.linkage.comparison import FOUND_ELSEWHERE, Comparisons
+from whirl.linkage.comparison import FOUND_ELSEWHERE, Comparisons, log1p
 from whirl.linkage.kinds.base import BLANK
 from whirl.linkage.peers import Peers
 from whirl.linkage.records import Records
@@ -138,7 +138,7 @@ class Features:
         else:
             both = one[:, 0] - 1 - is_same, other[:, 0] - 1 - is_same
             others = [np.minimum(*both)] * 2 + [np.maximum(*both)] * 2
-        logs = np.log1p(np.maximum(np.stack(others, 1), 0))
+        logs = log1p(np.maximum(np.stack(others, 1), 0))
         rarity = (np.float32(np.log(self.records.size)) - logs.max(1, keepdims=True)) / NATS
         return np.concatenate([logs / 4, rarity], 1)
 
@@ -153,7 +153,7 @@ class Features:
         others = np.maximum(
             counts[-1, one] - own[0] * (not self.records.link_only), counts[-1, other] - own[1]
         )
-        entities = np.log1p((others - own[1] * (one == other) * (not self.records.link_only)).clip(0))
+        entities = log1p((others - own[1] * (one == other) * (not self.records.link_only)).clip(0))
         omitted = (
             learned.omissions[place].of(pairs, probabilities)
             if place in learned.omissions

@@ -4,7 +4,8 @@ One layer stack encodes each field of a pair. The codes are pooled, and each fie
 log-odds in the light of that pool. So the shares, the starting odds and the competition add up to the score.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +51,9 @@ class LogOdds(NamedTuple):
     @classmethod
     def stacked(cls, parts: list["LogOdds"]) -> "LogOdds":
         return cls(*(np.concatenate(own, -1) for own in zip(*parts, strict=True)))
+
+
+Scorer = Callable[[Inputs], LogOdds]
 
 
 class Network:
@@ -102,14 +106,26 @@ def _shifted(layer: Layer, more: Values) -> Layer:
     return Layer(layer.weights, np.ascontiguousarray(layer.bias + more))
 
 
-def networks(path: Path = WEIGHTS_FILE) -> list[Network]:
+@dataclass(frozen=True)
+class Ensemble:
+    """Networks that were trained apart go wrong on different tables, so their mean is the safer."""
+
+    members: Sequence[Network]
+
+    def __call__(self, inputs: Inputs) -> LogOdds:
+        terms = zip(*(member(inputs) for member in self.members), strict=True)
+        return LogOdds(*(sum(others, first) / np.float32(len(self.members)) for first, *others in terms))
+
+
+def networks(path: Path = WEIGHTS_FILE) -> list[Scorer]:
     """One for each pass."""
-    return networks_in(path)[1:]
+    _, first, second, *last = networks_in(path)
+    return [first, second, Ensemble(last)]
 
 
 @cache
 def networks_in(path: Path) -> list[Network]:
-    """The classifier of unrelated fields, and then the passes."""
+    """The classifier of unrelated fields, the first two passes, and the members of the last."""
     by_pass: dict[str, dict[str, Values]] = {}
     with np.load(path) as arrays:
         for key, array in arrays.items():

@@ -11,7 +11,7 @@ from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.search.blocking import share_neighbours
 from whirl.linkage.blocking.candidates import sparse_of
 from whirl.linkage.clustering.dendrogram import cluster
-from whirl.linkage.comparison import COSINE, Comparisons
+from whirl.linkage.comparison import COSINE, Comparisons, log1p
 from whirl.linkage.peers import summable
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.network import Values
@@ -76,7 +76,7 @@ class Rivals:
         pairs, logs, own = self._pairs.take(places), self._logs[places], self.probabilities[places]
         rivals = [(self._partners[side] - own).clip(0) for side in pairs]
         leads = self._by_side([np.arcsinh(lead) / 3 for lead in self._ranks.leads(places)])
-        found = [logs / SURE, own, *leads, *self._by_side([np.log1p(each) for each in rivals])]
+        found = [logs / SURE, own, *leads, *self._by_side([log1p(each) for each in rivals])]
         crowding, shared = np.zeros((2, len(logs))), np.zeros((8, len(logs)))
         if self._records.link_only:
             crowding[:] = (
@@ -89,12 +89,12 @@ class Rivals:
             share_neighbours(self._links, ones, others, common)
             shared[:3] = (
                 common[1],
-                np.log1p((np.minimum(*rivals) - common[0]).clip(0)),
+                log1p((np.minimum(*rivals) - common[0]).clip(0)),
                 self._dendrogram.score(*pairs),
             )
             shared[3:5] = self._by_side([common[0] / (each + 0.5) for each in rivals])
             shared[5:7] = self._by_side([np.log(self._sizes[side]).clip(max=6) / 4 for side in pairs])
-            shared[7] = np.log1p(common[0])
+            shared[7] = log1p(common[0])
         return np.array([*found, *crowding, *shared], np.float32)
 
     def _by_side(self, both: list[NDArray[Any]]) -> list[NDArray[Any]]:

@@ -16,7 +16,7 @@ from whirl.linkage.comparison import PAIRS_PER_TASK, Comparer, Comparisons
 from whirl.linkage.peers import summable
 from whirl.linkage.scoring.context import context_of
 from whirl.linkage.scoring.features import Estimates, Features, Frequencies
-from whirl.linkage.scoring.network import Inputs, LogOdds, Network, Values
+from whirl.linkage.scoring.network import Inputs, LogOdds, Scorer, Values
 from whirl.linkage.scoring.omissions import Omissions
 from whirl.linkage.scoring.rivals import Ranks, Rivals
 from whirl.linkage.scoring.statistics import Round, against_decoys, round_of
@@ -66,7 +66,7 @@ class Screen(NamedTuple):
 
     comparer: Comparer
     features: Features
-    network: Network
+    network: Scorer
 
     def __call__(self, pairs: Pairs, least: float = _HOPELESS) -> Screened:
         return Screened.stacked(list(self._each(_in_parts(pairs), least)))
@@ -188,7 +188,7 @@ class Passes:
             given = Estimates(given, context, shares, Frequencies.of(records, shares), omissions)
         return given, partial(self.screen.features.after(given).of, kept, rivals)
 
-    def score(self, network: Network, given: Round | Estimates | None = None) -> None:
+    def score(self, network: Scorer, given: Round | Estimates | None = None) -> None:
         learned, inputs = self.prepare(given)
         parts = runtime.slices(len(self.screened.kept), PAIRS_PER_TASK)
         self.learned.append(learned)
