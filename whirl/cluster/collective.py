@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 
 from distributed import Client, Future, Status, Worker, secede
 
-from whirl.cluster.copies import packed
+from whirl.cluster.copies import packed, submitted
 from whirl.errors import WhirlError
 from whirl.similarity.protocols import Collective
 from whirl.support import runtime
@@ -97,7 +97,7 @@ def _attempt(
     ]
 
     def submit(rank: int, task: Callable[..., Any], *arguments: Any, **options: Any) -> Future[Any]:
-        return client.submit(task, *arguments, pure=False, workers=[workers[rank]], **options)
+        return submitted(client, task, *arguments, workers=[workers[rank]], **options)
 
     def result_of(future: Future[Any], watched: Sequence[Future[Any]] = ()) -> Any:
         idle_since = time.monotonic()

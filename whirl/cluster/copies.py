@@ -2,12 +2,14 @@
 
 import io
 import pickle
+import warnings
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from distributed import Client, Future
 
 from whirl.columns.arrays import Floats
 from whirl.columns.memo import Memo
@@ -28,6 +30,13 @@ def packed(value: object) -> bytes:
     """Protocol 5 keeps arrays writable or not as they are, so a worker needs no other kernels."""
     _Pickler(written := io.BytesIO(), protocol=5).dump(value)
     return written.getvalue()
+
+
+def submitted(client: Client, task: Callable[..., object], *arguments: object, **options: Any) -> Future[Any]:
+    """Data goes inside its task, since scattered data would be lost with the worker that held it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(task, *arguments, pure=False, **options)
 
 
 class Parcel:
