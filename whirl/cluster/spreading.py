@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -15,7 +14,7 @@ from dask.utils import parse_bytes, parse_timedelta
 from distributed import Client, Future
 
 from whirl.cluster.collective import map_together
-from whirl.cluster.copies import Copied, NotPortable, Parcel, packed
+from whirl.cluster.copies import Copied, NotPortable, Parcel, packed, submitted
 from whirl.cluster.faults import explained
 from whirl.cluster.work import ShardHits, build_shard, hold, merge_hits, search_shard
 from whirl.columns.arrays import offsets_of
@@ -151,7 +150,6 @@ class Shards:
         return _submit(self._client, [], merge_hits, request.k, *parts)
 
     def _built(self, index: Divisible, workers: list[str]) -> list[Future[Any]]:
-        """A shard's items go inside its task. Scattered data would be lost with the worker that held it."""
         # A restart of the cluster, or a failure, ends a future for good.
         if self._shards and not any(shard.status in ("cancelled", "error") for shard in self._shards):
             return self._shards
@@ -173,9 +171,7 @@ def _workers(client: Client) -> tuple[list[str], int]:
 
 def _submit(client: Client, home: list[str], task: Callable[..., object], *arguments: object) -> Future[Any]:
     wish = {"workers": home, "allow_other_workers": True} if home else {}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(task, *arguments, pure=False, **wish)
+    return submitted(client, task, *arguments, **wish)
 
 
 def _outcomes(futures: Iterator[Future[Any]], room: int) -> Iterator[Any]:

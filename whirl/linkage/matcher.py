@@ -25,7 +25,7 @@ from whirl.linkage.scoring.scorer import Passes, Screen, Screened
 from whirl.linkage.scoring.scores import Scores
 from whirl.linkage.scoring.statistics import Survey, samples_of, survey_of
 from whirl.linkage.tables import Matches, Pairs
-from whirl.support import runtime
+from whirl.support import allocators, runtime
 
 if TYPE_CHECKING:
     from whirl.linkage.scoring.meaning import Meanings
@@ -79,12 +79,17 @@ def later_passes(
     for number, network in enumerate(later):
         runtime.current().report("scoring", number, len(later))
         before = passes.screened.terms.total
+        allocators.release_before(len(before))
         if not passes.screen.comparer.records.link_only:
             passes.add_friends()
         passes.score(network, given.rounds[number] if given.rounds else None)
+    scores = Scores.of(passes, meanings, before)
+    # The measures are most of a large table's memory, and no later step reads them.
+    passes.screened = passes.screened._replace(kept=passes.screened.kept.without_measures())
+    allocators.release_before(len(before))
     rounds = [learned.round for learned in passes.learned]
     found = replace(given, survey=passes.screen.features.survey, rounds=rounds)
-    return Matcher(found, passes, Scores.of(passes, meanings, before), is_learning)
+    return Matcher(found, passes, scores, is_learning)
 
 
 @dataclass(eq=False)

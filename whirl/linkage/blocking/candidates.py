@@ -14,7 +14,7 @@ from whirl.linkage.blocking.terms import Postings, idf_of, postings_of
 from whirl.linkage.peers import Peers
 from whirl.linkage.records import Records
 from whirl.linkage.tables import Pairs
-from whirl.support import runtime
+from whirl.support import allocators, runtime
 from whirl.support.runtime import parallel_map
 
 # What a table may spend in all, and what each record may at least.
@@ -39,7 +39,9 @@ class Blocker:
 
     def __init__(self, records: Records) -> None:
         runtime.current().report("indexing")
+        allocators.release_before(len(records))
         self._records, self._postings = records, postings_of(records)
+        allocators.release_before(len(records))
 
     def candidates(self) -> Candidates:
         """In ascending order. Each is with the peer that has its first record."""

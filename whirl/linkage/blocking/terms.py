@@ -62,14 +62,15 @@ def postings_of(records: Records) -> Postings:
     for *kind, own in records.peers.map(shared, list(_kinds_of_term(records))):
         kinds.append(kind)
         squares += own
-    hashes, frequencies, matrices = zip(*kinds, strict=True)
+    hashes, frequencies, matrices = map(list, zip(*kinds, strict=True))
+    del kinds
     scales = (1 / np.sqrt(squares.clip(1e-6))).astype(np.float32)
     ends = offsets_of(np.array([matrix.nnz for matrix in matrices]))
     starts = offsets_of(np.concatenate([np.diff(matrix.indptr) for matrix in matrices]))
     lists = Sparse(starts, np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32))
 
     def fill(at: int) -> None:
-        part, matrix = slice(ends[at], ends[at + 1]), matrices[at]
+        part, matrix, matrices[at] = slice(ends[at], ends[at + 1]), matrices[at], None
         lists.columns[part] = matrix.indices
         np.multiply(matrix.data, scales[matrix.indices], lists.weights[part])
 
