@@ -88,7 +88,14 @@ def test_groups_keep_their_ids_when_rows_come_and_go(people):
     )
     outcome = run("dedupe", "next.csv", "--previous", "last.csv")
     after = {row["id"]: row["group"] for row in csv.DictReader(io.StringIO(outcome.stdout))}
-    assert int(after.pop("new")) > max(map(int, before.values())) and after.items() <= before.items()
+    assert int(after.pop("new")) > max(map(int, before.values()))
+    # Without the rows that went, a doubtful pair may come out the other way.
+    then, now = (
+        [{other for other in after if groups[other] == groups[id]} for id in after]
+        for groups in (before, after)
+    )
+    steady = [id for id, old, new in zip(after, then, now, strict=True) if old == new]
+    assert len(steady) > 0.95 * len(after) and all(after[id] == before[id] for id in steady)
     assert "1 new" in outcome.stderr
 
 

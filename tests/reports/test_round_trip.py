@@ -145,6 +145,7 @@ def test_a_group_has_the_output_s_scores_and_any_row_can_leave_it(dedupe, visit,
 def test_a_larger_table_gives_only_what_is_in_doubt(dedupe, visit, tmp_path, monkeypatch, limit, size):
     monkeypatch.setattr(report, limit, size)
     monkeypatch.setattr(report, "_DOUBTFUL", 1)
+    monkeypatch.setattr(report, "_PAIRS", 10)
     lines, page = dedupe(), visit(tmp_path / "report.html")
     held = page.evaluate("data.tables[0].ids")
     assert 0 < len(held) < len(lines)
