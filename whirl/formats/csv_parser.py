@@ -36,11 +36,12 @@ class CsvParser:
         self._any_row = re.compile(rf"(?=[^\r\n]){lenient}(?:{between}{lenient})*")
         blank = rf' *+(?:"\s*")?[^\S{ends}]*+'
         self._blank_row = re.compile(f"{blank}(?:{between}{blank})*")
-        self._padding = re.compile(rf'(?<![^{ends}])(?: *({_OPEN_QUOTE}"?)| +)')
+        self._padding = re.compile(rf'([{ends}])(?: *({_OPEN_QUOTE}"?)| +)')
 
-    def is_tidy(self, text: str) -> bool:
+    def is_tidy(self, data: bytes) -> bool:
         """Whether it is all whole rows, with no space before a cell. Other threads can run meanwhile."""
-        return self.separator != " " and bool(arrow.holds(arrow.from_strings([text]), self._tidy)[0])
+        text = arrow.from_bytes(np.frombuffer(data, np.uint8), np.array([0, len(data)]))
+        return self.separator != " " and bool(arrow.holds(text, self._tidy)[0])
 
     def whole_rows(self, text: str) -> tuple[str, str]:
         """The rows up to the first whose quotes are not closed where a cell ends, made tidy; and the rest."""
@@ -60,24 +61,25 @@ class CsvParser:
 
     def cells(self, rows: list[str]) -> list[list[str]]:
         """Of a few filled rows."""
-        (single,), ragged = self.parse(self._unpadded("\n".join(rows)), 1)
+        (single,), ragged = self.parse(self._unpadded("\n".join(rows)).encode(), 1)
         singles = iter(single.to_pylist())
         return [ragged.get(position) or [next(singles)] for position in range(len(rows))]
 
-    def parse(self, tidy: str, width: int) -> tuple[list[pa.Array], Ragged]:
+    def parse(self, tidy: bytes, width: int) -> tuple[list[pa.Array], Ragged]:
         """The columns of the rows that have `width` cells, and the other rows."""
         # Arrow may misread a NUL, and its separator is a character of ASCII. So others stand in for those.
-        unused = (mark for mark in map(chr, _PRIVATE_USE) if mark not in tidy)
+        unused = (mark for mark in map(chr, _PRIVATE_USE) if mark.encode() not in tidy)
         separator = self.separator if "\0" < self.separator <= "\x7f" else _UNIT_SEPARATOR
         swaps = (
             [(separator, next(unused)), (self.separator, separator)] if separator != self.separator else []
         )
-        swaps = [(mark, other) for mark, other in [*swaps, ("\0", next(unused))] if mark and mark in tidy]
+        swaps += [("\0", next(unused))] if b"\0" in tidy else []
+        swaps = [(mark, other) for mark, other in swaps if mark and mark.encode() in tidy]
         for mark, other in swaps:
-            tidy = tidy.replace(mark, other)
+            tidy = tidy.replace(mark.encode(), other.encode())
 
-        def read(text: str, width: int, on_ragged: Callable[[Any], str] | None = None) -> list[pa.Array]:
-            columns = _read(text, separator, width, on_ragged)
+        def read(rows: bytes, width: int, on_ragged: Callable[[Any], str] | None = None) -> list[pa.Array]:
+            columns = _read(rows, separator, width, on_ragged)
             for mark, other in reversed(swaps):
                 columns = [pc.replace_substring(column, other, mark) for column in columns]
             return columns
@@ -90,28 +92,29 @@ class CsvParser:
 
         columns, ragged = read(tidy, width, set_aside), Ragged()
         for count, texts in by_width.items():
-            cells = [column.to_pylist() for column in read("\n".join(texts.values()), count)]
+            cells = [column.to_pylist() for column in read("\n".join(texts.values()).encode(), count)]
             ragged.update(zip(texts, map(list, zip(*cells, strict=True)), strict=True))
         return columns, dict(sorted(ragged.items()))
 
     def _unpadded(self, text: str) -> str:
-        has_padding = text.startswith(" ") or any(f"{end} " in text for end in f"{self.separator}\r\n")
-        return "".join(filter(None, self._padding.split(text))) if has_padding else text
+        text = f"\n{text}"
+        has_padding = any(f"{end} " in text for end in f"{self.separator}\r\n")
+        return ("".join(filter(None, self._padding.split(text))) if has_padding else text)[1:]
 
 
-def line_ends(text: str) -> int:
+def line_ends(text: str | bytes) -> int:
     """`count` takes longer, and holds the GIL."""
-    codes = np.frombuffer(text.encode(), np.uint8)
+    codes = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8)
     feeds, returns = codes == ord("\n"), codes == ord("\r")
     return int(np.count_nonzero(feeds | returns) - np.count_nonzero(returns[:-1] & feeds[1:]))
 
 
-def _read(text: str, separator: str, width: int, on_ragged: Callable[[Any], str] | None) -> list[pa.Array]:
+def _read(rows: bytes, separator: str, width: int, on_ragged: Callable[[Any], str] | None) -> list[pa.Array]:
     # The empty line keeps Arrow from taking U+FEFF for a byte-order mark. The bytes are Arrow's own, since
     # one of its threads may free them while Python exits.
     data = pa.BufferOutputStream()
     data.write(b"\n")
-    size = 1 + data.write(text.encode())
+    size = 1 + data.write(rows)
     names = list(map(str, range(width)))
     table = csv.read_csv(
         pa.BufferReader(data.getvalue()),

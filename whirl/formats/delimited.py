@@ -21,7 +21,7 @@ from whirl.formats.notices import Notice
 from whirl.formats.options import ReadOptions
 from whirl.formats.paths import shown
 from whirl.formats.spool import Spool
-from whirl.formats.text_files import read_blocks
+from whirl.formats.text_files import read_utf8
 from whirl.support import runtime
 
 _SAMPLE_SIZE = 1 << 16
@@ -68,10 +68,10 @@ def spool(path: str, options: ReadOptions, notices: list[Notice], into: Spool) -
 
 @contextmanager
 def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterator[_Grid]:
-    with closing(read_blocks(path, options.encoding, options.skip, allows_nul=True)) as blocks:
+    with closing(read_utf8(path, options.encoding, options.skip, allows_nul=True)) as blocks:
         start = ""
-        while len(start) < _SAMPLE_SIZE and (block := next(blocks, "")):
-            start += block
+        while len(start) < _SAMPLE_SIZE and (block := next(blocks, b"")):
+            start += block.decode()
         sample = io.StringIO(start[: start.find("\n", _SAMPLE_SIZE) + 1 or None], newline="")
         first_lines = sample.readlines(_SAMPLE_SIZE)
         layout = layout_of(first_lines, options, f"{shown(path)}, line", notices)
@@ -82,14 +82,14 @@ def _open_grid(path: str, options: ReadOptions, notices: list[Notice]) -> Iterat
             raise WhirlError(f"{shown(path)} is empty{after}", hint="a table needs at least a header line")
         (first,), line = parser.cells([found[0]]), layout.skip + 1 + line_ends(start[: found.start()])
         rows = _Rows(parser, layout, first, line, f"{shown(path)}, line", notices)
-        with closing(rows.chunks(chain([start[found.start() :]], blocks))) as chunks:
+        with closing(rows.chunks(chain([start[found.start() :].encode()], blocks))) as chunks:
             yield _Grid(first if layout.has_header else None, line, len(first), chunks)
 
 
 def _joined(pieces: list[pa.Array]) -> pa.ChunkedArray:
     whole = pa.concat_arrays([from_strings([]), *pieces])
     pieces.clear()
-    return blanks_to_null(pa.chunked_array([whole]))
+    return pa.chunked_array([whole])
 
 
 class _Rows:
@@ -109,22 +109,26 @@ class _Rows:
         self._least = max(number for number, cell in enumerate(first, 1) if cell.strip())
         self._cells_lacking, self._has_padded = 0, False
 
-    def chunks(self, blocks: Iterator[str]) -> Generator[list[pa.Array], None, None]:
+    def chunks(self, blocks: Iterator[bytes]) -> Generator[list[pa.Array], None, None]:
         """The blocks start with the first row. Threads parse those that are tidy as they stand."""
         parser, line, rest, header_rows = self._parser, self._first_line, "", int(self._layout.has_header)
 
-        def parse_ahead(block: str) -> tuple[str, int, tuple[list[pa.Array], Ragged] | None]:
+        def parse(data: bytes) -> tuple[list[pa.Array], Ragged]:
+            columns, ragged = parser.parse(data, self._width)
+            return list(map(blanks_to_null, columns)), ragged
+
+        def parse_ahead(block: bytes) -> tuple[bytes, int, tuple[list[pa.Array], Ragged] | None]:
             is_tidy = len(block) <= _LONGEST_ROW and parser.is_tidy(block)
-            return block, line_ends(block), parser.parse(block, self._width) if is_tidy else None
+            return block, line_ends(block), parse(block) if is_tidy else None
 
         with closing(runtime.current().stream(parse_ahead, blocks)) as outcomes:
-            for text, lines, parsed in outcomes:
+            for data, lines, parsed in outcomes:
                 if rest or parsed is None:
-                    self._refuse_long_row(rest + text, line)
-                    text, rest = parser.whole_rows(rest + text)
-                    lines, parsed = line_ends(text), parser.parse(text, self._width)
-                if text:
-                    yield [column[header_rows:] for column in self._even(*parsed, text, line)]
+                    self._refuse_long_row(text := rest + data.decode(), line)
+                    text, rest = parser.whole_rows(text)
+                    lines, parsed = line_ends(data := text.encode()), parse(data)
+                if data:
+                    yield [column[header_rows:] for column in self._even(*parsed, data, line)]
                     line, header_rows = line + lines, 0
                 if rest and not parser.is_open(rest):
                     break
@@ -135,8 +139,8 @@ class _Rows:
                 hint='a cell that holds a quote needs quotes round it, and its own doubled: """Best"" Foods"',
             )
 
-    def _even(self, columns: list[pa.Array], ragged: Ragged, text: str, line: int) -> list[pa.Array]:
-        """Drop trailing separators, and end short rows with empty cells. Their `text` starts at `line`."""
+    def _even(self, columns: list[pa.Array], ragged: Ragged, data: bytes, line: int) -> list[pa.Array]:
+        """Drop trailing separators, and end short rows with empty cells. Their `data` start at `line`."""
         count, previous = len(columns[0]) + len(ragged), -1
         for position, row in ragged.items():
             if position > previous + 1:
@@ -147,7 +151,7 @@ class _Rows:
             is_short = len(row) < self._least
             is_faulty = self._is_broken(row) if is_short else _has_value(row[self._width :])
             if is_faulty or (is_short and not self._has_padded):
-                start = next(islice(self._parser.rows(text), position, None)).start()
+                start = next(islice(self._parser.rows(text := data.decode()), position, None)).start()
                 self._report(row, line + line_ends(text[:start]), is_faulty)
             self._cells_lacking = max(self._least - len(row), 0)
         if count > previous + 1:
@@ -157,7 +161,7 @@ class _Rows:
         order = from_numpy(np.argsort(np.append(np.delete(np.arange(count), list(ragged)), list(ragged))))
         padded = ([row[at] if at < len(row) else "" for row in ragged.values()] for at in range(self._width))
         return [
-            pa.concat_arrays([column, from_strings(cells)]).take(order)
+            pa.concat_arrays([column, blanks_to_null(from_strings(cells))]).take(order)
             for column, cells in zip(columns, padded, strict=True)
         ]
 

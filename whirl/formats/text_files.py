@@ -23,9 +23,13 @@ _WIDE_HINT = (
 _NARROW_HINT = 'name its encoding with an option; Excel on Windows often writes encoding="windows-1252"'
 
 
-def read_blocks(
+def read_blocks(path: str, encoding: str | None, skip: int = 0) -> Iterator[str]:
+    return map(bytes.decode, read_utf8(path, encoding, skip))
+
+
+def read_utf8(
     path: str, encoding: str | None, skip: int = 0, allows_nul: bool = False
-) -> Generator[str, None, None]:
+) -> Generator[bytes, None, None]:
     """The text after its first `skip` lines, in blocks of whole lines. Line ends are untouched.
 
     A NUL in the first line, or at the start of the next, is never allowed: that is how UTF-16 shows.
@@ -41,11 +45,17 @@ def read_blocks(
             for _ in islice(text, skip):
                 pass
             while block := _next_block(text):
-                checked = _first_line(block) if is_first else ""
-                if (fault := _first_fault(block, checked if allows_nul else block)) is not None:
-                    raise _not_text(path, encoding, line + block.count("\n", 0, fault), "\0" in block)
-                yield block.removeprefix("\ufeff") if is_first and not skip else block
-                line, is_first = line + block.count("\n"), False
+                checked = (_first_line(block) if is_first else "") if allows_nul else block
+                block = block.removeprefix("\ufeff") if is_first and not skip else block
+                try:
+                    data = block.encode()
+                except UnicodeEncodeError as error:
+                    at = line + block.count("\n", 0, error.start)
+                    raise _not_text(path, encoding, at, "\0" in block) from None
+                if "\0" in checked:
+                    raise _not_text(path, encoding, line + block.count("\n", 0, block.index("\0")), True)
+                yield data
+                line, is_first = line + data.count(b"\n"), False
     except UnicodeError:
         raise _not_text(path, encoding, line, True) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -67,15 +77,6 @@ def lines_of(blocks: Iterator[str]) -> Iterator[str]:
 
 def _first_line(block: str) -> str:
     return block[: block.find("\n") + 2] if "\n" in block else block.partition("\r")[0]
-
-
-def _first_fault(block: str, without_nul: str) -> int | None:
-    try:
-        if not block.isascii():
-            block.encode()
-    except UnicodeEncodeError as error:
-        return error.start
-    return block.index("\0") if "\0" in without_nul else None
 
 
 def _not_text(path: str, encoding: str | None, line: int, is_wide: bool) -> WhirlError:
