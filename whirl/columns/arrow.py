@@ -4,7 +4,7 @@ PyArrow's own (`pa.array`, `pa.scalar`, `to_numpy`) import pandas wherever it is
 would double the time of a small run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -120,6 +120,17 @@ def replaced(array: pa.Array, where: NDArray[np.bool_], replacements: pa.Array) 
 def holds(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     """Where a regular expression is found."""
     return to_numpy(pc.match_substring_regex(texts, pattern))
+
+
+def holding(texts: pa.Array, codes: Iterable[int]) -> NDArray[np.bool_]:
+    """Which texts hold one of a few bytes. A scan of the bytes is far faster than a regular expression."""
+    data, offsets = bytes_of(texts)
+    letters, found = data[offsets[0] : offsets[-1]], np.zeros(len(texts), np.bool_)
+    hits = np.zeros(len(letters), np.bool_)
+    for code in codes:
+        hits |= letters == code
+    found[offsets.searchsorted(np.flatnonzero(hits) + offsets[0], "right") - 1] = True
+    return found & validity(texts)
 
 
 def places_in(few: pa.Array, many: pa.Array) -> NDArray[np.int64]:

@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterator
 from json.encoder import encode_basestring
 from typing import BinaryIO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whirl.columns.arrow import bytes_of, from_numpy, from_strings, replaced, scalar, to_numpy
+from whirl.columns.arrow import bytes_of, from_numpy, from_strings, holding, replaced, scalar, to_numpy
 from whirl.formats.cell_text import cell_texts
 
 _BATCH_ROWS = 1 << 15
@@ -52,7 +51,7 @@ def _write_delimited(
 
 def _quoted(texts: pa.Array, separators: str) -> pa.Array:
     """Quote the cells that hold a separator, a quote or a line break, or start with a space."""
-    needed = _holding(texts, f'{separators}"\r\n') | to_numpy(pc.starts_with(texts, " "))
+    needed = holding(texts, f'{separators}"\r\n'.encode()) | to_numpy(pc.starts_with(texts, " "))
     if not needed.any():
         return texts
     mask = from_numpy(needed)
@@ -63,24 +62,13 @@ def _quoted(texts: pa.Array, separators: str) -> pa.Array:
 def _json_values(column: pa.Array, is_score: bool) -> pa.Array:
     texts = cell_texts(column, is_score)
     if not _is_bare(column.type):
-        needed = _holding(texts.fill_null(scalar("")), '"\\', controls=True)
+        needed = holding(texts, [*b'"\\', *range(0x20)])
         escaped = from_strings(list(map(encode_basestring, texts.filter(from_numpy(needed)).to_pylist())))
         return replaced(_joined(scalar('"'), texts, scalar('"')), needed, escaped)
     if pa.types.is_floating(column.type) and pc.any(infinite := pc.is_inf(column)).as_py():
         # JSON has no such number.
         return pc.if_else(infinite, _joined(scalar('"'), texts, scalar('"')), texts)
     return texts
-
-
-def _holding(texts: pa.Array, characters: str, controls: bool = False) -> np.ndarray:
-    """Which texts hold one of these ASCII characters. A scan of the bytes is far faster than a regex."""
-    data, offsets = np.frombuffer(_end_to_end(texts), np.uint8), bytes_of(texts)[1]
-    hits = data < (0x20 if controls else 0)
-    for code in characters.encode():
-        hits |= data == code
-    found = np.zeros(len(texts), bool)
-    found[np.searchsorted(offsets, np.flatnonzero(hits) + offsets[0], "right") - 1] = True
-    return found
 
 
 def _is_bare(kind: pa.DataType) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from whirl.columns.arrays import Mask, Singles
 from whirl.kernels.jit.compiler import kernel, routine
-from whirl.kernels.jit.simd import TILE, UNITS, weigh_tile
+from whirl.kernels.jit.simd import TILE, UNITS, prefetch, weigh_tile
 
 # The sum of the fields' codes, and the log-odds, are scaled by this before they are read again.
 DAMPING = 0.25
@@ -46,6 +46,7 @@ def _apply(weights: Singles, bias: Singles, source: Singles, target: Singles, fl
 @routine
 def _load(rows: Singles, start: int, count: int, target: Singles) -> None:
     for row in range(len(rows)):
+        prefetch(rows[row], start + TILE)
         for lane in range(count):
             target[np.uint64(row * TILE + lane)] = rows[row, np.uint64(start + lane)]
 

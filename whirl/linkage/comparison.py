@@ -95,9 +95,9 @@ class Comparisons:
         """For keeping many."""
         return replace(self, measures=np.rint(self.measures / _STEP).astype(np.int16))
 
-    def measured(self, which: int | slice = slice(None)) -> Singles:
-        found = self.measures[:, which]
-        return np.asarray(found * _STEP if found.dtype == np.int16 else found)
+    def measured(self, which: int | slice = slice(None), out: Singles | None = None) -> Singles:
+        step = _STEP if self.measures.dtype == np.int16 else np.float32(1)
+        return np.asarray(np.multiply(self.measures[:, which], step, out))
 
     def without_measures(self) -> "Comparisons":
         return replace(self, measures=self.measures[:, :0].copy())
@@ -127,10 +127,8 @@ class Comparer:
         self.vectors = vectors or {
             at: learn(records.fields[at].values.texts, TermOptions(mixed=True)) for at in free_texts(records)
         }
-        self._lengths = [
-            np.diff(field.values.spellings.starts).astype(np.float32) for field in records.fields
-        ]
-        self._numbers = [_numbers_of(field) for field in records.fields]
+        self._lengths = records.map_fields(lambda at, _: _lengths_of(records.fields[at]))
+        self._numbers = records.map_fields(lambda at, _: _numbers_of(records.fields[at]))
 
     def compare(self, pairs: Pairs, with_measures: bool = False) -> Comparisons:
         work = partial(self._compared, with_measures=with_measures)
@@ -146,7 +144,7 @@ class Comparer:
         levels = np.empty((len(fields), count), np.int8)
         measures = np.zeros((len(fields), len(MEASURES) * with_measures, count), np.float32)
         for place, field in enumerate(fields):
-            one, other = field.codes[pairs.ones], field.codes[pairs.others]
+            one, other = field.codes.take(pairs.ones), field.codes.take(pairs.others)
             aligned = self._aligned(field, pairs) if field.has_words else None
             levels[place] = np.where((one < 0) | (other < 0), BLANK, EQUAL)
             if aligned is None and not levels[place].any():
@@ -162,23 +160,26 @@ class Comparer:
             if len(asked):
                 levels[place, asked] = _levels(field, values)
             if with_measures:
-                longer = np.sign(self._lengths[place][other] - self._lengths[place][one])
+                lengths = self._lengths[place].take(one), self._lengths[place].take(other)
+                longer = np.sign(lengths[1] - lengths[0])
                 found = (
-                    self._of_letters(place, values, asked, one == other)
+                    self._of_letters(place, values, asked, one == other, np.maximum(*lengths))
                     if aligned is None
                     else _of_words(aligned, longer)
                 )
-                found = self._of_values(place, one, other, levels[place]) | found
+                found = self._of_values(place, one, other, levels[place], lengths) | found
                 found["shorter_is_left"] = longer * {None: 0, 0: 1, 1: -1}[self.records.probing]
                 found.setdefault("cosine", found["similarity"])
                 for name, row in found.items():
                     measures[place, _PLACES[name]] = row
         return Comparisons(fields, pairs, levels, measures)
 
-    def _of_values(self, place: int, one: Ints, other: Ints, levels: Levels) -> Measures:
-        lengths, is_given = (self._lengths[place][one], self._lengths[place][other]), levels != BLANK
+    def _of_values(
+        self, place: int, one: Ints, other: Ints, levels: Levels, lengths: tuple[Singles, Singles]
+    ) -> Measures:
+        is_given = levels != BLANK
         found = {
-            "similarity": self.records.fields[place].kind.likenesses[levels] * is_given,
+            "similarity": self.records.fields[place].kind.likenesses.take(levels) * is_given,
             "same_text": (one == other) & is_given,
             "letters_short": log1p(np.minimum(*lengths)) / 4,
             "letters_long": log1p(np.maximum(*lengths)) / 4,
@@ -188,14 +189,15 @@ class Comparer:
             found["cosine"][is_given] = cosines(vectors, one[is_given], vectors, other[is_given])
         return found
 
-    def _of_letters(self, place: int, values: ValuePairs, asked: Ints, is_same: Mask) -> Measures:
+    def _of_letters(
+        self, place: int, values: ValuePairs, asked: Ints, is_same: Mask, lengths: Singles
+    ) -> Measures:
         edit, prefix, gap = is_same.astype(np.float32), is_same.astype(np.float32), np.zeros(len(is_same))
-        lengths = self._lengths[place]
-        longer = np.minimum(np.maximum(lengths[values.ones], lengths[values.others]), 64)
+        longer = np.minimum(lengths[asked], 64)
         edit[asked] = 1 - values.edits.distance / longer
         prefix[asked] = np.minimum(values.edits.prefix, 64) / longer
         apart = np.abs(self._numbers[place][values.ones] - self._numbers[place][values.others])
-        gap[asked] = np.where(np.isnan(apart), -0.5, np.minimum(log1p(apart), 16) / 8)
+        gap[asked] = np.where(np.isnan(apart), -0.5, np.minimum(log1p(apart.clip(max=1e9)), 16) / 8)
         return {"edit": edit, "prefix": prefix, "gap": gap}
 
     def _aligned(self, field: Field, pairs: Pairs) -> NDArray[np.float32]:
@@ -256,6 +258,10 @@ def _of_words(rows: NDArray[np.float32], longer: NDArray[np.float32]) -> Measure
         "shared_mass": log1p(found / 2) / 2,
         **dict(zip(MEASURES[-len(both) :], both, strict=True)),
     }
+
+
+def _lengths_of(field: Field) -> Singles:
+    return np.diff(field.values.spellings.starts).astype(np.float32)
 
 
 def _numbers_of(field: Field) -> NDArray[np.inexact]:

@@ -1,10 +1,10 @@
 """The rows of all sources as the later stages see them: normalised, with copies counted once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from whirl.columns.arrays import (
     Floats,
     Ints,
     Mask,
+    Singles,
     gathered,
     group,
     offsets_of,
@@ -35,6 +36,7 @@ from whirl.linkage.peers import ALONE, Peers
 from whirl.linkage.tables import Pairs, printed
 from whirl.similarity.tfidf.terms import split_at_spaces
 from whirl.support import runtime
+from whirl.support.runtime import Outcome
 
 # A table is taken to be part of one with so many more records, of which only the usual is known.
 IMAGINED_RECORDS = 200
@@ -98,10 +100,8 @@ class Normalizer(NamedTuple):
         if cells.null_count == len(cells):
             return Cells(cells[:0], np.full(len(cells), -1), _no_tags(len(cells)))
         distinct, codes = encoded(cells)
-        legible, is_given, (data, offsets) = distinct, ~is_placeholder(distinct), arrow.bytes_of(distinct)
-        if (letters := data[offsets[0] : offsets[-1]]).max(initial=0) > 127 or (letters == ord("?")).any():
-            legible = repaired(distinct)
-            is_given &= ~is_illegible(legible)
+        legible = repaired(distinct)
+        is_given = ~(is_placeholder(distinct) | is_illegible(legible))
         if len(self.fillers):
             is_given &= ~arrow.to_numpy(pc.is_in(distinct, self.fillers))
         if not is_given.all():
@@ -238,11 +238,37 @@ class Records:
         """How many records the whole table has."""
         return len(self) if self.numbers is None else self.size - IMAGINED_RECORDS
 
-    def counts(self, place: int, side: slice, weights: Floats | None, peers: Peers) -> NDArray[Any]:
-        """For each value of a field: how many of the whole table's records on one side have it."""
-        each = self.fields[place]
-        codes, given = each.codes[self.own][side], None if weights is None else weights[self.own][side]
-        return peers.totals(each.values.texts, np.bincount(codes + 1, given, len(each.values) + 1)[1:])
+    @property
+    def target_side(self) -> int:
+        return int(self.probing == 0)
+
+    def map_fields(self, work: Callable[[int, Peers], Outcome]) -> list[Outcome]:
+        """Threads share the fields of a large table."""
+        places = range(len(self.fields))
+        if self.total <= _RECORDS_PER_TASK:
+            return [work(place, self.peers) for place in places]
+        return list(self.peers.map(work, places))
+
+    @cached_property
+    def value_counts(self) -> list[Singles]:
+        return self.weighted_value_counts(None)
+
+    def weighted_value_counts(self, weights: Floats | None) -> list[Singles]:
+        """For each field, how many records have each value: in one table, or on the left and on the right.
+
+        The last is no value. With `weights`, a record counts for so much.
+        """
+        sides = [slice(self.probes), slice(self.targets.start, None)][: 1 + self.link_only]
+
+        def counts_of(place: int, peers: Peers) -> Singles:
+            codes, values = self.fields[place].codes[self.own], self.fields[place].values
+            found = np.zeros((len(sides), len(values) + 1), np.float32)
+            for row, side in zip(found, sides[:: -1 if self.probing == 1 else 1], strict=True):
+                given = None if weights is None else weights[self.own][side]
+                row[:-1] = peers.totals(values.texts, np.bincount(codes[side] + 1, given, len(row))[1:])
+            return found
+
+        return self.map_fields(counts_of)
 
     def in_whole(self, places: Ints) -> Ints:
         return places if self.numbers is None else self.numbers[places]

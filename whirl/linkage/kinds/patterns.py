@@ -29,6 +29,14 @@ def holds(texts: pa.Array, pattern: str) -> Mask:
     return np.array([text is not None and bool(compiled(pattern).search(text)) for text in few], np.bool_)
 
 
+def holds_among(texts: pa.Array, could: Mask, pattern: str) -> Mask:
+    """For a pattern that only a few texts `could` hold, since each search has a fixed cost."""
+    found = could.copy()
+    if could.any():
+        found[could] = holds(texts.filter(arrow.from_numpy(could)), pattern)
+    return found
+
+
 def replaced(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
     """Replacing costs many times what searching does, and most texts have nothing to replace."""
     if (few := as_few(texts)) is not None:

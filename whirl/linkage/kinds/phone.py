@@ -74,7 +74,11 @@ def _without_prefixes(digits: pa.Array, region: str) -> pa.Array:
 
 
 def _digits(texts: pa.Array) -> pa.Array:
-    digits = replaced(replaced(texts, r"(?i)\.0$|(\d) *(x|ext|#).*$", r"\1"), r"[^0-9+]+", "")
+    data, offsets = arrow.bytes_of(replaced(texts, r"(?i)\.0$|(\d) *(x|ext|#).*$", r"\1"))
+    letters = data[offsets[0] : offsets[-1]]
+    is_kept = (letters - np.uint8(ord("0")) < 10) | (letters == ord("+"))
+    kept = np.flatnonzero(is_kept)
+    digits = arrow.from_bytes(letters[kept], kept.searchsorted(offsets - offsets[0]), arrow.validity(texts))
     return replaced(digits, r"^00", "+")
 
 

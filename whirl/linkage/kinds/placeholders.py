@@ -14,7 +14,7 @@ _WORDS = "|".join(words.replace(" ", r" ?[./]? ?") for words in PLACEHOLDERS)
 _EMAIL = r"(no-?_?e?mail|no-?reply|none|null|na|n/a|unknown|test|nobody|dummy|x+)@"
 _PLACEHOLDER = rf"(?i)^{SIGN}*({_WORDS})?{SIGN}*$|^\s*{_EMAIL}"
 # What text in another script decays to when it is decoded wrongly, and saved, time and again.
-_DEBRIS = "[?\ufffdÃÂãâ]"
+_DEBRIS = "?\ufffdÃÂãâ"
 _FILLER = rf"^{SIGN}*(0|1|9)(0|9|{SIGN})*$"
 _MUCH, _FEWEST_ROWS, _NEARLY_ALL, _SAMPLE = 0.1, 2, 0.9, 400
 
@@ -25,10 +25,12 @@ def is_placeholder(texts: pa.Array) -> Mask:
 
 def is_illegible(texts: pa.Array) -> Mask:
     """All such texts look alike, whatever they once said."""
-    if not (has_debris := holds(texts, _DEBRIS)).any():
-        return has_debris
-    debris = arrow.to_numpy(pc.count_substring_regex(texts, _DEBRIS))
-    return np.asarray((debris >= 4) & (debris >= arrow.to_numpy(pc.utf8_length(texts)) / 3))
+    found = arrow.holding(texts, {mark.encode()[0] for mark in _DEBRIS})
+    if found.any():
+        some = texts.filter(arrow.from_numpy(found))
+        debris = arrow.to_numpy(pc.count_substring_regex(some, f"[{_DEBRIS}]"))
+        found[found] = (debris >= 4) & (debris >= arrow.to_numpy(pc.utf8_length(some)) / 3)
+    return found
 
 
 def fillers_of(column: Column) -> pa.Array:

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whirl.columns import arrow
-from whirl.linkage.kinds.patterns import UNSPACED, holds
+from whirl.linkage.kinds.patterns import UNSPACED, holds_among
 
 # The first two bytes of a character in UTF-8, as Latin-1 or Windows-1252 shows them.
 _DECODED_TWICE = "[\xc2-\xef][\x80-\xbf\u0152-\u0192\u02c6\u02dc\u2013-\u2122]"
@@ -37,7 +37,9 @@ _SOUND_STEPS = (
 
 def repaired(texts: pa.Array) -> pa.Array:
     """`CrÃªperie` was `Crêperie`."""
-    if not (is_suspect := holds(texts, _DECODED_TWICE)).any():
+    if not (
+        is_suspect := holds_among(texts, ~arrow.to_numpy(pc.string_is_ascii(texts)), _DECODED_TWICE)
+    ).any():
         return texts
     from ftfy import fix_encoding
 

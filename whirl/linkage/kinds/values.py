@@ -12,7 +12,8 @@ from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask, offsets_of, ranges
 from whirl.kernels.search.vectors import Lists
 from whirl.kernels.strings import agreement
-from whirl.kernels.strings.tokens import hash_pieces, number_pieces
+from whirl.kernels.strings.tokens import hash_pieces
+from whirl.similarity.tfidf.terms import numbered
 
 
 class Normalized(NamedTuple):
@@ -157,9 +158,9 @@ def spellings_of(texts: pa.Array) -> agreement.Spellings:
 
 def encoded(texts: pa.Array) -> tuple[pa.Array, Ints]:
     """The distinct texts, in order of appearance; and each text's place among them, or -1."""
-    given, codes = texts.drop_null() if texts.null_count else texts, np.full(len(texts), -1)
-    codes[arrow.validity(texts)], firsts = number_pieces(*arrow.bytes_of(given), len(given))
-    return given if len(firsts) == len(given) else given.take(arrow.from_numpy(firsts)), codes
+    codes = np.full(len(texts), -1)
+    codes[arrow.validity(texts)], distinct = numbered(texts.drop_null() if texts.null_count else texts)
+    return distinct, codes
 
 
 def hashes_of(texts: pa.Array) -> NDArray[np.uint64]:

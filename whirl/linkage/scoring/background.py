@@ -88,7 +88,7 @@ class Sampled:
             np.append(known.find(field.values.texts), -1)
             for known, field in zip(background.values, fields, strict=True)
         ]
-        self._new = Frequencies.of(records, (origins < 0).astype(np.float64))
+        self._new = Frequencies(records.weighted_value_counts((origins < 0).astype(np.float64)))
         comparer = Comparer(
             records,
             lexicon_of(records, words.counts[self._words], words.documents),

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whirl.columns.arrays import Floats, Ints
-from whirl.linkage.comparison import FOUND_ELSEWHERE, Comparisons, log1p
+from whirl.linkage.comparison import FOUND_ELSEWHERE, MEASURES, Comparisons, log1p
 from whirl.linkage.kinds.base import BLANK
-from whirl.linkage.peers import Peers
 from whirl.linkage.records import Records
 from whirl.linkage.scoring.context import NATS, Context, context_of
 from whirl.linkage.scoring.network import Inputs, Values
@@ -18,28 +17,15 @@ from whirl.linkage.scoring.rivals import Rivals
 from whirl.linkage.scoring.statistics import AGREES, Round, Survey
 from whirl.linkage.tables import Pairs
 
+# How many features a field has of its values' counts, and of the passes before.
+_OF_VALUES, _LATER = 5, 7
+
 
 @dataclass(frozen=True, eq=False)
 class Frequencies:
-    """For each field, how many records have each value: in one table, or on the left and on the right.
-
-    The last is no value.
-    """
+    """A table's `value_counts`."""
 
     counts: list[Values]
-
-    @classmethod
-    def of(cls, records: Records, weights: Floats | None = None) -> "Frequencies":
-        """With `weights`, a record counts for so much."""
-        sides = [slice(records.probes), slice(records.targets.start, None)][: 1 + records.link_only]
-
-        def counts_of(place: int, peers: Peers) -> Values:
-            found = np.zeros((len(sides), len(records.fields[place].values) + 1), np.float32)
-            for row, side in zip(found, sides[:: -1 if records.probing == 1 else 1], strict=True):
-                row[:-1] = records.counts(place, side, weights, peers)
-            return found
-
-        return cls(list(records.peers.map(counts_of, range(len(records.fields)))))
 
     def with_new(self, new: "Frequencies", values: list[Ints]) -> "Frequencies":
         """For a batch, whose values have these places here, or -1.
@@ -74,7 +60,7 @@ class Features:
 
     @classmethod
     def first(cls, records: Records, survey: Survey) -> "Features":
-        return cls(records, survey, context_of(records, survey), Frequencies.of(records))
+        return cls(records, survey, context_of(records, survey), Frequencies(records.value_counts))
 
     def after(self, learned: Estimates) -> "Features":
         return replace(self, context=learned.context, learned=learned)
@@ -85,78 +71,52 @@ class Features:
         """For some `places` among the compared pairs."""
         own, fields = comparisons.take(places), self.records.fields
         pairs = Pairs(*own.pairs[:: -1 if self.records.probing == 1 else 1])
-        agrees = np.array(
-            [
-                (field.kind.likenesses >= AGREES)[levels]
-                for field, levels in zip(fields, own.levels, strict=True)
-            ]
-        )
-        of_levels = [table[:, levels] for table, levels in zip(self.context.levels, own.levels, strict=True)]
+        link_only, context, learned = self.records.link_only, self.context, self.learned
+        widths = [len(MEASURES), len(context.levels[0]), context.weights, len(context.implied), _OF_VALUES]
+        ends = np.cumsum([*widths, 0 if learned is None or rivals is None else _LATER])
+        found = np.empty((len(fields), ends[-1], len(own)), np.float32)
+        measures, of_levels, odds, implied, of_values, later = np.split(found, ends[:-1], 1)
+        own.measured(out=measures)
+        agrees = np.empty((len(fields), len(own)), np.float32)
+        for at, (field, levels) in enumerate(zip(fields, own.levels.astype(np.intp), strict=True)):
+            context.levels[at].take(levels, 1, of_levels[at], "clip")
+            agrees[at] = (field.kind.likenesses >= AGREES).take(levels)
+            codes = field.codes.take(pairs.ones), field.codes.take(pairs.others)
+            self._of_values(self.frequencies.counts[at], *codes, of_values[at])
+            if learned is not None and rivals is not None:
+                some = _later(learned, at, pairs, codes, rivals.probabilities[places], link_only)
+                later[at] = [*some, *rivals.leads_in(at, places)]
         # Fellegi and Sunter's log-odds, and that the pair is no coincidence. Each field is told these sums.
-        weights = sum(each[-self.context.weights :] for each in of_levels)
-        odds = np.arcsinh(2 * (weights - np.float32(np.log(self.records.size) / NATS)))
+        weights = sum(of_levels[:, -context.weights :])
+        odds[:] = np.arcsinh(2 * (weights - np.float32(np.log(self.records.size) / NATS)))
         # How far the fields that agree imply that each does.
-        implied = np.array(
-            [(self.context.implied[:, :, at, None] * agrees).max(1) for at in range(len(fields))]
-        )
-        parts = [
-            measures := own.measured(),
-            np.array(of_levels),
-            odds[None].repeat(len(fields), 0),
-            implied,
-            self._of_values(pairs),
-        ]
-        if self.learned is not None and rivals is not None:
-            probabilities = rivals.probabilities[places]
-            later = (
-                [*self._later(self.learned, at, pairs, probabilities), *rivals.leads_in(at, places)]
-                for at in range(len(fields))
-            )
-            parts.append(np.array(list(later), np.float32))
+        for at in range(len(fields)):
+            (context.implied[:, :, at, None] * agrees).max(1, implied[at])
         # Beside a blank, a field speaks only if its words stand in another field.
         is_active = (own.levels != BLANK) | (measures[:, FOUND_ELSEWHERE] > 0.3)
         competition = np.zeros((0, len(own)), np.float32) if rivals is None else rivals.at(places)
-        return Inputs(
-            np.concatenate(parts, 1, dtype=np.float32),
-            is_active,
-            self.context.fields,
-            self.context.table,
-            competition,
-        )
+        return Inputs(found, is_active, context.fields, context.table, competition)
 
-    def _of_values(self, pairs: Pairs) -> Values:
-        """For each field, how many other records have either value, on either side."""
-        sides = np.array(pairs)
-        codes = np.array([field.codes[sides] for field in self.records.fields])
-        is_same = codes[:, 0] == codes[:, 1]
-        counts = np.array(
-            [own.take(both, 1) for own, both in zip(self.frequencies.counts, codes, strict=True)]
-        )
-        one, other = counts[:, :, 0], counts[:, :, 1]
+    def _of_values(self, counts: Values, ones: Ints, others: Ints, found: Values) -> None:
+        """How many other records have either value, on either side; and how rare the commoner is."""
+        one, other, is_same = counts.take(ones, 1), counts.take(others, 1), ones == others
         if self.records.link_only:
-            others = [one[:, 0] - 1, one[:, 1] - is_same, other[:, 1] - 1, other[:, 0] - is_same]
+            rest = np.array([one[0] - 1, one[1] - is_same, other[1] - 1, other[0] - is_same])
         else:
-            both = one[:, 0] - 1 - is_same, other[:, 0] - 1 - is_same
-            others = [np.minimum(*both)] * 2 + [np.maximum(*both)] * 2
-        logs = log1p(np.maximum(np.stack(others, 1), 0))
-        rarity = (np.float32(np.log(self.records.size)) - logs.max(1, keepdims=True)) / NATS
-        return np.concatenate([logs / 4, rarity], 1)
+            rest = np.array([np.minimum(one, other), np.maximum(one, other)]) - 1 - is_same
+        logs = log1p(np.maximum(rest, 0))
+        found[:-1].reshape(len(logs), 4 // len(logs), len(ones))[:] = (
+            logs.reshape(len(logs), 1, len(ones)) / 4
+        )
+        found[-1] = (np.float32(np.log(self.records.size)) - logs.max(0)) / NATS
 
-    def _later(
-        self, learned: Estimates, place: int, pairs: Pairs, probabilities: Floats
-    ) -> list[NDArray[Any]]:
-        counts, (one, other) = (
-            learned.entities.counts[place],
-            (self.records.fields[place].codes[side] for side in pairs),
-        )
-        own = [learned.shares[side] for side in pairs]
-        others = np.maximum(
-            counts[-1, one] - own[0] * (not self.records.link_only), counts[-1, other] - own[1]
-        )
-        entities = log1p((others - own[1] * (one == other) * (not self.records.link_only)).clip(0))
-        omitted = (
-            learned.omissions[place].of(pairs, probabilities)
-            if place in learned.omissions
-            else np.zeros((4, len(one)))
-        )
-        return [entities / 4, *omitted]
+
+def _later(
+    learned: Estimates, place: int, pairs: Pairs, codes: tuple[Ints, Ints], chances: Floats, link_only: bool
+) -> list[NDArray[Any]]:
+    counts, (one, other) = learned.entities.counts[place][-1], codes
+    own = [learned.shares.take(side) for side in pairs]
+    others = np.maximum(counts.take(one) - own[0] * (not link_only), counts.take(other) - own[1])
+    entities = log1p((others - own[1] * (one == other) * (not link_only)).clip(0))
+    omissions = learned.omissions.get(place)
+    return [entities / 4, *(np.zeros((4, len(one))) if omissions is None else omissions.of(pairs, chances))]

@@ -29,6 +29,8 @@ _HOPELESS = -6.5
 # In a join, a record's best few have a chance with far less: nothing better may be on offer.
 _BEST_FEW, _LONG_SHOT = 2, -11
 _FRIENDS = 8
+# Once a pass has seen a pair's rivals, log-odds beyond this, either way, are not worth another.
+_SETTLED = 8
 # The log-odds of a record's best pair, if it has none.
 _NO_PAIR = -20
 # The records are in no order, so the first are a sample.
@@ -129,6 +131,8 @@ class Passes:
         self.screen, self.screened, self.crowding, self.decoys = screen, screened, crowding, decoys
         self._records = screen.comparer.records
         self.learned: list[Estimates] = []
+        # The pairs after so many have had only the first pass.
+        self._scored = 0
 
     @classmethod
     def first(cls, screen: Screen, screened: Screened, neighbours: Pairs) -> "Passes":
@@ -168,9 +172,7 @@ class Passes:
         rest = self.screened._replace(rejected=rejected.take(~is_added), logs=logs[~is_added])
         self.screened = Screened.stacked([rest, self.screen(rejected.pairs.take(is_added), -np.inf)])
 
-    def prepare(
-        self, given: Round | Estimates | None = None
-    ) -> tuple[Estimates, Callable[[Ints | slice], Inputs]]:
+    def prepare(self, given: Round | Estimates | None = None) -> tuple[Estimates, Callable[[Ints], Inputs]]:
         """Learns what is not `given`. The function gives the next pass's inputs, for some kept pairs."""
         records, (kept, terms, _, _) = self._records, self.screened
         rivals = Rivals(records, kept, terms.total, self.crowding)
@@ -182,22 +184,29 @@ class Passes:
                 for place in self.screen.comparer.vectors
             }
             if given is None:
-                without = expit((terms.total - terms.shares).astype(np.float64))
-                given = round_of(records, kept, probabilities, rivals.partners, without, self.decoys)
+                given = round_of(records, kept, probabilities, rivals.partners, terms, self.decoys)
             context = context_of(records, self.screen.features.survey, given)
-            given = Estimates(given, context, shares, Frequencies.of(records, shares), omissions)
+            entities = Frequencies(records.weighted_value_counts(shares))
+            given = Estimates(given, context, shares, entities, omissions)
         return given, partial(self.screen.features.after(given).of, kept, rivals)
 
     def score(self, network: Scorer, given: Round | Estimates | None = None) -> None:
-        learned, inputs = self.prepare(given)
-        parts = runtime.slices(len(self.screened.kept), PAIRS_PER_TASK)
+        (learned, inputs), terms = self.prepare(given), self.screened.terms
+        is_open = np.abs(terms.total) < _SETTLED
+        is_open[self._scored :] = True
         self.learned.append(learned)
-        if len(parts) <= 1:
-            found = [network(inputs(slice(None)))]
-        else:
-            network(inputs(slice(0)))  # loads the kernels on this thread
-            found = list(runtime.current().map(lambda part: network(inputs(part)), parts))
-        self.screened = self.screened._replace(terms=LogOdds.stacked(found))
+        self._scored, places = len(is_open), np.flatnonzero(is_open)
+        parts = [places[part] for part in runtime.slices(len(places), PAIRS_PER_TASK)]
+        terms = LogOdds(*map(np.copy, terms))
+
+        def score(part: Ints) -> None:
+            for whole, found in zip(terms, network(inputs(part)), strict=True):
+                whole[..., part] = found
+
+        if len(parts) > 1:
+            score(places[:0])  # loads the kernels on this thread
+        runtime.current().run(score, parts)
+        self.screened = self.screened._replace(terms=terms)
 
 
 def _in_parts(pairs: Pairs) -> list[Pairs]:

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Floats, offsets_of, sort_order
+from whirl.columns.arrays import Floats, Singles, offsets_of, sort_order
 from whirl.linkage.comparison import Comparer, Comparisons, Levels
 from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL, Kind
 from whirl.linkage.kinds.values import Directory
 from whirl.linkage.peers import Peers, summable
 from whirl.linkage.records import Field, Records
+from whirl.linkage.scoring.network import LogOdds
 from whirl.linkage.tables import Pairs
 
 # A level at least so alike counts as agreement.
@@ -60,7 +62,7 @@ def samples_of(records: Records, candidates: Pairs) -> list[Pairs]:
     probes, targets = peers.sum(records.probes), peers.sum(len(records.targets))
     size = min(_RANDOM_PAIRS, probes * targets)
     ones, others = (draw.integers(max(count, 1), size=size) for count in (probes, targets))
-    equal = peers.map(partial(_equal_in, records), range(len(records.fields)))
+    equal = records.map_fields(partial(_equal_in, records, records.value_counts))
     samples = [Pairs(ones, records.targets.start + others), *equal]
     some = Pairs(*(peers.spaced(side, _CANDIDATES) for side in candidates))
     return [*(pairs.take(pairs.ones != pairs.others) for pairs in samples), some]
@@ -96,7 +98,7 @@ def survey_of(comparer: Comparer, samples: list[Pairs]) -> Survey:
     return Survey(
         [np.array(both) for both in zip(u, m, strict=True)],
         (votes * (alike.levels != BLANK)).sum(1),
-        np.array([*records.peers.map(partial(_described, records), range(len(fields)))]),
+        np.array(records.map_fields(partial(_described, records, records.value_counts))),
         np.stack(implied, 1),
     )
 
@@ -106,27 +108,32 @@ def round_of(
     comparisons: Comparisons,
     probabilities: Floats,
     partners: Floats,
-    without: Floats,
+    terms: LogOdds,
     decoys: Floats,
 ) -> Round:
-    """Each record has so many `partners`. `without` has, for each field, the others' probabilities."""
+    """Each record has so many `partners`."""
     pairs, peers = comparisons.pairs, records.peers
     # A large group has very many pairs, and would otherwise speak for the whole table.
     weights = 1 / np.maximum(partners[pairs.ones], partners[pairs.others]).clip(1)
     # Many doubtful pairs would otherwise teach that a match is what they are.
     votes, against = summable(probabilities**2 * weights), summable(1 - probabilities)
-    levels, support = [], []
-    for field, own, rest in zip(records.fields, comparisons.levels, without, strict=True):
-        (m, u), all_votes = usual_shares(field.kind), (votes, summable(rest**2 * weights), against)
-        counts = peers.sum(np.array([_counts(field, own, each) for each in all_votes]))
-        levels.append(np.array(list(map(_shares, counts, (m, m, u)))))
-        support.append(counts[:2].sum(1))
+    logs = terms.total
+
+    def learn(place: int, peers: Peers) -> tuple[Floats, Floats]:
+        field, without = records.fields[place], expit((logs - terms.shares[place]).astype(np.float64))
+        (m, u), all_votes = usual_shares(field.kind), (votes, summable(without**2 * weights), against)
+        counts = peers.sum(np.array([_counts(field, comparisons.levels[place], each) for each in all_votes]))
+        return np.array(list(map(_shares, counts, (m, m, u)))), counts[:2].sum(1)
+
+    levels, support = zip(*records.map_fields(learn), strict=True)
     sides, found = [partners[: records.probes], partners[records.targets.start :]], []
     for side in map(summable, sides[:: -1 if records.probing == 1 else 1]):
         count, matched, links = peers.sum(np.array([len(side), side.clip(max=1).sum(), side.sum()]))
         found += [(matched + 1) / (count + 2), (links + 1) / (matched + 1)]
     doubtful, matches = peers.sum(summable(np.array([probabilities * against, probabilities])).sum(1))
-    return Round(levels, np.array(support), np.array([*found, (doubtful + 0.5) / (matches + 2)]), decoys)
+    return Round(
+        list(levels), np.array(support), np.array([*found, (doubtful + 0.5) / (matches + 2)]), decoys
+    )
 
 
 def against_decoys(best: NDArray[np.float32], decoys: NDArray[np.float32]) -> Floats:
@@ -183,10 +190,10 @@ def _shares(counts: Floats, usual: Floats, strength: float = _USUAL_PAIRS) -> Fl
     return np.asarray(found / found.sum())
 
 
-def _equal_in(records: Records, place: int, peers: Peers) -> Pairs:
+def _equal_in(records: Records, value_counts: list[Singles], place: int, peers: Peers) -> Pairs:
     """Random pairs. The records are in no order, so the first will do."""
     field, start, first = records.fields[place], records.targets.start, peers.before(len(records))
-    counts = np.append(records.counts(place, slice(start, None), None, peers), 0)
+    counts = value_counts[place][records.target_side]
     seen = field.codes[: min(records.probes, max(50 * _EQUAL_PAIRS - first, 0))]
     probes = np.flatnonzero(counts[seen] > (not records.link_only))[:_EQUAL_PAIRS]
     texts = peers.head(field.values.texts.take(arrow.from_numpy(seen[probes])), _EQUAL_PAIRS)
@@ -220,10 +227,10 @@ def _implied(fields: list[Field], levels: Levels, m: list[Floats], u: list[Float
     return found
 
 
-def _described(records: Records, place: int, peers: Peers) -> list[float]:
+def _described(records: Records, value_counts: list[Singles], place: int, peers: Peers) -> list[float]:
     field, own = records.fields[place], records.fields[place].codes[records.own]
     codes, probing = own[own >= 0], own[: records.probes][own[: records.probes] >= 0]
-    counts = records.counts(place, slice(records.targets.start, None), None, peers)
+    counts = value_counts[place][records.target_side]
     sums = [len(codes), len(probing), np.count_nonzero(counts[probing] > (not records.link_only))]
     sums += [
         np.count_nonzero(peers.is_first(field.values.texts)),

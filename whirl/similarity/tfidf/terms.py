@@ -102,7 +102,7 @@ def _in_parts(cut: Callable[[pa.Array], Pieces], parts: Sequence[pa.Array]) -> P
         found = list(runtime.current().map(cut, parts))
     if len(found) == 1:
         return found[0]
-    numbers, distinct = _numbered(pa.concat_arrays([pieces for _, pieces in found]))
+    numbers, distinct = numbered(pa.concat_arrays([pieces for _, pieces in found]))
     starts = offsets_of(np.array([len(pieces) for _, pieces in found]))
     values = [numbers[start:].take(own.values) for start, (own, _) in zip(starts, found, strict=False)]
     offsets = offsets_of(np.concatenate([np.diff(own.offsets) for own, _ in found]))
@@ -115,17 +115,17 @@ def _numbered_pieces(texts: pa.Array) -> Pieces:
 
 
 def _listed(starts: Ints, pieces: pa.Array, repeats: int = 1) -> Pieces:
-    numbers, distinct = _numbered(pieces, repeats)
+    numbers, distinct = numbered(pieces, repeats)
     return Lists(starts, numbers), distinct
 
 
-def _numbered(values: pa.Array, repeats: int = 1) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
+def numbered(values: pa.Array, repeats: int = 1) -> tuple[np.typing.NDArray[np.uint32], pa.Array]:
     """Each value's number, and the distinct values, in order of first appearance.
 
     `repeats` guesses how often a value occurs. A wrong guess costs only time.
     """
     numbers, firsts = number_pieces(*arrow.bytes_of(values), len(values) // repeats)
-    return numbers, values.take(arrow.from_numpy(firsts))
+    return numbers, values if len(firsts) == len(values) else values.take(arrow.from_numpy(firsts))
 
 
 def _joined(texts: pa.Array, separator: str) -> str:
