@@ -83,7 +83,7 @@ class Exercise:
         places, weights = _drawn(np.where(is_match, 1, 0.2), _COMPARED)
         compared = comparer.compare(candidates.take(places), with_measures=True)
         interest = np.where(
-            is_match[places], 1, 0.02 + compared.measures[:, SIMILARITY].astype(np.float64).mean(0) ** 2
+            is_match[places], 1, 0.02 + compared.measures(SIMILARITY).astype(np.float64).mean(0) ** 2
         )
         return self._sampled(
             compared.pairs, lambda some: features.of(compared, None, some), interest, weights, count

@@ -31,6 +31,7 @@ class CsvParser:
         sound = rf'(?:{_OPEN_QUOTE}"|[^" {ends}][^{ends}]*)?'
         padded, lenient = f" *+{sound}", rf' *+(?:{_OPEN_QUOTE}"?)?[^{ends}]*'
         self._tidy = rf"^(?:{sound}[{ends}])*{sound}$"
+        self._whole = rf"^(?: *{sound}[{ends}])* *{sound}$"
         self._whole_rows = re.compile(rf"(?:(?>{padded}(?:{between}{padded})*(?:[\r\n]|\Z)))*")
         self._open_row = re.compile(rf"(?:{padded}{between})* *{_OPEN_QUOTE}")
         self._any_row = re.compile(rf"(?=[^\r\n]){lenient}(?:{between}{lenient})*")
@@ -38,10 +39,14 @@ class CsvParser:
         self._blank_row = re.compile(f"{blank}(?:{between}{blank})*")
         self._padding = re.compile(rf'([{ends}])(?: *({_OPEN_QUOTE}"?)| +)')
 
-    def is_tidy(self, data: bytes) -> bool:
-        """Whether it is all whole rows, with no space before a cell. Other threads can run meanwhile."""
+    def tidied(self, data: bytes) -> bytes | None:
+        """Without spaces before cells; or None, unless it is all whole rows. Other threads run meanwhile."""
         text = arrow.from_bytes(np.frombuffer(data, np.uint8), np.array([0, len(data)]))
-        return self.separator != " " and bool(arrow.holds(text, self._tidy)[0])
+        if self.separator == " ":
+            return None
+        if arrow.holds(text, self._tidy)[0]:
+            return data
+        return self._unpadded(data.decode()).encode() if arrow.holds(text, self._whole)[0] else None
 
     def whole_rows(self, text: str) -> tuple[str, str]:
         """The rows up to the first whose quotes are not closed where a cell ends, made tidy; and the rest."""

@@ -40,6 +40,15 @@ class _Grid(NamedTuple):
     chunks: Iterator[list[pa.Array]]
 
 
+class _Block(NamedTuple):
+    """Whole rows, on so many `lines`: the `columns` of those that have the usual width, and the others."""
+
+    data: bytes
+    lines: int
+    columns: list[pa.Array]
+    ragged: Ragged
+
+
 def read(path: str, options: ReadOptions, notices: list[Notice]) -> pa.Table:
     with _open_grid(path, options, notices) as grid:
         pieces = [list(own) for own in zip(*grid.chunks, strict=True)] or [[] for _ in range(grid.width)]
@@ -110,26 +119,26 @@ class _Rows:
         self._cells_lacking, self._has_padded = 0, False
 
     def chunks(self, blocks: Iterator[bytes]) -> Generator[list[pa.Array], None, None]:
-        """The blocks start with the first row. Threads parse those that are tidy as they stand."""
+        """The blocks start with the first row. Threads parse those that hold only whole rows."""
         parser, line, rest, header_rows = self._parser, self._first_line, "", int(self._layout.has_header)
 
-        def parse(data: bytes) -> tuple[list[pa.Array], Ragged]:
-            columns, ragged = parser.parse(data, self._width)
-            return list(map(blanks_to_null, columns)), ragged
+        def parse(tidy: bytes) -> _Block:
+            columns, ragged = parser.parse(tidy, self._width)
+            return _Block(tidy, line_ends(tidy), list(map(blanks_to_null, columns)), ragged)
 
-        def parse_ahead(block: bytes) -> tuple[bytes, int, tuple[list[pa.Array], Ragged] | None]:
-            is_tidy = len(block) <= _LONGEST_ROW and parser.is_tidy(block)
-            return block, line_ends(block), parse(block) if is_tidy else None
+        def parse_ahead(data: bytes) -> tuple[bytes, _Block | None]:
+            tidy = parser.tidied(data) if len(data) <= _LONGEST_ROW else None
+            return data, None if tidy is None else parse(tidy)
 
         with closing(runtime.current().stream(parse_ahead, blocks)) as outcomes:
-            for data, lines, parsed in outcomes:
-                if rest or parsed is None:
+            for data, block in outcomes:
+                if rest or block is None:
                     self._refuse_long_row(text := rest + data.decode(), line)
                     text, rest = parser.whole_rows(text)
-                    lines, parsed = line_ends(data := text.encode()), parse(data)
-                if data:
-                    yield [column[header_rows:] for column in self._even(*parsed, data, line)]
-                    line, header_rows = line + lines, 0
+                    block = parse(text.encode())
+                if block.data:
+                    yield [column[header_rows:] for column in self._even(block, line)]
+                    line, header_rows = line + block.lines, 0
                 if rest and not parser.is_open(rest):
                     break
         if rest:
@@ -139,8 +148,9 @@ class _Rows:
                 hint='a cell that holds a quote needs quotes round it, and its own doubled: """Best"" Foods"',
             )
 
-    def _even(self, columns: list[pa.Array], ragged: Ragged, data: bytes, line: int) -> list[pa.Array]:
-        """Drop trailing separators, and end short rows with empty cells. Their `data` start at `line`."""
+    def _even(self, block: _Block, line: int) -> list[pa.Array]:
+        """Drop trailing separators, and end short rows with empty cells. The block starts at `line`."""
+        data, _, columns, ragged = block
         count, previous = len(columns[0]) + len(ragged), -1
         for position, row in ragged.items():
             if position > previous + 1:

@@ -1,5 +1,6 @@
 """Compares pairs of records: for each field a level of agreement, and measures that suit any field."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, Singles
+from whirl.columns.arrays import Ints, Mask, Singles, offsets_of
 from whirl.errors import WhirlError, suggestion
 from whirl.kernels.strings import agreement
 from whirl.linkage.kinds.base import BLANK, DIFFERENT, EQUAL
@@ -64,12 +65,15 @@ _STEP = np.float32(2**-12)
 
 @dataclass(frozen=True, eq=False)
 class Comparisons:
-    """Comparison vectors. For each field and pair there is a level, and each of the MEASURES or none."""
+    """Comparison vectors. For each field and pair there is a level, and each of the MEASURES or none.
+
+    The measures are most of a large table's memory, so they stay in the `blocks` in which they were made.
+    """
 
     fields: list[Field]
     pairs: Pairs
     levels: Levels
-    measures: NDArray[np.float32 | np.int16]
+    blocks: Sequence[NDArray[np.float32 | np.int16]] = ()
 
     @classmethod
     def stacked(cls, parts: list["Comparisons"]) -> "Comparisons":
@@ -77,30 +81,40 @@ class Comparisons:
             parts[0].fields,
             Pairs.stacked([part.pairs for part in parts]),
             np.concatenate([part.levels for part in parts], -1),
-            np.concatenate([part.measures for part in parts], -1),
+            [block for part in parts for block in part.blocks],
         )
 
     def __len__(self) -> int:
         return len(self.pairs.ones)
 
     def take(self, places: Ints | Mask | slice) -> "Comparisons":
+        """Of pairs that have measures, the places ascend."""
         if isinstance(places, slice):
-            measures = self.measures[..., places]
-        else:
-            # Indexing would make the pairs the slowest axis in memory.
-            measures = self.measures.take(np.flatnonzero(places) if places.dtype == np.bool_ else places, -1)
-        return Comparisons(self.fields, self.pairs.take(places), self.levels[:, places], measures)
+            places = np.arange(*places.indices(len(self)))
+        rows, blocks = np.flatnonzero(places) if places.dtype == np.bool_ else places, self.blocks
+        if blocks:
+            starts = offsets_of(np.array([block.shape[-1] for block in blocks]))
+            parts = np.split(rows, rows.searchsorted(starts[1:-1]))
+            own = zip(blocks, parts, starts, strict=False)
+            blocks = [block.take(part - start, -1) for block, part, start in own if len(part)]
+        return Comparisons(self.fields, self.pairs.take(rows), self.levels.take(rows, 1), blocks)
 
     def compact(self) -> "Comparisons":
         """For keeping many."""
-        return replace(self, measures=np.rint(self.measures / _STEP).astype(np.int16))
+        return replace(self, blocks=[np.rint(block / _STEP).astype(np.int16) for block in self.blocks])
 
-    def measured(self, which: int | slice = slice(None), out: Singles | None = None) -> Singles:
-        step = _STEP if self.measures.dtype == np.int16 else np.float32(1)
-        return np.asarray(np.multiply(self.measures[:, which], step, out))
+    def measures(self, which: int | slice = slice(None), out: Singles | None = None) -> Singles:
+        """By field, by measure unless one is named, and by pair."""
+        shape = np.empty((len(self.fields), len(MEASURES)))[:, which].shape
+        found, start = np.empty((*shape, len(self)), np.float32) if out is None else out, 0
+        for block in self.blocks:
+            step, end = _STEP if block.dtype == np.int16 else np.float32(1), start + block.shape[-1]
+            np.multiply(block[:, which], step, found[..., start:end])
+            start = end
+        return found
 
     def without_measures(self) -> "Comparisons":
-        return replace(self, measures=self.measures[:, :0].copy())
+        return replace(self, blocks=())
 
     def to_arrow(self) -> pa.Table:
         table = self.pairs.to_arrow()
@@ -172,7 +186,7 @@ class Comparer:
                 found.setdefault("cosine", found["similarity"])
                 for name, row in found.items():
                     measures[place, _PLACES[name]] = row
-        return Comparisons(fields, pairs, levels, measures)
+        return Comparisons(fields, pairs, levels, [measures] if with_measures else ())
 
     def _of_values(
         self, place: int, one: Ints, other: Ints, levels: Levels, lengths: tuple[Singles, Singles]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -26,6 +25,7 @@ from whirl.columns.arrays import (
     sort_order,
 )
 from whirl.columns.column import Column
+from whirl.columns.memo import lazy
 from whirl.errors import WhirlError
 from whirl.kernels.search.vectors import Lists
 from whirl.linkage.kinds.base import Kind, Sample
@@ -249,7 +249,7 @@ class Records:
             return [work(place, self.peers) for place in places]
         return list(self.peers.map(work, places))
 
-    @cached_property
+    @lazy
     def value_counts(self) -> list[Singles]:
         return self.weighted_value_counts(None)
 
@@ -278,7 +278,7 @@ class Records:
         """Each record's words, of all its fields, in ascending order."""
         return self.bags_and_lengths[0]
 
-    @cached_property
+    @lazy
     def bags_and_lengths(self) -> tuple[Lists, Bytes]:
         """Each word comes with the number of words in the shortest field that has it."""
 

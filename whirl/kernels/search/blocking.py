@@ -13,6 +13,8 @@ from whirl.kernels.search.scores import first_at_least
 Numbers = NDArray[np.int32]
 
 _FEWEST_SLOTS, _AHEAD = 2000, 8
+# So many postings of a list are fetched ahead, and so many fill a line of the cache.
+_FETCHED, _LINE = 64, 16
 
 
 class Sparse(NamedTuple):
@@ -60,6 +62,7 @@ def affordable_terms(
         if place + 2 * _AHEAD < len(order):
             prefetch(postings.starts, order[place + 2 * _AHEAD])
             prefetch(sizes, order[place + 2 * _AHEAD])
+            prefetch(factors, order[place + 2 * _AHEAD])
             prefetch(postings.columns, postings.starts[order[place + _AHEAD]])
             prefetch(postings.weights, postings.starts[order[place + _AHEAD]])
         term = order[place]
@@ -95,8 +98,10 @@ def _fetch_ahead(probes: Sparse, postings: Sparse, later: int, next: int) -> Non
     for term in probes.columns[probes.starts[later] : probes.starts[later + 1]]:
         prefetch(postings.starts, term)
     for term in probes.columns[probes.starts[next] : probes.starts[next + 1]]:
-        prefetch(postings.columns, postings.starts[term])
-        prefetch(postings.weights, postings.starts[term])
+        first, end = postings.starts[term], postings.starts[term + 1]
+        for at in range(first, min(end, first + _FETCHED) + _LINE - 1, _LINE):
+            prefetch(postings.columns, min(at, end - 1))
+            prefetch(postings.weights, min(at, end - 1))
 
 
 @kernel
@@ -115,7 +120,7 @@ def nominate(
     None finds itself: the record that it has in `selves`, or -1. Terms are read in order, from rare to
     frequent, until the budget is spent.
     """
-    width, mask = best.shape[1], len(sums.scores) - 1
+    width, mask = best.shape[1], np.uint64(len(sums.scores) - 1)
     for place in range(len(rows)):
         row, left, count = rows[place], budget, 0
         if place + 2 < len(rows):
@@ -125,23 +130,28 @@ def nominate(
             if size > left and count > width:
                 break
             start, end = _window(postings, probes.columns[at], selves[place], left)
-            for posting in range(start, end):
+            weight = probes.weights[at]
+            for posting in range(np.uint64(start), np.uint64(end)):
                 record = postings.columns[posting]
-                home = record & mask
+                home = np.uint64(record) & mask
                 while (sums.records[home] != record) & (sums.scores[home] != 0):
-                    home = (home + 1) & mask
-                sums.records[home], sums.touched[count] = record, home
-                count += sums.scores[home] == 0
-                sums.scores[home] += probes.weights[at] * postings.weights[posting]
+                    home = (home + np.uint64(1)) & mask
+                before = sums.scores[home]
+                sums.records[home], sums.touched[np.uint64(count)] = record, home
+                sums.scores[home] = before + weight * postings.weights[posting]
+                count += before == 0
             left -= end - start
-        for home in sums.touched[:count]:
+        least = np.float32(0)
+        for touched in sums.touched[:count]:
+            home = np.uint64(touched)
             record, score, sums.scores[home] = sums.records[home], sums.scores[home], 0
-            if score > scores[place, width - 1] and record != selves[place]:
+            if score > least and record != selves[place]:
                 slot = width - 1
                 while slot and scores[place, slot - 1] < score:
                     scores[place, slot], best[place, slot] = scores[place, slot - 1], best[place, slot - 1]
                     slot -= 1
                 scores[place, slot], best[place, slot] = score, record
+                least = scores[place, width - 1]
 
 
 @kernel

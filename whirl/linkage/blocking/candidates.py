@@ -7,7 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array, csr_array, get_index_dtype, vstack
 
-from whirl.columns.arrays import Ints, Mask, Singles, find, offsets_of, ranges, run_starts, sort_order
+from whirl.columns.arrays import (
+    Ints,
+    Mask,
+    Singles,
+    find,
+    gathered,
+    offsets_of,
+    ranges,
+    run_starts,
+    sort_order,
+)
 from whirl.kernels.jit.compiler import prepare
 from whirl.kernels.search.blocking import Numbers, Sparse, Sums, affordable_terms, nominate
 from whirl.linkage.blocking.terms import Postings, idf_of, postings_of
@@ -124,7 +134,7 @@ def _probes(postings: Postings, sizes: Ints, count: int, rows: range, budget: in
 
     prepare(affordable_terms, postings.lists, order, sizes, factors, 0, 0, order, order > 0, postings.lists)
     probes = sparse_of(vstack(list(runtime.current().map(terms_of, runtime.shares(len(rows))))))
-    return probes._replace(columns=order[probes.columns])
+    return probes._replace(columns=order.take(probes.columns))
 
 
 def _nominees(

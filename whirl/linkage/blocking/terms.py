@@ -54,7 +54,10 @@ def postings_of(records: Records) -> Postings:
         make, is_counted = kind
         hashes, matrix = make()
         frequencies = peers.totals(hashes, np.diff(matrix.indptr))
-        squares = matrix.power(2) @ idf_of(frequencies, count).astype(np.float64) ** 2 if is_counted else 0
+        squares: Floats | int = 0
+        if is_counted:
+            squared = csc_array((np.square(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+            squares = squared @ idf_of(frequencies, count).astype(np.float64) ** 2
         kept = np.flatnonzero(frequencies > 1)
         return hashes[kept], frequencies[kept], matrix[:, kept], squares
 
@@ -72,7 +75,7 @@ def postings_of(records: Records) -> Postings:
     def fill(at: int) -> None:
         part, matrix, matrices[at] = slice(ends[at], ends[at + 1]), matrices[at], None
         lists.columns[part] = matrix.indices
-        np.multiply(matrix.data, scales[matrix.indices], lists.weights[part])
+        np.multiply(matrix.data, scales.take(matrix.indices), lists.weights[part])
 
     runtime.current().run(fill, range(len(matrices)))
     # One text may be a term of several kinds.
@@ -142,7 +145,7 @@ def _by_key(records: Records, bits: int, keys: Sequence[Keys], weight: float) ->
     words = np.zeros(len(records), np.uint64) if records.blocks is None else scrambled(records.blocks)
     is_given, low = np.ones(len(records), np.bool_), np.uint64(2**bits - 1)
     for codes, hashes in keys:
-        own = hashes[codes]
+        own = hashes.take(codes)
         words += own
         is_given &= own != 0
     words &= ~low

@@ -5,6 +5,7 @@ records then score what their groups merged at, so those that pass any threshold
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +38,11 @@ class Dendrogram:
 
     @classmethod
     def of(cls, places: Ints, heights: Floats, largest: int) -> "Dendrogram":
-        levels = [heights]
-        while (step := 2 ** (len(levels) - 1)) * 2 < largest:
-            levels.append(np.minimum(levels[-1], np.append(levels[-1][step:], np.zeros(step))))
-        return cls(places, np.array(levels))
+        levels = np.zeros((max((largest - 1).bit_length(), 1), len(heights)))
+        levels[0] = heights
+        for level, (before, now) in enumerate(pairwise(levels)):
+            np.minimum(before[: -(2**level)], before[2**level :], out=now[: -(2**level)])
+        return cls(places, levels)
 
     def constrained(self, labelled: Pairs, same: Mask) -> "Dendrogram":
         """A "yes" joins the whole groups of its pair. A merge that would then defy a "no" is left out."""
@@ -60,7 +62,8 @@ class Dendrogram:
 
     def score(self, ones: Ints, others: Ints) -> Floats:
         """Of different records."""
-        first, last = np.sort([self.places[ones], self.places[others]], 0)
+        ends = self.places.take(ones), self.places.take(others)
+        first, last = np.minimum(*ends), np.maximum(*ends)
         level = np.log2((last - first).clip(1)).astype(np.int64)
         known = level.clip(max=len(self.heights) - 1)
         least = np.minimum(self.heights[known, first], self.heights[known, last - 2**known])
@@ -154,7 +157,8 @@ def cluster(
         if sources is not None:
             sources[stays] |= sources[goes]
         is_live = (best[ones] > 0) & (best[others] > 0) & (renamed[ones] != renamed[others])
-        ones, others = np.sort([renamed[ones[is_live]], renamed[others[is_live]]], 0)
+        ends = renamed[ones[is_live]], renamed[others[is_live]]
+        ones, others = np.minimum(*ends), np.maximum(*ends)
         same = group([ones, others], len(ones))
         sums, seen = (np.bincount(same.labels, values[is_live]).astype(np.float64) for values in (sums, seen))
         ones, others = ones[same.firsts], others[same.firsts]

@@ -103,16 +103,17 @@ class Date(Kind):
         (one, other), distance = pairs.numbers, pairs.edits.distance
         days = day_numbers(other) - day_numbers(one)
         seconds = np.where(pairs.both_tagged, np.abs(days * _DAY + pairs.tags[1] - pairs.tags[0]), np.nan)
-        swapped = other // 10_000 * 10_000 + other % 100 * 100 + other // 100 % 100
-        vaguer = np.minimum(one, other)
-        known = np.where(vaguer % 10_000 == 0, 10_000, np.where(vaguer % 100 == 0, 100, 1))
+        (year, month, day), (_, vaguer_month, vaguer_day) = _parts(other), _parts(np.minimum(one, other))
+        swapped = year * 10_000 + day * 100 + month
+        is_contained = np.where(vaguer_month == 0, one // 10_000 == year, one // 100 == other // 100)
         found = {
             "equal": (seconds < _MINUTE) | (pairs.same_text & np.isnan(seconds)),
             "minutes_apart": seconds <= 10 * _MINUTE,
             "other_time": pairs.same_text,
-            "contained": one // known == other // known,
+            "contained": np.where(vaguer_day == 0, is_contained, one == other),
             # A wrong century counts as that slip does.
-            "day_and_month_swapped": (one == swapped) | (one % 1_000_000 == other % 1_000_000),
+            "day_and_month_swapped": (one == swapped)
+            | ((one - other) // 1_000_000 * 1_000_000 == one - other),
         }
         is_after = (days > 0) & pairs.is_ordered
         # Most pairs are further apart.
@@ -158,9 +159,15 @@ def read_dates(texts: pa.Array, is_day_first: bool | None = None) -> Ints:
     return dates
 
 
+def _parts(dates: Ints) -> tuple[Ints, Ints, Ints]:
+    """Year, month and day. NumPy divides by a constant many times faster than it takes a remainder."""
+    year, with_month = dates // 10_000, dates // 100
+    return year, with_month - 100 * year, dates - 100 * with_month
+
+
 def day_numbers(dates: Ints) -> Floats:
     """Days from 1970; NaN for a date that no calendar has."""
-    year, month, day = dates // 10_000, dates // 100 % 100, dates % 100
+    year, month, day = _parts(dates)
     firsts = ((year - 1970) * 12 + month - 1).astype("datetime64[M]").astype("datetime64[D]")
     is_real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     return np.where(is_real, firsts.astype(np.int64) + day - 1, np.nan)

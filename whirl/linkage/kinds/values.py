@@ -43,8 +43,9 @@ class Values:
         """The words of these values, each with its value's place in `codes`. The code -1 has none."""
         assert self.words is not None
         offsets, words = self.words
-        counts = np.where(codes < 0, 0, offsets[codes + 1] - offsets[codes])
-        return np.arange(len(codes)).repeat(counts), words[ranges(offsets[codes], counts)]
+        starts = offsets.take(codes)
+        counts = np.where(codes < 0, 0, offsets.take(codes + 1) - starts)
+        return np.arange(len(codes)).repeat(counts), words.take(ranges(starts, counts))
 
 
 class Alignment(NamedTuple):

@@ -66,24 +66,25 @@ class Features:
         return replace(self, context=learned.context, learned=learned)
 
     def of(
-        self, comparisons: Comparisons, rivals: Rivals | None = None, places: Ints | slice = slice(None)
+        self, comparisons: Comparisons, rivals: Rivals | None = None, places: Ints | None = None
     ) -> Inputs:
-        """For some `places` among the compared pairs."""
-        own, fields = comparisons.take(places), self.records.fields
+        """For all the compared pairs, or for some `places` among them. Only those have `rivals`."""
+        own, fields = comparisons if places is None else comparisons.take(places), self.records.fields
         pairs = Pairs(*own.pairs[:: -1 if self.records.probing == 1 else 1])
         link_only, context, learned = self.records.link_only, self.context, self.learned
         widths = [len(MEASURES), len(context.levels[0]), context.weights, len(context.implied), _OF_VALUES]
-        ends = np.cumsum([*widths, 0 if learned is None or rivals is None else _LATER])
+        ends = np.cumsum([*widths, 0 if rivals is None else _LATER])
         found = np.empty((len(fields), ends[-1], len(own)), np.float32)
         measures, of_levels, odds, implied, of_values, later = np.split(found, ends[:-1], 1)
-        own.measured(out=measures)
+        own.measures(out=measures)
         agrees = np.empty((len(fields), len(own)), np.float32)
         for at, (field, levels) in enumerate(zip(fields, own.levels.astype(np.intp), strict=True)):
             context.levels[at].take(levels, 1, of_levels[at], "clip")
             agrees[at] = (field.kind.likenesses >= AGREES).take(levels)
             codes = field.codes.take(pairs.ones), field.codes.take(pairs.others)
             self._of_values(self.frequencies.counts[at], *codes, of_values[at])
-            if learned is not None and rivals is not None:
+            if rivals is not None:
+                assert learned is not None and places is not None
                 some = _later(learned, at, pairs, codes, rivals.probabilities[places], link_only)
                 later[at] = [*some, *rivals.leads_in(at, places)]
         # Fellegi and Sunter's log-odds, and that the pair is no coincidence. Each field is told these sums.
@@ -94,7 +95,9 @@ class Features:
             (context.implied[:, :, at, None] * agrees).max(1, implied[at])
         # Beside a blank, a field speaks only if its words stand in another field.
         is_active = (own.levels != BLANK) | (measures[:, FOUND_ELSEWHERE] > 0.3)
-        competition = np.zeros((0, len(own)), np.float32) if rivals is None else rivals.at(places)
+        competition = (
+            np.zeros((0, len(own)), np.float32) if rivals is None or places is None else rivals.at(places)
+        )
         return Inputs(found, is_active, context.fields, context.table, competition)
 
     def _of_values(self, counts: Values, ones: Ints, others: Ints, found: Values) -> None:

@@ -71,7 +71,7 @@ class Meanings:
             expected = sums / totals.clip(1e-300)
             shifts = _OVER_RIVALS * (likeness - expected) + _OVER_USUAL * (expected - usual)
         if len(records.fields) == 1:
-            terms = comparisons.measured(COSINE)[self.field]
+            terms = comparisons.measures(COSINE)[self.field]
             lead = np.minimum(*Ranks(pairs, len(records), cosines.astype(np.float32), 0).leads())
             alone = _ALONE[0] + _ALONE[1] * cosines + _ALONE[2] * lead
             is_clear = (terms < _SILENT_TERMS) & (alone > _LEAST_ALONE)

@@ -6,7 +6,7 @@ log-odds in the light of that pool. So the shares, the starting odds and the com
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ from whirl.kernels.network import Layer, Layers, forward
 Values = NDArray[np.float32]
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+# Log-odds that other networks would not overturn.
+_SURE = 8
 # A first pass has no rivals.
 _NO_LAYER = Layer(np.empty((0, 0), np.float32), np.empty(0, np.float32))
 
@@ -31,6 +33,10 @@ class Inputs(NamedTuple):
     fields: Values
     table: Values
     rivals: Values
+
+    def take(self, places: NDArray[np.int64]) -> "Inputs":
+        pairs, active, rivals = (each.take(places, -1) for each in (self.pairs, self.active, self.rivals))
+        return Inputs(pairs, active, self.fields, self.table, rivals)
 
 
 class LogOdds(NamedTuple):
@@ -60,12 +66,16 @@ class Network:
     def __init__(self, weights: Mapping[str, Values]) -> None:
         self._weights = weights
 
+    @cached_property
+    def _layers(self) -> Layers:
+        return Layers(*map(self._layer, Layers._fields))
+
     def of_fields(self, fields: Values) -> Values:
         """A row for each row of `fields`. The classifier of unrelated fields has no other layers."""
         return self._twice("field", fields)
 
     def __call__(self, inputs: Inputs) -> LogOdds:
-        layers, count = Layers(*map(self._layer, Layers._fields)), inputs.active.shape[1]
+        layers, count = self._layers, inputs.active.shape[1]
         layers = layers._replace(code_1=_shifted(layers.code_1, self.of_fields(inputs.fields)))
         if len(inputs.rivals):
             of_table = self._once("rivals_table", inputs.table)
@@ -108,13 +118,20 @@ def _shifted(layer: Layer, more: Values) -> Layer:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Networks that were trained apart go wrong on different tables, so their mean is the safer."""
+    """Networks that were trained apart go wrong on different tables, so their mean is the safer.
+
+    Where the first is sure, the others are not asked.
+    """
 
     members: Sequence[Network]
 
     def __call__(self, inputs: Inputs) -> LogOdds:
-        terms = zip(*(member(inputs) for member in self.members), strict=True)
-        return LogOdds(*(sum(others, first) / np.float32(len(self.members)) for first, *others in terms))
+        found = self.members[0](inputs)
+        if len(doubtful := np.flatnonzero(np.abs(found.total) < _SURE)):
+            some = inputs.take(doubtful)
+            for own, *others in zip(found, *(member(some) for member in self.members[1:]), strict=True):
+                own[..., doubtful] = sum(others, own[..., doubtful]) / np.float32(len(self.members))
+        return found
 
 
 def networks(path: Path = WEIGHTS_FILE) -> list[Scorer]:

@@ -58,7 +58,7 @@ class Rivals:
         self.partners = np.zeros(len(records))
         self.partners[places] = self._partners
         self._ranks = Ranks(self._pairs, count, logs.clip(-SURE), -SURE)
-        cosines = comparisons.measured(COSINE)
+        cosines = comparisons.measures(COSINE)
         self._by_field = records.map_fields(lambda at, _: Ranks(self._pairs, count, cosines[at], 0))
         if not records.link_only:
             matches = Matches(self._pairs, self.probabilities)

@@ -29,8 +29,6 @@ _HOPELESS = -6.5
 # In a join, a record's best few have a chance with far less: nothing better may be on offer.
 _BEST_FEW, _LONG_SHOT = 2, -11
 _FRIENDS = 8
-# Once a pass has seen a pair's rivals, log-odds beyond this, either way, are not worth another.
-_SETTLED = 8
 # The log-odds of a record's best pair, if it has none.
 _NO_PAIR = -20
 # The records are in no order, so the first are a sample.
@@ -131,8 +129,6 @@ class Passes:
         self.screen, self.screened, self.crowding, self.decoys = screen, screened, crowding, decoys
         self._records = screen.comparer.records
         self.learned: list[Estimates] = []
-        # The pairs after so many have had only the first pass.
-        self._scored = 0
 
     @classmethod
     def first(cls, screen: Screen, screened: Screened, neighbours: Pairs) -> "Passes":
@@ -191,22 +187,13 @@ class Passes:
         return given, partial(self.screen.features.after(given).of, kept, rivals)
 
     def score(self, network: Scorer, given: Round | Estimates | None = None) -> None:
-        (learned, inputs), terms = self.prepare(given), self.screened.terms
-        is_open = np.abs(terms.total) < _SETTLED
-        is_open[self._scored :] = True
+        (learned, inputs), places = self.prepare(given), np.arange(len(self.screened.kept))
+        parts = [places[part] for part in runtime.slices(max(len(places), 1), PAIRS_PER_TASK)]
         self.learned.append(learned)
-        self._scored, places = len(is_open), np.flatnonzero(is_open)
-        parts = [places[part] for part in runtime.slices(len(places), PAIRS_PER_TASK)]
-        terms = LogOdds(*map(np.copy, terms))
-
-        def score(part: Ints) -> None:
-            for whole, found in zip(terms, network(inputs(part)), strict=True):
-                whole[..., part] = found
-
         if len(parts) > 1:
-            score(places[:0])  # loads the kernels on this thread
-        runtime.current().run(score, parts)
-        self.screened = self.screened._replace(terms=terms)
+            network(inputs(places[:0]))  # loads the kernels on this thread
+        found = list(runtime.current().map(lambda part: network(inputs(part)), parts))
+        self.screened = self.screened._replace(terms=LogOdds.stacked(found))
 
 
 def _in_parts(pairs: Pairs) -> list[Pairs]:
