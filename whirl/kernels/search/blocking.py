@@ -13,6 +13,8 @@ from whirl.kernels.search.scores import first_at_least
 Numbers = NDArray[np.int32]
 
 _FEWEST_SLOTS, _AHEAD = 2000, 8
+# Once its budget is spent, a probe reads so many postings round its own, in so many more lists.
+_NEIGHBOURS, _FURTHER_LISTS = 5, 16
 # So many postings of a list are fetched ahead, and so many fill a line of the cache.
 _FETCHED, _LINE = 64, 16
 
@@ -25,6 +27,18 @@ class Sparse(NamedTuple):
     weights: NDArray[np.float32]
 
 
+class Probes(NamedTuple):
+    """Probe p has `terms[starts[p]:starts[p + 1]]`, rarest first. Each is a term and a place in `weights`.
+
+    If the probes `are_indexed`, those are the places of their own postings.
+    """
+
+    starts: Ints
+    terms: NDArray[np.uint32]
+    weights: NDArray[np.float32]
+    are_indexed: bool = False
+
+
 class Sums(NamedTuple):
     """A hash table from records to scores, in which a free slot has the score 0. It lists those `touched`."""
 
@@ -35,78 +49,68 @@ class Sums(NamedTuple):
     @classmethod
     def new(cls, count: int, budget: int) -> "Sums":
         """For so many records. It is at most half full, or has a slot for each."""
-        size = 1 << min(count, max(2 * budget, _FEWEST_SLOTS)).bit_length()
-        touched = np.empty(min(count, budget) + 1, np.int32)
+        most = budget + _NEIGHBOURS * (_FURTHER_LISTS + 1)
+        size = 1 << min(count, max(2 * most, _FEWEST_SLOTS)).bit_length()
+        touched = np.empty(min(count, most) + 1, np.int32)
         return cls(np.zeros(size, np.int32), np.zeros(size, np.float32), touched)
 
 
 @kernel
-def affordable_terms(
-    postings: Sparse,
-    order: Numbers,
-    sizes: Ints,
-    factors: NDArray[np.float32],
-    first: int,
-    width: int,
-    left: Numbers,
-    may_lack: NDArray[np.bool_],
-    found: Sparse,
-) -> None:
-    """For each term in this `order`, fill `found` with the probes for which `nominate` may read it.
+def count_terms(records: Numbers, first: int, counts: Ints) -> None:
+    """How often each of the records from `first` occurs. `counts` has one more place, for all others."""
+    for record in records:
+        counts[min(np.uint64(record - first), np.uint64(len(counts) - 1))] += 1
 
-    The probes are the records from `first`. Each has so much of its budget `left`, and at first `may_lack`
-    partners. A term costs its size, and its weights are multiplied by its factor.
-    """
-    count = 0
+
+@kernel
+def list_terms(postings: Sparse, order: Numbers, first: int, cursors: Ints, terms: NDArray[np.uint32]) -> None:
+    """Write the `terms` of the records from `first`, in this `order`, each at its record's cursor."""
     for place in range(len(order)):
-        if place + 2 * _AHEAD < len(order):
-            prefetch(postings.starts, order[place + 2 * _AHEAD])
-            prefetch(sizes, order[place + 2 * _AHEAD])
-            prefetch(factors, order[place + 2 * _AHEAD])
-            prefetch(postings.columns, postings.starts[order[place + _AHEAD]])
-            prefetch(postings.weights, postings.starts[order[place + _AHEAD]])
+        if place + 3 * _AHEAD < len(order):
+            prefetch(postings.starts, order[place + 3 * _AHEAD])
+            prefetch(postings.columns, postings.starts[order[place + 2 * _AHEAD]])
         term = order[place]
-        size, end = sizes[term], postings.starts[term + 1]
-        for at in range(
-            first_at_least(postings.columns, postings.starts[term], end, first), end if size else 0
-        ):
-            probe = postings.columns[at] - first
-            if probe >= len(left):
+        end = postings.starts[term + 1]
+        for at in range(first_at_least(postings.columns, postings.starts[term], end, first), end):
+            probe = np.uint64(postings.columns[np.uint64(at)] - first)
+            if probe >= np.uint64(len(cursors)):
                 break
-            if left[probe] > 0:
-                found.columns[count], found.weights[count] = probe, postings.weights[at] * factors[term]
-                count += (size <= left[probe]) | may_lack[probe]
-                left[probe] = max(left[probe] - size, 0)
-                may_lack[probe] &= size <= width
-        found.starts[place + 1] = count
+            cursor = np.uint64(cursors[probe])
+            terms[cursor, 0], terms[cursor, 1] = term, at
+            cursors[probe] += 1
 
 
 @routine
-def _window(postings: Sparse, term: int, near: int, size: int) -> tuple[int, int]:
-    """The term's postings, or `size` of them round the record `near`. So no large group is left unlinked."""
+def _window(probes: Probes, postings: Sparse, at: int, left: int) -> tuple[int, int]:
+    """A term's postings, or as many as there are `left` to read. They lie round the probe's own."""
+    term = probes.terms[at, 0]
     first, end = postings.starts[term], postings.starts[term + 1]
-    if end - first <= size:
-        return first, end
-    low = first_at_least(postings.columns, first, end, near)
-    start = min(max(low - size // 2, first), end - size)
+    size = min(max(left, _NEIGHBOURS * probes.are_indexed), end - first)
+    start = min(max(np.int64(probes.terms[at, 1]) * probes.are_indexed - size // 2, first), end - size)
     return start, start + size
 
 
 @routine
-def _fetch_ahead(probes: Sparse, postings: Sparse, later: int, next: int) -> None:
+def _fetch_ahead(probes: Probes, postings: Sparse, later: int, next: int, left: int) -> None:
     """Most lists are short, so finding one costs more than reading it."""
-    for term in probes.columns[probes.starts[later] : probes.starts[later + 1]]:
-        prefetch(postings.starts, term)
-    for term in probes.columns[probes.starts[next] : probes.starts[next + 1]]:
-        first, end = postings.starts[term], postings.starts[term + 1]
-        for at in range(first, min(end, first + _FETCHED) + _LINE - 1, _LINE):
-            prefetch(postings.columns, min(at, end - 1))
-            prefetch(postings.weights, min(at, end - 1))
+    for at in range(probes.starts[later], probes.starts[later + 1]):
+        prefetch(postings.starts, np.int64(probes.terms[at, 0]))
+    for at in range(probes.starts[next], probes.starts[next + 1]):
+        term = probes.terms[at, 0]
+        size = postings.starts[term + 1] - postings.starts[term]
+        left *= size <= left
+        start, end = _window(probes, postings, at, left)
+        prefetch(postings.columns, end - 1)
+        prefetch(postings.weights, end - 1)
+        for posting in range(start, min(end, start + _FETCHED), _LINE):
+            prefetch(postings.columns, posting)
+            prefetch(postings.weights, posting)
+        left = max(left - size, 0)
 
 
 @kernel
 def nominate(
-    probes: Sparse,
+    probes: Probes,
     rows: Ints,
     selves: Ints,
     postings: Sparse,
@@ -117,20 +121,22 @@ def nominate(
 ) -> None:
     """Fill a row of `best` and of `scores`, which start at zero, for each of `rows`.
 
-    None finds itself: the record that it has in `selves`, or -1. Terms are read in order, from rare to
-    frequent, until the budget is spent.
+    None finds itself: the record that it has in `selves`, or -1. Terms are read from rare to frequent, until
+    the budget is spent. The records of a large group have no rare term in common, but they are each other's
+    neighbours in list after list. So a probe that is indexed goes on with those.
     """
     width, mask = best.shape[1], np.uint64(len(sums.scores) - 1)
     for place in range(len(rows)):
-        row, left, count = rows[place], budget, 0
+        row, left, further, count = rows[place], budget, _FURTHER_LISTS * probes.are_indexed, 0
         if place + 2 < len(rows):
-            _fetch_ahead(probes, postings, rows[place + 2], rows[place + 1])
+            _fetch_ahead(probes, postings, rows[place + 2], rows[place + 1], budget)
         for at in range(probes.starts[row], probes.starts[row + 1]):
-            size = postings.starts[probes.columns[at] + 1] - postings.starts[probes.columns[at]]
-            if size > left and count > width:
-                break
-            start, end = _window(postings, probes.columns[at], selves[place], left)
-            weight = probes.weights[at]
+            term, weight = probes.terms[at, 0], probes.weights[probes.terms[at, 1]]
+            if postings.starts[term + 1] - postings.starts[term] > left and (count > width or not left):
+                if not further:
+                    break
+                left, further = 0, further - 1
+            start, end = _window(probes, postings, at, left)
             for posting in range(np.uint64(start), np.uint64(end)):
                 record = postings.columns[posting]
                 home = np.uint64(record) & mask
@@ -140,12 +146,12 @@ def nominate(
                 sums.records[home], sums.touched[np.uint64(count)] = record, home
                 sums.scores[home] = before + weight * postings.weights[posting]
                 count += before == 0
-            left -= end - start
-        least = np.float32(0)
+            left = max(left - (end - start), 0)
+        least, self = np.float32(0), selves[place]
         for touched in sums.touched[:count]:
             home = np.uint64(touched)
             record, score, sums.scores[home] = sums.records[home], sums.scores[home], 0
-            if score > least and record != selves[place]:
+            if score > least and record != self:
                 slot = width - 1
                 while slot and scores[place, slot - 1] < score:
                     scores[place, slot], best[place, slot] = scores[place, slot - 1], best[place, slot - 1]

@@ -5,7 +5,7 @@ from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, get_index_dtype, vstack
+from scipy.sparse import csr_array
 
 from whirl.columns.arrays import (
     Ints,
@@ -19,8 +19,8 @@ from whirl.columns.arrays import (
     sort_order,
 )
 from whirl.kernels.jit.compiler import prepare
-from whirl.kernels.search.blocking import Numbers, Sparse, Sums, affordable_terms, nominate
-from whirl.linkage.blocking.terms import Postings, idf_of, postings_of
+from whirl.kernels.search.blocking import Numbers, Probes, Sparse, Sums, count_terms, list_terms, nominate
+from whirl.linkage.blocking.terms import Postings, postings_of
 from whirl.linkage.peers import Peers
 from whirl.linkage.records import Records
 from whirl.linkage.tables import Pairs
@@ -88,14 +88,13 @@ class Blocker:
         run, records, postings = runtime.current(), self._records, self._postings
         peers, count = records.peers, records.peers.sum(len(probing))
         budget, first = int(max(_POSTINGS / max(count, 1), _POSTINGS_EACH)), peers.before(len(records))
-        lists, sizes = postings.lists, postings.frequencies
+        lists = _pooled(peers, postings, range(first, first + len(records)), budget) if peers.count > 1 else postings.lists
+        probes = _probes(postings, lists, range(first + probing.start, first + probing.stop))
         if len(indexed) < len(records):
             is_kept = (lists.columns >= indexed.start) & (lists.columns < indexed.stop)
             lists = Sparse(offsets_of(is_kept)[lists.starts], lists.columns[is_kept], lists.weights[is_kept])
-            sizes = np.diff(lists.starts)
-        probes = _probes(postings, sizes, records.total, probing, budget, width)
-        if peers.count > 1:
-            lists = _pooled(peers, postings, probes.columns, range(first, first + len(records)), budget)
+        else:
+            probes = probes._replace(are_indexed=not records.link_only)
         best, scores = np.empty((len(probing), width), np.int32), np.empty((len(probing), width), np.float32)
         work = partial(_nominees, probes, first + probing.start, lists, records.total, budget, width)
         work(slice(0, 0))  # loads the kernel on this thread
@@ -116,29 +115,26 @@ def sparse_of(matrix: csr_array) -> Sparse:
     return Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
 
 
-def _probes(postings: Postings, sizes: Ints, count: int, rows: range, budget: int, width: int) -> Sparse:
-    """For each of the rows, the terms that it may come to read, from rare to frequent."""
+def _probes(postings: Postings, lists: Sparse, rows: range) -> Probes:
+    """The terms of some records, from `lists` that have all their postings."""
+    run, parts = runtime.current(), runtime.shares(len(rows))
     order = sort_order([postings.frequencies, postings.hashes]).astype(np.int32)
-    factors, room = idf_of(postings.frequencies, count) ** 2, len(postings.lists.columns)
 
-    def terms_of(part: slice) -> csr_array:
-        # Pages that the kernel does not fill take no memory.
-        found = Sparse(
-            np.zeros(len(order) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
-        )
-        left, first = np.full(part.stop - part.start, budget, np.int32), rows.start + part.start
-        affordable_terms(postings.lists, order, sizes, factors, first, width, left, left > 0, found)
-        used = found.starts[-1]
-        parts = found.weights[:used], found.columns[:used], found.starts.astype(get_index_dtype(maxval=used))
-        return csc_array(parts, (len(left), len(order))).tocsr()
+    def count(part: slice) -> Ints:
+        counts = np.zeros(part.stop - part.start + 1, np.int64)
+        count_terms(lists.columns, rows.start + part.start, counts)
+        return counts[:-1]
 
-    prepare(affordable_terms, postings.lists, order, sizes, factors, 0, 0, order, order > 0, postings.lists)
-    probes = sparse_of(vstack(list(runtime.current().map(terms_of, runtime.shares(len(rows))))))
-    return probes._replace(columns=order.take(probes.columns))
+    prepare(count_terms, lists.columns, 0, lists.starts)
+    starts = offsets_of(np.concatenate(list(run.map(count, parts))))
+    terms = np.empty((starts[-1], 2), np.uint32)
+    prepare(list_terms, lists, order, 0, starts, terms)
+    run.run(lambda part: list_terms(lists, order, rows.start + part.start, starts[part].copy(), terms), parts)
+    return Probes(starts, terms, lists.weights)
 
 
 def _nominees(
-    probes: Sparse, first: int, postings: Sparse, count: int, budget: int, width: int, part: slice
+    probes: Probes, first: int, postings: Sparse, count: int, budget: int, width: int, part: slice
 ) -> tuple[Numbers, Singles]:
     """For some probes, which are the records from `first`: the best of so many, and their scores."""
     rows = np.arange(part.start, part.stop)
@@ -147,8 +143,8 @@ def _nominees(
     return best, scores
 
 
-def _pooled(peers: Peers, postings: Postings, terms: Numbers, own: range, budget: int) -> Sparse:
-    """For some terms, all the peers' postings that are within `budget` places of this one's `own` records."""
+def _pooled(peers: Peers, postings: Postings, own: range, budget: int) -> Sparse:
+    """For this one's terms, all the peers' postings that are within `budget` places of this one's `own` records."""
     hashes, lists = postings.hashes, postings.lists
     sizes, homes = np.diff(lists.starts), peers.homes_of(hashes)
     held, counts = peers.shuffle(homes, [hashes, sizes])
@@ -166,7 +162,7 @@ def _pooled(peers: Peers, postings: Postings, terms: Numbers, own: range, budget
         places = ranges(starts, counts)
         return counts, records[places], weights[places]
 
-    used = np.flatnonzero(np.bincount(terms, minlength=len(hashes)))
+    used = np.flatnonzero(sizes)
     by_home = [used[homes[used] == home] for home in range(peers.count)]
     asked = peers.exchange([(hashes[some], own) for some in by_home])
     given, columns, values = map(np.concatenate, zip(*peers.exchange([*starmap(answer, asked)]), strict=True))

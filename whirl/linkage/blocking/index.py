@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, offsets_of, ranges, sort_order
-from whirl.kernels.search.blocking import Sparse, Sums, nominate
+from whirl.kernels.search.blocking import Probes, Sparse, Sums, nominate
 from whirl.kernels.strings.tokens import split_pieces
 from whirl.linkage.kinds.base import Kind
 from whirl.linkage.kinds.values import hashes_of
@@ -98,10 +98,10 @@ class TermIndex(NamedTuple):
         probes, numbers = np.divmod(distinct_keys((terms.records << 32 | ranks)[is_known]), 2**32)
         frequencies = self.postings.starts[numbers + 1] - self.postings.starts[numbers]
         order, count = sort_order([probes, frequencies]), terms.count_of_records
-        vectors = Sparse(
+        vectors = Probes(
             offsets_of(np.bincount(probes, minlength=count)),
-            numbers[order].astype(np.int32),
-            _weights(self.hashes[numbers], frequencies, self.size)[order],
+            np.column_stack([numbers[order], order]).astype(np.uint32),
+            _weights(self.hashes[numbers], frequencies, self.size),
         )
         best, scores = np.zeros((count, _WIDTH), np.int32), np.zeros((count, _WIDTH), np.float32)
         rows, selves, sums = np.arange(count), np.full(count, -1), Sums.new(self.size, _POSTINGS)

@@ -39,7 +39,7 @@ Maker = Callable[[], tuple[Ints, csc_array]]
 class Postings(NamedTuple):
     """For each term that several records have: how many do in the whole table, and which of these do.
 
-    The `lists` have each record's weight for the term, over the length of its vector.
+    The `lists` have each record's weight for the term, times its IDF, over the length of its vector.
     """
 
     hashes: Ints
@@ -54,10 +54,8 @@ def postings_of(records: Records) -> Postings:
         make, is_counted = kind
         hashes, matrix = make()
         frequencies = peers.totals(hashes, np.diff(matrix.indptr))
-        squares: Floats | int = 0
-        if is_counted:
-            squared = csc_array((np.square(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
-            squares = squared @ idf_of(frequencies, count).astype(np.float64) ** 2
+        matrix.data *= _idf_of(frequencies, count).repeat(np.diff(matrix.indptr))
+        squares = np.bincount(matrix.indices, np.square(matrix.data), len(records)) if is_counted else 0
         kept = np.flatnonzero(frequencies > 1)
         return hashes[kept], frequencies[kept], matrix[:, kept], squares
 
@@ -83,7 +81,7 @@ def postings_of(records: Records) -> Postings:
     return Postings(np.concatenate(distinct), np.concatenate(frequencies, dtype=np.int64), lists)
 
 
-def idf_of(frequencies: NDArray[np.integer], count: int) -> Singles:
+def _idf_of(frequencies: NDArray[np.integer], count: int) -> Singles:
     return np.asarray(np.log((count + 2) / frequencies.clip(1)), np.float32)
 
 
