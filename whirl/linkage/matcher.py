@@ -54,12 +54,14 @@ def first_pass(
     records: Records, network: Scorer, survey: Survey | None = None, also: Ints | None = None
 ) -> Passes:
     """The pairs with the keys `also` are kept, whatever they score."""
-    blocker = Blocker(records)
-    candidates, neighbours = blocker.candidates(), blocker.neighbours()
+    blocker, comparer = Blocker(records), Comparer(records)
+    for candidates in blocker.ever_more():
+        surveyed = survey or survey_of(comparer, samples_of(records, candidates.pairs))
+        screen = Screen(comparer, Features.first(records, surveyed), network)
+        if records.link_only or not screen.finds_too_many(candidates.left_out):
+            break
+    neighbours = blocker.neighbours()
     del blocker
-    comparer = Comparer(records)
-    survey = survey or survey_of(comparer, samples_of(records, candidates.pairs))
-    screen = Screen(comparer, Features.first(records, survey), network)
     if also is None:
         screened = screen.while_it_pays(candidates)
     else:

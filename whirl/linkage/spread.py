@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from whirl.columns import arrow
 from whirl.columns.arrays import Floats, Ints, Mask, find, group, offsets_of, run_starts, sort_order
 from whirl.columns.column import Column
 from whirl.columns.relation import in_one_piece
@@ -37,7 +36,6 @@ from whirl.linkage.records import (
 )
 from whirl.linkage.review.evaluation import ThresholdCurve
 from whirl.linkage.schema.fields import Schema
-from whirl.linkage.scoring.background import TermCounts
 from whirl.linkage.scoring.features import Features
 from whirl.linkage.scoring.model import Model
 from whirl.linkage.scoring.network import Scorer, networks
@@ -49,7 +47,7 @@ from whirl.logical.plan import ALLOWANCE
 from whirl.similarity.protocols import Exchange
 from whirl.similarity.tfidf.options import TermOptions
 from whirl.similarity.tfidf.terms import tokenise
-from whirl.similarity.tfidf.weights import WeightedTexts, learn
+from whirl.similarity.tfidf.weights import Vocabulary, WeightedTexts, document_frequencies, weigh
 
 
 class Findings(NamedTuple):
@@ -138,12 +136,17 @@ class SpreadDedupe:
 
 def _first_pass(own: Records, network: Scorer, given: Model) -> tuple[Survey, Floats, Ints, Pairs]:
     """Its survey and decoys; each record's next home; and the pairs among the records that will come here."""
-    peers, candidates = own.peers, Blocker(own).candidates()
-    samples = samples_of(own, candidates.pairs)
-    table = _with_others(own, np.concatenate([candidates.pairs.others, *Pairs.stacked(samples)]))
-    comparer = _comparer(table)
-    survey = given.survey or survey_of(comparer, [_places(table, pairs) for pairs in samples])
-    screen = Screen(comparer, Features.first(table, survey), network)
+    peers = own.peers
+    for candidates in Blocker(own).ever_more():
+        samples, left_out = samples_of(own, candidates.pairs), candidates.left_out
+        table = _with_others(
+            own, np.concatenate([candidates.pairs.others, *Pairs.stacked([*samples, left_out])])
+        )
+        comparer = _comparer(table)
+        survey = given.survey or survey_of(comparer, [_places(table, pairs) for pairs in samples])
+        screen = Screen(comparer, Features.first(table, survey), network)
+        if not screen.finds_too_many(_places(table, left_out)):
+            break
     screened = screen.while_it_pays(candidates._replace(pairs=_places(table, candidates.pairs)))
     passes = Passes.first(screen, screened, Pairs.of(np.empty(0, np.int64), 1))
     # What answers have taught may revive a pair that was rejected.
@@ -196,10 +199,9 @@ def _comparer(table: Records) -> Comparer:
     def vectors_of(texts: pa.Array) -> WeightedTexts:
         """Each distinct text of the whole table counts once."""
         peers, options = table.peers, TermOptions(mixed=True)
-        counted = learn(texts.filter(arrow.from_numpy(peers.is_first(texts))), options).vocabulary
-        terms = tokenise(texts, options).terms
-        counts = peers.totals(terms, np.append(counted.frequencies, 0)[counted.find(terms)])
-        return TermCounts.of(terms, counts, peers.sum(counted.documents)).vectors(texts)
+        tokens, is_first = tokenise(texts, options), peers.is_first(texts)
+        counts = peers.totals(tokens.terms, document_frequencies(tokens, is_first))
+        return weigh(texts, Vocabulary(options, tokens.terms, counts, peers.sum(int(is_first.sum()))), tokens)
 
     return Comparer(
         table, vectors={at: vectors_of(table.fields[at].values.texts) for at in free_texts(table)}

@@ -63,7 +63,9 @@ def count_terms(records: Numbers, first: int, counts: Ints) -> None:
 
 
 @kernel
-def list_terms(postings: Sparse, order: Numbers, first: int, cursors: Ints, terms: NDArray[np.uint32]) -> None:
+def list_terms(
+    postings: Sparse, order: Numbers, first: int, cursors: Ints, terms: NDArray[np.uint32]
+) -> None:
     """Write the `terms` of the records from `first`, in this `order`, each at its record's cursor."""
     for place in range(len(order)):
         if place + 3 * _AHEAD < len(order):
@@ -86,7 +88,7 @@ def _window(probes: Probes, postings: Sparse, at: int, left: int) -> tuple[int, 
     term = probes.terms[at, 0]
     first, end = postings.starts[term], postings.starts[term + 1]
     size = min(max(left, _NEIGHBOURS * probes.are_indexed), end - first)
-    start = min(max(np.int64(probes.terms[at, 1]) * probes.are_indexed - size // 2, first), end - size)
+    start = min(max(int(np.int64(probes.terms[at, 1])) * probes.are_indexed - size // 2, first), end - size)
     return start, start + size
 
 

@@ -1,5 +1,6 @@
 """The candidate pairs of a table, in time linear in its size: records that share their rarest terms."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import starmap
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from whirl.columns.arrays import (
     Mask,
     Singles,
     find,
-    gathered,
     offsets_of,
     ranges,
     run_starts,
@@ -30,18 +30,25 @@ from whirl.support.runtime import parallel_map
 # What a table may spend in all, and what each record may at least.
 _POSTINGS, _POSTINGS_EACH = 1e8, 100
 _PAIRS, _PAIRS_EACH = 5e5, 3
+# The pairs for each record, beyond its best, that a large table gets at first; and if those prove too few.
+_FURTHER_EACH = (0.6, 2, 6)
 _MOST_EACH, _MOST_FROM_LARGER = 30, 3
 _ROWS_PER_TASK, _GLANCE = 2**13, 100_000
+SAMPLED_PROBES = 2000
 
 
 class Candidates(NamedTuple):
-    """Each pair has its `overlap`: the product of its records' vectors, in the terms that were read."""
+    """Each pair has its `overlap`: the product of its records' vectors, in the terms that were read.
+
+    `left_out` has the pairs for which there was no room, of the table's first `SAMPLED_PROBES`.
+    """
 
     pairs: Pairs
     overlaps: Singles
+    left_out: Pairs
 
     def take(self, places: Ints | Mask) -> "Candidates":
-        return Candidates(self.pairs.take(places), self.overlaps[places])
+        return Candidates(self.pairs.take(places), self.overlaps[places], self.left_out)
 
 
 class Blocker:
@@ -53,11 +60,20 @@ class Blocker:
         self._records, self._postings = records, postings_of(records)
         allocators.release_before(len(records))
 
-    def candidates(self) -> Candidates:
+    def ever_more(self) -> Iterator[Candidates]:
+        """A table of large groups needs more pairs than one of a few duplicates could afford."""
+        rooms = {self._room(self._records.probes, each): each for each in _FURTHER_EACH}
+        return map(self.candidates, [_FURTHER_EACH[0], *list(rooms.values())[1:]])
+
+    def candidates(self, further: float = _FURTHER_EACH[0]) -> Candidates:
         """In ascending order. Each is with the peer that has its first record."""
         records, peers, probes = self._records, self._records.peers, range(self._records.probes)
-        width = int(np.clip(4 * _PAIRS / max(peers.sum(len(probes)), 1), 2 * _PAIRS_EACH, _MOST_EACH))
-        found = [self._search(probes, records.targets, width)]
+        each = self._room(len(probes), further) / max(peers.sum(len(probes)), 1)
+        found = [
+            self._search(
+                probes, records.targets, int(np.clip(4 * each, 2 * _PAIRS_EACH, _MOST_EACH)), further
+            )
+        ]
         if records.link_only:
             found.append(self._search(records.targets, probes, _MOST_FROM_LARGER))
         keys = np.concatenate([each.pairs.keys(records.total) for each in found])
@@ -67,9 +83,8 @@ class Blocker:
         )
         order = sort_order([keys])
         firsts = np.flatnonzero(run_starts([keys[order]]))
-        best = Candidates(
-            Pairs.of(keys[order[firsts]], records.total), np.maximum.reduceat(overlaps[order], firsts)
-        )
+        pairs = Pairs.of(keys[order[firsts]], records.total)
+        best = Candidates(pairs, np.maximum.reduceat(overlaps[order], firsts), found[0].left_out)
         return best if records.exclusive is None else best.take(records.may_match(best.pairs))
 
     def sample(self, count: int) -> Pairs:
@@ -83,12 +98,21 @@ class Blocker:
             return Pairs.of(np.empty(0, np.int64), 1)
         return self._search(self._records.targets, self._records.targets, _MOST_FROM_LARGER).pairs
 
-    def _search(self, probing: range, indexed: range, width: int) -> Candidates:
+    def _room(self, probes: int, further: float) -> float:
+        return max(_PAIRS, self._records.peers.sum(probes) * further)
+
+    def _search(
+        self, probing: range, indexed: range, width: int, further: float = _FURTHER_EACH[0]
+    ) -> Candidates:
         """Each probe keeps its best few. Beyond those, the best pairs stay, whatever their probe."""
         run, records, postings = runtime.current(), self._records, self._postings
         peers, count = records.peers, records.peers.sum(len(probing))
         budget, first = int(max(_POSTINGS / max(count, 1), _POSTINGS_EACH)), peers.before(len(records))
-        lists = _pooled(peers, postings, range(first, first + len(records)), budget) if peers.count > 1 else postings.lists
+        lists = (
+            _pooled(peers, postings, range(first, first + len(records)), budget)
+            if peers.count > 1
+            else postings.lists
+        )
         probes = _probes(postings, lists, range(first + probing.start, first + probing.stop))
         if len(indexed) < len(records):
             is_kept = (lists.columns >= indexed.start) & (lists.columns < indexed.stop)
@@ -103,12 +127,20 @@ class Blocker:
             best[part], scores[part] = found
             run.report("finding candidates", part.stop, len(probing))
         del work, probes, lists
-        sure, glance = _PAIRS_EACH if count * _PAIRS_EACH <= _PAIRS else 1, peers.head(scores, _GLANCE)
-        further, room = glance[:, sure:].ravel(), int(max(_PAIRS, count * 0.6) * len(glance) / max(count, 1))
-        floor = np.partition(further, -room)[-room] if len(further) > room else 0
-        places = np.flatnonzero(scores > np.where(np.arange(width) < sure, 0, floor).astype(np.float32))
-        pairs = Pairs(first + probing.start + places // width, best.ravel()[places].astype(np.int64))
-        return Candidates(pairs, scores.ravel()[places])
+        room, glance = self._room(len(probing), further), peers.head(scores, _GLANCE)
+        sure, share = (
+            _PAIRS_EACH if count * _PAIRS_EACH <= room else 1,
+            int(room * len(glance) / max(count, 1)),
+        )
+        floor = np.partition(rest, -share)[-share] if len(rest := glance[:, sure:].ravel()) > share else 0
+        floors = np.where(np.arange(width) < sure, 0, floor).astype(np.float32)
+
+        def pairs_at(places: Ints) -> Pairs:
+            return Pairs(first + probing.start + places // width, best.ravel()[places].astype(np.int64))
+
+        places, sample = np.flatnonzero(scores > floors), scores[: max(SAMPLED_PROBES - first, 0)]
+        left_out = pairs_at(np.flatnonzero((sample > 0) & (sample <= floors)))
+        return Candidates(pairs_at(places), scores.ravel()[places], left_out)
 
 
 def sparse_of(matrix: csr_array) -> Sparse:
@@ -144,7 +176,7 @@ def _nominees(
 
 
 def _pooled(peers: Peers, postings: Postings, own: range, budget: int) -> Sparse:
-    """For this one's terms, all the peers' postings that are within `budget` places of this one's `own` records."""
+    """For this one's terms, all the peers' postings within `budget` places of its `own` records."""
     hashes, lists = postings.hashes, postings.lists
     sizes, homes = np.diff(lists.starts), peers.homes_of(hashes)
     held, counts = peers.shuffle(homes, [hashes, sizes])

@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, eye_array, get_index_dtype
 
-from whirl.columns.arrays import Floats, Ints, Singles, offsets_of, run_starts
+from whirl.columns.arrays import Ints, Singles, offsets_of, run_starts
 from whirl.kernels.search.blocking import Sparse
 from whirl.linkage.kinds.values import keys_of
 from whirl.linkage.peers import Peers, scrambled
@@ -50,7 +50,9 @@ class Postings(NamedTuple):
 def postings_of(records: Records) -> Postings:
     count = records.total
 
-    def shared(kind: tuple[Maker, bool], peers: Peers) -> tuple[Ints, Ints, csc_array, Floats | int]:
+    def shared(
+        kind: tuple[Maker, bool], peers: Peers
+    ) -> tuple[Ints, Ints, csc_array, NDArray[np.number] | int]:
         make, is_counted = kind
         hashes, matrix = make()
         frequencies = peers.totals(hashes, np.diff(matrix.indptr))

@@ -35,8 +35,8 @@ class Inputs(NamedTuple):
     rivals: Values
 
     def take(self, places: NDArray[np.int64]) -> "Inputs":
-        pairs, active, rivals = (each.take(places, -1) for each in (self.pairs, self.active, self.rivals))
-        return Inputs(pairs, active, self.fields, self.table, rivals)
+        pairs, rivals = self.pairs.take(places, -1), self.rivals.take(places, -1)
+        return Inputs(pairs, self.active.take(places, -1), self.fields, self.table, rivals)
 
 
 class LogOdds(NamedTuple):

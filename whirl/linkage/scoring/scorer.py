@@ -11,7 +11,7 @@ import scipy.sparse
 from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints, best_first, find, rank_in_run, sort_order
-from whirl.linkage.blocking.candidates import Candidates
+from whirl.linkage.blocking.candidates import SAMPLED_PROBES, Candidates
 from whirl.linkage.comparison import PAIRS_PER_TASK, Comparer, Comparisons
 from whirl.linkage.peers import summable
 from whirl.linkage.scoring.context import context_of
@@ -34,6 +34,8 @@ _NO_PAIR = -20
 # The records are in no order, so the first are a sample.
 _PILOT = 20_000
 _BANDS, _WORTH_A_BAND, _FEW_MATCHES = 10, 0.001, 100
+# How many a record may have, on average.
+_MATCHES_LEFT_OUT = 0.01
 
 
 class Screened(NamedTuple):
@@ -71,6 +73,12 @@ class Screen(NamedTuple):
     def __call__(self, pairs: Pairs, least: float = _HOPELESS) -> Screened:
         return Screened.stacked(list(self._each(_in_parts(pairs), least)))
 
+    def finds_too_many(self, left_out: Pairs) -> bool:
+        """Whether matches are so common among some pairs that there should have been room for them."""
+        records = self.comparer.records
+        matches = int((self(left_out.take(records.may_match(left_out))).terms.total > 0).sum())
+        return records.peers.sum(matches) > _MATCHES_LEFT_OUT * SAMPLED_PROBES
+
     def while_it_pays(self, candidates: Candidates) -> Screened:
         """Most candidates of a large table share too little to be matches.
 
@@ -94,7 +102,7 @@ class Screen(NamedTuple):
 
     def _bands(self, candidates: Candidates) -> list[Pairs]:
         """The pilot comes first. In a join it is all, since each left row's best pair counts."""
-        records, (pairs, overlaps) = self.comparer.records, candidates
+        records, (pairs, overlaps, _) = self.comparer.records, candidates
         if records.link_only or records.total <= _PILOT:
             return [pairs]
         is_pilot = records.in_whole(pairs.ones) < _PILOT

@@ -152,6 +152,13 @@ def weigh(texts: pa.Array, vocabulary: Vocabulary, tokens: Tokens | None = None)
     return WeightedTexts(vocabulary, vectors, arrow.validity(texts))
 
 
+def document_frequencies(tokens: Tokens, is_counted: Mask) -> Ints:
+    """How many of some rows have each term."""
+    lengths = np.diff(tokens.rows.offsets)
+    rows = Lists(offsets_of(lengths[is_counted]), tokens.rows.values[is_counted.repeat(lengths)])
+    return _count(tokens._replace(rows=rows))[0]
+
+
 def _count(tokens: Tokens) -> tuple[Ints, Ints]:
     lengths = np.empty(len(tokens.rows.offsets) - 1, np.int64)
 
