@@ -106,7 +106,8 @@ class Runtime:
 
     def map(self, work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
         """The tasks' outcomes, in order. The calling thread only waits, so it can be interrupted."""
-        pool = ThreadPoolExecutor(self.threads) if len(tasks) > 1 else None
+        is_worth_a_pool = self.threads > 1 or threading.current_thread() is threading.main_thread()
+        pool = ThreadPoolExecutor(self.threads) if len(tasks) > 1 and is_worth_a_pool else None
         try:
             for outcome in pool.map(work, tasks) if pool else map(work, tasks):
                 self.check_time()

@@ -7,7 +7,7 @@ enough, the 3-grams of their words. Each is known by a hash, which is the same o
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -50,9 +50,7 @@ class Postings(NamedTuple):
 def postings_of(records: Records) -> Postings:
     count = records.total
 
-    def shared(
-        kind: tuple[Maker, bool], peers: Peers
-    ) -> tuple[Ints, Ints, csc_array, NDArray[np.number] | int]:
+    def shared(kind: tuple[Maker, bool], peers: Peers) -> tuple[Ints, Ints, csc_array, NDArray[Any] | int]:
         make, is_counted = kind
         hashes, matrix = make()
         frequencies = peers.totals(hashes, np.diff(matrix.indptr))

@@ -32,7 +32,7 @@ class Place(WordKind):
     short_forms: ClassVar[Mapping[str, str]] = wordlists.NUMBER_WORDS | wordlists.STREET_WORDS
 
     def folded(self, text: str) -> str:
-        return re.sub(r"(?<=[^\W\d]{3})(strasse|str)\b", " st", super().folded(text))
+        return re.sub(r"str(?<=[^\W\d]{3}str)(asse)?\b", " st", super().folded(text))
 
     def blocking_keys(self, values: Values, is_broad: bool) -> list[Ints]:
         return [keys_of(values.texts)]

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from whirl.columns import arrow
 from whirl.columns.arrays import Ints, Mask
+from whirl.support import runtime
 
 # Most of what is not ASCII is a letter.
 _SIGNS = r"\x00-/:-@\[-`{-\x{bf}\x{2000}-\x{2bff}"
@@ -25,7 +26,7 @@ _FEW, _SHORT = 12, 200
 
 def holds(texts: pa.Array, pattern: str) -> Mask:
     if (few := as_few(texts)) is None:
-        return arrow.holds(texts, pattern)
+        return np.concatenate(runtime.in_parts(lambda part: arrow.holds(texts[part], pattern), len(texts)))
     return np.array([text is not None and bool(compiled(pattern).search(text)) for text in few], np.bool_)
 
 
@@ -48,6 +49,18 @@ def replaced(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
     return pc.replace_with_mask(
         texts, found, pc.replace_substring_regex(texts.filter(found), pattern, replacement)
     )
+
+
+def replaced_in_turn(texts: pa.Array, steps: Sequence[tuple[str, str]]) -> pa.Array:
+    """For many patterns, of which a text holds few. Each half of them sees only the texts that need it."""
+    if len(steps) <= 1:
+        return replaced(texts, *steps[0]) if steps else texts
+    if not (matching := holds(texts, "|".join(pattern for pattern, _ in steps))).any():
+        return texts
+    some = texts.filter(arrow.from_numpy(matching))
+    for half in (steps[: len(steps) // 2], steps[len(steps) // 2 :]):
+        some = replaced_in_turn(some, half)
+    return arrow.replaced(texts, matching, some)
 
 
 def numbers_in(texts: pa.Array, pattern: str) -> tuple[Ints, ...]:

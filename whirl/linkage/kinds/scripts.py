@@ -55,7 +55,7 @@ def without_lookalikes(text: str) -> str:
         latin = found[0].translate(_TO_LATIN)
         return found[0].translate(_TO_CYRILLIC) if re.search(_OTHER, latin) else latin
 
-    return _MIXED_WORD.sub(unmixed, text) if re.search(_OTHER, text) else text
+    return _MIXED_WORD.sub(unmixed, text) if not text.isascii() and re.search(_OTHER, text) else text
 
 
 def in_syllables(text: str) -> str:

@@ -55,14 +55,17 @@ _ALIASES = {
 }
 _UNITS = [unit for scale in _SCALES for unit in scale]
 _ANY_UNIT = "|".join([*_UNITS, *_ALIASES])
-_NUMBER = rf"[0-9]{{1,15}}(?:{POINT_LETTER}[0-9]{{1,15}})?"
+# These patterns start with a character and look behind it, since Python then skips to that character.
 # After a letter it is part of a model's number, unless that is the x of `6x330ml`.
-_QUANTITY = re.compile(rf"(?<![0-9a-wyz{POINT_LETTER}])(?<![a-z]-)({_NUMBER})({_ANY_UNIT})\b")
-_THOUSANDS = re.compile(r"(?<=[0-9])(?:,(?=[0-9]{3}(?![0-9]))|\.(?=000(?![0-9])))")
-_IDLE_ZEROS = re.compile(rf"{POINT_LETTER}0+(?![0-9])|({POINT_LETTER}[0-9]*[1-9])0+(?![0-9])")
+_QUANTITY = re.compile(
+    rf"([0-9](?<![0-9a-wyz{POINT_LETTER}].)(?<![a-z]-.)[0-9]{{0,14}}(?:{POINT_LETTER}[0-9]{{1,15}})?)"
+    rf"({_ANY_UNIT})\b"
+)
+_THOUSANDS = re.compile(r"[,.](?<=[0-9].)(?:(?<=,)(?=[0-9]{3}(?![0-9]))|(?=000(?![0-9])))")
+_IDLE_ZEROS = re.compile(rf"{POINT_LETTER}([0-9]*[1-9])?0+(?![0-9])")
 # A dash before a longer number is seldom a minus.
-_MINUS = re.compile(r"^\(?[-−](?=[0-9]{1,2}(?![0-9-]))", re.MULTILINE)
-_PLUSES = re.compile(r"(?<=[a-z0-9])(\++|(?<=\b[a-z])#)(?![a-z0-9+])")
+_MINUS = re.compile(r"\n\(?[-−](?=[0-9]{1,2}(?![0-9-]))")
+_PLUSES = re.compile(r"[+#](?:(?<=[a-z0-9]\+)\+*|(?<=\b[a-z]#))(?![a-z0-9+])")
 
 
 class Text(WordKind):
@@ -127,8 +130,9 @@ def _with_quantities(text: str) -> str:
     The text is normalised, and has a line for each run of characters without a space.
     """
     text = _PLUSES.sub(lambda found: " sharp" if found[0] == "#" else " " + "plus" * len(found[0]), text)
-    text = _IDLE_ZEROS.sub(r"\1", _THOUSANDS.sub("", with_decimal_points(text)))
-    return _QUANTITY.sub(_in_best_unit, _MINUS.sub(_MINUS_LETTER, text))
+    text = _THOUSANDS.sub("", with_decimal_points(text))
+    text = _IDLE_ZEROS.sub(lambda found: POINT_LETTER + found[1] if found[1] else "", text)
+    return _QUANTITY.sub(_in_best_unit, _MINUS.sub(f"\n{_MINUS_LETTER}", f"\n{text}")[1:])
 
 
 def _in_best_unit(found: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from whirl.columns import arrow
-from whirl.columns.arrays import Ints, Mask, offsets_of, ranges
+from whirl.columns.arrays import Ints, Mask, ranges
 from whirl.kernels.search.vectors import Lists
 from whirl.kernels.strings import agreement
 from whirl.kernels.strings.tokens import hash_pieces
@@ -152,9 +152,9 @@ def spellings_of(texts: pa.Array) -> agreement.Spellings:
     letters, starts = letters[starts[0] : starts[-1]].copy(), np.append(starts, starts[-1]) - starts[0]
     if (letters < 128).all():
         return agreement.Spellings(starts, letters)
-    is_last = np.append(letters[1:] & 0xC0 != 0x80, True)
-    mixed = np.where(letters < 128, letters, letters | (np.roll(letters, 1) & 1) << 6)
-    return agreement.Spellings(offsets_of(is_last)[starts], mixed[is_last])
+    further = np.flatnonzero(letters & 0xC0 == 0x80)
+    letters[further] |= (letters[further - 1] & 1) << 6
+    return agreement.Spellings(starts - further.searchsorted(starts), np.delete(letters, further - 1))
 
 
 def encoded(texts: pa.Array) -> tuple[pa.Array, Ints]:

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import ClassVar, Self
 
@@ -15,7 +15,15 @@ from whirl.columns.arrays import Ints, Mask
 from whirl.kernels.strings.agreement import MARK, WEAK
 from whirl.linkage.kinds import wordlists
 from whirl.linkage.kinds.base import NAMED, Kind, Level, Sample
-from whirl.linkage.kinds.patterns import LETTER, UNSPACED, as_few, compiled, joined, replaced
+from whirl.linkage.kinds.patterns import (
+    LETTER,
+    UNSPACED,
+    as_few,
+    compiled,
+    joined,
+    replaced,
+    replaced_in_turn,
+)
 from whirl.linkage.kinds.scripts import in_syllables, romanized, without_lookalikes
 from whirl.linkage.kinds.values import Alignment, Normalized, ValuePairs, Values, keys_of
 from whirl.similarity.folding import normalise, separate
@@ -92,7 +100,7 @@ class WordKind(Kind):
         for step in _NUMBER_STEPS:
             short = replaced(short, *step)
         texts = joined(short.take(arrow.from_numpy(rows.values.astype(np.int64))), rows.offsets)
-        return Normalized(pc.ascii_trim_whitespace(forms.of_phrases(texts, words)))
+        return Normalized(pc.ascii_trim_whitespace(replaced_in_turn(texts, forms.phrase_steps)))
 
     def blocking_keys(self, values: Values, is_broad: bool) -> list[Ints]:
         """The first word, and the first two."""
@@ -138,7 +146,7 @@ def are_short(aligned: Alignment) -> Mask:
 
 def plain_letters(text: str) -> str:
     """Folding has made `Müller` into `muller`. This makes `mueller` the same."""
-    return re.sub("(?<=[aou])e+", "", text)
+    return re.sub("e(?<=[aou]e)e*", "", text)
 
 
 class _ShortForms:
@@ -146,32 +154,27 @@ class _ShortForms:
 
     def __init__(self, kind: WordKind) -> None:
         self._forms = {" ".join(kind.folded(long).split()): short for long, short in kind.short_forms.items()}
-        self._phrases = sorted((long.split() for long in self._forms if " " in long), key=len, reverse=True)
+        phrases = sorted((long.split() for long in self._forms if " " in long), key=len, reverse=True)
+        # Each as it stands once its words have been shortened.
+        written = [" ".join(self._forms.get(word, word) for word in phrase) for phrase in phrases]
+        self.phrase_steps = [
+            (f"(^| ){own}( |$)", rf"\1{self._forms[' '.join(phrase)]}\2")
+            for phrase, own in zip(phrases, written, strict=True)
+        ]
+        self._written = written
         self._longs, self._shorts = map(arrow.from_strings, (list(self._forms), list(self._forms.values())))
-        self._in_phrases = arrow.from_strings([word for phrase in self._phrases for word in phrase])
 
     def of_words(self, words: pa.Array) -> pa.Array:
         return pc.coalesce(self._shorts.take(pc.index_in(words, self._longs)), words)
-
-    def of_phrases(self, texts: pa.Array, words: pa.Array) -> pa.Array:
-        """The texts had these `words`, which have been shortened one by one."""
-        for step in self._phrase_steps(set(words.filter(pc.is_in(words, self._in_phrases)).to_pylist())):
-            texts = replaced(texts, *step)
-        return texts
 
     def of_text(self, words: list[str]) -> str:
         short = [self._forms.get(word, word) for word in words]
         for pattern, replacement in _NUMBER_STEPS:
             short = [word if word.isalpha() else compiled(pattern).sub(replacement, word) for word in short]
         text = " ".join(short)
-        for pattern, replacement in self._phrase_steps(set(words)):
-            text = compiled(pattern).sub(replacement, text)
+        for written, (pattern, replacement) in zip(self._written, self.phrase_steps, strict=True):
+            text = compiled(pattern).sub(replacement, text) if written in text else text
         return text.strip(" ")
-
-    def _phrase_steps(self, words: set[str]) -> Iterator[tuple[str, str]]:
-        for phrase in filter(words.issuperset, self._phrases):
-            written = " ".join(self._forms.get(word, word) for word in phrase)
-            yield f"(^| ){written}( |$)", rf"\1{self._forms[' '.join(phrase)]}\2"
 
 
 @cache

@@ -32,9 +32,11 @@ class Omissions:
     usually_matches: float
 
     @classmethod
-    def learned(cls, records: Records, place: int, pairs: Pairs, probabilities: Floats) -> Self:
+    def learned(
+        cls, records: Records, words: scipy.sparse.csr_array, pairs: Pairs, probabilities: Floats
+    ) -> Self:
         """The probabilities are `summable`."""
-        words, peers = records.fields[place].word_matrix(), records.peers
+        peers = records.peers
         step = peers.sum(len(probabilities)) // _MOST_PAIRS + 1
         is_drawn = np.add(*map(records.in_whole, pairs)) % step == 0
         one, other = (words[side] for side in pairs.take(is_drawn))

@@ -11,6 +11,7 @@ import scipy.sparse
 from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints, best_first, find, rank_in_run, sort_order
+from whirl.columns.memo import lazy
 from whirl.linkage.blocking.candidates import SAMPLED_PROBES, Candidates
 from whirl.linkage.comparison import PAIRS_PER_TASK, Comparer, Comparisons
 from whirl.linkage.peers import summable
@@ -153,6 +154,10 @@ class Passes:
         ranks = Ranks(Pairs(ones, others.clip(max=count)), count + 1, logs, _NO_PAIR)
         return cls(screen, screened, crowding, against_decoys(ranks.best[:count], ranks.second[:count]))
 
+    @lazy
+    def _words(self) -> dict[int, scipy.sparse.csr_array]:
+        return {place: self._records.fields[place].word_matrix() for place in self.screen.comparer.vectors}
+
     def add_friends(self) -> None:
         """In one table, the pairs that a third record would join. Those that disagree keep it from that."""
         (kept, terms, _, _), count = self.screened, len(self._records)
@@ -184,8 +189,8 @@ class Passes:
             probabilities = rivals.probabilities
             shares = summable(1 / (1 + rivals.partners * (not records.link_only)))
             omissions = {
-                place: Omissions.learned(records, place, kept.pairs, probabilities)
-                for place in self.screen.comparer.vectors
+                place: Omissions.learned(records, words, kept.pairs, probabilities)
+                for place, words in self._words.items()
             }
             if given is None:
                 given = round_of(records, kept, probabilities, rivals.partners, terms, self.decoys)
@@ -217,5 +222,11 @@ def _friends_of_friends(pairs: Pairs, logs: Values, count: int) -> Ints:
     friends = scipy.sparse.csr_array(
         (np.ones(len(order), np.float32), (ones[order], others[order])), (len(places), len(places))
     )
-    found = (friends @ friends + friends.T @ friends).tocoo()
-    return distinct_keys(Pairs(places[found.row], places[found.col]).keys(count)[found.row != found.col])
+    known_by = (friends + friends.T).tocsr()
+
+    def reached(part: slice) -> Ints:
+        found = (known_by[part] @ friends).tocoo()
+        new = Pairs(places[part.start + found.row], places[found.col])
+        return distinct_keys(new.take(new.ones != new.others).keys(count))
+
+    return distinct_keys(np.concatenate(runtime.in_parts(reached, len(places))))

@@ -39,7 +39,7 @@ from whirl.linkage.tables import Matches, Pairs, distinct_keys
 from whirl.support.version import __version__
 
 # Raise it with any change to `Fitted`, or to how a kind normalises.
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 # An entity is regrouped if a changed record has so much of a chance with it, by the first pass.
 _WITHIN_REACH = 0.002
 
