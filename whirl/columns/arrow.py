@@ -29,15 +29,17 @@ def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> 
 def from_strings(texts: Sequence[str | None]) -> pa.Array:
     """Arrow's builders silently drop what passes 2 GiB: the plain one in all, and this one in one text."""
     if len(texts) == 1 and isinstance(texts[0], str):
-        data = texts[0].encode()
-        return pa.Array.from_buffers(
-            TEXT, 1, [None, pa.py_buffer(np.array([0, len(data)])), pa.py_buffer(data)]
-        )
+        return from_utf8(texts[0].encode())
     builder = pa.lib.StringViewBuilder()
     builder.append_values(texts)
     if len(builder) < len(texts):
         raise WhirlError("a text is longer than 2 GiB, or there is more text than fits in memory")
     return builder.finish().cast(TEXT)
+
+
+def from_utf8(data: bytes) -> pa.Array:
+    """One text, unchecked."""
+    return pa.Array.from_buffers(TEXT, 1, [None, pa.py_buffer(np.array([0, len(data)])), pa.py_buffer(data)])
 
 
 def scalar(value: str | int | float | bool) -> pa.Scalar:

@@ -41,7 +41,7 @@ class CsvParser:
 
     def tidied(self, data: bytes) -> bytes | None:
         """Without spaces before cells; or None, unless it is all whole rows. Other threads run meanwhile."""
-        text = arrow.from_bytes(np.frombuffer(data, np.uint8), np.array([0, len(data)]))
+        text = arrow.from_utf8(data)
         if self.separator == " ":
             return None
         if arrow.holds(text, self._tidy)[0]:

@@ -1,7 +1,9 @@
 """Read a file as text, with messages that name the line where it is not."""
 
+import codecs
 import gzip
 import io
+import os
 import sys
 import zlib
 from collections.abc import Generator, Iterator
@@ -9,6 +11,9 @@ from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any
 
+import pyarrow as pa
+
+from whirl.columns import arrow
 from whirl.errors import WhirlError
 from whirl.formats.paths import STDIN, is_gzip_name, shown
 
@@ -39,22 +44,19 @@ def read_utf8(
         with ExitStack() as opened:
             file: Any = sys.stdin.buffer if path == STDIN else opened.enter_context(open(path, "rb"))
             file = opened.enter_context(gzip.open(file)) if is_gzip_name(path) else file
+            # UTF-8 needs only to be cut and checked, and as Latin-1 its bytes pass through unchanged.
+            is_utf8 = codecs.lookup(encoding or "utf-8").name == "utf-8"
             # A byte that is no text comes through as a surrogate, so that its line can be told.
-            text = io.TextIOWrapper(file, encoding or "utf-8", "surrogateescape", newline="")
+            text = io.TextIOWrapper(file, "latin-1" if is_utf8 else encoding, "surrogateescape", newline="")
             opened.callback(text.detach)
             for _ in islice(text, skip):
                 pass
             while block := _next_block(text):
+                data = block.encode("latin-1" if is_utf8 else "utf-8", "surrogatepass")
                 checked = (_first_line(block) if is_first else "") if allows_nul else block
-                block = block.removeprefix("\ufeff") if is_first and not skip else block
-                try:
-                    data = block.encode()
-                except UnicodeEncodeError as error:
-                    at = line + block.count("\n", 0, error.start)
-                    raise _not_text(path, encoding, at, "\0" in block) from None
-                if "\0" in checked:
-                    raise _not_text(path, encoding, line + block.count("\n", 0, block.index("\0")), True)
-                yield data
+                if (fault := _first_fault(data, "\0" in checked)) is not None:
+                    raise _not_text(path, encoding, line + data.count(b"\n", 0, fault), b"\0" in data)
+                yield data.removeprefix(codecs.BOM_UTF8) if is_first and not skip else data
                 line, is_first = line + data.count(b"\n"), False
     except UnicodeError:
         raise _not_text(path, encoding, line, True) from None
@@ -77,6 +79,14 @@ def lines_of(blocks: Iterator[str]) -> Iterator[str]:
 
 def _first_line(block: str) -> str:
     return block[: block.find("\n") + 2] if "\n" in block else block.partition("\r")[0]
+
+
+def _first_fault(data: bytes, has_bad_nul: bool) -> int | None:
+    try:
+        arrow.from_utf8(data).validate(full=True)
+    except pa.ArrowInvalid:
+        return len(os.path.commonprefix([data, data.decode(errors="ignore").encode()]))
+    return data.index(0) if has_bad_nul else None
 
 
 def _not_text(path: str, encoding: str | None, line: int, is_wide: bool) -> WhirlError:

@@ -152,9 +152,13 @@ def _whole_terms_in(words: pa.Array, options: TermOptions) -> pa.Array:
         return arrow.from_strings(_whole_terms(words.to_pylist(), options))
     if options.stem is None or not len(words):
         return words
-    asked = pc.match_substring_regex(words, _ENDS_A_SUFFIX)
-    stems = arrow.from_strings(_stems(words.filter(asked).to_pylist(), options))
-    return pc.replace_with_mask(words, asked, stems)
+
+    def stemmed(part: slice) -> pa.Array:
+        asked = pc.match_substring_regex(words[part], _ENDS_A_SUFFIX)
+        stems = arrow.from_strings(_stems(words[part].filter(asked).to_pylist(), options))
+        return pc.replace_with_mask(words[part], asked, stems)
+
+    return pa.concat_arrays(runtime.in_parts(stemmed, len(words)))
 
 
 def _whole_terms(words: list[str], options: TermOptions) -> list[str]:
