@@ -68,10 +68,10 @@ class CsvParser:
         """Of a few filled rows."""
         (single,), ragged = self.parse(self._unpadded("\n".join(rows)).encode(), 1)
         singles = iter(single.to_pylist())
-        return [ragged.get(position) or [next(singles)] for position in range(len(rows))]
+        return [ragged.get(position) or [next(singles) or ""] for position in range(len(rows))]
 
     def parse(self, tidy: bytes, width: int) -> tuple[list[pa.Array], Ragged]:
-        """The columns of the rows that have `width` cells, and the other rows."""
+        """The columns of the rows that have `width` cells, with null for an empty one; and the other rows."""
         # Arrow may misread a NUL, and its separator is a character of ASCII. So others stand in for those.
         unused = (mark for mark in map(chr, _PRIVATE_USE) if mark.encode() not in tidy)
         separator = self.separator if "\0" < self.separator <= "\x7f" else _UNIT_SEPARATOR
@@ -97,7 +97,10 @@ class CsvParser:
 
         columns, ragged = read(tidy, width, set_aside), Ragged()
         for count, texts in by_width.items():
-            cells = [column.to_pylist() for column in read("\n".join(texts.values()).encode(), count)]
+            cells = [
+                [cell or "" for cell in column.to_pylist()]
+                for column in read("\n".join(texts.values()).encode(), count)
+            ]
             ragged.update(zip(texts, map(list, zip(*cells, strict=True)), strict=True))
         return columns, dict(sorted(ragged.items()))
 
@@ -125,6 +128,11 @@ def _read(rows: bytes, separator: str, width: int, on_ragged: Callable[[Any], st
         pa.BufferReader(data.getvalue()),
         csv.ReadOptions(use_threads=False, block_size=size + 1, column_names=names),
         csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, arrow.TEXT), check_utf8=False),
+        csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, arrow.TEXT),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
     )
     return arrays_of(table)

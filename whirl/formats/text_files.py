@@ -3,7 +3,7 @@
 import codecs
 import gzip
 import io
-import os
+import re
 import sys
 import zlib
 from collections.abc import Generator, Iterator
@@ -85,7 +85,7 @@ def _first_fault(data: bytes, has_bad_nul: bool) -> int | None:
     try:
         arrow.from_utf8(data).validate(full=True)
     except pa.ArrowInvalid:
-        return len(os.path.commonprefix([data, data.decode(errors="ignore").encode()]))
+        return len(re.split("[\udc80-\udcff]", data.decode(errors="surrogateescape"), maxsplit=1)[0].encode())
     return data.index(0) if has_bad_nul else None
 
 

@@ -27,7 +27,7 @@ from whirl.support import runtime
 Levels = NDArray[np.int8]
 Measures = dict[str, NDArray[Any]]
 
-PAIRS_PER_TASK = 2**13
+PAIRS_PER_TASK, _CACHE_LINE = 2**13, 16
 _NUMBER = r"^-?\d+(\.\d+)?$"
 # Those that come in twos are of the shorter value, and then of the longer.
 _OF_BOTH = (
@@ -96,7 +96,7 @@ class Comparisons:
             starts = offsets_of(np.array([block.shape[-1] for block in blocks]))
             parts = np.split(rows, rows.searchsorted(starts[1:-1]))
             own = zip(blocks, parts, starts, strict=False)
-            blocks = [block.take(part - start, -1) for block, part, start in own if len(part)]
+            blocks = [_taken(block, part - start) for block, part, start in own if len(part)]
         return Comparisons(self.fields, self.pairs.take(rows), self.levels.take(rows, 1), blocks)
 
     def compact(self) -> "Comparisons":
@@ -216,13 +216,19 @@ class Comparer:
 
     def _aligned(self, field: Field, pairs: Pairs) -> NDArray[np.float32]:
         assert field.values.words is not None
-        found = np.empty((len(pairs.ones), agreement.ALIGNED_ROWS), np.float32)
+        # Rows that are a power of two apart would evict each other from the cache.
+        found = np.empty((agreement.ALIGNED_ROWS, len(pairs.ones) + _CACHE_LINE), np.float32)
         ones, others = map(np.ascontiguousarray, pairs)
         words, scratch = field.values.words, agreement.Scratch.new()
         agreement.align_words(
-            self.lexicon, words, field.codes, self.records.bags, ones, others, scratch, found
+            self.lexicon, words, field.codes, self.records.bags, ones, others, scratch, found.T
         )
-        return np.ascontiguousarray(found.T)
+        return found[:, :-_CACHE_LINE]
+
+
+def _taken(block: NDArray[Any], places: Ints) -> NDArray[Any]:
+    is_run = places[-1] - places[0] == len(places) - 1
+    return block[..., places[0] : places[-1] + 1] if is_run else block.take(places, -1)
 
 
 def log1p(values: NDArray[Any]) -> Singles:

@@ -1,16 +1,18 @@
 """Finds the records that share the most with each probe, reading a bounded number of postings for it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whirl.columns.arrays import Ints
+from whirl.columns.arrays import Floats, Ints, Mask
 from whirl.kernels.jit.compiler import kernel, routine
 from whirl.kernels.jit.simd import prefetch
 from whirl.kernels.search.scores import first_at_least
 
 Numbers = NDArray[np.int32]
+Hashes = NDArray[np.uint64]
 
 _FEWEST_SLOTS, _AHEAD = 2000, 8
 # Once its budget is spent, a probe reads so many postings round its own, in so many more lists.
@@ -53,6 +55,59 @@ class Sums(NamedTuple):
         size = 1 << min(count, max(2 * most, _FEWEST_SLOTS)).bit_length()
         touched = np.empty(min(count, most) + 1, np.int32)
         return cls(np.zeros(size, np.int32), np.zeros(size, np.float32), touched)
+
+
+@kernel
+def add_keys(codes: Ints, hashes: Hashes, words: Hashes, is_given: Mask) -> None:
+    """Add the hash of each record's value to its word. A hash of 0 is no value."""
+    for record in range(len(codes)):
+        prefetch(hashes, codes[min(record + 2 * _AHEAD, len(codes) - 1)])
+        words[record] += hashes[codes[record]]
+        is_given[record] &= hashes[codes[record]] != 0
+
+
+@kernel
+def pack_holders(words: Hashes, is_given: Mask, bits: int) -> int:
+    """Close up the words that are given, each with its record in its lowest `bits`. Return their number."""
+    count, shift = 0, np.uint64(bits)
+    for record in range(len(words)):
+        words[np.uint64(count)] = words[record] >> shift << shift | np.uint64(record)
+        count += is_given[record]
+    return count
+
+
+@kernel
+def unpack_holders(words: Hashes, bits: int, lists: Sparse) -> int:
+    """Of sorted words: list the records of each hash, and close up the hashes. Return their number."""
+    count, shift, last = 0, np.uint64(bits), ~np.uint64(0)
+    for place in range(len(words)):
+        hash = words[place] >> shift
+        lists.columns[place], lists.starts[np.uint64(count)] = words[place] ^ hash << shift, place
+        words[np.uint64(count)] = hash << shift
+        count, last = count + (hash != last), hash
+    lists.starts[count] = len(words)
+    return count
+
+
+@kernel
+def keep_shared(lists: Sparse, frequencies: Ints, count: int, squares: Floats) -> int:
+    """Weigh each list by its term's IDF among so many records, and close up those of several records.
+
+    It returns their number. If there are `squares`, each record's gain those of all its weights.
+    """
+    kept, filled, start, of_one = 0, 0, 0, np.float32(math.log(count + 2))
+    for term, frequency in enumerate(frequencies):
+        idf = np.float32(math.log((count + 2) / frequency)) if frequency > 1 else of_one
+        end = lists.starts[term + 1]
+        for at in range(np.uint64(start), np.uint64(end)):
+            record, weight = lists.columns[at], lists.weights[at] * idf
+            if len(squares):
+                squares[np.uint64(record)] += weight * weight
+            lists.columns[np.uint64(filled)], lists.weights[np.uint64(filled)] = record, weight
+            filled += frequency > 1
+        kept, start = kept + (frequency > 1), end
+        lists.starts[kept] = filled
+    return kept
 
 
 @kernel

@@ -6,7 +6,6 @@ from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from whirl.columns.arrays import (
     Ints,
@@ -141,10 +140,6 @@ class Blocker:
         places, sample = np.flatnonzero(scores > floors), scores[: max(SAMPLED_PROBES - first, 0)]
         left_out = pairs_at(np.flatnonzero((sample > 0) & (sample <= floors)))
         return Candidates(pairs_at(places), scores.ravel()[places], left_out)
-
-
-def sparse_of(matrix: csr_array) -> Sparse:
-    return Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
 
 
 def _probes(postings: Postings, lists: Sparse, rows: range) -> Probes:

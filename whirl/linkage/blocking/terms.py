@@ -7,15 +7,15 @@ enough, the 3-grams of their words. Each is known by a hash, which is the same o
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, eye_array, get_index_dtype
 
-from whirl.columns.arrays import Ints, Singles, offsets_of, run_starts
-from whirl.kernels.search.blocking import Sparse
+from whirl.columns.arrays import Floats, Ints, offsets_of
+from whirl.kernels.jit.compiler import prepare
+from whirl.kernels.search.blocking import Hashes, Sparse, add_keys, keep_shared, pack_holders, unpack_holders
 from whirl.linkage.kinds.values import keys_of
 from whirl.linkage.peers import Peers, scrambled
 from whirl.linkage.records import Field, Records
@@ -29,11 +29,12 @@ _COMBINED_FIELDS, _FEW_FIELDS, _GLANCE = 6, 3, 10_000
 _USUAL_WORDS = 8
 _GRAM_WEIGHT, _COMBINED_WEIGHT = 0.45, 0.5
 
-Hashes = NDArray[np.uint64]
 # Each record's code, and each code's hash. The last is 0, for no key.
 Keys = tuple[Ints, Hashes]
-# Makes the terms of one kind: their hashes, and a column of records for each.
-Maker = Callable[[], tuple[Ints, csc_array]]
+# Makes the terms of one kind: their hashes, and a list of records for each.
+Maker = Callable[[], tuple[Ints, Sparse]]
+
+_NO_LISTS = Sparse(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
 
 class Postings(NamedTuple):
@@ -50,39 +51,40 @@ class Postings(NamedTuple):
 def postings_of(records: Records) -> Postings:
     count = records.total
 
-    def shared(kind: tuple[Maker, bool], peers: Peers) -> tuple[Ints, Ints, csc_array, NDArray[Any] | int]:
+    def shared(kind: tuple[Maker, bool], peers: Peers) -> tuple[Ints, Ints, Sparse, Floats]:
         make, is_counted = kind
-        hashes, matrix = make()
-        frequencies = peers.totals(hashes, np.diff(matrix.indptr))
-        matrix.data *= _idf_of(frequencies, count).repeat(np.diff(matrix.indptr))
-        squares = np.bincount(matrix.indices, np.square(matrix.data), len(records)) if is_counted else 0
+        (hashes, lists), squares = make(), np.zeros(len(records) * is_counted)
+        frequencies = peers.totals(hashes, np.diff(lists.starts))
+        starts = lists.starts[: keep_shared(lists, frequencies, count, squares) + 1]
+        lists = Sparse(starts.copy(), lists.columns[: starts[-1]].copy(), lists.weights[: starts[-1]].copy())
         kept = np.flatnonzero(frequencies > 1)
-        return hashes[kept], frequencies[kept], matrix[:, kept], squares
+        return hashes.take(kept), frequencies.take(kept), lists, squares
 
+    prepare(keep_shared, _NO_LISTS, _NO_LISTS.starts, 0, np.empty(0))
     kinds, squares = [], np.zeros(len(records))
     for *kind, own in records.peers.map(shared, list(_kinds_of_term(records))):
         kinds.append(kind)
-        squares += own
-    hashes, frequencies, matrices = map(list, zip(*kinds, strict=True))
+        squares[: len(own)] += own
+    hashes, frequencies, parts = map(list, zip(*kinds, strict=True))
     del kinds
     scales = (1 / np.sqrt(squares.clip(1e-6))).astype(np.float32)
-    ends = offsets_of(np.array([matrix.nnz for matrix in matrices]))
-    starts = offsets_of(np.concatenate([np.diff(matrix.indptr) for matrix in matrices]))
+    ends = offsets_of(np.array([len(part.columns) for part in parts]))
+    starts = offsets_of(np.concatenate([np.diff(part.starts) for part in parts]))
     lists = Sparse(starts, np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32))
 
     def fill(at: int) -> None:
-        part, matrix, matrices[at] = slice(ends[at], ends[at + 1]), matrices[at], None
-        lists.columns[part] = matrix.indices
-        np.multiply(matrix.data, scales.take(matrix.indices), lists.weights[part])
+        whole, own, parts[at] = slice(ends[at], ends[at + 1]), parts[at], None
+        lists.columns[whole] = own.columns
+        np.multiply(own.weights, scales[own.columns], lists.weights[whole])
 
-    runtime.current().run(fill, range(len(matrices)))
+    runtime.current().run(fill, range(len(parts)))
     # One text may be a term of several kinds.
     distinct = [own + number for number, own in enumerate(hashes)]
     return Postings(np.concatenate(distinct), np.concatenate(frequencies, dtype=np.int64), lists)
 
 
-def _idf_of(frequencies: NDArray[np.integer], count: int) -> Singles:
-    return np.asarray(np.log((count + 2) / frequencies.clip(1)), np.float32)
+def sparse_of(matrix: csr_array | csc_array) -> Sparse:
+    return Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
 
 
 def _kinds_of_term(records: Records) -> Iterator[tuple[Maker, bool]]:
@@ -90,7 +92,7 @@ def _kinds_of_term(records: Records) -> Iterator[tuple[Maker, bool]]:
     peers, (bags, lengths) = records.peers, records.bags_and_lengths
     by_key = partial(_by_key, records, records.total.bit_length())
 
-    def whole(field: Field, weight: float) -> tuple[Ints, csc_array]:
+    def whole(field: Field, weight: float) -> tuple[Ints, Sparse]:
         return by_key([(field.codes, _hashes(keys_of(field.values.texts)))], weight)
 
     def words() -> csr_array:
@@ -130,7 +132,7 @@ def _hashes(keys: Ints) -> Hashes:
     return scrambled(np.append(keys, -1))
 
 
-def _by_value(records: Records, field: Field) -> tuple[Ints, csc_array]:
+def _by_value(records: Records, field: Field) -> tuple[Ints, Sparse]:
     """A peer may have no cell of several values, though others do."""
     if field.values.vocabulary is not None:
         return _by_part(records, field.word_matrix(), field.values.vocabulary)
@@ -138,33 +140,31 @@ def _by_value(records: Records, field: Field) -> tuple[Ints, csc_array]:
     return _by_part(records, each[field.codes], field.values.texts)
 
 
-def _by_key(records: Records, bits: int, keys: Sequence[Keys], weight: float) -> tuple[Ints, csc_array]:
+def _by_key(records: Records, bits: int, keys: Sequence[Keys], weight: float) -> tuple[Ints, Sparse]:
     """A term for each record that has all the keys. Its hash makes room for the record, in so many `bits`."""
     words = np.zeros(len(records), np.uint64) if records.blocks is None else scrambled(records.blocks)
-    is_given, low = np.ones(len(records), np.bool_), np.uint64(2**bits - 1)
+    is_given = np.ones(len(records), np.bool_)
     for codes, hashes in keys:
-        own = hashes.take(codes)
-        words += own
-        is_given &= own != 0
-    words &= ~low
-    words |= np.arange(len(words), dtype=np.uint64)
-    words = words[is_given]
+        add_keys(codes, hashes, words, is_given)
+    words = words[: pack_holders(words, is_given, bits)]
     words.sort()
-    holders = (words & low).astype(np.int32)
-    words &= ~low
-    starts = np.flatnonzero(np.append(run_starts([words]), True)).astype(np.int32)
-    parts = np.full(len(words), weight, np.float32), holders, starts
-    return words[starts[:-1]].view(np.int64), csc_array(parts, (len(records), len(starts) - 1))
+    lists = Sparse(
+        np.empty(len(words) + 1, np.int64),
+        np.empty(len(words), np.int32),
+        np.full(len(words), weight, np.float32),
+    )
+    count = unpack_holders(words, bits, lists)
+    return words[:count].view(np.int64), lists._replace(starts=lists.starts[: count + 1])
 
 
-def _by_part(records: Records, matrix: csr_array, parts: pa.Array) -> tuple[Ints, csc_array]:
+def _by_part(records: Records, matrix: csr_array, parts: pa.Array) -> tuple[Ints, Sparse]:
     """The matrix has a column for each of the `parts`. The same part in two blocks becomes two terms."""
     hashes = keys_of(parts)
     if records.blocks is not None:
         blocks = records.blocks.repeat(np.diff(matrix.indptr))
         hashes, columns = np.unique(hashes[matrix.indices] ^ blocks, return_inverse=True)
         matrix = csr_array((matrix.data, columns, matrix.indptr), (len(records), len(hashes)))
-    return hashes, matrix.tocsc()
+    return hashes, sparse_of(matrix.tocsc())
 
 
 def _grams(words: csr_array, vocabulary: pa.Array) -> tuple[csr_array, pa.Array]:

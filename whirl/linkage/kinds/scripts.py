@@ -28,11 +28,12 @@ _SOUND_STEPS = (
     ("[kg]h", "h"),
     ("ck|[cq]", "k"),
     ("t[sz]|z", "s"),
-    ("(?<=[^aeiouy])e(?=r?$)", ""),
-    ("[aeiouy]*a$", "A"),
-    ("[aeiouy]*o$", "O"),
-    ("[aeiouy]+(j$)?", "V"),
+    ("e(?<=[^aeiouy]e)(?=r?$)", ""),
+    ("a$", "A"),
+    ("o$", "O"),
+    ("j(?<=[aeiouy]j)$", ""),
 )
+_VOWELS = str.maketrans("aeiouy", "VVVVVV")
 
 
 def repaired(texts: pa.Array) -> pa.Array:
@@ -84,4 +85,5 @@ def sounds_of(words: list[str]) -> list[str]:
     text = "\n".join(words)
     for pattern, replacement in _SOUND_STEPS:
         text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
+    text = re.sub("V(?=[VAO])", "", text.translate(_VOWELS))
     return text.split("\n") if words else []

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from whirl.columns.arrays import Floats, Ints
 from whirl.kernels.search.blocking import share_neighbours
-from whirl.linkage.blocking.candidates import sparse_of
+from whirl.linkage.blocking.terms import sparse_of
 from whirl.linkage.clustering.dendrogram import cluster
 from whirl.linkage.comparison import COSINE, Comparisons, log1p
 from whirl.linkage.peers import summable
@@ -34,15 +34,13 @@ class Ranks:
             leads = values == self.best[side]
             leaders += np.bincount(side[leads], minlength=count)
             np.maximum.at(self.second, side, np.where(leads, np.float32(worst), values))
-        self.second = np.where(leaders > 1, self.best, self.second)
+        self._two_best = np.column_stack([self.best, np.where(leaders > 1, self.best, self.second)])
+        self.second = self._two_best[:, 1]
 
     def leads(self, places: Ints | slice = slice(None)) -> list[Values]:
         """How far each pair is ahead of the best other pair of either record."""
-        values = self._values[places]
-        return [
-            values - np.where(values == self.best[side], self.second[side], self.best[side])
-            for side in self._pairs.take(places)
-        ]
+        values, sides = self._values[places], self._pairs.take(places)
+        return [values - self._two_best.take(2 * side + (values == self.best.take(side))) for side in sides]
 
 
 class Rivals:
