@@ -28,19 +28,19 @@ from training.labelled import f1, group_counts
 PARTITION = 250_000
 
 
-def write_people(rows, folder):
-    case = people(rows)
+def write_people(rows, folder, group):
+    case = people(rows, 0.5, regulars=rows // 2 // group) if group else people(rows)
     folder.mkdir(parents=True, exist_ok=True)
     for start in range(0, rows, PARTITION):
         case.left[start : start + PARTITION].to_parquet(folder / f"{start:010}.parquet", index=False)
     np.save(folder.with_suffix(".npy"), case.entities[0])
 
 
-def table_of(rows, folder):
-    if not (path := folder / f"people-{rows}").with_suffix(".npy").exists():
+def table_of(rows, folder, group=None):
+    if not (path := folder / f"people-{rows}{f'-by-{group}' if group else ''}").with_suffix(".npy").exists():
         # The generator's memory goes with its process.
         with ProcessPoolExecutor(1) as pool:
-            pool.submit(write_people, rows, path).result()
+            pool.submit(write_people, rows, path, group).result()
     return path
 
 
@@ -86,8 +86,10 @@ def main():
     parser.add_argument("rows", type=int, nargs="+")
     parser.add_argument("--workers", type=int, help="also on so many workers, of one thread each")
     parser.add_argument("--serial", action="store_true", help="also on one thread")
+    parser.add_argument("--group", type=int, help="half the rows are further records, about so many a person")
     given = parser.parse_args()
-    tables, output = [table_of(rows, given.folder) for rows in given.rows], given.folder / "groups.parquet"
+    tables = [table_of(rows, given.folder, given.group) for rows in given.rows]
+    output = given.folder / "groups.parquet"
     dedupe(table_of(20_000, given.folder), output)  # compiles the kernels
     print("| Rows | On | Seconds | Peak MB | |\n| --- | --- | --- | --- | --- |")
     for rows, table in zip(given.rows, tables, strict=True):

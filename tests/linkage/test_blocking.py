@@ -4,9 +4,11 @@ import itertools
 
 import pytest
 
-from tests.linkage.people import pairs_of, table
+from tests.linkage.people import f1, pairs_of, table, things
 from tests.linkage.running import COLUMNS, SHAPES
 from tests.linkage.stages import column_of, stack_of
+from training.generator import people
+from whirl.linkage.blocking import candidates
 from whirl.linkage.blocking.candidates import Blocker
 from whirl.linkage.matcher import fit
 from whirl.linkage.records import normalize
@@ -47,6 +49,29 @@ def test_candidates_print():
     records = normalize(stack_of(rows))
     pair = "{}  {}".format(*sorted(records.of_rows[0][[0, 2]]))
     assert str(Blocker(records).candidates().pairs).splitlines() == ["a  b", pair, "1 row"]
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Each record gets only what it would among a million."""
+    monkeypatch.setattr(candidates, "_POSTINGS", 1)
+    monkeypatch.setattr(candidates, "_PAIRS", 1)
+    monkeypatch.setattr(scorer, "_PILOT", 200)
+
+
+@pytest.mark.parametrize("size", [20, 150])
+def test_a_large_group_is_found_though_each_row_has_a_rarer_partner(as_if_large, size):
+    others = [{name: thing[name] for name in [*COLUMNS, "address", "phone"]} for thing in things(3000)]
+    regular = others.pop()
+    rows = [regular | {"address": other["address"]} for other in others[:size]] + others
+    assert len(set(fit(stack_of(rows)).groups(0.5)[:size])) == 1
+
+
+def test_a_large_table_gets_more_candidates_only_if_it_has_many_duplicates(as_if_large):
+    for case, most in (people(3000), 2), (people(3000, 0.8, regulars=60), 20):
+        matcher = fit(stack_of(case.left.drop(columns="id").to_dict("records")))
+        assert f1(pairs_of(matcher.groups(0.5)), pairs_of(case.entities[0])) > 0.95
+        assert len(matcher.scores.logs) < most * len(case.left)
 
 
 def test_a_large_table_s_weakest_candidates_are_not_compared(monkeypatch):

@@ -12,7 +12,8 @@ from tests.linkage.people import table
 from tests.linkage.stages import detected, stack_of
 from whirl.columns.arrow import from_strings
 from whirl.kernels.strings.agreement import DISTANCE, SPELLED_ROWS, compare_spellings
-from whirl.linkage.comparison import Comparer
+from whirl.linkage.comparison import MEASURES, Comparer
+from whirl.linkage.kinds.registry import kind_named
 from whirl.linkage.kinds.values import spellings_of
 from whirl.linkage.records import normalize
 from whirl.linkage.tables import Pairs
@@ -253,3 +254,19 @@ def test_edit_distances_are_those_of_rapidfuzz():
     found = np.empty((SPELLED_ROWS, len(ones)), np.int16)
     compare_spellings(spellings_of(from_strings(texts)), ones, others, np.zeros(256, np.uint64), found)
     assert found[DISTANCE].tolist() == [OSA.distance(one, other) for one in texts for other in texts]
+
+
+def test_a_phrase_is_shortened_whatever_else_the_column_holds():
+    names = ["Oxbow Limited Liability Company", "Tern Ltd Liability Co", "Quillon Public Limited Company"]
+    kind, others = kind_named("company"), [f"Firm {at}" for at in range(20)]
+    for some in (names, names[1:2]):
+        found = kind.normalize(from_strings([*some, *others])).texts.to_pylist()[: len(some)]
+        assert found == [kind.canonical(name) for name in some]
+    assert [kind.canonical(name) for name in names] == ["oxbow llc", "tern llc", "quillon plc"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_codes_of_very_many_digits_are_compared_without_overflow():
+    records = normalize(stack_of([{"code": digit * 45} for digit in "37"], kinds=["code"]))
+    compared = Comparer(records).compare(Pairs(np.array([0]), np.array([1])), with_measures=True)
+    assert compared.measures(MEASURES.index("gap")) == 2

@@ -79,8 +79,10 @@ def test_a_join_is_evaluated_and_merged():
         assert (merged["score"] is None) == (source is row)
 
 
-def test_groups_keep_their_ids_when_rows_come_and_go(people):
-    rows = people[0]
+def test_groups_keep_their_ids_when_rows_come_and_go(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # With a date of birth, no pair is so doubtful that it hangs on the other rows.
+    written("people.csv", rows := numbered(table(["first_name", "surname", "city", "dob"], 150, 0.4)[0]))
     assert run("dedupe", "people.csv", "-o", "last.csv").exit_code == 0
     before = {row["id"]: row["group"] for row in csv.DictReader(Path("last.csv").read_text().splitlines())}
     written(
@@ -88,14 +90,7 @@ def test_groups_keep_their_ids_when_rows_come_and_go(people):
     )
     outcome = run("dedupe", "next.csv", "--previous", "last.csv")
     after = {row["id"]: row["group"] for row in csv.DictReader(io.StringIO(outcome.stdout))}
-    assert int(after.pop("new")) > max(map(int, before.values()))
-    # Without the rows that went, a doubtful pair may come out the other way.
-    then, now = (
-        [{other for other in after if groups[other] == groups[id]} for id in after]
-        for groups in (before, after)
-    )
-    steady = [id for id, old, new in zip(after, then, now, strict=True) if old == new]
-    assert len(steady) > 0.95 * len(after) and all(after[id] == before[id] for id in steady)
+    assert int(after.pop("new")) > max(map(int, before.values())) and after.items() <= before.items()
     assert "1 new" in outcome.stderr
 
 

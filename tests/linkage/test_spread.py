@@ -88,13 +88,17 @@ def test_generated_tables(seed):
     alone_and_shared(saved(table.left))
 
 
+def test_a_table_that_needs_more_candidates():
+    alone_and_shared(saved(people(600, 0.8, regulars=30).left))
+
+
 def test_blank_rows_copies_and_a_large_group():
     frame = people(500, 0.3).left.drop(columns="id")
     frame.iloc[::7] = ""
     frame.iloc[1::4] = frame.iloc[1].to_numpy()
     frame.loc[1::8, "email"] = [f"box{at}@example.org" for at in range(len(frame[1::8]))]
     rows = alone_and_shared(saved(frame.assign(id=range(len(frame)))), "--min", "0.7")
-    assert max(int(line.split(",")[-3]) for line in rows.splitlines()[1:]) >= 62
+    assert max(int(line.split(",")[-3]) for line in rows.splitlines()[1:]) >= 125
 
 
 @pytest.mark.parametrize("cells", [["a", " a", "b", None], [1.0, 2.5, None]])

@@ -101,8 +101,11 @@ class Population:
         return row
 
 
-def people(rows: int, duplicates: float = 0.1, seed: int = 0) -> Labelled:
-    """`rows` records, of which the share `duplicates` are further records of someone in the table."""
+def people(rows: int, duplicates: float = 0.1, seed: int = 0, regulars: int | None = None) -> Labelled:
+    """`rows` records, of which the share `duplicates` are further records of someone in the table.
+
+    With `regulars`, all those are of so many people, as in a table of orders.
+    """
     if not 0 <= duplicates < 1:
         raise ValueError("duplicates must be at least 0 and less than 1")
     rng = Random(f"people {seed}")
@@ -111,7 +114,7 @@ def people(rows: int, duplicates: float = 0.1, seed: int = 0) -> Labelled:
     records: list[list[str]] = []
     for _ in range(distinct):
         records.append(population.person(records))
-    entities = [*range(distinct), *(rng.randrange(distinct) for _ in range(rows - distinct))]
+    entities = [*range(distinct), *(rng.randrange(regulars or distinct) for _ in range(rows - distinct))]
     records += [population.again(records[entity]) for entity in entities[distinct:]]
     order = rng.sample(range(rows), rows)
     table = {"id": [str(i) for i in range(1, rows + 1)]}

@@ -15,7 +15,8 @@ _FORM = "give the address that `dask scheduler` prints, such as tcp://127.0.0.1:
 def backend_for(client: object) -> Backend | None:
     """With no client, that of the active runtime: so a command's databases all use its `--scheduler`."""
     if client is None:
-        return runtime.current().backend
+        active: Backend | None = runtime.current().backend
+        return active
     _require_dask()
     from distributed import Client
 

@@ -29,7 +29,7 @@ from whirl.linkage.programs.dedupe import DedupeProgram
 from whirl.linkage.programs.formula import FormulaScorer
 from whirl.linkage.programs.join import JoinProgram
 from whirl.linkage.programs.learned import LearnedScorer
-from whirl.linkage.records import read_fields, sample_of
+from whirl.linkage.records import read_fields
 from whirl.linkage.report import Reporter
 from whirl.linkage.result import Matched, Reasons, Sides
 from whirl.linkage.review.active_learning import questions
@@ -52,6 +52,7 @@ from whirl.linkage.spread import Findings, SpreadDedupe
 from whirl.linkage.why_not import PairExplainer
 from whirl.reports.matching import THRESHOLDS, MatchingReport, write_matching_report
 from whirl.reports.page import check_page
+from whirl.similarity.protocols import Backend
 from whirl.support import runtime
 from whirl.support.runtime import Progress, Runtime, available_cores
 
@@ -136,14 +137,18 @@ class Pipeline:
 
     def batches(self) -> pa.RecordBatchReader:
         """The result of a dedupe whose table is spooled, from the cluster. It leaves the `findings`."""
-        task, table, backend = self.task, self.schema.left, runtime.current().backend
-        assert isinstance(task, DedupeProgram)
-        sample, empty = table.take(sample_of(table.count)), replace(table, spool=None)
+        backend: Backend = runtime.current().backend
+        task, table = self.task, self.schema.left
+        sample, empty = self.schema.sample, replace(table, spool=None)
+        assert isinstance(task, DedupeProgram) and sample is not None
         _, conventions = read_fields(replace(self.schema, left=sample, right=sample).stack())
-        schema, naming = replace(self.schema, left=empty, right=empty), self.scorer.naming.left[0]
+        schema, naming = (
+            replace(self.schema, left=empty, right=empty, sample=None),
+            self.scorer.naming.left[0],
+        )
         work = SpreadDedupe(schema, conventions, naming, self.settings.threshold, self._learned.model)
         batches = partial(table.batches, _ROWS_SENT)
-        outcomes = backend.map_together(work, batches, -(-table.count // _ROWS_SENT))  # type: ignore[union-attr]
+        outcomes = backend.map_together(work, batches, -(-table.count // _ROWS_SENT))
 
         def results() -> Iterator[pa.RecordBatch]:
             with Runtime(self._threads, self._progress).active():

@@ -1,6 +1,6 @@
 """All that the planner, the executor and the back ends know of a similarity. Nothing of a clause is in it."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import (
     Any,
@@ -342,6 +342,9 @@ class Backend(Protocol):
 
     def __call__(self, index: SearchIndex, is_join: bool) -> SearchIndex:
         """An index that gives the same hits."""
+
+    def map_together(self, work: Collective, parts: Callable[[], Iterator[Any]], count: int) -> Iterator[Any]:
+        """An outcome for each of so many parts, in order. It asks for them again if a peer is lost."""
 
 
 class TopK(NamedTuple):

@@ -62,7 +62,7 @@ class Runtime:
     progress: Progress | None = None
     tuning: Tuning = Tuning()
     # Takes searches out of this process: a `whirl.similarity.protocols.Backend`.
-    backend: Callable[..., Any] | None = None
+    backend: Any = None
     deadline: float = math.inf
     # Whether a program may name a model's folder, or have one downloaded.
     allow_files: bool = True
@@ -179,6 +179,6 @@ def parallel_map(work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iter
     That sends `work` once, with all that it holds, and runs copies of it. So it must return all that it does.
     """
     run = current()
-    mapper: Any = run if run.backend is None or len(tasks) < 2 else run.backend
+    mapper = run if run.backend is None or len(tasks) < 2 else run.backend
     outcomes: Iterator[Outcome] = mapper.map(work, tasks)
     return outcomes

@@ -61,18 +61,15 @@ class Blocker:
 
     def ever_more(self) -> Iterator[Candidates]:
         """A table of large groups needs more pairs than one of a few duplicates could afford."""
-        rooms = {self._room(self._records.probes, each): each for each in _FURTHER_EACH}
-        return map(self.candidates, [_FURTHER_EACH[0], *list(rooms.values())[1:]])
+        count = self._records.peers.sum(self._records.probes)
+        return map(self.candidates, sorted({_room(count, each) for each in _FURTHER_EACH}))
 
-    def candidates(self, further: float = _FURTHER_EACH[0]) -> Candidates:
+    def candidates(self, room: float | None = None) -> Candidates:
         """In ascending order. Each is with the peer that has its first record."""
         records, peers, probes = self._records, self._records.peers, range(self._records.probes)
-        each = self._room(len(probes), further) / max(peers.sum(len(probes)), 1)
-        found = [
-            self._search(
-                probes, records.targets, int(np.clip(4 * each, 2 * _PAIRS_EACH, _MOST_EACH)), further
-            )
-        ]
+        count = max(peers.sum(len(probes)), 1)
+        width = int(np.clip(4 * (room or _room(count)) / count, 2 * _PAIRS_EACH, _MOST_EACH))
+        found = [self._search(probes, records.targets, width, room)]
         if records.link_only:
             found.append(self._search(records.targets, probes, _MOST_FROM_LARGER))
         keys = np.concatenate([each.pairs.keys(records.total) for each in found])
@@ -97,49 +94,47 @@ class Blocker:
             return Pairs.of(np.empty(0, np.int64), 1)
         return self._search(self._records.targets, self._records.targets, _MOST_FROM_LARGER).pairs
 
-    def _room(self, probes: int, further: float) -> float:
-        return max(_PAIRS, self._records.peers.sum(probes) * further)
-
-    def _search(
-        self, probing: range, indexed: range, width: int, further: float = _FURTHER_EACH[0]
-    ) -> Candidates:
-        """Each probe keeps its best few. Beyond those, the best pairs stay, whatever their probe."""
+    def _search(self, probing: range, indexed: range, width: int, room: float | None = None) -> Candidates:
         run, records, postings = runtime.current(), self._records, self._postings
         peers, count = records.peers, records.peers.sum(len(probing))
         budget, first = int(max(_POSTINGS / max(count, 1), _POSTINGS_EACH)), peers.before(len(records))
-        lists = (
-            _pooled(peers, postings, range(first, first + len(records)), budget)
-            if peers.count > 1
-            else postings.lists
-        )
-        probes = _probes(postings, lists, range(first + probing.start, first + probing.stop))
+        own, rows = range(first, first + len(records)), range(first + probing.start, first + probing.stop)
+        lists = _pooled(peers, postings, own, budget) if peers.count > 1 else postings.lists
+        probes = _probes(postings, lists, rows)
         if len(indexed) < len(records):
             is_kept = (lists.columns >= indexed.start) & (lists.columns < indexed.stop)
             lists = Sparse(offsets_of(is_kept)[lists.starts], lists.columns[is_kept], lists.weights[is_kept])
         else:
             probes = probes._replace(are_indexed=not records.link_only)
         best, scores = np.empty((len(probing), width), np.int32), np.empty((len(probing), width), np.float32)
-        work = partial(_nominees, probes, first + probing.start, lists, records.total, budget, width)
+        work = partial(_nominees, probes, rows.start, lists, records.total, budget, width)
         work(slice(0, 0))  # loads the kernel on this thread
         parts = runtime.slices(len(probing), _ROWS_PER_TASK)
         for part, found in zip(parts, parallel_map(work, parts), strict=True):
             best[part], scores[part] = found
             run.report("finding candidates", part.stop, len(probing))
         del work, probes, lists
-        room, glance = self._room(len(probing), further), peers.head(scores, _GLANCE)
-        sure, share = (
-            _PAIRS_EACH if count * _PAIRS_EACH <= room else 1,
-            int(room * len(glance) / max(count, 1)),
-        )
-        floor = np.partition(rest, -share)[-share] if len(rest := glance[:, sure:].ravel()) > share else 0
-        floors = np.where(np.arange(width) < sure, 0, floor).astype(np.float32)
+        return _best_of(peers, rows.start, best, scores, room or _room(count))
 
-        def pairs_at(places: Ints) -> Pairs:
-            return Pairs(first + probing.start + places // width, best.ravel()[places].astype(np.int64))
 
-        places, sample = np.flatnonzero(scores > floors), scores[: max(SAMPLED_PROBES - first, 0)]
-        left_out = pairs_at(np.flatnonzero((sample > 0) & (sample <= floors)))
-        return Candidates(pairs_at(places), scores.ravel()[places], left_out)
+def _room(probes: int, further: float = _FURTHER_EACH[0]) -> float:
+    return max(_PAIRS, probes * further)
+
+
+def _best_of(peers: Peers, first: int, best: Numbers, scores: Singles, room: float) -> Candidates:
+    """Each probe, from `first`, keeps its best few. Beyond those, there is `room` for the best of all."""
+    count, width, glance = peers.sum(len(scores)), scores.shape[1], peers.head(scores, _GLANCE)
+    sure = _PAIRS_EACH if count * _PAIRS_EACH <= room else 1
+    further, kept = glance[:, sure:].ravel(), int(room * len(glance) / max(count, 1))
+    floor = np.partition(further, -kept)[-kept] if len(further) > kept else 0
+    floors = np.where(np.arange(width) < sure, 0, floor).astype(np.float32)
+
+    def pairs_at(places: Ints) -> Pairs:
+        return Pairs(first + places // width, best.ravel()[places].astype(np.int64))
+
+    places, sample = np.flatnonzero(scores > floors), scores[: max(SAMPLED_PROBES - first, 0)]
+    left_out = pairs_at(np.flatnonzero((sample > 0) & (sample <= floors)))
+    return Candidates(pairs_at(places), scores.ravel()[places], left_out)
 
 
 def _probes(postings: Postings, lists: Sparse, rows: range) -> Probes:

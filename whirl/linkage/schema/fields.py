@@ -48,7 +48,7 @@ class FieldMapping(NamedTuple):
 class Schema:
     """For one table, `right` is `left`. There, a column may name each row's `source`, and some be `unique`.
 
-    `ignored` has the reason for each column that is no evidence.
+    `ignored` has the reason for each column that is no evidence. A spooled table has its `sample`.
     """
 
     left: Input
@@ -58,6 +58,7 @@ class Schema:
     ignored: list[tuple[str, str]] = field(default_factory=list)
     source: int | None = None
     unique: Sequence[str] = ()
+    sample: Input | None = None
 
     @classmethod
     def as_named(cls, left: Input, right: Input, settings: MatchSettings) -> Self:
@@ -123,7 +124,7 @@ class Schema:
         if is_plain and len(rows := sample_of(left.count)) < left.count:
             sample = left.take(rows)
             if (schema := found(sample, sample, left)).source is None:
-                return replace(schema, left=left, right=left)
+                return replace(schema, left=left, right=left, sample=None if left.spool is None else sample)
         if left.spool is not None:
             left = right = left.take(np.arange(left.count))
         return found(left, right)

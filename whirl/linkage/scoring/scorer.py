@@ -35,7 +35,7 @@ _NO_PAIR = -20
 # The records are in no order, so the first are a sample.
 _PILOT = 20_000
 _BANDS, _WORTH_A_BAND, _FEW_MATCHES = 10, 0.001, 100
-# How many a record may have, on average.
+# For each record, so many matches may be among the pairs that blocking had no room for.
 _MATCHES_LEFT_OUT = 0.01
 
 
@@ -78,7 +78,7 @@ class Screen(NamedTuple):
         """Whether matches are so common among some pairs that there should have been room for them."""
         records = self.comparer.records
         matches = int((self(left_out.take(records.may_match(left_out))).terms.total > 0).sum())
-        return records.peers.sum(matches) > _MATCHES_LEFT_OUT * SAMPLED_PROBES
+        return records.peers.sum(matches) > _MATCHES_LEFT_OUT * min(SAMPLED_PROBES, records.total)
 
     def while_it_pays(self, candidates: Candidates) -> Screened:
         """Most candidates of a large table share too little to be matches.
