@@ -86,7 +86,8 @@ def test_groups_keep_their_ids_when_rows_come_and_go(tmp_path, monkeypatch):
     assert run("dedupe", "people.csv", "-o", "last.csv").exit_code == 0
     before = {row["id"]: row["group"] for row in csv.DictReader(Path("last.csv").read_text().splitlines())}
     written(
-        "next.csv", [{"id": "new", "first_name": "Quilla", "surname": "Oxbow", "city": "Z"}, *rows[:10:-1]]
+        "next.csv",
+        [{"id": "new", "first_name": "Quilla", "surname": "Oxbow", "city": "Z", "dob": ""}, *rows[:10:-1]],
     )
     outcome = run("dedupe", "next.csv", "--previous", "last.csv")
     after = {row["id"]: row["group"] for row in csv.DictReader(io.StringIO(outcome.stdout))}
