@@ -50,6 +50,7 @@ class Threads:
 def small_is_large(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(records, "PROFILED_ROWS", 150)
+    monkeypatch.setattr(records, "_RECORDS_PER_TASK", 200)
     monkeypatch.setattr(pipeline, "_ROWS_SENT", 64)
     monkeypatch.setattr(scorer, "_PILOT", 120)
     monkeypatch.setattr(omissions, "_MOST_PAIRS", 100)

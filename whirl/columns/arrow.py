@@ -124,11 +124,11 @@ def holds(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return to_numpy(pc.match_substring_regex(texts, pattern))
 
 
-def holding(texts: pa.Array, codes: Iterable[int]) -> NDArray[np.bool_]:
-    """Which texts hold one of a few bytes. A scan of the bytes is far faster than a regular expression."""
+def holding(texts: pa.Array, codes: Iterable[int], below: int = 0) -> NDArray[np.bool_]:
+    """Which texts hold one of a few bytes, or any `below` one. A scan is far faster than a pattern."""
     data, offsets = bytes_of(texts)
     letters, found = data[offsets[0] : offsets[-1]], np.zeros(len(texts), np.bool_)
-    hits = np.zeros(len(letters), np.bool_)
+    hits = letters < below
     for code in codes:
         hits |= letters == code
     found[offsets.searchsorted(np.flatnonzero(hits) + offsets[0], "right") - 1] = True

@@ -62,7 +62,7 @@ def _quoted(texts: pa.Array, separators: str) -> pa.Array:
 def _json_values(column: pa.Array, is_score: bool) -> pa.Array:
     texts = cell_texts(column, is_score)
     if not _is_bare(column.type):
-        needed = holding(texts, [*b'"\\', *range(0x20)])
+        needed = holding(texts, b'"\\', below=0x20)
         escaped = from_strings(list(map(encode_basestring, texts.filter(from_numpy(needed)).to_pylist())))
         return replaced(_joined(scalar('"'), texts, scalar('"')), needed, escaped)
     if pa.types.is_floating(column.type) and pc.any(infinite := pc.is_inf(column)).as_py():

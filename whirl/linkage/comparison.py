@@ -88,11 +88,12 @@ class Comparisons:
         return len(self.pairs.ones)
 
     def take(self, places: Ints | Mask | slice) -> "Comparisons":
-        """Of pairs that have measures, the places ascend."""
+        """Of pairs that have measures, the places ascend strictly."""
         if isinstance(places, slice):
             places = np.arange(*places.indices(len(self)))
         rows, blocks = np.flatnonzero(places) if places.dtype == np.bool_ else places, self.blocks
         if blocks:
+            assert (rows[1:] > rows[:-1]).all()
             starts = offsets_of(np.array([block.shape[-1] for block in blocks]))
             parts = np.split(rows, rows.searchsorted(starts[1:-1]))
             own = zip(blocks, parts, starts, strict=False)
@@ -111,6 +112,7 @@ class Comparisons:
             step, end = _STEP if block.dtype == np.int16 else np.float32(1), start + block.shape[-1]
             np.multiply(block[:, which], step, found[..., start:end])
             start = end
+        assert start == len(self)
         return found
 
     def without_measures(self) -> "Comparisons":

@@ -58,7 +58,7 @@ def first_pass(
     for candidates in blocker.ever_more():
         surveyed = survey or survey_of(comparer, samples_of(records, candidates.pairs))
         screen = Screen(comparer, Features.first(records, surveyed), network)
-        if records.link_only or not screen.finds_too_many(candidates.left_out):
+        if not screen.finds_too_many(candidates.left_out):
             break
     neighbours = blocker.neighbours()
     del blocker

@@ -139,7 +139,7 @@ def list_terms(
 
 @routine
 def _window(probes: Probes, postings: Sparse, at: int, left: int) -> tuple[int, int]:
-    """A term's postings, or as many as there are `left` to read. They lie round the probe's own."""
+    """A term's postings, or as many as there are `left` to read: the first, or those round the probe's own."""
     term = probes.terms[at, 0]
     first, end = postings.starts[term], postings.starts[term + 1]
     size = min(max(left, _NEIGHBOURS * probes.are_indexed), end - first)
@@ -155,7 +155,7 @@ def _fetch_ahead(probes: Probes, postings: Sparse, later: int, next: int, left: 
     for at in range(probes.starts[next], probes.starts[next + 1]):
         term = probes.terms[at, 0]
         size = postings.starts[term + 1] - postings.starts[term]
-        left *= size <= left
+        left = left if size <= left else 0
         start, end = _window(probes, postings, at, left)
         prefetch(postings.columns, end - 1)
         prefetch(postings.weights, end - 1)
@@ -204,11 +204,11 @@ def nominate(
                 sums.scores[home] = before + weight * postings.weights[posting]
                 count += before == 0
             left = max(left - (end - start), 0)
-        least, self = np.float32(0), selves[place]
+        least = np.float32(0)
         for touched in sums.touched[:count]:
             home = np.uint64(touched)
             record, score, sums.scores[home] = sums.records[home], sums.scores[home], 0
-            if score > least and record != self:
+            if score > least and record != selves[place]:
                 slot = width - 1
                 while slot and scores[place, slot - 1] < score:
                     scores[place, slot], best[place, slot] = scores[place, slot - 1], best[place, slot - 1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,18 +22,19 @@ from whirl.kernels.search.blocking import Numbers, Probes, Sparse, Sums, count_t
 from whirl.linkage.blocking.terms import Postings, postings_of
 from whirl.linkage.peers import Peers
 from whirl.linkage.records import Records
-from whirl.linkage.tables import Pairs
+from whirl.linkage.tables import Pairs, distinct_keys
 from whirl.support import allocators, runtime
 from whirl.support.runtime import parallel_map
 
 # What a table may spend in all, and what each record may at least.
 _POSTINGS, _POSTINGS_EACH = 1e8, 100
 _PAIRS, _PAIRS_EACH = 5e5, 3
-# The pairs for each record, beyond its best, that a large table gets at first; and if those prove too few.
+# The room for further pairs, for each record of a large table: at first, and if that proves too little.
 _FURTHER_EACH = (0.6, 2, 6)
 _MOST_EACH, _MOST_FROM_LARGER = 30, 3
 _ROWS_PER_TASK, _GLANCE = 2**13, 100_000
 SAMPLED_PROBES = 2000
+_NO_PAIRS = Pairs.of(np.empty(0, np.int64), 1)
 
 
 class Candidates(NamedTuple):
@@ -60,9 +61,15 @@ class Blocker:
         allocators.release_before(len(records))
 
     def ever_more(self) -> Iterator[Candidates]:
-        """A table of large groups needs more pairs than one of a few duplicates could afford."""
+        """A table of large groups needs more pairs than one of a few duplicates could afford.
+
+        The last leaves none out, since nothing would come of trying those.
+        """
         count = self._records.peers.sum(self._records.probes)
-        return map(self.candidates, sorted({_room(count, each) for each in _FURTHER_EACH}))
+        rooms = [_room(count, each) for each in _FURTHER_EACH[: 1 if self._records.link_only else None]]
+        *rooms, last = rooms[:1] + [room for room in rooms if room > 2 * rooms[0]]
+        yield from map(self.candidates, rooms)
+        yield self.candidates(last)._replace(left_out=_NO_PAIRS)
 
     def candidates(self, room: float | None = None) -> Candidates:
         """In ascending order. Each is with the peer that has its first record."""
@@ -73,14 +80,13 @@ class Blocker:
         if records.link_only:
             found.append(self._search(records.targets, probes, _MOST_FROM_LARGER))
         keys = np.concatenate([each.pairs.keys(records.total) for each in found])
-        keys, overlaps = peers.shuffle(
-            peers.owners_of(keys // max(records.total, 1), len(records)),
-            [keys, np.concatenate([each.overlaps for each in found])],
-        )
+        keys, overlaps = self._sent_home(keys, np.concatenate([each.overlaps for each in found]))
         order = sort_order([keys])
         firsts = np.flatnonzero(run_starts([keys[order]]))
-        pairs = Pairs.of(keys[order[firsts]], records.total)
-        best = Candidates(pairs, np.maximum.reduceat(overlaps[order], firsts), found[0].left_out)
+        keys, overlaps = keys[order[firsts]], np.maximum.reduceat(overlaps[order], firsts)
+        left_out = distinct_keys(*self._sent_home(found[0].left_out.keys(records.total)))
+        left_out = left_out[find(keys, left_out) < 0]
+        best = Candidates(Pairs.of(keys, records.total), overlaps, Pairs.of(left_out, records.total))
         return best if records.exclusive is None else best.take(records.may_match(best.pairs))
 
     def sample(self, count: int) -> Pairs:
@@ -91,8 +97,12 @@ class Blocker:
     def neighbours(self) -> Pairs:
         """In a join, the nearest pairs among the targets: how alike different things are there."""
         if not self._records.link_only:
-            return Pairs.of(np.empty(0, np.int64), 1)
+            return _NO_PAIRS
         return self._search(self._records.targets, self._records.targets, _MOST_FROM_LARGER).pairs
+
+    def _sent_home(self, keys: Ints, *beside: Singles) -> list[Any]:
+        peers, records = self._records.peers, self._records
+        return peers.shuffle(peers.owners_of(keys // max(records.total, 1), len(records)), [keys, *beside])
 
     def _search(self, probing: range, indexed: range, width: int, room: float | None = None) -> Candidates:
         run, records, postings = runtime.current(), self._records, self._postings

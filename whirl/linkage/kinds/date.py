@@ -111,7 +111,7 @@ class Date(Kind):
             "minutes_apart": seconds <= 10 * _MINUTE,
             "other_time": pairs.same_text,
             "contained": np.where(vaguer_day == 0, is_contained, one == other),
-            # A wrong century counts as that slip does.
+            # A wrong century counts as that slip does. Then they differ by whole millions.
             "day_and_month_swapped": (one == swapped)
             | ((one - other) // 1_000_000 * 1_000_000 == one - other),
         }

@@ -71,21 +71,24 @@ class Features:
         """For all the compared pairs, or for some `places` among them. Only those have `rivals`."""
         own, fields = comparisons if places is None else comparisons.take(places), self.records.fields
         pairs = Pairs(*own.pairs[:: -1 if self.records.probing == 1 else 1])
-        link_only, context, learned = self.records.link_only, self.context, self.learned
+        codes = [(field.codes.take(pairs.ones), field.codes.take(pairs.others)) for field in fields]
+        context = self.context
         widths = [len(MEASURES), len(context.levels[0]), context.weights, len(context.implied), _OF_VALUES]
         ends = np.cumsum([*widths, 0 if rivals is None else _LATER])
         found = np.empty((len(fields), ends[-1], len(own)), np.float32)
         measures, of_levels, odds, implied, of_values, later = np.split(found, ends[:-1], 1)
+        competition = np.zeros((0, len(own)), np.float32)
         own.measures(out=measures)
         agrees = np.empty((len(fields), len(own)), np.float32)
         for at, (field, levels) in enumerate(zip(fields, own.levels.astype(np.intp), strict=True)):
             context.levels[at].take(levels, 1, of_levels[at], "clip")
             agrees[at] = (field.kind.likenesses >= AGREES).take(levels)
-            codes = field.codes.take(pairs.ones), field.codes.take(pairs.others)
-            self._of_values(self.frequencies.counts[at], *codes, of_values[at])
-            if rivals is not None:
-                assert learned is not None and places is not None
-                some = _later(learned, at, pairs, codes, rivals.probabilities[places], link_only)
+            self._of_values(self.frequencies.counts[at], *codes[at], of_values[at])
+        if rivals is not None:
+            assert self.learned is not None and places is not None
+            competition, chances = rivals.at(places), rivals.probabilities[places]
+            for at, both in enumerate(codes):
+                some = _later(self.learned, at, pairs, both, chances, self.records.link_only)
                 later[at] = [*some, *rivals.leads_in(at, places)]
         # Fellegi and Sunter's log-odds, and that the pair is no coincidence. Each field is told these sums.
         weights = sum(of_levels[:, -context.weights :])
@@ -95,9 +98,6 @@ class Features:
             (context.implied[:, :, at, None] * agrees).max(1, implied[at])
         # Beside a blank, a field speaks only if its words stand in another field.
         is_active = (own.levels != BLANK) | (measures[:, FOUND_ELSEWHERE] > 0.3)
-        competition = (
-            np.zeros((0, len(own)), np.float32) if rivals is None or places is None else rivals.at(places)
-        )
         return Inputs(found, is_active, context.fields, context.table, competition)
 
     def _of_values(self, counts: Values, ones: Ints, others: Ints, found: Values) -> None:
@@ -106,11 +106,9 @@ class Features:
         if self.records.link_only:
             rest = np.array([one[0] - 1, one[1] - is_same, other[1] - 1, other[0] - is_same])
         else:
-            rest = np.array([np.minimum(one, other), np.maximum(one, other)]) - 1 - is_same
+            rest = np.vstack([np.minimum(one, other), np.maximum(one, other)]) - 1 - is_same
         logs = log1p(np.maximum(rest, 0))
-        found[:-1].reshape(len(logs), 4 // len(logs), len(ones))[:] = (
-            logs.reshape(len(logs), 1, len(ones)) / 4
-        )
+        found[:-1] = (logs / 4).repeat(1 if self.records.link_only else 2, 0)
         found[-1] = (np.float32(np.log(self.records.size)) - logs.max(0)) / NATS
 
 

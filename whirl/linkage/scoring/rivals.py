@@ -26,15 +26,15 @@ class Ranks:
 
     def __init__(self, pairs: Pairs, count: int, values: Values, worst: float) -> None:
         self._pairs, self._values = pairs, values
-        self.best, self.second = np.full((2, count), worst, np.float32)
+        self.best, second = np.full((2, count), worst, np.float32)
         for side in pairs:
             np.maximum.at(self.best, side, values)
         leaders = np.zeros(count)
         for side in pairs:
             leads = values == self.best[side]
             leaders += np.bincount(side[leads], minlength=count)
-            np.maximum.at(self.second, side, np.where(leads, np.float32(worst), values))
-        self._two_best = np.column_stack([self.best, np.where(leaders > 1, self.best, self.second)])
+            np.maximum.at(second, side, np.where(leads, np.float32(worst), values))
+        self._two_best = np.column_stack([self.best, np.where(leaders > 1, self.best, second)])
         self.second = self._two_best[:, 1]
 
     def leads(self, places: Ints | slice = slice(None)) -> list[Values]:

@@ -36,7 +36,7 @@ _NO_PAIR = -20
 _PILOT = 20_000
 _BANDS, _WORTH_A_BAND, _FEW_MATCHES = 10, 0.001, 100
 # For each record, so many matches may be among the pairs that blocking had no room for.
-_MATCHES_LEFT_OUT = 0.01
+_MATCHES_LEFT_OUT = 0.005
 
 
 class Screened(NamedTuple):
@@ -77,7 +77,8 @@ class Screen(NamedTuple):
     def finds_too_many(self, left_out: Pairs) -> bool:
         """Whether matches are so common among some pairs that there should have been room for them."""
         records = self.comparer.records
-        matches = int((self(left_out.take(records.may_match(left_out))).terms.total > 0).sum())
+        pairs = left_out.take(records.may_match(left_out))
+        matches = int((self(pairs).terms.total > 0).sum()) if len(pairs.ones) else 0
         return records.peers.sum(matches) > _MATCHES_LEFT_OUT * min(SAMPLED_PROBES, records.total)
 
     def while_it_pays(self, candidates: Candidates) -> Screened:
