@@ -139,7 +139,7 @@ def list_terms(
 
 @routine
 def _window(probes: Probes, postings: Sparse, at: int, left: int) -> tuple[int, int]:
-    """A term's postings, or as many as there are `left` to read: the first, or those round the probe's own."""
+    """A term's postings, or as many as are `left` to read: the first, or those round the probe's own."""
     term = probes.terms[at, 0]
     first, end = postings.starts[term], postings.starts[term + 1]
     size = min(max(left, _NEIGHBOURS * probes.are_indexed), end - first)
